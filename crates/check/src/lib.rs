@@ -1,0 +1,1 @@
+//! Verdicts on any ACP agent or client.

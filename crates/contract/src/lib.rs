@@ -1,0 +1,1 @@
+//! The step catalogue, its directives, and the lines that programs print.

@@ -1,0 +1,1 @@
+//! Concurrent test cases over a JSON-RPC peer.

@@ -1,0 +1,1 @@
+//! Reads the files that users write, and says where they are wrong.

@@ -1,0 +1,81 @@
+//! Finds and ends the processes that belong to a tree.
+//!
+//! No one sign is enough: a process can leave its group, outlive its parent or clear its
+//! environment. A member is whatever shows any of the three signs.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::platform;
+
+/// How long killed processes get to disappear. Only one stuck in the kernel needs it all.
+const KILL_WAIT: Duration = Duration::from_secs(2);
+
+/// What tells the members of one tree from all other processes.
+#[derive(Debug, Clone)]
+pub(crate) struct Identity {
+    /// The first process, which is also the group's id.
+    pub leader: u32,
+    /// The `NAME=value` entry that every member inherits.
+    pub marker: OsString,
+    /// The leader has been waited for, so its number may now belong to a stranger.
+    pub reaped: bool,
+}
+
+/// The living members of `trees`, and the descendants of those and of `known`.
+pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
+    let mut system = System::new();
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+
+    let groups: HashSet<u32> = trees
+        .iter()
+        .filter(|tree| !tree.reaped || system.process(Pid::from_u32(tree.leader)).is_none())
+        .map(|tree| tree.leader)
+        .collect();
+    let markers: HashSet<&OsString> = trees.iter().map(|tree| &tree.marker).collect();
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    let mut pending = Vec::new();
+    for (pid, process) in system.processes() {
+        let pid = pid.as_u32();
+        if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+            continue;
+        }
+        if known.contains(&pid)
+            || platform::group_of(pid).is_some_and(|group| groups.contains(&group))
+            || process.environ().iter().any(|entry| markers.contains(entry))
+        {
+            pending.push(pid);
+        } else if let Some(parent) = process.parent() {
+            children.entry(parent.as_u32()).or_default().push(pid);
+        }
+    }
+    let mut members = Vec::new();
+    while let Some(pid) = pending.pop() {
+        members.push(pid);
+        pending.extend(children.remove(&pid).unwrap_or_default());
+    }
+    members
+}
+
+/// Sends SIGTERM to every member, and SIGKILL to those left after `grace`. Blocks until they are gone.
+pub(crate) fn end(trees: &[Identity], grace: Duration) {
+    let began = Instant::now();
+    let mut members = living(trees, &[]);
+    if !grace.is_zero() {
+        members.iter().copied().for_each(platform::terminate);
+    }
+    let mut pause = Duration::from_millis(2);
+    while !members.is_empty() && began.elapsed() < grace + KILL_WAIT {
+        if began.elapsed() >= grace {
+            members.iter().copied().for_each(platform::kill);
+        }
+        sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(100));
+        members = living(trees, &members);
+    }
+}

@@ -1,0 +1,128 @@
+//! Signals, process groups, limits and standard streams on Linux and macOS.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// A byte stream to read from.
+pub type Input = Box<dyn AsyncRead + Send + Unpin>;
+/// A byte stream to write to.
+pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
+
+pub(crate) fn lead_own_group(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub(crate) fn group_of(pid: u32) -> Option<u32> {
+    getpgid(Some(to_pid(pid)?)).ok().and_then(|group| group.as_raw_pid().try_into().ok())
+}
+
+pub(crate) fn terminate(pid: u32) {
+    send(pid, Signal::TERM);
+}
+
+pub(crate) fn kill(pid: u32) {
+    send(pid, Signal::KILL);
+}
+
+fn send(pid: u32, signal: Signal) {
+    // It may have ended since it was listed.
+    let _ = to_pid(pid).map(|pid| kill_process(pid, signal));
+}
+
+fn to_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
+}
+
+/// The signal that ended a process, if one did.
+pub fn exit_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future ends at the first of them,
+/// with the exit code that a shell gives for it.
+///
+/// # Panics
+/// Outside a Tokio runtime.
+pub fn interrupted() -> impl Future<Output = u8> + Send {
+    let catch = |kind| signal(kind).expect("these signals can be caught");
+    let mut hangup = catch(SignalKind::hangup());
+    let mut interrupt = catch(SignalKind::interrupt());
+    let mut terminate = catch(SignalKind::terminate());
+    async move {
+        tokio::select! {
+            _ = hangup.recv() => 129,
+            _ = interrupt.recv() => 130,
+            _ = terminate.recv() => 143,
+        }
+    }
+}
+
+/// Raises the limit on open files as far as it may go, and returns it.
+pub fn raise_file_limit() -> u64 {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // macOS reports no hard limit, yet refuses values above its own ceiling.
+    [maximum.unwrap_or(1 << 20), 61_440, 10_240]
+        .into_iter()
+        .filter(|wanted| current.is_some_and(|now| *wanted > now))
+        .find(|wanted| {
+            setrlimit(Resource::Nofile, Rlimit { current: Some(*wanted), maximum }).is_ok()
+        })
+        .unwrap_or(current.unwrap_or(u64::MAX))
+}
+
+/// Lets everyone run the file.
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+}
+
+/// This process's standard input and output.
+///
+/// Pipes and sockets (which Node gives its children) are polled directly, at a sixth of the cost
+/// of Tokio's handles. Those pass each read through a thread, and serve for files and terminals.
+pub fn own_stdio() -> io::Result<(Input, Output)> {
+    let input: Input = match Kind::of(io::stdin().as_fd())? {
+        Kind::Pipe(file) => Box::new(pipe::Receiver::from_file(file)?),
+        Kind::Socket(socket) => Box::new(socket),
+        Kind::Other => Box::new(tokio::io::stdin()),
+    };
+    let output: Output = match Kind::of(io::stdout().as_fd())? {
+        Kind::Pipe(file) => Box::new(pipe::Sender::from_file(file)?),
+        Kind::Socket(socket) => Box::new(socket),
+        Kind::Other => Box::new(tokio::io::stdout()),
+    };
+    Ok((input, output))
+}
+
+enum Kind {
+    Pipe(File),
+    Socket(UnixStream),
+    Other,
+}
+
+impl Kind {
+    fn of(stream: BorrowedFd<'_>) -> io::Result<Self> {
+        let file = File::from(stream.try_clone_to_owned()?);
+        let kind = file.metadata()?.file_type();
+        Ok(if kind.is_fifo() {
+            Self::Pipe(file)
+        } else if kind.is_socket() {
+            let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(file));
+            socket.set_nonblocking(true)?;
+            Self::Socket(UnixStream::from_std(socket)?)
+        } else {
+            Self::Other
+        })
+    }
+}

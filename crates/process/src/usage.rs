@@ -1,0 +1,51 @@
+//! What a process costs.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+/// The resources of one or more processes at one moment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Usage {
+    /// Resident memory.
+    pub rss_bytes: u64,
+    /// The number of threads, where the system tells it (Linux).
+    pub threads: Option<usize>,
+    /// User and system time so far.
+    pub cpu: Duration,
+    /// The program that the first of the processes runs.
+    pub executable: Option<PathBuf>,
+}
+
+impl Usage {
+    /// The resources of one process, or `None` if it has ended.
+    pub fn of(pid: u32) -> Option<Self> {
+        Self::of_all(&[pid])
+    }
+
+    pub(crate) fn of_all(pids: &[u32]) -> Option<Self> {
+        let pids: Vec<Pid> = pids.iter().copied().map(Pid::from_u32).collect();
+        let wanted = ProcessRefreshKind::nothing().with_memory().with_cpu().with_tasks();
+        let mut system = System::new();
+        let wanted = wanted.with_exe(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
+        pids.iter()
+            .filter_map(|pid| system.process(*pid))
+            .filter(|process| process.status() != ProcessStatus::Zombie)
+            .map(|process| Self {
+                rss_bytes: process.memory(),
+                threads: process
+                    .tasks()
+                    .map(|tasks| tasks.len() + usize::from(!tasks.contains(&process.pid()))),
+                cpu: Duration::from_millis(process.accumulated_cpu_time()),
+                executable: process.exe().map(PathBuf::from),
+            })
+            .reduce(|sum, next| Self {
+                rss_bytes: sum.rss_bytes + next.rss_bytes,
+                threads: sum.threads.zip(next.threads).map(|(a, b)| a + b),
+                cpu: sum.cpu + next.cpu,
+                executable: sum.executable,
+            })
+    }
+}

@@ -1,0 +1,10 @@
+//! The one result model, and its renderers.
+//!
+//! Every command that judges something builds a [`Report`] of [`Run`]s, each a list of
+//! [`Outcome`]s. Renderers read only this model, so a new format touches no other crate.
+
+mod model;
+mod text;
+
+pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
+pub use text::{printable, shortened};

@@ -1,0 +1,246 @@
+//! The results of a command. The serialised form is the stored report format: fields may be added,
+//! but none may change its meaning.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use interop_transcript::{Side, Transport};
+use serde::{Deserialize, Serialize};
+
+/// The version of the stored format that this build writes.
+pub const FORMAT: u32 = 1;
+
+/// Everything that one command found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The format version.
+    pub format: u32,
+    /// `fail` if a run failed, `blocked` if none passed.
+    pub verdict: Verdict,
+    /// One per scenario, checked program or transcript.
+    pub runs: Vec<Run>,
+}
+
+impl Report {
+    /// The report of these runs.
+    pub fn new(runs: Vec<Run>) -> Self {
+        Self { format: FORMAT, verdict: Verdict::of(runs.iter().map(|run| run.status)), runs }
+    }
+}
+
+/// How a run or a whole report came out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Something was judged, and nothing failed.
+    Pass,
+    /// Something failed.
+    Fail,
+    /// Nothing could be judged.
+    #[default]
+    Blocked,
+}
+
+impl Verdict {
+    /// The verdict on a whole, from those on its parts.
+    pub fn of(parts: impl IntoIterator<Item = Self>) -> Self {
+        parts.into_iter().fold(Self::Blocked, |whole, part| match (whole, part) {
+            (Self::Fail, _) | (_, Self::Blocked) => whole,
+            _ => part,
+        })
+    }
+
+    /// The exit code of a command with this verdict.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Pass => 0,
+            Self::Fail => 1,
+            Self::Blocked => 2,
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One scenario, checked program or transcript.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    /// The scenario's name, or what was checked.
+    pub name: String,
+    /// How it came out.
+    pub status: Verdict,
+    /// Wall-clock time.
+    pub seconds: f64,
+    /// Its place in the matrix, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<Cell>,
+    /// The SDKs or programs that took part.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub peers: Vec<Peer>,
+    /// Remarks for people, one line each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The folder with its logs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logs: Option<PathBuf>,
+    /// The recordings that it was judged from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub transcripts: Vec<PathBuf>,
+    /// The shell command that repeats just this run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+    /// Its steps, probes and requirements.
+    pub results: Vec<Outcome>,
+}
+
+impl Run {
+    /// A run whose status follows from its results.
+    pub fn new(name: impl Into<String>, seconds: f64, results: Vec<Outcome>) -> Self {
+        let status = Verdict::of(results.iter().map(|result| result.status.verdict()));
+        Self { name: name.into(), status, seconds, results, ..Self::default() }
+    }
+
+    /// How many of its results have this status.
+    pub fn count(&self, status: Status) -> usize {
+        self.results.iter().filter(|result| result.status == status).count()
+    }
+}
+
+/// Who met whom, and over what.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    /// The client's language id, or `raw`.
+    pub client: String,
+    /// The agent's language id, or `raw`.
+    pub agent: String,
+    /// What connected them.
+    pub transport: Transport,
+    /// Which steps were played, such as `stable` or `unstable`.
+    pub profile: String,
+}
+
+/// An SDK or program that took part in a run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Peer {
+    /// Such as `typescript-sdk`.
+    pub name: String,
+    /// The version that ran.
+    pub version: String,
+    /// Where our code stood in for the SDK's, so that a pass does not credit the SDK with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+}
+
+/// The result of one step, probe or requirement.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// The id of the step, probe or requirement.
+    pub id: String,
+    /// How it came out.
+    pub status: Status,
+    /// What was seen. It may quote a peer.
+    pub detail: String,
+    /// The side at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side: Option<Side>,
+    /// The id of the requirement concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// How binding that requirement is, such as `MUST`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
+    /// What should have happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    /// A link to the requirement's source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    /// The place in the offending frame, such as `$.params.update.status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// How often the same fault was seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    /// Why an expectation or baseline accepts this failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The frames that show it, in transcript order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<Evidence>,
+    /// The shell command that repeats just this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+    /// Wall-clock time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+}
+
+impl Outcome {
+    /// A result with only the fields that every result has.
+    pub fn new(id: impl Into<String>, status: Status, detail: impl Into<String>) -> Self {
+        Self { id: id.into(), status, detail: detail.into(), ..Self::default() }
+    }
+}
+
+/// How one result came out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// Exercised, and held.
+    Pass,
+    /// A binding rule was broken.
+    Fail,
+    /// A recommendation was not followed.
+    Warn,
+    /// Failed as an expectation or baseline declares.
+    Xfail,
+    /// Recorded behaviour on a disputed point, or a breach made on purpose.
+    Note,
+    /// Not advertised, or not for this transport.
+    Skip,
+    /// Nothing in the run put it to the test.
+    #[default]
+    Unexercised,
+    /// Needs a login, another protocol version or a missing tool.
+    Blocked,
+}
+
+impl Status {
+    /// What this result alone says of its run.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Fail => Verdict::Fail,
+            Self::Pass | Self::Warn | Self::Xfail => Verdict::Pass,
+            Self::Note | Self::Skip | Self::Unexercised | Self::Blocked => Verdict::Blocked,
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A frame or HTTP head, quoted in a result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Its `seq` in the transcript.
+    pub seq: u64,
+    /// Its connection in the transcript.
+    pub conn: u64,
+    /// Who sent it.
+    pub from: Side,
+    /// Its text, masked, and cut around the mark if it is long.
+    pub text: String,
+    /// The offending bytes of `text`, as start and end. Absent on a frame quoted for context.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<(usize, usize)>,
+}

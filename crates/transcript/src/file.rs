@@ -1,0 +1,185 @@
+//! The stored form: a header line with the format version, then one event per line.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, MAX_FRAME_BYTES, Sink};
+
+/// The version of the stored format that this build writes.
+pub const FORMAT: u32 = 1;
+
+const KIND: &str = "acp-transcript";
+
+/// JSON spends at most six bytes on one byte of a frame.
+const MAX_LINE_BYTES: u64 = 6 * MAX_FRAME_BYTES as u64 + 1024 * 1024;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    kind: String,
+}
+
+/// Writes each event to a file at once, so that a killed process leaves all but its last line.
+#[derive(Debug)]
+pub struct FileSink {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl FileSink {
+    /// Creates the file and its folder. An existing file is replaced.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Self::start(path, File::create)
+    }
+
+    /// Like [`create`](Self::create), but if `name.jsonl` exists it takes `name-2.jsonl`, and so
+    /// on. This lets several processes be given the same path.
+    pub fn create_numbered(path: &Path) -> io::Result<Self> {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut candidate = path.to_owned();
+        let mut number = 1;
+        loop {
+            match Self::start(&candidate, File::create_new) {
+                Err(error)
+                    if error.kind() == io::ErrorKind::AlreadyExists && candidate.exists() =>
+                {
+                    number += 1;
+                    candidate = path.with_file_name(format!("{stem}-{number}.jsonl"));
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Where the events go.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn start<'a>(path: &'a Path, open: fn(&'a Path) -> io::Result<File>) -> io::Result<Self> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        let mut file = open(path)?;
+        write_line(&mut file, &Header { format: FORMAT, kind: KIND.to_owned() })?;
+        Ok(Self { path: path.to_owned(), file: Some(file) })
+    }
+}
+
+impl Sink for FileSink {
+    fn accept(&mut self, event: &Event) {
+        if let Some(Err(error)) = self.file.as_mut().map(|file| write_line(file, event)) {
+            // A full disk must not end the conversation that is being recorded.
+            let _ = writeln!(io::stderr(), "recording to {} stopped: {error}", self.path.display());
+            self.file = None;
+        }
+    }
+}
+
+fn write_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    file.write_all(&line)
+}
+
+/// Why a transcript cannot be read. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The file itself could not be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The header line is missing.
+    #[error(r#"not a transcript: the first line must be {{"format":{FORMAT},"kind":"{KIND}"}}"#)]
+    NoHeader,
+    /// A later release wrote it.
+    #[error("the transcript has format {0}, and this build reads format {FORMAT}; upgrade acp-run")]
+    Newer(u32),
+    /// A complete line is no event.
+    #[error("line {line}: {cause}")]
+    Line {
+        /// Counted from 1.
+        line: u64,
+        /// What is wrong with it.
+        cause: String,
+    },
+}
+
+/// Reads events one at a time. A last line that was cut off ends the transcript without an error.
+#[derive(Debug)]
+pub struct Reader<R> {
+    input: R,
+    buffer: Vec<u8>,
+    line: u64,
+    cut_off: bool,
+}
+
+impl Reader<BufReader<File>> {
+    /// Opens a transcript file and checks its header.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        Self::new(BufReader::with_capacity(256 * 1024, File::open(path)?))
+    }
+}
+
+impl<R: BufRead> Reader<R> {
+    /// Checks the header of a transcript.
+    pub fn new(input: R) -> Result<Self, ReadError> {
+        let mut reader = Self { input, buffer: Vec::new(), line: 0, cut_off: false };
+        reader.next_line()?;
+        match serde_json::from_slice::<Header>(&reader.buffer) {
+            Ok(header) if header.kind == KIND && header.format <= FORMAT => Ok(reader),
+            Ok(header) if header.kind == KIND => Err(ReadError::Newer(header.format)),
+            _ => Err(ReadError::NoHeader),
+        }
+    }
+
+    /// Whether the recording ended in the middle of a line. Known once the events have run out.
+    pub fn was_cut_off(&self) -> bool {
+        self.cut_off
+    }
+
+    /// Fills the buffer with the next line that is not blank; false at the end of the input.
+    fn next_line(&mut self) -> Result<bool, ReadError> {
+        loop {
+            self.buffer.clear();
+            self.line += 1;
+            let length =
+                (&mut self.input).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.buffer)?;
+            if length as u64 == MAX_LINE_BYTES {
+                let cause = "longer than any frame within the limit of 64 MiB".to_owned();
+                return Err(ReadError::Line { line: self.line, cause });
+            }
+            if self.line == 1 && self.buffer.starts_with("\u{feff}".as_bytes()) {
+                self.buffer.drain(..3);
+            }
+            if length == 0 || !self.buffer.trim_ascii_start().is_empty() {
+                return Ok(length > 0);
+            }
+        }
+    }
+}
+
+impl<R: BufRead> Iterator for Reader<R> {
+    type Item = Result<Event, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.next_line() {
+            Ok(true) => {}
+            Ok(false) => return None,
+            Err(error) => return Some(Err(error)),
+        }
+        match serde_json::from_slice(&self.buffer) {
+            Ok(event) => Some(Ok(event)),
+            Err(error) if !self.buffer.ends_with(b"\n") && !error.is_data() => {
+                self.cut_off = true;
+                None
+            }
+            Err(error) => {
+                let cause = error.to_string().replace(" at line 1 column", " at column");
+                Some(Err(ReadError::Line { line: self.line, cause }))
+            }
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! What crossed the wire, as events and as JSON Lines.
+//!
+//! A transport tells a [`Recorder`] what it sees. The recorder stamps each [`Event`], masks the
+//! credentials in it, and hands it to its [`Sink`]s: a file, a judge, or both. [`Reader`] brings a
+//! file back as the same events, so a live verdict and one on the recording agree.
+
+mod event;
+mod file;
+mod mask;
+mod payload;
+mod recorder;
+
+pub use event::{
+    Declaration, Event, Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport,
+    Vantage, What,
+};
+pub use file::{FORMAT, FileSink, ReadError, Reader};
+pub use mask::{Masker, is_key_like};
+pub use payload::Payload;
+pub use recorder::{ConnectionLog, Recorder, Sink};
+
+/// The largest frame that any part of the kit accepts.
+pub const MAX_FRAME_BYTES: usize = 64 * 1024 * 1024;

@@ -1,0 +1,125 @@
+//! Puts the events of many connections into one order, masked, and passes them on.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::{Event, Masker, Transport, Vantage, What};
+
+/// Receives each event, in order. It runs under the recorder's lock and must not record.
+pub trait Sink: Send {
+    /// Takes one event.
+    fn accept(&mut self, event: &Event);
+}
+
+impl<F: FnMut(&Event) + Send> Sink for F {
+    fn accept(&mut self, event: &Event) {
+        self(event);
+    }
+}
+
+/// One transcript in the making. Clones share it. The default records nothing, at no cost.
+#[derive(Clone, Default)]
+pub struct Recorder(Option<Arc<Mutex<State>>>);
+
+struct State {
+    began: Instant,
+    events: u64,
+    connections: u64,
+    masker: Masker,
+    sinks: Vec<Box<dyn Sink>>,
+}
+
+impl Recorder {
+    /// Starts a transcript. The key-like variables of this process count as secrets.
+    pub fn new(sink: impl Sink + 'static) -> Self {
+        let recorder = Self(Some(Arc::new(Mutex::new(State {
+            began: Instant::now(),
+            events: 0,
+            connections: 0,
+            masker: Masker::default(),
+            sinks: vec![Box::new(sink)],
+        }))));
+        for (name, value) in std::env::vars_os() {
+            recorder.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        recorder
+    }
+
+    /// Sends later events to `sink` as well.
+    #[must_use]
+    pub fn and(self, sink: impl Sink + 'static) -> Self {
+        let Some(mut state) = self.state() else { return Self::new(sink) };
+        state.sinks.push(Box::new(sink));
+        drop(state);
+        self
+    }
+
+    /// Masks this variable's value from here on, if its name is key-like.
+    pub fn learn_variable(&self, name: &str, value: &str) {
+        if let Some(mut state) = self.state() {
+            state.masker.learn_variable(name, value);
+        }
+    }
+
+    /// `text` with the secrets seen so far masked, for use in a report.
+    pub fn masked(&self, text: &str) -> String {
+        self.state().map_or_else(|| text.to_owned(), |mut state| state.masker.text(text))
+    }
+
+    /// Records a new connection, and returns the log for what happens on it.
+    pub fn open(&self, transport: Transport, vantage: Vantage, peer: &str) -> ConnectionLog {
+        let conn = self.state().map_or(0, |mut state| {
+            state.connections += 1;
+            state.connections
+        });
+        let log = ConnectionLog { recorder: self.clone(), conn };
+        log.record(|| What::Open { transport, vantage, peer: peer.to_owned() });
+        log
+    }
+
+    fn state(&self) -> Option<MutexGuard<'_, State>> {
+        // A sink that panicked has lost its event; the transport must still go on.
+        self.0.as_ref().map(|state| state.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("on", &self.0.is_some()).finish()
+    }
+}
+
+/// The part of a transcript that belongs to one connection.
+#[derive(Debug, Clone, Default)]
+pub struct ConnectionLog {
+    recorder: Recorder,
+    conn: u64,
+}
+
+impl ConnectionLog {
+    /// The connection's number in the transcript.
+    pub fn number(&self) -> u64 {
+        self.conn
+    }
+
+    /// The transcript that this log writes to.
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
+    /// Records an event and returns its `seq`. If nothing is being recorded, `what` is not called
+    /// and the result is 0.
+    pub fn record(&self, what: impl FnOnce() -> What) -> u64 {
+        let Some(mut state) = self.recorder.state() else { return 0 };
+        let mut what = what();
+        state.masker.event(&mut what);
+        state.events += 1;
+        let us = u64::try_from(state.began.elapsed().as_micros()).unwrap_or(u64::MAX);
+        let event = Event { seq: state.events, us, conn: self.conn, what };
+        for sink in &mut state.sinks {
+            sink.accept(&event);
+        }
+        event.seq
+    }
+}

@@ -1,0 +1,1 @@
+//! Frames over stdio, Streamable HTTP and WebSocket, in both roles.

@@ -1,0 +1,1 @@
+//! Drives agents and clients with raw JSON-RPC frames.

@@ -1,0 +1,1 @@
+//! The reference pair's protocol logic, independent of any transport.

@@ -1,0 +1,1 @@
+//! Runs scenarios: suite files, plan, processes, assertions.

@@ -1,0 +1,3 @@
+//! The `acp-run` binary: arguments and wiring only.
+
+fn main() {}
