@@ -1,3 +1,59 @@
 //! The `acp-run` binary: arguments and wiring only.
 
-fn main() {}
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Tests programs that speak the Agent Client Protocol, against the spec and against each other.
+///
+/// With no command, runs the scenarios that the arguments select.
+#[derive(Debug, Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    suite: commands::suite::Args,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Judge any agent or client
+    Check(commands::check::Args),
+    /// Stand between a client and an agent; record and judge what passes
+    Tap(commands::tap::Args),
+    /// Judge a recording
+    Lint(commands::lint::Args),
+    /// Show a requirement or step: the rule, its source, and how it is tested
+    Explain(commands::explain::Args),
+    /// List the matrix cells, write them as config files, or check written ones
+    #[command(name = "gen")]
+    Generate(commands::generate::Args),
+    /// Run the reference agent, as a mock for client authors
+    Agent(commands::agent::Args),
+    /// Run the reference client
+    Client(commands::client::Args),
+    /// Run the raw JSON-RPC driver
+    Raw(commands::raw::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => commands::suite::run(cli.suite),
+        Some(Command::Check(args)) => commands::check::run(args),
+        Some(Command::Tap(args)) => commands::tap::run(args),
+        Some(Command::Lint(args)) => commands::lint::run(args),
+        Some(Command::Explain(args)) => commands::explain::run(args),
+        Some(Command::Generate(args)) => commands::generate::run(args),
+        Some(Command::Agent(args)) => commands::agent::run(args),
+        Some(Command::Client(args)) => commands::client::run(args),
+        Some(Command::Raw(args)) => commands::raw::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

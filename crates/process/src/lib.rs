@@ -35,3 +35,16 @@ pub async fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<T, u8
         outcome = &mut work => Ok(outcome),
     }
 }
+
+/// Runs a program's asynchronous work on this thread. Tasks that are left are dropped, which kills
+/// their trees; a read that still blocks on a terminal is not waited for.
+///
+/// # Panics
+/// If the system refuses the runtime its few file descriptors.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().build().expect("cannot start the async runtime");
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}

@@ -28,7 +28,9 @@ pub(crate) struct Identity {
 
 /// The living members of `trees`, and the descendants of those and of `known`.
 pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else {
+        return trees.iter().filter(|tree| !tree.reaped).map(|tree| tree.leader).collect();
+    };
     let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
 

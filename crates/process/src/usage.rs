@@ -27,7 +27,7 @@ impl Usage {
     pub(crate) fn of_all(pids: &[u32]) -> Option<Self> {
         let pids: Vec<Pid> = pids.iter().copied().map(Pid::from_u32).collect();
         let wanted = ProcessRefreshKind::nothing().with_memory().with_cpu().with_tasks();
-        let mut system = System::new();
+        let mut system = System::new().ok()?;
         let wanted = wanted.with_exe(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
         pids.iter()

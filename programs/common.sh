@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by a package's launch scripts, as: . common.sh LANGUAGE "${X_SDK:-}"
+#
+# The second argument says which SDK to use: nothing for the pinned release, a version number for
+# another published one, or the absolute path of a checkout. Each has its own build folder.
+#
+# Sets ROOT (the suite), PACKAGE (the package's folder), SDK (the second argument) and BUILD.
+
+PACKAGE=$(cd "${BASH_SOURCE[1]%/*}/.." && pwd)
+ROOT=${PACKAGE%/*/*}
+SDK=$2
+BUILD=${SDK##*/}
+BUILD=$ROOT/.cache/build/$1/${BUILD:-pinned}
+
+# build_when_changed FUNCTION PATH...
+# Calls FUNCTION in the package's folder, unless the last build that succeeded had the same SDK, the
+# same build script, the same steps.json and the same files under each PATH.
+build_when_changed() {
+  local build=$1 inputs
+  shift
+  cd "$PACKAGE" || return
+  set -- "$@" launch/build.sh "$ROOT/steps.json"
+  # The runner writes a fingerprint of a checkout's contents to this file.
+  if [[ -f $SDK/.harness-built ]]; then set -- "$@" "$SDK/.harness-built"; fi
+  inputs="$SDK $(find "$@" -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)"
+  if [[ -f $BUILD/.built && $(<"$BUILD/.built") == "$inputs" ]]; then return; fi
+  mkdir -p "$BUILD"
+  rm -f "$BUILD/.built"
+  "$build"
+  echo "$inputs" >"$BUILD/.built"
+}
+
+# Ends a launch script with a hint if its package has not been built.
+require_build() {
+  [[ -f $BUILD/.built ]] && return
+  echo "not built yet: run $PACKAGE/launch/build.sh" >&2
+  exit 2
+}

@@ -1,0 +1,11 @@
+//! One module per command. Each has `Args` and `run`, whose error means exit code 2.
+
+pub mod agent;
+pub mod check;
+pub mod client;
+pub mod explain;
+pub mod generate;
+pub mod lint;
+pub mod raw;
+pub mod suite;
+pub mod tap;
