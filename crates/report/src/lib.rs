@@ -3,8 +3,11 @@
 //! Every command that judges something builds a [`Report`] of [`Run`]s, each a list of
 //! [`Outcome`]s. Renderers read only this model, so a new format touches no other crate.
 
+mod junit;
 mod model;
+mod outputs;
 mod text;
 
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
+pub use outputs::{OutputError, Outputs};
 pub use text::{printable, shortened};
