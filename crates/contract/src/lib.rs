@@ -1,1 +1,15 @@
 //! The step catalogue, its directives, and the lines that programs print.
+//!
+//! [`Catalogue`] is `steps.json` as types, and [`fixtures`] are the wire values in the built-in
+//! copy. A [`Directive`] is a prompt that tells an agent program what to do. Programs report with
+//! [`StepLine`]s and a RESULT line, whose [`Figures`] scenarios assert on.
+
+mod catalogue;
+mod directive;
+mod fixtures;
+mod lines;
+
+pub use catalogue::{Catalogue, Conventions, DirectiveHelp, Only, PassRules, Profile, Step};
+pub use directive::{BadDirective, Directive, FsRead};
+pub use fixtures::{Elicitation, Extension, Fixtures, Permission, UnknownEnums, fixtures};
+pub use lines::{Figures, StepLine, relayed};
