@@ -1,1 +1,15 @@
 //! The protocol's requirements, and the monitor that judges a transcript by them.
+//!
+//! [`Requirement::all`] is the table. A [`Monitor`] takes the events of a transcript, from a file or
+//! live through a [`LiveMonitor`], and ends in a [`Judgement`]: the [`Finding`]s, and which rules
+//! the traffic put to the test.
+
+mod judgement;
+mod monitor;
+mod requirement;
+mod schema;
+
+pub use judgement::{Finding, Judgement, View};
+pub use monitor::{LiveMonitor, Monitor};
+pub use requirement::{Level, Need, Requirement, Tested};
+pub use schema::{Schema, SchemaError};

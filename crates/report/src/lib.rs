@@ -3,11 +3,13 @@
 //! Every command that judges something builds a [`Report`] of [`Run`]s, each a list of
 //! [`Outcome`]s. Renderers read only this model, so a new format touches no other crate.
 
+mod findings;
 mod junit;
 mod model;
 mod outputs;
 mod text;
 
+pub use findings::{print_findings, write_findings};
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
 pub use outputs::{OutputError, Outputs};
 pub use text::{printable, shortened};

@@ -1,0 +1,117 @@
+//! What the monitor concludes, and how that becomes the results of a report.
+
+use std::collections::HashSet;
+
+use interop_report::{Evidence, Outcome, Status};
+use interop_transcript::Side;
+
+use crate::{Level, Requirement};
+
+/// One fault, however often it was seen.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    /// The rule that was broken.
+    pub rule: &'static Requirement,
+    /// Who broke it.
+    pub side: Side,
+    /// What was seen the first time, and what should have been there. It may quote the peer.
+    pub detail: String,
+    /// The place in the offending frame, such as `$.params.update.status`.
+    pub path: Option<String>,
+    /// The first offending frame, marked, and the frames that it has to be read with.
+    pub frames: Vec<Evidence>,
+    /// How often it was seen.
+    pub count: u64,
+    /// The case that was using the connection the first time.
+    pub case: Option<String>,
+    /// Set if it was done on purpose: the step or probe that declared it, which may be empty.
+    pub declared_by: Option<String>,
+}
+
+impl Finding {
+    /// The finding as a result. A declared one is a note.
+    pub fn outcome(&self, strict: bool) -> Outcome {
+        let mut outcome = Outcome {
+            path: self.path.clone(),
+            count: Some(self.count),
+            frames: self.frames.clone(),
+            ..self.rule.broken(self.side, strict, &self.detail)
+        };
+        if let Some(by) = &self.declared_by {
+            outcome.status = Status::Note;
+            outcome.reason = Some(match by.as_str() {
+                "" => "done on purpose".to_owned(),
+                by => format!("done on purpose by {by}"),
+            });
+        }
+        outcome
+    }
+}
+
+/// Which results to report, and how harshly.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct View {
+    /// Only this side's. `None` for both.
+    pub side: Option<Side>,
+    /// What would warn fails.
+    pub strict: bool,
+}
+
+/// Everything that a monitor concluded.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Judgement {
+    /// In the order in which they were first established.
+    pub findings: Vec<Finding>,
+    /// Why connections could not be judged past their handshake, each reason once.
+    pub blocked: Vec<String>,
+    /// How many frames were seen.
+    pub frames: u64,
+    /// Whether any connection was judged as version 1.
+    pub(crate) spoke_v1: bool,
+    pub(crate) exercised: HashSet<(&'static str, Side)>,
+    /// The rules whose needs were met on some connection.
+    pub(crate) applicable: HashSet<&'static str>,
+}
+
+impl Judgement {
+    /// Whether the traffic put this side to the test on this rule, whatever came of it.
+    pub fn exercised(&self, rule: &Requirement, side: Side) -> bool {
+        self.exercised.contains(&(rule.id, side))
+    }
+
+    /// Whether some connection had the transport and the capabilities that this rule needs.
+    pub fn applies(&self, rule: &Requirement) -> bool {
+        rule.needs.is_empty() || self.applicable.contains(rule.id)
+    }
+
+    /// The results for one rule and side: its findings, and how it stands if none counts against
+    /// it. A rule of level `note` has results only if there is something to note.
+    pub fn outcomes_of(&self, rule: &Requirement, side: Side, strict: bool) -> Vec<Outcome> {
+        let findings = self.findings.iter().filter(|f| f.rule.id == rule.id && f.side == side);
+        let mut outcomes: Vec<_> = findings.map(|finding| finding.outcome(strict)).collect();
+        if outcomes.is_empty() && rule.level != Level::Note {
+            outcomes.push(if !self.spoke_v1 && !self.blocked.is_empty() {
+                rule.outcome(side, Status::Blocked, self.blocked.join("; "))
+            } else if self.exercised(rule, side) {
+                rule.outcome(side, Status::Pass, rule.text)
+            } else if self.applies(rule) {
+                rule.outcome(side, Status::Unexercised, "nothing in the traffic put it to the test")
+            } else {
+                let needs: Vec<_> = rule.needs.iter().map(ToString::to_string).collect();
+                rule.outcome(side, Status::Skip, format!("needs {}", needs.join(" and ")))
+            });
+        }
+        outcomes
+    }
+
+    /// The results for every rule that the monitor watches, in the order of the table.
+    pub fn outcomes(&self, view: View) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        for rule in Requirement::all().iter().filter(|rule| rule.tested.is_watched()) {
+            for &side in rule.sides.iter().filter(|&&side| view.side.is_none_or(|s| s == side)) {
+                outcomes.extend(self.outcomes_of(rule, side, view.strict));
+            }
+        }
+        outcomes
+    }
+}

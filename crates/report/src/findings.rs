@@ -1,0 +1,220 @@
+//! A judged run as people read it: what broke and where, then the counts, then the verdict.
+
+use std::io::{self, Write};
+
+use console::{Style, measure_text_width};
+
+use crate::{Evidence, Outcome, Run, Status, Verdict, printable};
+
+/// How many columns of a frame are shown before its mark, and in all.
+const LEAD_CHARS: usize = 36;
+const FRAME_CHARS: usize = 96;
+
+/// Prints a judged run on standard output, in colour on a terminal. A closed pipe is no error.
+pub fn print_findings(run: &Run) -> io::Result<()> {
+    match write_findings(&mut io::stdout().lock(), run, console::colors_enabled()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Writes a judged run: its failures, warnings, expected failures and notes, in that order, then
+/// why anything was blocked, the run's own notes, the counts and the verdict.
+pub fn write_findings(out: &mut dyn Write, run: &Run, colour: bool) -> io::Result<()> {
+    let mut page = Page { out, colour };
+    for status in [Status::Fail, Status::Warn, Status::Xfail, Status::Note] {
+        for outcome in run.results.iter().filter(|outcome| outcome.status == status) {
+            page.outcome(outcome)?;
+        }
+    }
+    let mut reasons = Vec::new();
+    for outcome in run.results.iter().filter(|outcome| outcome.status == Status::Blocked) {
+        if !reasons.contains(&&outcome.detail) {
+            reasons.push(&outcome.detail);
+            writeln!(page.out, "{} {}", page.label(Status::Blocked), printable(&outcome.detail))?;
+        }
+    }
+    for note in &run.notes {
+        writeln!(page.out, "note: {}", printable(note))?;
+    }
+    page.summary(run)
+}
+
+struct Page<'a> {
+    out: &'a mut dyn Write,
+    colour: bool,
+}
+
+impl Page<'_> {
+    fn outcome(&mut self, outcome: &Outcome) -> io::Result<()> {
+        let rule = outcome.rule.as_ref().filter(|&rule| *rule != outcome.id);
+        let side = outcome.side.map(|side| side.to_string());
+        let times = outcome.count.filter(|&count| count > 1).map(|count| format!("{count} times"));
+        let facts: Vec<_> = [rule, outcome.level.as_ref(), side.as_ref(), times.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(|fact| printable(fact))
+            .collect();
+        let facts =
+            if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
+        let id = self.style().bold().apply_to(printable(&outcome.id));
+        let label = self.label(outcome.status);
+        writeln!(self.out, "{label} {id}{facts}: {}", printable(&outcome.detail))?;
+        self.field("why", outcome.reason.as_deref())?;
+        // A breach made on purpose is nothing to act on, and a catalogue run has many.
+        if outcome.status != Status::Note || outcome.reason.is_none() {
+            self.field("rule", outcome.expected.as_deref())?;
+            self.field("spec", outcome.spec.as_deref())?;
+            self.field("at", outcome.path.as_deref())?;
+            for frame in &outcome.frames {
+                self.frame(frame)?;
+            }
+            self.field("rerun", outcome.rerun.as_deref())?;
+        }
+        writeln!(self.out)
+    }
+
+    fn field(&mut self, name: &str, value: Option<&str>) -> io::Result<()> {
+        let Some(value) = value else { return Ok(()) };
+        let name = self.style().dim().apply_to(format!("{name:<6}"));
+        writeln!(self.out, "  {name}{}", printable(value))
+    }
+
+    fn frame(&mut self, frame: &Evidence) -> io::Result<()> {
+        let [before, marked, after] = window(frame);
+        let head = format!("  #{} {:<6} ", frame.seq, frame.from);
+        let indent = head.len() + measure_text_width(&before);
+        let width = measure_text_width(&marked);
+        let mark = self.style().red().bold();
+        let head = self.style().dim().apply_to(head);
+        writeln!(self.out, "{head}{before}{}{after}", mark.apply_to(marked))?;
+        if width > 0 {
+            writeln!(self.out, "{:indent$}{}", "", mark.apply_to("^".repeat(width)))?;
+        }
+        Ok(())
+    }
+
+    fn summary(&mut self, run: &Run) -> io::Result<()> {
+        let counts: Vec<_> = [
+            (Status::Fail, "failed"),
+            (Status::Warn, "warned"),
+            (Status::Xfail, "failed as expected"),
+            (Status::Note, "noted"),
+            (Status::Pass, "held"),
+            (Status::Skip, "skipped"),
+            (Status::Unexercised, "unexercised"),
+            (Status::Blocked, "blocked"),
+        ]
+        .into_iter()
+        .filter(|&(status, _)| run.count(status) > 0)
+        .map(|(status, word)| format!("{} {word}", run.count(status)))
+        .collect();
+        if !counts.is_empty() {
+            writeln!(self.out, "{}", counts.join(", "))?;
+        }
+        let verdict = self.label(match run.status {
+            Verdict::Pass => Status::Pass,
+            Verdict::Fail => Status::Fail,
+            Verdict::Blocked => Status::Blocked,
+        });
+        writeln!(self.out, "{verdict} {}", printable(&run.name))
+    }
+
+    fn label(&self, status: Status) -> String {
+        let style = match status {
+            Status::Pass => self.style().green(),
+            Status::Fail => self.style().red(),
+            Status::Warn | Status::Blocked => self.style().yellow(),
+            _ => self.style().cyan(),
+        };
+        style.bold().apply_to(status.to_string().to_uppercase()).to_string()
+    }
+
+    fn style(&self) -> Style {
+        Style::new().force_styling(self.colour)
+    }
+}
+
+/// What fits on a line of a frame's text before, in and after its mark.
+fn window(frame: &Evidence) -> [String; 3] {
+    let text = frame.text.as_str();
+    // The mark may come from a stored report, so it is not trusted to lie on the text.
+    let (start, end) = frame.mark.filter(|&(a, b)| text.get(a..b).is_some()).unwrap_or((0, 0));
+    let [before, marked, after] = [&text[..start], &text[start..end], &text[end..]].map(printable);
+    let length = |part: &str| part.chars().count();
+    let lead = LEAD_CHARS.max(FRAME_CHARS.saturating_sub(length(&marked) + length(&after)));
+    let before = match length(&before).saturating_sub(lead) {
+        0 => before.into_owned(),
+        excess => std::iter::once('…').chain(before.chars().skip(excess)).collect(),
+    };
+    let room = FRAME_CHARS.saturating_sub(length(&before));
+    let after = match room.checked_sub(length(&marked)) {
+        Some(rest) => crate::shortened(&after, rest).into_owned(),
+        None => String::new(),
+    };
+    [before, crate::shortened(&marked, room.max(LEAD_CHARS)).into_owned(), after]
+}
+
+#[cfg(test)]
+mod tests {
+    use interop_transcript::Side;
+
+    use super::*;
+
+    fn failure(text: &str, mark: (usize, usize)) -> Outcome {
+        let text = text.to_owned();
+        Outcome {
+            side: Some(Side::Agent),
+            level: Some("MUST".to_owned()),
+            count: Some(3),
+            spec: Some("https://example.com/spec".to_owned()),
+            rerun: Some("acp-run lint t.jsonl".to_owned()),
+            frames: vec![Evidence { seq: 7, conn: 1, from: Side::Agent, text, mark: Some(mark) }],
+            ..Outcome::new("prompt.1", Status::Fail, "no such stop reason")
+        }
+    }
+
+    fn page(results: Vec<Outcome>, colour: bool) -> String {
+        let mut out = Vec::new();
+        write_findings(&mut out, &Run::new("t.jsonl", 0.0, results), colour).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn failures_come_first_with_their_place_marked() {
+        let results = vec![
+            Outcome::new("rpc.1", Status::Pass, ""),
+            Outcome::new("init.8", Status::Warn, "no agentInfo"),
+            failure(r#"{"語":1,"stopReason":"done"}"#, (22, 28)),
+        ];
+        let expected = r#"FAIL prompt.1 (MUST, agent, 3 times): no such stop reason
+  spec  https://example.com/spec
+  #7 agent  {"語":1,"stopReason":"done"}
+                                 ^^^^^^
+  rerun acp-run lint t.jsonl
+
+WARN init.8: no agentInfo
+
+1 failed, 1 warned, 1 held
+FAIL t.jsonl
+"#;
+        assert_eq!(page(results.clone(), false), expected);
+        assert_eq!(console::strip_ansi_codes(&page(results, true)), expected);
+    }
+
+    #[test]
+    fn a_long_frame_is_cut_around_its_mark() {
+        let text = format!("{}HERE{}", "a".repeat(500), "b".repeat(500));
+        let page = page(vec![failure(&text, (500, 504))], false);
+        let lines: Vec<_> = page.lines().skip(2).take(2).collect();
+        let column = |line: &str, c| line.chars().position(|found| found == c);
+        assert_eq!(column(lines[0], 'H'), column(lines[1], '^'));
+        assert!(lines[0].chars().count() < 120, "{page}");
+    }
+
+    #[test]
+    fn a_peer_cannot_steer_the_terminal() {
+        let page = page(vec![failure("é\u{1b}[2J\nPASS forged", (1, 99))], false);
+        assert!(!page.contains('\u{1b}') && !page.contains("\nPASS"), "{page}");
+    }
+}
