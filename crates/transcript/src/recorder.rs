@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::{Event, Masker, Transport, Vantage, What};
+use crate::{Event, Masker, Payload, Transport, Vantage, What};
 
 /// Receives each event, in order. It runs under the recorder's lock and must not record.
 pub trait Sink: Send {
@@ -62,9 +62,14 @@ impl Recorder {
         }
     }
 
-    /// `text` with the secrets seen so far masked, for use in a report.
+    /// A frame or other text, masked as the transcript would have it, for use in a report.
     pub fn masked(&self, text: &str) -> String {
-        self.state().map_or_else(|| text.to_owned(), |mut state| state.masker.text(text))
+        let mut payload = Payload::from(text.to_owned());
+        match self.state() {
+            Some(mut state) => state.masker.payload(&mut payload),
+            None => Masker::default().payload(&mut payload),
+        }
+        payload.lossy().into_owned()
     }
 
     /// Records a new connection, and returns the log for what happens on it.

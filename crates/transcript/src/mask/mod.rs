@@ -137,7 +137,7 @@ impl Masker {
         name.to_owned() + &self.hide(value.trim(), false)
     }
 
-    fn payload(&mut self, payload: &mut Payload) {
+    pub(crate) fn payload(&mut self, payload: &mut Payload) {
         let mut spans = Vec::new();
         for secret in json::secrets(payload) {
             let start = secret.span.start + scheme_length(&payload[secret.span.clone()]);

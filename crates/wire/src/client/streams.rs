@@ -1,0 +1,161 @@
+//! The event streams that a client keeps open.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use http::{Method, StatusCode};
+use http_body_util::BodyExt;
+use interop_transcript::{Side, Stream, What};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::link::{HttpLink, Pending};
+use crate::sse::Decoder;
+use crate::{Closing, Error, heads, lock};
+
+/// Some servers hold a stream's head back until its first event, which our POST has to cause.
+const HEAD_WAIT: Duration = Duration::from_secs(2);
+/// When the connection's stream ends, the last events of the others may still be on their way.
+const STRAGGLER_WAIT: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Default)]
+pub(super) struct Streams {
+    /// Ends them all.
+    pub stop: CancellationToken,
+    open: Mutex<HashMap<Stream, Reader>>,
+    /// Sessions that are being loaded, by request id. A server may refuse a session's stream until
+    /// then, so it is asked for again when the answer comes.
+    loading: Mutex<HashMap<String, Arc<str>>>,
+}
+
+#[derive(Debug, Clone)]
+struct Reader {
+    status: watch::Receiver<Option<StatusCode>>,
+    stop: CancellationToken,
+}
+
+impl Reader {
+    async fn status(mut self) -> Option<StatusCode> {
+        self.status.wait_for(Option::is_some).await.ok().and_then(|status| *status)
+    }
+}
+
+impl Streams {
+    pub fn retry_after(&self, request_id: &str, session: &Arc<str>) {
+        lock(&self.loading).insert(request_id.to_owned(), Arc::clone(session));
+    }
+}
+
+impl HttpLink {
+    /// Opens a stream unless it is open, and returns the status of its GET, if that gets one. Its
+    /// frames go to the connection's receiver.
+    pub async fn open_stream(&self, stream: &Stream) -> Option<StatusCode> {
+        self.reader(stream).status().await
+    }
+
+    /// Hangs up on a session's stream.
+    pub fn drop_stream(&self, session: &str) {
+        if let Some(reader) = lock(&self.0.streams.open).remove(&Stream::Session(session.into())) {
+            reader.stop.cancel();
+        }
+    }
+
+    /// Makes sure that a stream is open before something is sent that will be answered on it.
+    pub(super) async fn want_stream(&self, stream: &Stream) {
+        let manual = self.0.endpoint.target.options.manual_streams && *stream != Stream::Connection;
+        if manual || self.connection_id().is_none() {
+            return;
+        }
+        let reader = self.reader(stream);
+        if reader.status.borrow().is_none() {
+            let _ = timeout(HEAD_WAIT, reader.status()).await;
+        }
+    }
+
+    /// Opens the stream of a session that an answer has just created or loaded.
+    pub(super) fn streams_after_answer(&self, id: &str, created: Option<&str>) {
+        let loaded = lock(&self.0.streams.loading).remove(id);
+        if let Some(session) = loaded.or_else(|| created.map(Arc::from))
+            && !self.0.endpoint.target.options.manual_streams
+        {
+            self.reader(&Stream::Session(session));
+        }
+    }
+
+    fn reader(&self, stream: &Stream) -> Reader {
+        let mut open = lock(&self.0.streams.open);
+        if let Some(reader) = open.get(stream).filter(|reader| !reader.stop.is_cancelled()) {
+            return reader.clone();
+        }
+        let (report, status) = watch::channel(None);
+        let reader = Reader { status, stop: self.0.streams.stop.child_token() };
+        open.insert(stream.clone(), reader.clone());
+        tokio::spawn(self.clone().follow(stream.clone(), report, reader.stop.clone()));
+        reader
+    }
+
+    /// Boxed, because reading one stream can open the next.
+    fn follow(
+        self,
+        stream: Stream,
+        report: watch::Sender<Option<StatusCode>>,
+        stop: CancellationToken,
+    ) -> BoxFuture<'static, ()> {
+        async move {
+            let shared = &self.0.shared;
+            let mut exchange = None;
+            let reading = self.read(&stream, &report, &mut exchange);
+            let outcome = stop.run_until_cancelled(reading).await;
+            stop.cancel();
+            if let Some(exchange) = exchange {
+                let by = if outcome.is_some() { Side::Agent } else { Side::Client };
+                shared.log.record(|| What::HttpEnd { exchange, by });
+            }
+            match (outcome, stream) {
+                (Some(Err(error @ Error::Oversized)), _) => shared.peer_failed(&error),
+                (Some(outcome), Stream::Connection) => {
+                    sleep(STRAGGLER_WAIT).await;
+                    shared.peer_closed(
+                        outcome.map_or_else(Closing::because, |()| Closing::default()),
+                    );
+                }
+                _ => {}
+            }
+        }
+        .boxed()
+    }
+
+    async fn read(
+        &self,
+        stream: &Stream,
+        report: &watch::Sender<Option<StatusCode>>,
+        opened: &mut Option<u64>,
+    ) -> Result<(), Error> {
+        let request = self.request(Method::GET, stream, Bytes::new());
+        let Pending { exchange, head, mut body, channel: _in_use } = self.begin(request).await?;
+        self.0.shared.log.record(|| heads::response_event(exchange, &head, &Bytes::new()));
+        report.send_replace(Some(head.status));
+        if head.status != StatusCode::OK {
+            return Err(Error::Status {
+                request: "the GET of the event stream",
+                status: head.status,
+            });
+        }
+        *opened = Some(exchange);
+        drop(head);
+        let mut decoder = Decoder::default();
+        while let Some(chunk) = body.frame().await {
+            let chunk = chunk.map_err(Error::broken)?.into_data().unwrap_or_default();
+            let mut input = &chunk[..];
+            while let Some(bytes) = decoder.next_frame(&mut input)? {
+                self.receive(exchange, Some(stream.clone()), bytes).await;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! Cuts a byte stream at its line feeds, before anything is decoded.
+
+use std::io;
+
+use bytes::{Buf, Bytes, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+const READ_BYTES: usize = 32 * 1024;
+
+/// Why a line ends where it does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LineEnd {
+    Newline,
+    EndOfInput,
+    /// The line is longer than the limit, and its rest comes next.
+    Limit,
+}
+
+pub(crate) struct Lines<R> {
+    input: R,
+    limit: usize,
+    buffer: BytesMut,
+    /// This much of the buffer is known to hold no line feed.
+    searched: usize,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    pub fn new(input: R, limit: usize) -> Self {
+        Self { input, limit, buffer: BytesMut::new(), searched: 0 }
+    }
+
+    /// The next line without its line feed, or `None` at the end of the input.
+    pub async fn next(&mut self) -> io::Result<Option<(Bytes, LineEnd)>> {
+        loop {
+            let window = self.buffer.len().min(self.limit + 1);
+            if let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..window]) {
+                let line = self.take(self.searched + offset);
+                self.buffer.advance(1);
+                return Ok(Some((line, LineEnd::Newline)));
+            }
+            if window > self.limit {
+                return Ok(Some((self.take(self.limit), LineEnd::Limit)));
+            }
+            self.searched = window;
+            if self.buffer.capacity() - window < READ_BYTES / 8 {
+                self.buffer.reserve(READ_BYTES.max(window));
+            }
+            if self.input.read_buf(&mut self.buffer).await? == 0 {
+                return Ok((window > 0).then(|| (self.take(window), LineEnd::EndOfInput)));
+            }
+        }
+    }
+
+    fn take(&mut self, length: usize) -> Bytes {
+        self.searched = 0;
+        self.buffer.split_to(length).freeze()
+    }
+}
