@@ -1,1 +1,19 @@
-//! Concurrent test cases over a JSON-RPC peer.
+//! Concurrent test cases over a JSON-RPC peer. This crate knows JSON-RPC and no protocol above it.
+//!
+//! A [`Case`] is an async function that talks to a [`Peer`]: it sends requests or raw frames, waits
+//! on a [`Watch`] for what it expects, and ends early with a [`Stop`] when it gets something else.
+//! A [`Schedule`] runs many of them side by side and gives one result for each.
+
+mod case;
+mod message;
+mod peer;
+mod select;
+mod stop;
+mod watch;
+
+pub use case::{Case, CaseResult, Schedule};
+pub use message::{Message, RpcError, frames};
+pub use peer::{Answer, Handler, Peer, PeerOptions, Pending};
+pub use select::{Selection, SelectionError};
+pub use stop::{Stop, StopKind};
+pub use watch::Watch;

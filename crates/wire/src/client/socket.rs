@@ -82,6 +82,7 @@ impl Address {
     }
 }
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds much faster")]
 static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
