@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=programs/common.sh
+. "$(dirname "$0")/../../common.sh" typescript "${TS_SDK:-}"
+require_build
+exec node "$BUILD/programs/node/src/agent/main.js" "$@"
