@@ -128,7 +128,7 @@ impl Step {
     }
 }
 
-fn every_transport() -> Vec<Transport> {
+pub(crate) fn every_transport() -> Vec<Transport> {
     Transport::ALL.into()
 }
 

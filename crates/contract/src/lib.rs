@@ -2,14 +2,17 @@
 //!
 //! [`Catalogue`] is `steps.json` as types, and [`fixtures`] are the wire values in the built-in
 //! copy. A [`Directive`] is a prompt that tells an agent program what to do. Programs report with
-//! [`StepLine`]s and a RESULT line, whose [`Figures`] scenarios assert on.
+//! [`StepLine`]s and a RESULT line, whose [`Figures`] scenarios assert on. [`Probes`] is
+//! `probes.json`.
 
 mod catalogue;
 mod directive;
 mod fixtures;
 mod lines;
+mod probes;
 
 pub use catalogue::{Catalogue, Conventions, DirectiveHelp, Only, PassRules, Profile, Step};
 pub use directive::{BadDirective, Directive, FsRead};
 pub use fixtures::{Elicitation, Extension, Fixtures, Permission, UnknownEnums, fixtures};
 pub use lines::{Figures, StepLine, relayed};
+pub use probes::{Basis, Probe, Probes};
