@@ -9,6 +9,9 @@ import { WebSocketServer } from "ws";
 export const HOST = "127.0.0.1";
 export const ACP_PATH = "/acp";
 
+// By default, a peer that never answers the close frame holds up a shutdown for 30 s.
+const WEBSOCKET_OPTIONS = { noServer: true, closeTimeout: 1000 };
+
 const LOCAL_ORIGIN = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
 
 /** Whether a request comes from another site's web page. The SDK would let it drive the agent. */
@@ -25,7 +28,7 @@ export function isAcpPath(request: IncomingMessage): boolean {
  * handler takes whatever it is given, so the path and the origin are checked here.
  */
 export function acceptWebSockets(server: Server, acp: AcpServer): WebSocketServer {
-  const webSockets = new WebSocketServer({ noServer: true });
+  const webSockets = new WebSocketServer(WEBSOCKET_OPTIONS);
   const upgrade = createNodeWebSocketUpgradeHandler(acp, webSockets);
   server.on("upgrade", (request, socket, head) => {
     const { upgrade: protocol, origin } = request.headers;
