@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=programs/common.sh
+. "$(dirname "$0")/../../common.sh" fastapi "${PY_SDK:-}"
+# shellcheck source=programs/python/venv.sh
+. "$ROOT/programs/python/venv.sh"
+
+exec_python "$PACKAGE/app.py" "$@"

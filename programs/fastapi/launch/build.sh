@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=programs/common.sh
+. "$(dirname "$0")/../../common.sh" fastapi "${PY_SDK:-}"
+# shellcheck source=programs/python/venv.sh
+. "$ROOT/programs/python/venv.sh"
+
+install() { make_venv -r requirements.txt; }
+build_venv install requirements.txt

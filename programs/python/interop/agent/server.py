@@ -1,0 +1,47 @@
+"""Serves the SDK's ASGI application with Hypercorn: HTTP/1.1, h2c and WebSocket on one port."""
+
+import asyncio
+import signal
+import socket
+import sys
+from typing import cast
+
+import hypercorn.asyncio
+from acp.http.asgi import create_asgi_app
+from acp.http.server import AgentFactory
+from hypercorn.config import Config
+from hypercorn.typing import ASGIFramework
+
+from interop.agent.middleware import AccessLog, LocalOriginsOnly
+
+
+async def serve(factory: AgentFactory, port: int) -> None:
+    app = create_asgi_app(factory, use_unstable_protocol=True)
+    listener = socket.create_server(("127.0.0.1", port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    port = listener.getsockname()[1]
+
+    config = Config()
+    config.bind = [f"fd://{listener.detach()}"]
+    config.backlog = socket.SOMAXCONN
+    config.loglevel = "WARNING"
+    # By default a socket ends at its 1,001st request, and on h2 its event streams go with it.
+    config.keep_alive_max_requests = sys.maxsize
+    # Every session holds an h2 stream open, and the default allows 100.
+    config.h2_max_concurrent_streams = 10_000
+    # Longer than clients keep an idle socket, or a POST can meet one that is just closing.
+    config.keep_alive_timeout = 120
+    config.graceful_timeout = 1
+
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    async def until_stopped() -> None:
+        # Leaving the lifespan ends the event streams, which Hypercorn would otherwise wait for.
+        async with app.router.lifespan_context(app):
+            print("READY", port, flush=True)
+            await stop.wait()
+
+    served = cast(ASGIFramework, AccessLog(LocalOriginsOnly(app)))
+    await hypercorn.asyncio.serve(served, config, shutdown_trigger=until_stopped)

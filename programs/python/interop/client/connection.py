@@ -1,0 +1,94 @@
+"""Opens and closes connections to the agent, over the SDK's own transports."""
+
+import asyncio
+import os
+from collections import Counter
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+from acp import Client, connect_to_agent, spawn_agent_process
+from acp.client.connection import ClientSideConnection
+from acp.connection import StreamEvent
+from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
+
+from interop.cancellation import CancellationWatch
+from interop.client.handlers import Handlers
+from interop.fixtures import FIXTURES
+from interop.values import member
+
+_COUNTED_KINDS = ["agent_message_chunk", *(kind for kind in FIXTURES["emit"] if kind != "unknown")]
+
+
+@dataclass
+class Connection:
+    agent: ClientSideConnection
+    handlers: Handlers
+    cancellations: CancellationWatch
+    process: asyncio.subprocess.Process | None
+    resources: AsyncExitStack
+
+
+@dataclass
+class Endpoint:
+    transport: str
+    # A URL, or on stdio the agent's command.
+    address: str
+    folder: Path
+    update_counts: Counter[str] = field(default_factory=Counter)
+
+    async def connect(self) -> Connection:
+        handlers, cancellations = Handlers(self.folder), CancellationWatch()
+        # `Client` lists every method of the protocol. The SDK answers for those left out.
+        client = cast(Client, handlers)
+        observers = [cancellations, self._count_update]
+        process = None
+        relays: list[asyncio.Task[None]] = []
+        async with AsyncExitStack() as resources:
+            resources.push_async_callback(handlers.release_all)
+            if self.transport == "stdio":
+                # Pushed before the child, so that it runs after the child has ended.
+                resources.push_async_callback(lambda: asyncio.gather(*relays))
+                child = spawn_agent_process(
+                    client,
+                    *("bash", "-c", f"exec {self.address}"),
+                    env=os.environ,
+                    transport_kwargs={
+                        "stderr": asyncio.subprocess.PIPE,
+                        "limit": DEFAULT_STDIO_BUFFER_LIMIT_BYTES,
+                    },
+                    use_unstable_protocol=True,
+                    observers=observers,
+                )
+                agent, process = await resources.enter_async_context(child)
+                assert process.stderr
+                relays.append(asyncio.create_task(_relay(process.stderr)))
+            else:
+                stream = await self._open_stream()
+                agent = connect_to_agent(
+                    client, stream, use_unstable_protocol=True, observers=observers
+                )
+                resources.push_async_callback(agent.close)
+            return Connection(agent, handlers, cancellations, process, resources.pop_all())
+
+    async def _open_stream(self) -> object:
+        # Imported late, so that a client loads only the stack that it uses.
+        if self.transport == "http":
+            from acp.http.client import create_http_stream
+
+            return create_http_stream(self.address)
+        from acp.ws.client import create_websocket_stream
+
+        return await create_websocket_stream(self.address)
+
+    def _count_update(self, event: StreamEvent) -> None:
+        if event.message.get("method") == "session/update":
+            kind = member(event.message, "params.update.sessionUpdate")
+            self.update_counts[kind if kind in _COUNTED_KINDS else "other"] += 1
+
+
+async def _relay(stderr: asyncio.StreamReader) -> None:
+    async for data in stderr:
+        line = data.decode(errors="replace").rstrip("\r\n")
+        print(line if line.startswith("STEP ") else f"agent| {line}", flush=True)

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=programs/common.sh
+. "$(dirname "$0")/../../common.sh" python "${PY_SDK:-}"
+# shellcheck source=programs/python/venv.sh
+. "$ROOT/programs/python/venv.sh"
+
+build_venv make_venv
