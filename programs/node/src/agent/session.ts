@@ -12,7 +12,8 @@ export const sessions = new Map<string, Session>();
 
 export function findSession(sessionId: string): Session {
   const session = sessions.get(sessionId);
-  if (!session) throw acp.RequestError.sessionNotFound(sessionId);
+  // Spelled out, since older SDK versions have no RequestError.sessionNotFound.
+  if (!session) throw new acp.RequestError(-32002, "Resource not found", { sessionId });
   return session;
 }
 

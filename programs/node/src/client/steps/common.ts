@@ -20,5 +20,14 @@ export function expectsChunk(text: string, chunk: string): Step {
 export async function jsonAfter(session: Session, prefix: string): Promise<unknown> {
   const hasPrefix = (chunk: string): boolean => chunk.startsWith(prefix);
   await session.expectChunks(`a chunk that begins "${prefix}"`, (all) => all.some(hasPrefix));
-  return JSON.parse(session.chunks.find(hasPrefix)?.slice(prefix.length) ?? "");
+  return jsonOrText(session.chunks.find(hasPrefix)?.slice(prefix.length) ?? "");
+}
+
+/** Text that is not JSON stays text, for the step's failure to show. */
+export function jsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }

@@ -5,6 +5,7 @@ import { fixtures } from "../../catalogue.js";
 import { show } from "../../output.js";
 import { check, expect, expectItem } from "../expect.js";
 import type { Run, Step, Steps } from "../run.js";
+import { jsonOrText } from "./common.js";
 
 const { agentCapabilities, authMethods, terminalAuthMethod } = fixtures.agent;
 const [{ id: methodId }] = authMethods;
@@ -65,5 +66,5 @@ async function expectEchoed(run: Run, wanted: ClientCapabilities): Promise<strin
   const session = await run.session();
   await session.turn("#echo-caps");
   await session.expectChunks("a chunk", (chunks) => chunks.length > 0);
-  return expect("capabilities", JSON.parse(session.chunks.join("")), wanted);
+  return expect("capabilities", jsonOrText(session.chunks.join("")), wanted);
 }

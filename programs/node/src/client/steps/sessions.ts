@@ -57,6 +57,7 @@ export const sessions: Steps = {
     let cursor: string | undefined;
     for (let pages = 0; pages < PAGE_LIMIT; pages++) {
       const page = await connection.agent.request("session/list", { cwd, cursor });
+      check(Array.isArray(page?.sessions), "a list of sessions", page);
       listed.push(...page.sessions);
       if (page.nextCursor == null) break;
       cursor = page.nextCursor;
