@@ -1,0 +1,29 @@
+package interop.agent;
+
+import com.agentclientprotocol.sdk.agent.transport.StdioAcpAgentTransport;
+import interop.Flags;
+import interop.Json;
+import interop.host.Host;
+import java.util.Set;
+
+/** The agent program: the SDK's agent on its own stdio transport, or behind the Jetty host. */
+public final class Main {
+  private static final String USAGE =
+      "agent.sh --transport stdio | --transport http|ws --port PORT";
+
+  private Main() {}
+
+  public static void main(String[] args) throws Exception {
+    var flags = new Flags(USAGE, Set.of("--transport", "--port"), args);
+    var sessions = new Sessions();
+    if (flags.get("--transport", "stdio|http|ws").equals("stdio")) {
+      var transport = new SingleWriter(new StdioAcpAgentTransport(Json.SDK_MAPPER));
+      CatalogueAgent.start(sessions, transport).awaitTermination().block();
+      System.exit(0);
+    }
+    int port = Integer.parseInt(flags.get("--port", "\\d{1,5}"));
+    flags.require(port <= 65535, "--port cannot be " + port);
+    System.out.println(
+        "READY " + Host.start(port, transport -> CatalogueAgent.start(sessions, transport)));
+  }
+}

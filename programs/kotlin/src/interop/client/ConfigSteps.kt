@@ -1,0 +1,72 @@
+// The steps about a session's modes and configuration options.
+package interop.client
+
+import com.agentclientprotocol.model.SessionConfigId
+import com.agentclientprotocol.model.SessionConfigOption
+import com.agentclientprotocol.model.SessionConfigSelectOptions
+import com.agentclientprotocol.model.SessionConfigValueId
+import com.agentclientprotocol.model.SessionModeId
+import com.agentclientprotocol.model.SessionUpdate
+import interop.Fixtures
+import interop.model
+import interop.text
+import interop.tree
+
+private val MODEL = Fixtures.text("configOptions/0/id")
+private val OTHER_MODEL = Fixtures.text("configOptions/0/options/1/value")
+
+val configSteps: Map<String, Step> =
+    mapOf(
+        "mode.set" to
+            {
+                val mode = SessionModeId(Fixtures.text("modes/availableModes/1/id"))
+                val session = session().session
+                if (session.availableModes.none { it.id == mode })
+                    fail("the mode $mode", tree(session.availableModes))
+                session.setMode(mode)
+                "modeId=$mode"
+            },
+        "config.on-new" to
+            {
+                withOptions {
+                    session()
+                        .session
+                        .configOptions
+                        .value
+                        .expect(MODEL, Fixtures.text("configOptions/0/currentValue"))
+                }
+            },
+        "config.select" to { withOptions { session().set(MODEL, OTHER_MODEL) } },
+        "config.boolean" to inexpressible("a boolean option"),
+        "config.grouped" to { withOptions { grouped() } },
+        "update.config_option_update" to
+            {
+                session().offeredAfter("#emit config_option_update").expect(MODEL, OTHER_MODEL)
+            },
+    )
+
+private suspend fun Run.grouped(): String {
+    val id = Fixtures.text("groupedConfigOption/id")
+    val session = session()
+    val groups = SessionConfigSelectOptions.Grouped(Fixtures["groupedConfigOption/options"].model())
+    equal(groups, session.offeredAfter("#config grouped").select(id)?.options)
+    return session.set(id, Fixtures.text("groupedConfigOption/options/1/options/1/value"))
+}
+
+private suspend fun Conversation.offeredAfter(prompt: String) =
+    turn(prompt)
+        .update("config_option_update")
+        .model<SessionUpdate.ConfigOptionUpdate>()
+        .configOptions
+
+private suspend fun Conversation.set(id: String, value: String) =
+    session
+        .setConfigOption(SessionConfigId(id), SessionConfigValueId(value))
+        .configOptions
+        .expect(id, value)
+
+private fun List<SessionConfigOption>.select(id: String) =
+    find { it.id.value == id } as? SessionConfigOption.Select
+
+private fun List<SessionConfigOption>.expect(id: String, value: String) =
+    if (select(id)?.currentValue?.value == value) "$id=$value" else fail("$id at $value", this)

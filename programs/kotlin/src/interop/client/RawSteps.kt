@@ -1,0 +1,20 @@
+// The steps of --mode raw, in which the raw agent answers a prompt with unusual frames.
+package interop.client
+
+val rawSteps: Map<String, Step> =
+    mapOf(
+        "raw.error-no-message" to { survive("error-no-message", "error") },
+        "raw.null-id-response" to { survive("null-id-response", "end_turn") },
+        "raw.null-result" to { survive("null-result", "") },
+        "raw.unknown-update" to
+            {
+                session().turn("#raw unknown-update").expectChunk("after-unknown")
+            },
+    )
+
+/** The prompt's outcome has to begin as given, and the connection has to stay usable. */
+private suspend fun Run.survive(case: String, start: String): String {
+    val outcome = session().start("#raw $case").outcome()
+    return if (outcome.startsWith(start)) "$outcome, then session ${session().id}"
+    else fail(start, outcome)
+}
