@@ -18,9 +18,9 @@ from interop.lines import step_line
 from interop.values import message_chunk, offers
 
 
-def report(step: str, passed: bool, detail: str, started: float | None = None) -> None:
+def report(step: str, passed: bool, detail: str, seconds: float = 0) -> None:
     """Prints the agent's side of a step."""
-    line = step_line(f"agent.{step}", passed, started or time.monotonic(), detail)
+    line = step_line(f"agent.{step}", passed, seconds, detail)
     sys.stderr.write(line + "\n")
 
 
@@ -76,7 +76,7 @@ class Turn:
         await self.update(message_chunk(text))
 
     def report(self, step: str, passed: bool, detail: str) -> None:
-        report(step, passed, detail, self.started)
+        report(step, passed, detail, time.monotonic() - self.started)
 
     def unknown_directive(self) -> RequestError:
         return invalid_params(f"unknown directive: {self.block.text[:80].splitlines()[0]}")

@@ -34,12 +34,13 @@ async def attempt(step: Step, run: Run, timeout_ms: int) -> tuple[bool, str]:
 async def run_steps(run: Run, known: dict[str, Step], steps: list[tuple[str, int]]) -> None:
     passes = 0
     for name, timeout_ms in steps:
-        started = time.monotonic()
-        passed, detail = False, "unknown-step"
+        passed, detail, seconds = False, "unknown-step", 0.0
         if name in known:
+            started = time.monotonic()
             passed, detail = await attempt(known[name], run, timeout_ms)
+            seconds = time.monotonic() - started
         passes += passed
-        print(step_line(name, passed, started, detail), flush=True)
+        print(step_line(name, passed, seconds, detail), flush=True)
     await run.close()
     counts = run.endpoint.update_counts
     kinds = "".join(f" upd_{kind}={count}" for kind, count in counts.items())
