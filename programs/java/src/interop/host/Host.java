@@ -46,6 +46,8 @@ public final class Host extends Handler.Abstract {
       throws Exception {
     var server = new Server();
     var configuration = new HttpConfiguration();
+    // The cache costs about 100 KiB for each HTTP/1.1 socket, and a client holds three.
+    configuration.setHeaderCacheSize(0);
     var h2c = new HTTP2CServerConnectionFactory(configuration);
     h2c.setMaxConcurrentStreams(MAX_H2_STREAMS);
     var connector = new ServerConnector(server, new HttpConnectionFactory(configuration), h2c);

@@ -11,50 +11,44 @@ private val CANCEL_AFTER = 200.milliseconds
 private val GRACE_LIMIT = 6.seconds
 private val CUTOFF = 7.seconds..11.seconds
 
-val cancelSteps: Map<String, Step> =
-    mapOf(
-        "cancel.prompt" to
-            {
-                val session = session()
-                val slow = session.startTicking("#slow")
-                session.session.cancel()
-                equal("cancelled", slow.outcome(PROMPTLY))
-            },
-        "cancel.prompt-while-cancelling" to
-            {
-                val session = session()
-                val slow = session.startTicking("#slow grace=1000")
-                session.session.cancel()
-                val during = session.start("during cancel")
-                equal(
-                    listOf("cancelled", "error -32600", "end_turn"),
-                    listOf(
-                        slow.outcome(),
-                        during.outcome(),
-                        session.start("after cancel").outcome(),
-                    ),
-                )
-            },
-        "cancel.grace" to
-            {
-                val session = session()
-                val hang = session.start("#hang")
-                delay(CANCEL_AFTER)
-                session.session.cancel()
-                equal("cancelled", hang.outcome(GRACE_LIMIT))
-            },
-        "cancel.max-duration" to
-            {
-                val session = session()
-                val elapsed = measureTime {
-                    equal("error -32800", session.start("#hang").outcome(CUTOFF.endInclusive))
-                }
-                if (elapsed < CUTOFF.start)
-                    fail("no answer before ${CUTOFF.start}", "one after $elapsed")
-                session.turn("after max-duration")
-                "error -32800 after $elapsed"
-            },
-        "cancel-request.client" to { noCancelRequest() },
-        "cancel-request.unknown" to { noCancelRequest() },
-        "cancel-request.agent" to { noCancelRequest() },
-    )
+val cancelSteps = steps {
+    step("cancel.prompt") {
+        val session = session()
+        val slow = session.startTicking("#slow")
+        session.session.cancel()
+        equal("cancelled", slow.outcome(PROMPTLY))
+    }
+    step("cancel.prompt-while-cancelling") {
+        val session = session()
+        val slow = session.startTicking("#slow grace=1000")
+        session.session.cancel()
+        val during = session.start("during cancel")
+        equal(
+            listOf("cancelled", "error -32600", "end_turn"),
+            listOf(
+                slow.outcome(),
+                during.outcome(),
+                session.start("after cancel").outcome(),
+            ),
+        )
+    }
+    step("cancel.grace") {
+        val session = session()
+        val hang = session.start("#hang")
+        delay(CANCEL_AFTER)
+        session.session.cancel()
+        equal("cancelled", hang.outcome(GRACE_LIMIT))
+    }
+    step("cancel.max-duration") {
+        val session = session()
+        val elapsed = measureTime {
+            equal("error -32800", session.start("#hang").outcome(CUTOFF.endInclusive))
+        }
+        if (elapsed < CUTOFF.start) fail("no answer before ${CUTOFF.start}", "one after $elapsed")
+        session.turn("after max-duration")
+        "error -32800 after $elapsed"
+    }
+    step("cancel-request.client") { noCancelRequest() }
+    step("cancel-request.unknown") { noCancelRequest() }
+    step("cancel-request.agent") { noCancelRequest() }
+}

@@ -34,8 +34,6 @@ fun JsonElement?.has(vararg paths: String): String {
     return "has ${paths.joinToString(" ")}"
 }
 
-fun inexpressible(what: String): Step = { throw Inexpressible(what) }
-
 fun describe(failure: Throwable): String =
     when {
         failure.rpcCode != null -> "error ${failure.rpcCode}: ${failure.message}"

@@ -8,6 +8,7 @@ import com.agentclientprotocol.model.SessionConfigValueId
 import com.agentclientprotocol.model.SessionModeId
 import com.agentclientprotocol.model.SessionUpdate
 import interop.Fixtures
+import interop.Inexpressible
 import interop.model
 import interop.text
 import interop.tree
@@ -15,35 +16,31 @@ import interop.tree
 private val MODEL = Fixtures.text("configOptions/0/id")
 private val OTHER_MODEL = Fixtures.text("configOptions/0/options/1/value")
 
-val configSteps: Map<String, Step> =
-    mapOf(
-        "mode.set" to
-            {
-                val mode = SessionModeId(Fixtures.text("modes/availableModes/1/id"))
-                val session = session().session
-                if (session.availableModes.none { it.id == mode })
-                    fail("the mode $mode", tree(session.availableModes))
-                session.setMode(mode)
-                "modeId=$mode"
-            },
-        "config.on-new" to
-            {
-                withOptions {
-                    session()
-                        .session
-                        .configOptions
-                        .value
-                        .expect(MODEL, Fixtures.text("configOptions/0/currentValue"))
-                }
-            },
-        "config.select" to { withOptions { session().set(MODEL, OTHER_MODEL) } },
-        "config.boolean" to inexpressible("a boolean option"),
-        "config.grouped" to { withOptions { grouped() } },
-        "update.config_option_update" to
-            {
-                session().offeredAfter("#emit config_option_update").expect(MODEL, OTHER_MODEL)
-            },
-    )
+val configSteps = steps {
+    step("mode.set") {
+        val mode = SessionModeId(Fixtures.text("modes/availableModes/1/id"))
+        val session = session().session
+        if (session.availableModes.none { it.id == mode })
+            fail("the mode $mode", tree(session.availableModes))
+        session.setMode(mode)
+        "modeId=$mode"
+    }
+    step("config.on-new") {
+        withOptions {
+            session()
+                .session
+                .configOptions
+                .value
+                .expect(MODEL, Fixtures.text("configOptions/0/currentValue"))
+        }
+    }
+    step("config.select") { withOptions { session().set(MODEL, OTHER_MODEL) } }
+    step("config.boolean") { throw Inexpressible("a boolean option") }
+    step("config.grouped") { withOptions { grouped() } }
+    step("update.config_option_update") {
+        session().offeredAfter("#emit config_option_update").expect(MODEL, OTHER_MODEL)
+    }
+}
 
 private suspend fun Run.grouped(): String {
     val id = Fixtures.text("groupedConfigOption/id")

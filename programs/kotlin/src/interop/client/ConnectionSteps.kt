@@ -7,6 +7,7 @@ import com.agentclientprotocol.protocol.Protocol
 import com.agentclientprotocol.rpc.JsonRpcErrorCode
 import com.agentclientprotocol.rpc.MethodName
 import interop.Fixtures
+import interop.Inexpressible
 import interop.StartWhenHeard
 import interop.at
 import interop.holds
@@ -24,70 +25,60 @@ import kotlinx.serialization.json.jsonObject
 private const val MIB = 1 shl 20
 
 /** The two steps that both modes have. */
-val openAndClose: Map<String, Step> =
-    mapOf(
-        "init.initialize" to
-            {
-                val agent = connect()
-                equal(Fixtures["agent/protocolVersion"], tree(agent.protocolVersion))
-                "protocolVersion=${agent.protocolVersion} agentInfo=${tree(agent.implementation)}"
-            },
-        "conn.close" to
-            {
-                disconnect()
-                "closed"
-            },
-    )
+val openAndClose = steps {
+    step("init.initialize") {
+        val agent = connect()
+        equal(Fixtures["agent/protocolVersion"], tree(agent.protocolVersion))
+        "protocolVersion=${agent.protocolVersion} agentInfo=${tree(agent.implementation)}"
+    }
+    step("conn.close") {
+        disconnect()
+        "closed"
+    }
+}
 
-val connectionSteps: Map<String, Step> =
-    mapOf(
-        "init.agent-capabilities" to
-            {
-                initialized
-                    .at("capabilities")
-                    .has(
-                        "loadSession",
-                        "sessionCapabilities/list",
-                        "sessionCapabilities/resume",
-                        "sessionCapabilities/close",
-                        "sessionCapabilities/delete",
-                    )
-            },
-        "init.client-capabilities" to
-            {
-                echoedCapabilities().has("fs/readTextFile", "fs/writeTextFile", "terminal")
-            },
-        "init.auth-methods" to { authMethod(Fixtures["agent/authMethods/0"], "id") },
-        "init.agent-info" to
-            {
-                val name = client.agentInfo.implementation?.name
-                name?.takeIf { it.startsWith("interop-") }
-                    ?: fail("a name that begins interop-", name)
-            },
-        "init.config-boolean" to { echoedCapabilities().has("session/configOptions/boolean") },
-        "auth.authenticate" to
-            {
-                "got ${tree(client.authenticate(Fixtures["agent/authMethods/0/id"].model()))}"
-            },
-        "auth.logout" to inexpressible("logout"),
-        "auth.logout-capability" to { initialized.at("capabilities").has("auth/logout") },
-        "auth.terminal" to { authMethod(Fixtures["agent/terminalAuthMethod"], "id", "type") },
-        "error.method-not-found" to
-            {
-                val answer = runCatching {
-                    client.protocol.sendRequestRaw(MethodName("interop/no_such_method"), jsonOf())
-                }
-                equal(
-                    JsonRpcErrorCode.METHOD_NOT_FOUND.code,
-                    answer.getOrElse { it.rpcCode ?: it },
-                ) + ", then session ${session().id}"
-            },
-        "big.prompt-1m" to { bigPrompt(MIB) },
-        "big.update-1m" to { bigUpdate(MIB) },
-        "big.prompt-8m" to { bigPrompt(8 * MIB) },
-        "big.update-8m" to { bigUpdate(8 * MIB) },
-        "stdio.eof-exit" to { exitOnEof() },
-    )
+val connectionSteps = steps {
+    step("init.agent-capabilities") {
+        initialized
+            .at("capabilities")
+            .has(
+                "loadSession",
+                "sessionCapabilities/list",
+                "sessionCapabilities/resume",
+                "sessionCapabilities/close",
+                "sessionCapabilities/delete",
+            )
+    }
+    step("init.client-capabilities") {
+        echoedCapabilities().has("fs/readTextFile", "fs/writeTextFile", "terminal")
+    }
+    step("init.auth-methods") { authMethod(Fixtures["agent/authMethods/0"], "id") }
+    step("init.agent-info") {
+        val name = client.agentInfo.implementation?.name
+        name?.takeIf { it.startsWith("interop-") } ?: fail("a name that begins interop-", name)
+    }
+    step("init.config-boolean") { echoedCapabilities().has("session/configOptions/boolean") }
+    step("auth.authenticate") {
+        "got ${tree(client.authenticate(Fixtures["agent/authMethods/0/id"].model()))}"
+    }
+    step("auth.logout") { throw Inexpressible("logout") }
+    step("auth.logout-capability") { initialized.at("capabilities").has("auth/logout") }
+    step("auth.terminal") { authMethod(Fixtures["agent/terminalAuthMethod"], "id", "type") }
+    step("error.method-not-found") {
+        val answer = runCatching {
+            client.protocol.sendRequestRaw(MethodName("interop/no_such_method"), jsonOf())
+        }
+        equal(
+            JsonRpcErrorCode.METHOD_NOT_FOUND.code,
+            answer.getOrElse { it.rpcCode ?: it },
+        ) + ", then session ${session().id}"
+    }
+    step("big.prompt-1m") { bigPrompt(MIB) }
+    step("big.update-1m") { bigUpdate(MIB) }
+    step("big.prompt-8m") { bigPrompt(8 * MIB) }
+    step("big.update-8m") { bigUpdate(8 * MIB) }
+    step("stdio.eof-exit") { exitOnEof() }
+}
 
 private suspend fun Run.echoedCapabilities() = session().turn("#echo-caps").expectJsonChunk("")
 

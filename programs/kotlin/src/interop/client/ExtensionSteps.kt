@@ -11,48 +11,41 @@ import kotlinx.serialization.json.JsonObject
 
 private val META = jsonOf(Fixtures.text("meta/key") to Fixtures["meta/value"])
 
-val extensionSteps: Map<String, Step> =
-    mapOf(
-        "ext.agent-request" to
-            {
-                equal(
-                    Fixtures["ext/result"],
-                    session().turn("#ext request ${Extension.ping}").expectJsonChunk("ext: "),
-                )
-            },
-        "ext.agent-notification" to
-            {
-                val method = Extension.note.methodName.name
-                inbox.clear(method)
-                session().turn("#ext notify $method")
-                "got ${inbox.expect(method, Fixtures["ext/params"])}"
-            },
-        "ext.client-request" to
-            {
-                equal(
-                    Fixtures["ext/result"],
-                    client.protocol.sendRequestRaw(
-                        Extension.ping.methodName,
-                        Fixtures["ext/params"],
-                    ),
-                )
-            },
-        "ext.client-notification" to
-            {
-                client.protocol.sendNotificationRaw(Extension.note, Fixtures["ext/params"])
-                session().turn("#ext last-notification").expectChunk("ext last: ${Extension.note}")
-            },
-        "meta.prompt" to
-            {
-                val session = session()
-                val answered = session.prompt(ContentBlock.Text("#meta"), META)._meta
-                if (!answered.holds(META)) fail("_meta $META on the response", answered)
-                session.expectUpdate(
-                    JsonObject(chunk("agent_message_chunk", "meta") + jsonOf("_meta" to META))
-                )
-            },
-        "meta.permission" to
-            {
-                "got ${inbox.expect(permissionsOf(session().turn("#permission allow meta").id), jsonOf("_meta" to META))}"
-            },
-    )
+val extensionSteps = steps {
+    step("ext.agent-request") {
+        equal(
+            Fixtures["ext/result"],
+            session().turn("#ext request ${Extension.ping}").expectJsonChunk("ext: "),
+        )
+    }
+    step("ext.agent-notification") {
+        val method = Extension.note.methodName.name
+        inbox.clear(method)
+        session().turn("#ext notify $method")
+        "got ${inbox.expect(method, Fixtures["ext/params"])}"
+    }
+    step("ext.client-request") {
+        equal(
+            Fixtures["ext/result"],
+            client.protocol.sendRequestRaw(
+                Extension.ping.methodName,
+                Fixtures["ext/params"],
+            ),
+        )
+    }
+    step("ext.client-notification") {
+        client.protocol.sendNotificationRaw(Extension.note, Fixtures["ext/params"])
+        session().turn("#ext last-notification").expectChunk("ext last: ${Extension.note}")
+    }
+    step("meta.prompt") {
+        val session = session()
+        val answered = session.prompt(ContentBlock.Text("#meta"), META)._meta
+        if (!answered.holds(META)) fail("_meta $META on the response", answered)
+        session.expectUpdate(
+            JsonObject(chunk("agent_message_chunk", "meta") + jsonOf("_meta" to META))
+        )
+    }
+    step("meta.permission") {
+        "got ${inbox.expect(permissionsOf(session().turn("#permission allow meta").id), jsonOf("_meta" to META))}"
+    }
+}

@@ -25,9 +25,6 @@ import kotlinx.coroutines.withTimeoutOrNull
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonNull
 
-/** A step returns the detail of its PASS line, or throws the reason why it failed. */
-typealias Step = suspend Run.() -> String
-
 private val SIGN_OF_LIFE = 3.seconds
 
 /** What the steps of one run share: the scratch folder and the main connection. */

@@ -4,47 +4,43 @@ package interop.client
 import com.agentclientprotocol.common.SessionCreationParameters
 import com.agentclientprotocol.model.SessionId
 import interop.Fixtures
+import interop.Inexpressible
 import interop.holds
 import interop.tree
 import kotlinx.coroutines.flow.toList
 
-val sessionSteps: Map<String, Step> =
-    mapOf(
-        "session.new" to
-            {
-                "sessionId=" + session().id.ifEmpty { fail("a session id", "an empty one") }
-            },
-        "session.load" to
-            {
-                load(session().turn("hello load")).turn("after load").expectChunk("after load") {
-                    "after load" in it
-                }
-            },
-        "session.load-replay" to { replay("replay me") },
-        "session.resume" to { resume() },
-        "session.list" to { list() },
-        "session.close" to inexpressible("session/close"),
-        "session.delete" to inexpressible("session/delete"),
-        "session.multi" to
-            {
-                val sessions = listOf("multi A", "multi B").associateWith { session() }
-                sessions
-                    .map { (text, session) -> session.start(text) }
-                    .forEach { equal("end_turn", it.outcome()) }
-                sessions.map { (text, session) -> session.expectEcho(text) }.joinToString("; ")
-            },
-        "session.fork" to
-            {
-                val parent = session().turn("before fork")
-                val fork =
-                    Conversation(
-                        this,
-                        client.forkSession(SessionId(parent.id), parameters, handlers),
-                    )
-                if (fork.id == parent.id) fail("a new session id", fork.id)
-                "sessionId=" + fork.turn("in fork").id
-            },
-    )
+val sessionSteps = steps {
+    step("session.new") {
+        "sessionId=" + session().id.ifEmpty { fail("a session id", "an empty one") }
+    }
+    step("session.load") {
+        load(session().turn("hello load")).turn("after load").expectChunk("after load") {
+            "after load" in it
+        }
+    }
+    step("session.load-replay") { replay("replay me") }
+    step("session.resume") { resume() }
+    step("session.list") { list() }
+    step("session.close") { throw Inexpressible("session/close") }
+    step("session.delete") { throw Inexpressible("session/delete") }
+    step("session.multi") {
+        val sessions = listOf("multi A", "multi B").associateWith { session() }
+        sessions
+            .map { (text, session) -> session.start(text) }
+            .forEach { equal("end_turn", it.outcome()) }
+        sessions.map { (text, session) -> session.expectEcho(text) }.joinToString("; ")
+    }
+    step("session.fork") {
+        val parent = session().turn("before fork")
+        val fork =
+            Conversation(
+                this,
+                client.forkSession(SessionId(parent.id), parameters, handlers),
+            )
+        if (fork.id == parent.id) fail("a new session id", fork.id)
+        "sessionId=" + fork.turn("in fork").id
+    }
+}
 
 private suspend fun Run.load(earlier: Conversation) =
     Conversation(this, client.loadSession(SessionId(earlier.id), parameters, handlers))
