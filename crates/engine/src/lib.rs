@@ -3,7 +3,9 @@
 //! A [`Case`] is an async function that talks to a [`Peer`]: it sends requests or raw frames, waits
 //! on a [`Watch`] for what it expects, and ends early with a [`Stop`] when it gets something else.
 //! A [`Schedule`] runs many of them side by side and gives one result for each.
+//! A [`Baseline`] tells the failures that are known from the new ones.
 
+mod baseline;
 mod case;
 mod message;
 mod peer;
@@ -11,6 +13,7 @@ mod select;
 mod stop;
 mod watch;
 
+pub use baseline::Baseline;
 pub use case::{Case, CaseResult, Schedule};
 pub use message::{Message, RpcError, frames};
 pub use peer::{Answer, Handler, Peer, PeerOptions, Pending};

@@ -1,1 +1,3 @@
 //! Drives agents and clients with raw JSON-RPC frames.
+
+pub mod faulty;

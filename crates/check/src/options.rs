@@ -1,0 +1,99 @@
+//! The settings that every check shares.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Command, FromArgMatches};
+
+/// A longer wait is a mistake, and would overflow the clock when limits are added up.
+const MAX_SECONDS: f64 = 86_400.0;
+
+/// How a check is run and judged. The default is that of the command line.
+#[derive(Debug, Clone, Args)]
+#[command(about = None, long_about = None)]
+pub struct Options {
+    /// Run only these cases or rules: ids or globs, comma-separated or repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Selection")]
+    pub only: Vec<String>,
+    /// Leave out these cases or rules
+    #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Selection")]
+    pub exclude: Vec<String>,
+
+    /// How many cases run at once
+    #[arg(long, short, value_name = "N", default_value = "4", help_heading = "Limits")]
+    pub jobs: NonZeroUsize,
+    /// How long the peer may take to start and complete the handshake
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    #[arg(help_heading = "Limits")]
+    pub startup_timeout: Duration,
+    /// How long the peer may take to answer a request
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    #[arg(help_heading = "Limits")]
+    pub timeout: Duration,
+
+    /// Fail on warnings too
+    #[arg(long, help_heading = "Verdict")]
+    pub strict: bool,
+    /// Accept the failures that FILE lists; an entry that no longer fails is a failure
+    #[arg(long, value_name = "FILE", help_heading = "Verdict")]
+    pub baseline: Option<PathBuf>,
+    /// Create or update the baseline FILE from this run's failures and warnings
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help_heading = "Verdict")]
+    pub write_baseline: Option<PathBuf>,
+    /// Judge by this JSON Schema in place of the built-in one
+    #[arg(long, value_name = "FILE", help_heading = "Verdict")]
+    pub schema: Option<PathBuf>,
+
+    /// Record all traffic in FILE, with credentials masked
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub transcript: Option<PathBuf>,
+    /// Tell on standard error what is going on.
+    #[arg(skip)]
+    pub progress: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        defaults()
+    }
+}
+
+impl Options {
+    /// The files that a check with these options reads or writes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let files = [&self.baseline, &self.write_baseline, &self.schema, &self.transcript];
+        files.into_iter().flatten().cloned().collect()
+    }
+
+    /// The flags that a rerun of one case needs to come out the same.
+    pub(crate) fn rerun_flags(&self) -> Vec<String> {
+        let usual = Self::default();
+        let mut flags =
+            limit_flag("--startup-timeout", self.startup_timeout, usual.startup_timeout);
+        flags.extend(limit_flag("--timeout", self.timeout, usual.timeout));
+        flags.extend(self.strict.then(|| "--strict".to_owned()));
+        if let Some(schema) = &self.schema {
+            flags.extend(["--schema".to_owned(), schema.display().to_string()]);
+        }
+        flags
+    }
+}
+
+/// What these flags are when none is given.
+pub(crate) fn defaults<T: Args + FromArgMatches>() -> T {
+    let matches = T::augment_args(Command::new("check")).get_matches_from(["check"]);
+    T::from_arg_matches(&matches).expect("every flag has a default")
+}
+
+/// A time limit as it is written on the command line, unless it is the usual one.
+pub(crate) fn limit_flag(flag: &str, limit: Duration, usual: Duration) -> Vec<String> {
+    if limit == usual { Vec::new() } else { vec![flag.to_owned(), limit.as_secs_f64().to_string()] }
+}
+
+/// Parses a time limit.
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
+    let expected = || format!("expected a number of seconds above 0, at most {MAX_SECONDS}");
+    seconds.map(Duration::from_secs_f64).ok_or_else(expected)
+}

@@ -1,0 +1,129 @@
+//! A case that tests requirements, and the verdicts that it gives on them.
+
+use std::sync::{Arc, Mutex};
+
+use interop_engine::{Case, CaseResult, Stop, StopKind};
+use interop_judge::Requirement;
+
+use crate::lock;
+
+/// The rule that is broken when a peer hangs or dies outside the test of any other.
+const EVERY_REQUEST_IS_ANSWERED: &str = "rpc.4";
+
+/// A case, and the rules that it gives verdicts on or shows to the monitor.
+pub(crate) struct RuleCase<C> {
+    pub rules: Vec<&'static Requirement>,
+    pub(super) case: Case<(C, Verdicts)>,
+}
+
+impl<C: Send + 'static> RuleCase<C> {
+    /// `id` has the form `area/name`, and `rules` are ids separated by spaces. If the body stops
+    /// early, its reason stands for each of the rules that has no verdict yet.
+    pub fn new<F>(id: &str, rules: &str, body: impl Fn(C) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), Stop>> + Send + 'static,
+    {
+        let rules: Vec<_> = rules.split_whitespace().map(requirement).collect();
+        let listed = rules.clone();
+        let case = Case::new(id, move |(context, verdicts): (C, Verdicts)| {
+            let (work, listed) = (body(context), listed.clone());
+            async move {
+                if let Err(stop) = work.await {
+                    verdicts.stopped(&listed, stop);
+                }
+                Ok(String::new())
+            }
+        });
+        Self { rules, case }
+    }
+
+    /// Makes it run alone, after the others.
+    pub fn last(self) -> Self {
+        Self { case: self.case.last(), ..self }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.case.id
+    }
+}
+
+/// What one case said of one rule.
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub case: Arc<str>,
+    pub rule: &'static Requirement,
+    pub verdict: CaseResult,
+}
+
+/// Where a case puts its verdicts.
+#[derive(Debug, Clone)]
+pub(crate) struct Verdicts {
+    pub(super) case: Arc<str>,
+    pub(super) entries: Arc<Mutex<Vec<Entry>>>,
+}
+
+impl Verdicts {
+    /// The id of the case.
+    pub fn case(&self) -> &str {
+        &self.case
+    }
+
+    /// Records what was seen of a rule that held (or, at level `note`, what there is to note), or
+    /// why it did not. The error ends the case once the peer has hung, died or blocked it, so that
+    /// one fault is not charged to the next rule too.
+    pub fn give(&self, rule: &str, verdict: CaseResult) -> Result<(), Stop> {
+        let end = verdict.as_ref().err().and_then(|stop| match stop.kind {
+            StopKind::Timeout | StopKind::Closed => {
+                Some(Stop::unexercised(format!("{} ended at its test of {rule}", self.case)))
+            }
+            StopKind::Blocked => Some(stop.clone()),
+            StopKind::Wrong | StopKind::Skipped | StopKind::Unexercised => None,
+        });
+        self.record(requirement(rule), verdict);
+        end.map_or(Ok(()), Err)
+    }
+
+    /// As [`give`](Self::give), for a test that can use `?`.
+    pub async fn test(
+        &self,
+        rule: &str,
+        test: impl Future<Output = CaseResult>,
+    ) -> Result<(), Stop> {
+        self.give(rule, test.await)
+    }
+
+    /// Whether this case has seen the peer break a rule.
+    pub fn found_fault(&self) -> bool {
+        lock(&self.entries).iter().any(|entry| entry.case == self.case && entry.breach().is_some())
+    }
+
+    /// Accounts for the rules that a case did not get to.
+    pub(super) fn stopped(&self, rules: &[&'static Requirement], stop: Stop) {
+        if matches!(stop.kind, StopKind::Timeout | StopKind::Closed) {
+            self.record(requirement(EVERY_REQUEST_IS_ANSWERED), Err(stop.clone()));
+        }
+        let stop = match stop.kind {
+            StopKind::Skipped | StopKind::Unexercised | StopKind::Blocked => stop,
+            _ => Stop::unexercised(format!("{} could not be set up: {stop}", self.case)),
+        };
+        for &rule in rules {
+            if !lock(&self.entries).iter().any(|it| it.case == self.case && it.rule == rule) {
+                self.record(rule, Err(stop.clone()));
+            }
+        }
+    }
+
+    fn record(&self, rule: &'static Requirement, verdict: CaseResult) {
+        lock(&self.entries).push(Entry { case: Arc::clone(&self.case), rule, verdict });
+    }
+}
+
+impl Entry {
+    pub fn breach(&self) -> Option<&Stop> {
+        self.verdict.as_ref().err().filter(|stop| stop.status() == interop_report::Status::Fail)
+    }
+}
+
+pub(super) fn requirement(id: &str) -> &'static Requirement {
+    Requirement::find(id).unwrap_or_else(|| panic!("a case names the unknown rule {id}"))
+}

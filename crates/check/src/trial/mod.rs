@@ -1,0 +1,212 @@
+//! One run of a check, for either side: from the options, through the cases, to the results.
+
+mod case;
+mod invocation;
+mod merge;
+mod scope;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use interop_engine::{Baseline, Schedule, Stop, StopKind};
+use interop_input::InputError;
+use interop_judge::{LiveMonitor, Monitor, Schema};
+use interop_report::{Outcome, Run, Status, Verdict};
+use interop_transcript::{FileSink, Recorder, Side};
+
+use self::case::{Entry, requirement};
+pub(crate) use self::case::{RuleCase, Verdicts};
+pub(crate) use self::invocation::{HIDDEN, Invocation};
+use self::merge::Record;
+use self::scope::Scope;
+pub(crate) use self::scope::rules_of;
+use crate::{CheckError, Options, lock};
+
+/// A check of one peer, under way.
+pub(crate) struct Trial {
+    /// Every connection to the peer records here, which is how the monitor sees it.
+    pub recorder: Recorder,
+    options: Options,
+    side: Side,
+    invocation: Invocation,
+    monitor: LiveMonitor,
+    baseline: Baseline,
+    scope: Scope,
+    case_ids: Vec<String>,
+    entries: Arc<Mutex<Vec<Entry>>>,
+    began: Instant,
+}
+
+impl Trial {
+    /// Reads the files that the options name, and starts the recording.
+    pub fn begin(
+        options: &Options,
+        side: Side,
+        mut invocation: Invocation,
+    ) -> Result<Self, CheckError> {
+        let ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
+        let earlier = options.write_baseline.as_ref().filter(|file| file.is_file());
+        let baseline = options.baseline.as_ref().or(earlier).map(|it| Baseline::read(it, &ids));
+        let baseline = baseline.transpose()?.unwrap_or_default();
+        let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
+        if let Some(folder) = options.write_baseline.as_deref().and_then(Path::parent) {
+            std::fs::create_dir_all(folder).map_err(CheckError::writing(folder))?;
+        }
+        let monitor = LiveMonitor::new(Monitor::new(schema, []));
+        let mut recorder = Recorder::new(monitor.clone());
+        if let Some(file) = &options.transcript {
+            let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            if options.files().iter().filter(|other| real(other) == real(file)).count() > 1 {
+                return Err(CheckError::Usage("--transcript needs a file of its own".to_owned()));
+            }
+            recorder = recorder.and(FileSink::create(file).map_err(CheckError::writing(file))?);
+        }
+        invocation.flags.extend(options.rerun_flags());
+        Ok(Self {
+            recorder,
+            options: options.clone(),
+            side,
+            invocation,
+            monitor,
+            baseline,
+            scope: Scope::default(),
+            case_ids: Vec::new(),
+            entries: Arc::default(),
+            began: Instant::now(),
+        })
+    }
+
+    /// The cases that `--only` and `--exclude` leave. Call it before the peer is started.
+    pub fn select<C: Send + 'static>(
+        &mut self,
+        cases: Vec<RuleCase<C>>,
+    ) -> Result<Vec<RuleCase<C>>, CheckError> {
+        self.case_ids = cases.iter().map(|case| case.id().to_owned()).collect();
+        self.scope.select(&self.options, self.side, cases)
+    }
+
+    /// Accounts for a selected case that the user's other settings keep from running.
+    pub fn leave_out<C: Send + 'static>(&mut self, case: &RuleCase<C>, why: Stop) {
+        self.scope.leave_out(case);
+        self.verdicts(case.id()).stopped(&case.rules, why);
+    }
+
+    /// Where the case with this id puts its verdicts.
+    pub fn verdicts(&self, case: &str) -> Verdicts {
+        Verdicts { case: case.into(), entries: Arc::clone(&self.entries) }
+    }
+
+    /// Tells the user something while the check runs.
+    pub fn say(&self, line: &str) {
+        if self.options.progress {
+            // Nothing is lost if nobody reads it.
+            let _ = writeln!(std::io::stderr(), "{line}");
+        }
+    }
+
+    /// Runs the cases, each with the context that is made for it. Every wait of a case has its own
+    /// limit; `limit` only guards against a case that goes round in circles.
+    pub async fn run<C: Send + 'static>(
+        &self,
+        cases: &[RuleCase<C>],
+        limit: Duration,
+        mut context: impl FnMut(Verdicts) -> C,
+    ) {
+        let bar = match ProgressStyle::with_template("{bar:30} {pos}/{len} cases, {elapsed}") {
+            Ok(style) if self.options.progress => {
+                ProgressBar::new(cases.len() as u64).with_style(style)
+            }
+            _ => ProgressBar::hidden(),
+        };
+        let plain: Vec<_> = cases.iter().map(|case| case.case.clone()).collect();
+        let schedule = Schedule { jobs: self.options.jobs.get(), timeout: limit };
+        let running = schedule.run(
+            &plain,
+            |case| (context(self.verdicts(&case.id)), self.verdicts(&case.id)),
+            |_| bar.inc(1),
+        );
+        for (outcome, case) in running.await.iter().zip(cases) {
+            if outcome.status != Status::Pass {
+                let stop = Stop::blocked(format!("{}: {}", case.id(), outcome.detail));
+                self.verdicts(case.id()).stopped(&case.rules, stop);
+            }
+        }
+        bar.finish_and_clear();
+    }
+
+    /// The results, once every connection is closed. A run in which a case was blocked has not
+    /// passed.
+    pub fn finish(mut self) -> Result<Run, CheckError> {
+        let entries = std::mem::take(&mut *lock(&self.entries));
+        let record = Record {
+            judgement: &self.monitor.finish(),
+            entries: &entries,
+            side: self.side,
+            strict: self.options.strict,
+            rerun: &|case| self.rerun(case),
+        };
+        let results = rules_of(self.side).flat_map(|rule| match self.scope.reports(rule) {
+            true => record.results(rule),
+            false => vec![rule.outcome(self.side, Status::Skip, "not selected")],
+        });
+        let mut results: Vec<_> = results.collect();
+        let stops = entries.iter().filter_map(|entry| entry.verdict.as_ref().err());
+        let block = stops.into_iter().find(|stop| stop.kind == StopKind::Blocked);
+        if let Some(stop) = block.filter(|_| !results.iter().any(|r| r.status == Status::Blocked)) {
+            results.push(stop.clone().into_outcome("set-up"));
+        }
+        let is_blocked = results.iter().any(|result| result.status == Status::Blocked);
+        let tried = |id: &str| !is_blocked && self.scope.tried(id);
+        if let Some(file) = &self.options.write_baseline {
+            self.baseline.update(&results, tried);
+            self.baseline.write(file).map_err(CheckError::writing(file))?;
+        }
+        self.baseline.apply(&mut results, tried);
+        let mut run = self.run_of(results);
+        if is_blocked && run.status == Verdict::Pass {
+            run.status = Verdict::Blocked;
+        }
+        Ok(run)
+    }
+
+    /// The run of a peer that never completed the handshake. It has one result, under `rule`: a
+    /// failure that no baseline excuses, or the reason that the check is blocked.
+    pub fn abandon(self, rule: &str, stop: Stop, stderr_tail: &[String]) -> Run {
+        let rule = requirement(rule);
+        let detail = self.recorder.masked(&stop.detail);
+        let result = match stop.status() {
+            Status::Fail => Outcome {
+                frames: stop.frames,
+                rerun: Some(self.rerun(None)),
+                ..rule.broken(self.side, true, detail)
+            },
+            _ => rule.outcome(self.side, Status::Blocked, detail),
+        };
+        let notes = stderr_tail.iter().map(|line| format!("{} stderr: {line}", self.side));
+        Run { notes: notes.collect(), ..self.run_of(vec![result]) }
+    }
+
+    fn run_of(&self, mut results: Vec<Outcome>) -> Run {
+        for result in &mut results {
+            result.detail = self.recorder.masked(&result.detail);
+        }
+        let seconds = self.began.elapsed().as_secs_f64();
+        Run {
+            transcripts: self.options.transcript.iter().cloned().collect(),
+            rerun: Some(self.rerun(None)),
+            ..Run::new(self.invocation.name(&self.recorder), seconds, results)
+        }
+    }
+
+    fn rerun(&self, case: Option<&str>) -> String {
+        let case = case.filter(|case| self.case_ids.iter().any(|id| id == case));
+        self.invocation.rerun(self.side, case, &self.recorder)
+    }
+}
+
+fn read_schema(file: &Path) -> Result<Schema, InputError> {
+    Schema::new(&interop_input::read_json(file)?).map_err(|error| InputError::new(file, error))
+}

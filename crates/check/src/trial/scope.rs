@@ -1,0 +1,81 @@
+//! Which cases run and which rules are reported.
+
+use std::collections::HashSet;
+
+use interop_engine::Selection;
+use interop_judge::{Requirement, Tested};
+use interop_transcript::Side;
+
+use super::RuleCase;
+use crate::{CheckError, Options};
+
+/// The rules of one side that the kit tests.
+pub(crate) fn rules_of(side: Side) -> impl Iterator<Item = &'static Requirement> {
+    let tested = |rule: &&Requirement| !matches!(rule.tested, Tested::LeftOut(_));
+    Requirement::all().iter().filter(tested).filter(move |rule| rule.sides.contains(&side))
+}
+
+/// What a run leaves out.
+#[derive(Debug, Default)]
+pub(super) struct Scope {
+    unreported: HashSet<&'static str>,
+    /// The rules of the cases that did not run.
+    untried: HashSet<&'static str>,
+}
+
+impl Scope {
+    /// Applies `--only` and `--exclude`. A rule brings the cases that list it, or all of them if
+    /// none does. A case brings every rule, as the monitor watches all its traffic.
+    pub fn select<C: Send + 'static>(
+        &mut self,
+        options: &Options,
+        side: Side,
+        mut cases: Vec<RuleCase<C>>,
+    ) -> Result<Vec<RuleCase<C>>, CheckError> {
+        let names = cases.iter().map(RuleCase::id).chain(rules_of(side).map(|rule| rule.id));
+        let names: Vec<String> = names.map(str::to_owned).collect();
+        let matching = |patterns: &[String]| {
+            let selection = Selection { only: patterns.to_vec(), exclude: Vec::new() };
+            selection.apply(names.clone(), |name| vec![name.clone()]).map(HashSet::from_iter)
+        };
+        let wanted: HashSet<String> = matching(&options.only)?;
+        let excluded = match options.exclude.as_slice() {
+            [] => HashSet::new(),
+            patterns => matching(patterns)?,
+        };
+
+        let has_case = |rule| cases.iter().any(|case| case.rules.contains(&rule));
+        let all_cases = rules_of(side).any(|rule| wanted.contains(rule.id) && !has_case(rule));
+        let all_rules = cases.iter().any(|case| wanted.contains(case.id()));
+        self.unreported = rules_of(side)
+            .map(|rule| rule.id)
+            .filter(|&id| excluded.contains(id) || !(all_rules || wanted.contains(id)))
+            .collect();
+        cases.retain(|case| {
+            let ids = || case.rules.iter().map(|rule| rule.id);
+            let runs =
+                (all_cases || wanted.contains(case.id()) || ids().any(|id| wanted.contains(id)))
+                    && !excluded.contains(case.id())
+                    && !ids().all(|id| excluded.contains(id));
+            if !runs {
+                self.leave_out(case);
+            }
+            runs
+        });
+        Ok(cases)
+    }
+
+    pub fn leave_out<C>(&mut self, case: &RuleCase<C>) {
+        self.untried.extend(case.rules.iter().map(|rule| rule.id));
+    }
+
+    pub fn reports(&self, rule: &Requirement) -> bool {
+        !self.unreported.contains(rule.id)
+    }
+
+    /// Whether every case ran that could have shown a breach of this rule.
+    pub fn tried(&self, id: &str) -> bool {
+        let is_watched = Requirement::find(id).is_some_and(|rule| rule.tested.is_watched());
+        if is_watched { self.untried.is_empty() } else { !self.untried.contains(id) }
+    }
+}

@@ -1,0 +1,51 @@
+//! Judge any agent or client.
+
+// Until the first check lands.
+#![allow(dead_code)]
+
+use std::process::ExitCode;
+
+use interop_check::{CheckError, Options};
+use interop_report::{Outputs, Report, Run, print_findings};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Subject,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Subject {}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.subject {}
+}
+
+/// The flags of every check.
+#[derive(Debug, clap::Args)]
+struct Common {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+impl Common {
+    /// Runs a check with these options, then prints its results and writes its reports.
+    fn conclude(
+        self,
+        check: impl AsyncFnOnce(&Options) -> Result<Run, CheckError>,
+    ) -> anyhow::Result<ExitCode> {
+        let options = Options { progress: true, ..self.options };
+        self.outputs.check_against(&options.files())?;
+        let ended = async { interop_process::until_interrupted(check(&options)).await };
+        let run = match interop_process::block_on(ended) {
+            Ok(run) => run?,
+            Err(code) => return Ok(code.into()),
+        };
+        print_findings(&run)?;
+        let report = Report::new(vec![run]);
+        self.outputs.write(&report)?;
+        Ok(report.verdict.exit_code().into())
+    }
+}
