@@ -15,4 +15,4 @@ pub use catalogue::{Catalogue, Conventions, DirectiveHelp, Only, PassRules, Prof
 pub use directive::{BadDirective, Directive, FsRead};
 pub use fixtures::{Elicitation, Extension, Fixtures, Permission, UnknownEnums, fixtures};
 pub use lines::{Figures, StepLine, relayed};
-pub use probes::{Basis, Probe, Probes};
+pub use probes::{Basis, CLIENT_LOST, Probe, Probes};

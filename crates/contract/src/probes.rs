@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::catalogue::every_transport;
 
+/// Ends the detail of the probe that a client did not survive. The probes after it were not run.
+pub const CLIENT_LOST: &str = "; the client is lost";
+
 /// A whole `probes.json`: what the raw driver does, and the steps that a client plays against it.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

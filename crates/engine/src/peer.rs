@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 use interop_transcript::{Declaration, What};
 use interop_wire::{Connection, Frame, Link, Receiver, Sender};
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{SetOnce, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
@@ -69,6 +69,7 @@ struct Inner {
     sender: Sender,
     link: Link,
     state: Mutex<State>,
+    served: SetOnce<()>,
 }
 
 #[derive(Default)]
@@ -112,7 +113,7 @@ impl Peer {
     pub fn watched(connection: Connection, options: PeerOptions) -> (Self, Watch) {
         let Connection { sender, receiver, link } = connection;
         let state = Mutex::new(State { next_id: options.first_id, ..State::default() });
-        let inner = Arc::new(Inner { sender, link, state });
+        let inner = Arc::new(Inner { sender, link, state, served: SetOnce::new() });
         let unowned = Self { inner: Arc::clone(&inner), timeout: options.timeout, _owner: None };
         let watch = unowned.watch();
         let reader = tokio::spawn(unowned.clone().read(receiver, options.handler));
@@ -138,6 +139,11 @@ impl Peer {
     /// Whether the peer will send no more.
     pub fn has_ended(&self) -> bool {
         self.inner.state().ended
+    }
+
+    /// Waits until the peer will send no more, and the handler has served all that it did send.
+    pub async fn served(&self) {
+        self.inner.served.wait().await;
     }
 
     /// Sends any bytes as one frame.
@@ -292,6 +298,7 @@ impl Peer {
         }
         self.inner.end();
         while serving.join_next().await.is_some() {}
+        let _ = self.inner.served.set(());
     }
 
     /// Gives a frame to those who wait for it, and returns it if it is a call for the handler.

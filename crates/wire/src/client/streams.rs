@@ -68,9 +68,13 @@ impl HttpLink {
     /// Makes sure that a stream is open before something is sent that will be answered on it.
     pub(super) async fn want_stream(&self, stream: &Stream) {
         let manual = self.0.endpoint.target.options.manual_streams && *stream != Stream::Connection;
-        if manual || self.connection_id().is_none() {
-            return;
+        if !manual && self.connection_id().is_some() {
+            self.await_stream(stream).await;
         }
+    }
+
+    /// Opens a stream unless it is open, and waits for its head, but only for a moment.
+    pub async fn await_stream(&self, stream: &Stream) {
         let reader = self.reader(stream);
         if reader.status.borrow().is_none() {
             let _ = timeout(HEAD_WAIT, reader.status()).await;

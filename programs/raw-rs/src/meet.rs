@@ -1,0 +1,122 @@
+//! How each role meets its peer: the flags, the recording and the connections.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, bail};
+use interop_transcript::FileSink;
+use interop_wire::{
+    ClientOptions, Connection, Endpoint, OnStderr, Recorder, Server, ServerOptions, Transport,
+};
+
+/// The flags by which the client role finds its agent.
+#[derive(Debug, clap::Args)]
+pub struct Reach {
+    /// stdio, http or ws
+    #[arg(long)]
+    pub transport: Transport,
+    /// The agent's endpoint, for http and ws
+    #[arg(long, required_if_eq_any = [("transport", "http"), ("transport", "ws")])]
+    url: Option<String>,
+    /// Record the traffic to FILE [default: $ACP_RECORD_CLIENT, if set]
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
+}
+
+impl Reach {
+    /// The recorder that the flags ask for.
+    pub fn recorder(&self) -> anyhow::Result<Recorder> {
+        recorder(self.transcript.as_ref(), "ACP_RECORD_CLIENT")
+    }
+
+    /// Checks the flags and the environment, and starts nothing yet.
+    pub fn agent(&self, options: ClientOptions) -> anyhow::Result<Remote> {
+        let Some(url) = &self.url else {
+            let command = env::var("AGENT_CMD").ok().filter(|command| !command.trim().is_empty());
+            let hint = "--transport stdio needs the agent's shell command in AGENT_CMD";
+            return command.map(Remote::Command).context(hint);
+        };
+        let endpoint = Endpoint::new(url, options)?;
+        if endpoint.transport() != self.transport {
+            bail!("--url is for {}, but --transport is {}", endpoint.transport(), self.transport);
+        }
+        Ok(Remote::Endpoint(endpoint))
+    }
+}
+
+/// An agent that can be connected to any number of times.
+pub enum Remote {
+    /// Shell source that starts it.
+    Command(String),
+    /// Where it listens.
+    Endpoint(Endpoint),
+}
+
+impl Remote {
+    /// A new connection, which on stdio is a new process.
+    pub async fn connect(
+        &self,
+        recorder: &Recorder,
+        on_stderr: OnStderr,
+    ) -> Result<Connection, interop_wire::Error> {
+        match self {
+            Self::Endpoint(endpoint) => endpoint.separate().connect(recorder).await,
+            Self::Command(source) => {
+                let mut command = Command::new("bash");
+                command.arg("-c").arg(format!("exec {source}"));
+                interop_wire::spawn(command, recorder, Some(on_stderr))
+            }
+        }
+    }
+}
+
+/// The flags by which the agent role awaits its clients.
+#[derive(Debug, clap::Args)]
+pub struct Listen {
+    /// stdio, http or ws; one server offers the last two
+    #[arg(long)]
+    pub transport: Transport,
+    /// The port on 127.0.0.1; 0 lets the system choose
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// Record the traffic to FILE [default: $ACP_RECORD_AGENT, if set]
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
+}
+
+impl Listen {
+    /// Runs `serve` on the one stdio connection, or else prints `READY` and runs it on every
+    /// connection that comes.
+    pub async fn serve<F>(
+        &self,
+        options: ServerOptions,
+        serve: impl Fn(Connection) -> F,
+    ) -> anyhow::Result<()>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let recorder = recorder(self.transcript.as_ref(), "ACP_RECORD_AGENT")?;
+        if self.transport == Transport::Stdio {
+            serve(interop_wire::serve_stdio(&recorder)?).await;
+            return Ok(());
+        }
+        let mut server = Server::bind(self.port, ServerOptions { recorder, ..options })
+            .with_context(|| format!("cannot listen on port {}", self.port))?;
+        let _ = writeln!(io::stdout(), "READY {}", server.port());
+        loop {
+            tokio::spawn(serve(server.accept().await));
+        }
+    }
+}
+
+fn recorder(flag: Option<&PathBuf>, variable: &str) -> anyhow::Result<Recorder> {
+    let shared = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let (path, sink) = match (flag, &shared) {
+        (Some(path), _) => (path, FileSink::create(path)),
+        (None, Some(path)) => (path, FileSink::create_numbered(path)),
+        (None, None) => return Ok(Recorder::default()),
+    };
+    Ok(Recorder::new(sink.with_context(|| format!("cannot record to {}", path.display()))?))
+}
