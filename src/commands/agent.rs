@@ -3,8 +3,19 @@
 use std::process::ExitCode;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[group(skip)]
+#[command(after_help = "\
+It echoes a prompt. A prompt that starts with # makes it do more: try `#permission allow`,
+`#emit plan`, `#slow` or `#terminal run echo hi`.
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+Examples:
+  acp-run agent
+  acp-run agent --transport http --port 8080")]
+pub struct Args {
+    #[command(flatten)]
+    program: interop_agent::Args,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    interop_agent::run(args.program)
 }

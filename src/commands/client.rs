@@ -3,8 +3,18 @@
 use std::process::ExitCode;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[group(skip)]
+#[command(after_help = "\
+It prints a STEP line for each step and a RESULT line, and exits with 0 however they went.
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+Examples:
+  acp-run client --transport stdio --agent 'acp-run agent' --steps fs.read,term.run
+  acp-run client --transport ws --url ws://127.0.0.1:8080/acp --steps session.load")]
+pub struct Args {
+    #[command(flatten)]
+    program: interop_client::Args,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    interop_client::run(args.program)
 }

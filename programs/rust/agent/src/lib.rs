@@ -1,1 +1,64 @@
-//! The reference ACP agent.
+//! The reference ACP agent: the handlers of `interop-handlers` on the kit's own transports.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use agent_client_protocol::{Client, ConnectTo};
+use anyhow::Context;
+use interop_contract::Catalogue;
+use interop_handlers::agent::{Agent, Options};
+use interop_link::{Recording, declare, drive};
+use interop_wire::{Connection, Recorder, Server, ServerOptions, Side, Transport};
+
+/// The agent's flags.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    recording: Recording,
+    /// Write no line for each HTTP request
+    #[arg(long)]
+    no_access_log: bool,
+}
+
+/// Serves until the input ends, on stdio, or until a signal.
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let recorder = args.recording.recorder(Side::Agent)?;
+    let agent = Agent::new("rust", &args.options);
+    let serving = async {
+        match args.options.transport {
+            Transport::Stdio => serve(agent, interop_wire::serve_stdio(&recorder)?).await,
+            Transport::Http | Transport::Ws => listen(agent, &args, recorder).await,
+        }
+    };
+    match interop_process::block_on(interop_process::until_interrupted(serving)) {
+        Ok(served) => served.map(|()| ExitCode::SUCCESS),
+        Err(code) => Ok(code.into()),
+    }
+}
+
+/// Offers both network transports, whichever was asked for.
+async fn listen(agent: Arc<Agent>, args: &Args, recorder: Recorder) -> anyhow::Result<()> {
+    interop_process::raise_file_limit();
+    let port = args.options.port;
+    let options = ServerOptions { recorder, access_log: !args.no_access_log, ..Default::default() };
+    let mut server = Server::bind(port, options)
+        .with_context(|| format!("cannot listen on 127.0.0.1:{port}"))?;
+    let _ = writeln!(io::stdout(), "READY {}", server.port());
+    loop {
+        tokio::spawn(serve(agent.clone(), server.accept().await));
+    }
+}
+
+async fn serve(agent: Arc<Agent>, mut connection: Connection) -> anyhow::Result<()> {
+    declare(&connection, &Catalogue::builtin().steps);
+    let handlers = agent.connection();
+    drive(&mut connection, |_| {}, |channel| ConnectTo::<Client>::connect_to(handlers, channel))
+        .await?;
+    let fault = connection.link.peer_closing().and_then(|closing| closing.reason);
+    // A client that no longer reads has just left early.
+    let _ = connection.close().await;
+    fault.map_or(Ok(()), |reason| Err(anyhow::anyhow!("cannot read from the client: {reason}")))
+}

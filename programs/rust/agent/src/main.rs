@@ -1,0 +1,19 @@
+//! `interop-agent`: the same program as `acp-run agent`.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(version, about, long_about = None)]
+struct Cli {
+    #[command(flatten)]
+    args: interop_agent::Args,
+}
+
+fn main() -> ExitCode {
+    interop_agent::run(Cli::parse().args).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,44 @@
+//! `#slow`: a turn that lasts long enough to be cancelled.
+
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::StopReason;
+use agent_client_protocol::{Error, Result};
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use crate::agent::turn::{Interrupt, Turn, stop};
+
+const TICK: Duration = Duration::from_millis(100);
+const DURATION: Duration = Duration::from_secs(10);
+
+pub async fn slow(turn: &Turn, grace: Duration) -> Result<Value> {
+    tokio::select! {
+        biased;
+        error = tick(turn) => error,
+        ending = until_interrupted(turn, grace) => ending,
+    }
+}
+
+async fn tick(turn: &Turn) -> Result<Value> {
+    loop {
+        turn.say("tick")?;
+        sleep(TICK).await;
+    }
+}
+
+async fn until_interrupted(turn: &Turn, grace: Duration) -> Result<Value> {
+    match timeout(DURATION, turn.interrupted()).await {
+        Ok(Interrupt::Cancel) => {
+            turn.assert("cancel.prompt", true, "", "session/cancel reached the turn");
+            sleep(grace).await;
+            stop(StopReason::Cancelled)
+        }
+        Ok(Interrupt::Close) => stop(StopReason::Cancelled),
+        Ok(Interrupt::Withdraw) => {
+            turn.assert("cancel-request.client", true, "", "$/cancel_request reached the turn");
+            Err(Error::request_cancelled())
+        }
+        Err(_) => stop(StopReason::EndTurn),
+    }
+}

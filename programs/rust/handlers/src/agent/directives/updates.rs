@@ -1,0 +1,111 @@
+//! The directives that only send updates, and the echo.
+
+use agent_client_protocol::v1::schema::{
+    ConfigOptionUpdate, ContentBlock, ContentChunk, SessionId, SessionNotification, SessionUpdate,
+};
+use agent_client_protocol::{Client, ConnectionTo, Result};
+use interop_contract::{BadDirective, fixtures};
+use interop_transcript::MAX_FRAME_BYTES;
+use serde_json::{Value, json};
+
+use crate::agent::settings::Settings;
+use crate::agent::turn::{Turn, chunk, first_text, refusal, stop};
+use crate::message::{invalid, typed};
+
+/// Leaves room in the frame for the message around the text.
+const MAX_CHUNK_BYTES: usize = MAX_FRAME_BYTES - 1024;
+
+pub fn echo(cx: &ConnectionTo<Client>, session: &SessionId, text: &str) -> Result<()> {
+    cx.send_notification(SessionNotification::new(session.clone(), chunk("echo: ")))?;
+    cx.send_notification(SessionNotification::new(session.clone(), chunk(text)))
+}
+
+/// Sends an earlier turn again: the user's part, then the agent's.
+pub fn replay(
+    cx: &ConnectionTo<Client>,
+    session: &SessionId,
+    prompt: Vec<ContentBlock>,
+) -> Result<()> {
+    for block in &prompt {
+        let update = SessionUpdate::UserMessageChunk(ContentChunk::new(block.clone()));
+        cx.send_notification(SessionNotification::new(session.clone(), update))?;
+    }
+    echo(cx, session, first_text(&prompt))
+}
+
+pub fn emit(turn: &Turn, kind: &str, name: Option<&str>) -> Result<()> {
+    let unknown = || refusal(BadDirective::new(&format!("#emit {kind}")));
+    let fixture = fixtures().update(kind).ok_or_else(unknown)?;
+    match kind {
+        "unknown" => return turn.untyped_update(&fixture).and_then(|()| turn.say("after-unknown")),
+        "config_option_update" => {
+            return change_options(turn, |settings| {
+                settings.values.insert("model".into(), "model-b".into());
+            });
+        }
+        "tool_call_update" => emit(turn, "tool_call", name)?,
+        _ => {}
+    }
+    let mut update = typed(&fixture);
+    match &mut update {
+        SessionUpdate::ToolCall(call) => call.name = name.map(String::from),
+        SessionUpdate::CurrentModeUpdate(update) => {
+            let mode = update.current_mode_id.clone();
+            turn.agent.store().open(&turn.session)?.settings.mode = Some(mode);
+        }
+        _ => {}
+    }
+    turn.update(update)
+}
+
+pub fn grouped_option(turn: &Turn) -> Result<()> {
+    change_options(turn, |settings| settings.has_grouped_option = true)
+}
+
+fn change_options(turn: &Turn, change: impl FnOnce(&mut Settings)) -> Result<()> {
+    let mut store = turn.agent.store();
+    let settings = &mut store.open(&turn.session)?.settings;
+    change(settings);
+    let update = ConfigOptionUpdate::new(settings.options(&turn.client));
+    turn.update(SessionUpdate::ConfigOptionUpdate(update))
+}
+
+pub fn stop_with(turn: &Turn, reason: &str) -> Result<Value> {
+    let unknown = |_| refusal(BadDirective::new(&format!("#stop {reason}")));
+    let reason = serde_json::from_value(reason.into()).map_err(unknown)?;
+    turn.say("stop")?;
+    stop(reason)
+}
+
+pub fn unknown_stop(turn: &Turn) -> Result<Value> {
+    turn.say("stop")?;
+    Ok(json!({"stopReason": fixtures().unknown_enums.stop_reason}))
+}
+
+pub fn unknown_enum(turn: &Turn, update: &Value) -> Result<()> {
+    turn.untyped_update(update)?;
+    turn.say("after-enum")
+}
+
+pub fn audience(turn: &Turn) -> Result<()> {
+    let roles = turn.audience.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let roles = roles.collect::<Vec<_>>().join(",");
+    let got = if roles.is_empty() { "none" } else { &roles };
+    let wanted = fixtures().unknown_enums.audience.join(",");
+    turn.assert("enum.audience", got == wanted, &wanted, got);
+    turn.say(format!("audience: {got}"))
+}
+
+pub fn capabilities(turn: &Turn) -> Result<()> {
+    let capabilities = &turn.client.capabilities_json;
+    let got = capabilities.to_string();
+    turn.assert("init.client-capabilities", capabilities.is_object(), "clientCapabilities", &got);
+    turn.say(got)
+}
+
+pub fn big(turn: &Turn, bytes: usize) -> Result<()> {
+    if bytes > MAX_CHUNK_BYTES {
+        return Err(invalid(&format!("#big sends at most {MAX_CHUNK_BYTES} bytes")));
+    }
+    turn.say("x".repeat(bytes))
+}

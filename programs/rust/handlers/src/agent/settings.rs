@@ -1,0 +1,109 @@
+//! A session's mode and config options, and the methods that set them.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::schema::{
+    SessionConfigKind, SessionConfigOption, SessionConfigOptionValue, SessionConfigSelect,
+    SessionConfigSelectOptions, SessionModeId, SessionModeState, SetSessionConfigOptionRequest,
+    SetSessionConfigOptionResponse, SetSessionModeRequest, SetSessionModeResponse,
+};
+use interop_contract::fixtures;
+
+use super::assert_step;
+use super::router::{Handshake, Router};
+use crate::message::{invalid, typed};
+
+/// Where a session differs from the fixtures. What it offers also depends on the client that
+/// asks, and one session can meet several.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Settings {
+    pub mode: Option<SessionModeId>,
+    pub values: BTreeMap<String, SessionConfigOptionValue>,
+    pub has_grouped_option: bool,
+}
+
+impl Settings {
+    pub fn modes(&self) -> SessionModeState {
+        let mut modes: SessionModeState = typed(&fixtures().modes);
+        modes.current_mode_id = self.mode.clone().unwrap_or(modes.current_mode_id);
+        modes
+    }
+
+    pub fn options(&self, client: &Handshake) -> Vec<SessionConfigOption> {
+        let mut options: Vec<SessionConfigOption> =
+            typed(&fixtures().config_options(client.takes_boolean_options()));
+        if self.has_grouped_option {
+            options.push(typed(&fixtures().grouped_config_option));
+        }
+        for option in &mut options {
+            if let Some(value) = self.values.get(&*option.id.0) {
+                assign(option, value);
+            }
+        }
+        options
+    }
+}
+
+/// Gives the option this value, if it can take it.
+fn assign(option: &mut SessionConfigOption, value: &SessionConfigOptionValue) -> bool {
+    match (&mut option.kind, value) {
+        (SessionConfigKind::Boolean(flag), SessionConfigOptionValue::Boolean { value }) => {
+            flag.current_value = *value;
+        }
+        (SessionConfigKind::Select(select), SessionConfigOptionValue::ValueId { value })
+            if offers(select, &value.0) =>
+        {
+            select.current_value = value.clone();
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn offers(select: &SessionConfigSelect, value: &str) -> bool {
+    match &select.options {
+        SessionConfigSelectOptions::Ungrouped(choices) => {
+            choices.iter().any(|choice| &*choice.value.0 == value)
+        }
+        SessionConfigSelectOptions::Grouped(groups) => {
+            groups.iter().flat_map(|group| &group.options).any(|choice| &*choice.value.0 == value)
+        }
+        _ => false,
+    }
+}
+
+impl Router {
+    pub fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
+        let mut store = self.agent.store();
+        let settings = &mut store.open(&request.session_id)?.settings;
+        let (mode, wanted) = (request.mode_id, "interop-mode-b");
+        assert_step("mode.set", Instant::now(), &*mode.0 == wanted, wanted, &mode.0);
+        if !settings.modes().available_modes.iter().any(|offered| offered.id == mode) {
+            return Err(invalid(&format!("unknown mode: {mode}")));
+        }
+        settings.mode = Some(mode);
+        Ok(SetSessionModeResponse::new())
+    }
+
+    pub fn set_config_option(
+        &self,
+        request: SetSessionConfigOptionRequest,
+    ) -> Result<SetSessionConfigOptionResponse> {
+        let mut store = self.agent.store();
+        let settings = &mut store.open(&request.session_id)?.settings;
+        let (id, value) = (request.config_id, request.value);
+        let mut options = settings.options(&self.client);
+        let option = options.iter_mut().find(|option| option.id == id);
+        if !assign(option.ok_or_else(|| invalid(&format!("unknown option: {id}")))?, &value) {
+            return Err(invalid(&format!("{id} cannot take that value")));
+        }
+        if let ("effort", SessionConfigOptionValue::ValueId { value }) = (&*id.0, &value) {
+            let wanted = "effort-high";
+            assert_step("config.grouped", Instant::now(), &*value.0 == wanted, wanted, &value.0);
+        }
+        settings.values.insert(id.to_string(), value);
+        Ok(SetSessionConfigOptionResponse::new(options))
+    }
+}
