@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -96,13 +97,14 @@ func (r *run) agent() *connection {
 	return r.main
 }
 
-func (p *process) exitsWithin(limit time.Duration) bool {
+func (p *process) exitsWithin(ctx context.Context, limit time.Duration) bool {
 	select {
 	case <-p.exited:
 		return true
 	case <-time.After(limit):
-		return false
+	case <-ctx.Done():
 	}
+	return false
 }
 
 // end closes the agent's input, and signals it if that is not enough.
@@ -110,7 +112,7 @@ func (p *process) exitsWithin(limit time.Duration) bool {
 func (p *process) end() {
 	p.stdin.Close()
 	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
-		if !p.exitsWithin(exitGrace) {
+		if !p.exitsWithin(context.Background(), exitGrace) {
 			p.cmd.Process.Signal(signal)
 		}
 	}

@@ -63,7 +63,7 @@ var cancelSteps = steps{
 // sends session/cancel as well, and which of the two then ends the turn is a race.
 func cancelPromptRequest(s *step) {
 	agent := s.spawn()
-	defer agent.end()
+	defer agent.stdin.Close()
 	turn, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	conn := acp.NewConnection(func(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {

@@ -20,13 +20,12 @@ var transportSteps = steps{
 	"big.update-8m": bigUpdate(8 * mib),
 	"stdio.eof-exit": func(s *step) {
 		agent := s.connect()
-		defer agent.end()
+		defer agent.cmd.Process.Kill()
 		request := initializeRequest
 		request.ClientCapabilities = acp.ClientCapabilities{}
 		must(agent.Initialize(s.ctx, request))
 		check(agent.stdin.Close())
-		if !agent.exitsWithin(fixtures.Promptly) {
-			check(agent.cmd.Process.Kill())
+		if !agent.exitsWithin(s.ctx, fixtures.Promptly) {
 			fail("TIMEOUT: no exit on EOF within %v", fixtures.Promptly)
 		}
 	},
@@ -44,4 +43,7 @@ func bigUpdate(size int) func(*step) {
 	}
 }
 
-func closeMain(s *step) { s.agent().end() }
+func closeMain(s *step) {
+	s.agent().end()
+	check(s.ctx.Err())
+}

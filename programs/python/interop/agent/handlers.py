@@ -42,8 +42,10 @@ class InteropAgent:
         self._peer.capabilities = plain(client_capabilities) if client_capabilities else None
         profile = dict(FIXTURES["agent"])
         terminal_method = profile.pop("terminalAuthMethod")
+        # Given plain values, the SDK would take every method for a terminal one.
+        profile["authMethods"] = [schema.AuthMethodAgent(**m) for m in profile["authMethods"]]
         if self._peer.offers("auth.terminal"):
-            profile["authMethods"] = [*profile["authMethods"], terminal_method]
+            profile["authMethods"].append(schema.TerminalAuthMethod(**terminal_method))
         profile["agentInfo"] = implementation(profile["agentInfo"], self._language)
         return schema.InitializeResponse.model_validate(profile)
 

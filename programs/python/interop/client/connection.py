@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
@@ -15,7 +15,7 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 
 from interop.cancellation import CancellationWatch
 from interop.client.handlers import Handlers
-from interop.fixtures import FIXTURES
+from interop.fixtures import FIXTURES, PROMPTLY
 from interop.values import member
 
 _COUNTED_KINDS = ["agent_message_chunk", *(kind for kind in FIXTURES["emit"] if kind != "unknown")]
@@ -44,12 +44,11 @@ class Endpoint:
         client = cast(Client, handlers)
         observers = [cancellations, self._count_update]
         process = None
-        relays: list[asyncio.Task[None]] = []
         async with AsyncExitStack() as resources:
             resources.push_async_callback(handlers.release_all)
             if self.transport == "stdio":
-                # Pushed before the child, so that it runs after the child has ended.
-                resources.push_async_callback(lambda: asyncio.gather(*relays))
+                # Entered before the child, so that it is left after the SDK has ended the child.
+                last = await resources.enter_async_context(AsyncExitStack())
                 child = spawn_agent_process(
                     client,
                     *("bash", "-c", f"exec {self.address}"),
@@ -63,7 +62,9 @@ class Endpoint:
                 )
                 agent, process = await resources.enter_async_context(child)
                 assert process.stderr
-                relays.append(asyncio.create_task(_relay(process.stderr)))
+                last.push_async_callback(
+                    _reap, process, asyncio.create_task(_relay(process.stderr))
+                )
             else:
                 stream = await self._open_stream()
                 agent = connect_to_agent(
@@ -86,6 +87,13 @@ class Endpoint:
         if event.message.get("method") == "session/update":
             kind = member(event.message, "params.update.sessionUpdate")
             self.update_counts[kind if kind in _COUNTED_KINDS else "other"] += 1
+
+
+async def _reap(process: asyncio.subprocess.Process, relay: asyncio.Task[None]) -> None:
+    # The child still runs if a step's timeout cut the SDK's shutdown short.
+    with suppress(ProcessLookupError):
+        process.kill()
+    await asyncio.wait([relay], timeout=PROMPTLY)
 
 
 async def _relay(stderr: asyncio.StreamReader) -> None:
