@@ -1,6 +1,7 @@
 //! The `acp-run` binary: arguments and wiring only.
 
 mod commands;
+mod embedded;
 
 use std::process::ExitCode;
 

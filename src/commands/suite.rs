@@ -1,10 +1,174 @@
 //! Run scenarios.
 
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::{env, thread};
+
+use anyhow::{Context, ensure};
+use interop_judge::{Monitor, Requirement, Schema, View};
+use interop_report::{Outcome, Outputs, printable};
+use interop_runner::{Selection, Settings, Stage, Suite};
+use interop_transcript::{Declaration, Reader};
+
+const EXAMPLES: &str = "\
+Examples:
+  acp-run 'self-rust-*'                      the reference pair, on every transport
+  acp-run --tag python --exclude 'conf-*'    the Python SDK against each other SDK
+  acp-run x-rust-go-stdio --steps fs.read    one step of one cell
+  acp-run --list                             what a run with no arguments would do";
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Scenarios to run [default: all but self-*, smoke-* and *-unstable]
+    #[arg(value_name = "NAME or GLOB", value_delimiter = ',')]
+    names: Vec<String>,
+    /// More names or globs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Selection")]
+    only: Vec<String>,
+    /// Also run the scenarios that have one of these between the dashes of their name
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Selection")]
+    tag: Vec<String>,
+    /// Leave out the scenarios that match one of these globs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Selection")]
+    exclude: Vec<String>,
+    /// Play only these steps or probes of each cell; also `seed` or `all`
+    #[arg(long, value_name = "A,B", help_heading = "Selection")]
+    steps: Vec<String>,
+    /// Print the selected names and run nothing
+    #[arg(long, help_heading = "Selection")]
+    list: bool,
+    /// Exit 0 when nothing is selected
+    #[arg(long, help_heading = "Selection")]
+    allow_empty: bool,
+    #[command(flatten)]
+    root: Root,
+    /// How many scenarios run at once; a JVM counts as one more [default: twice the CPUs, at most 16]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    jobs: Option<u32>,
+    /// Judge the wire of every pair, by putting the tap between those that do not record
+    #[arg(long)]
+    tap: bool,
+    /// Exit 2 if a scenario is blocked, such as by a missing tool
+    #[arg(long)]
+    strict: bool,
+    /// Build what the selection needs, and run nothing
+    #[arg(long, visible_alias = "prepare")]
+    prepare_only: bool,
+    /// Build nothing: an earlier --prepare-only did
+    #[arg(long, conflicts_with = "prepare_only")]
+    prepared: bool,
+    /// Look for free ports from here up [default: 20000]
+    #[arg(long, value_name = "PORT", env = "IT_PORT_BASE", value_parser = clap::value_parser!(u16).range(1024..))]
+    port_base: Option<u16>,
+    #[command(flatten)]
+    outputs: Outputs,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+#[derive(Debug, clap::Args)]
+pub struct Root {
+    /// The suite's folder [default: the nearest with steps.json and matrix.json, else the built-in suite]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl Root {
+    pub fn load(&self) -> anyhow::Result<Suite> {
+        let root = match &self.root {
+            Some(root) => root.clone(),
+            None => match Suite::find(&env::current_dir()?) {
+                Some(root) => root.to_owned(),
+                None => crate::embedded::root()?,
+            },
+        };
+        let rules: Vec<_> = Requirement::all().iter().map(|rule| rule.id).collect();
+        Ok(Suite::load(&root, &rules)?)
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let suite = args.root.load()?;
+    let steps = (!args.steps.is_empty()).then(|| args.steps.join(","));
+    let terms = |terms: &[String]| -> Vec<String> {
+        terms.iter().map(|term| term.trim().to_owned()).collect()
+    };
+    let plan = suite.plan(&Selection {
+        only: [terms(&args.names), terms(&args.only)].concat(),
+        tags: terms(&args.tag),
+        exclude: terms(&args.exclude),
+        steps: steps.clone(),
+        tap: args.tap,
+    })?;
+    for warning in &plan.warnings {
+        let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
+    }
+    let is_empty = plan.scenarios.is_empty();
+    ensure!(
+        !is_empty || args.allow_empty || args.list,
+        "no scenario is selected; see `acp-run --list`"
+    );
+    if args.list || is_empty {
+        print_lines(plan.scenarios.iter().map(|scenario| &scenario.name))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    args.outputs.check()?;
+    let mut command = vec![env::args().next().unwrap_or_else(|| "acp-run".to_owned())];
+    if args.root.root.is_some() {
+        command.extend(["--root".to_owned(), suite.root().display().to_string()]);
+    }
+    command.extend(args.tap.then(|| "--tap".to_owned()));
+    let settings = Settings {
+        jobs: args.jobs.unwrap_or_else(default_jobs),
+        stage: match (args.prepare_only, args.prepared) {
+            (true, _) => Stage::Prepare,
+            (_, true) => Stage::Prepared,
+            _ => Stage::Both,
+        },
+        strict: args.strict,
+        port_base: args.port_base,
+        acp_run: env::current_exe().context("cannot find this program's own path")?,
+        judge,
+        command,
+        steps,
+    };
+    let ending =
+        interop_process::block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
+    args.outputs.write(&ending.report)?;
+    Ok(ending.code.into())
+}
+
+/// Prints each on a line of its own. A closed pipe is no error.
+pub fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    match lines.into_iter().try_for_each(|line| writeln!(out, "{}", printable(&line.to_string()))) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+fn default_jobs() -> u32 {
+    thread::available_parallelism().map_or(2, |cpus| 2 * cpus.get().min(8) as u32)
+}
+
+/// Judges the files of one cell as one transcript, in which the connections are numbered on.
+fn judge(files: &[PathBuf], breaks: &[Declaration]) -> Result<Vec<Outcome>, String> {
+    let mut monitor = Monitor::new(Schema::default(), breaks.iter().cloned());
+    let mut last_conn = 0;
+    for file in files {
+        let unreadable = |error| format!("{}: {error}", file.display());
+        let earlier = last_conn;
+        for event in Reader::open(file).map_err(unreadable)? {
+            let mut event = event.map_err(unreadable)?;
+            event.conn += earlier;
+            last_conn = last_conn.max(event.conn);
+            monitor.observe(&event);
+        }
+    }
+    let judgement = monitor.finish();
+    if judgement.frames == 0 {
+        return Err("no frame was recorded, so the wire could not be judged".to_owned());
+    }
+    Ok(judgement.outcomes(View::default()))
 }

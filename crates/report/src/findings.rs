@@ -40,6 +40,11 @@ pub fn write_findings(out: &mut dyn Write, run: &Run, colour: bool) -> io::Resul
     page.summary(run)
 }
 
+/// Writes one result as [`write_findings`] does.
+pub fn write_outcome(out: &mut dyn Write, outcome: &Outcome, colour: bool) -> io::Result<()> {
+    Page { out, colour }.outcome(outcome)
+}
+
 struct Page<'a> {
     out: &'a mut dyn Write,
     colour: bool,

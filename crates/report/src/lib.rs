@@ -9,7 +9,7 @@ mod model;
 mod outputs;
 mod text;
 
-pub use findings::{print_findings, write_findings};
+pub use findings::{print_findings, write_findings, write_outcome};
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
 pub use outputs::{OutputError, Outputs};
 pub use text::{printable, shortened};

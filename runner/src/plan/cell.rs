@@ -1,0 +1,182 @@
+//! A cell: one client and one agent on one transport, and what they play.
+
+use interop_contract::{Profile, Step};
+use interop_transcript::{Declaration, Side, Transport};
+
+use super::Steps;
+use crate::Suite;
+use crate::suite::Language;
+
+/// The language id of the raw driver.
+pub const RAW: &str = "raw";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Two SDKs play the catalogue.
+    Matrix(Profile),
+    /// The raw driver probes an agent.
+    Agent,
+    /// A client in its raw mode meets the raw agent.
+    Client,
+    /// A client plays catalogue steps while the raw agent probes it.
+    ClientCatalogue,
+}
+
+impl Kind {
+    pub const PROBING: [Self; 3] = [Self::Agent, Self::Client, Self::ClientCatalogue];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Matrix(profile) => profile.name(),
+            Self::Agent => "agent",
+            Self::Client => "client",
+            Self::ClientCatalogue => "client-catalogue",
+        }
+    }
+}
+
+/// A step or probe, and who prints a line for it.
+#[derive(Debug, Clone)]
+pub struct Play {
+    pub id: String,
+    pub client_line: bool,
+    pub agent_line: bool,
+    pub breaks: Vec<Declaration>,
+}
+
+impl From<&Step> for Play {
+    fn from(step: &Step) -> Self {
+        Self {
+            id: step.id.clone(),
+            client_line: true,
+            agent_line: step.pass.agent.is_some(),
+            breaks: step.declarations().collect(),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Cell<'a> {
+    pub suite: &'a Suite,
+    pub name: String,
+    pub client: &'a str,
+    pub agent: &'a str,
+    pub transport: Transport,
+    pub kind: Kind,
+    pub plays: Vec<Play>,
+    /// Some of its plays were left out.
+    pub is_narrowed: bool,
+}
+
+impl Suite {
+    /// Every cell that the files describe, with all its steps, enabled or not.
+    pub(crate) fn cells(&self) -> Vec<Cell<'_>> {
+        let matrix = &self.matrix;
+        let crossed = matrix.pairs().into_iter().map(|(c, a)| (format!("x-{c}-{a}"), c, a));
+        let selves =
+            matrix.selves.iter().map(|id| (format!("self-{id}"), id.as_str(), id.as_str()));
+        let mut cells = Vec::new();
+        for (pair, client, agent) in crossed.chain(selves) {
+            for &transport in &matrix.transports {
+                if !(matrix.languages[client].speaks(Side::Client, transport)
+                    && matrix.languages[agent].speaks(Side::Agent, transport))
+                {
+                    continue;
+                }
+                for (&profile, naming) in &matrix.profiles {
+                    let steps = self.catalogue.steps.iter().filter(|step| {
+                        self.is_in_every_cell(&step.id)
+                            || step.profile == profile && step.applies(client, agent, transport)
+                    });
+                    cells.push(Cell {
+                        suite: self,
+                        name: format!("{pair}-{transport}{}", naming.suffix),
+                        client,
+                        agent,
+                        transport,
+                        kind: Kind::Matrix(profile),
+                        plays: steps.map(Play::from).collect(),
+                        is_narrowed: false,
+                    });
+                }
+            }
+        }
+        cells.retain(|cell| !cell.plays.iter().all(|play| self.is_in_every_cell(&play.id)));
+        cells.extend(self.conformance_cells());
+        cells
+    }
+
+    fn is_in_every_cell(&self, id: &str) -> bool {
+        id == self.catalogue.conventions.first || id == self.catalogue.conventions.last
+    }
+}
+
+impl<'a> Cell<'a> {
+    pub fn id(&self, role: Side) -> &'a str {
+        if role == Side::Client { self.client } else { self.agent }
+    }
+
+    pub fn language(&self, role: Side) -> &'a Language {
+        self.suite.matrix.languages.get(self.id(role)).unwrap_or(Language::raw())
+    }
+
+    /// Both roles, or one if they have the same language.
+    pub fn distinct_roles(&self) -> &'static [Side] {
+        if self.client == self.agent { &[Side::Client] } else { &[Side::Client, Side::Agent] }
+    }
+
+    /// The role that the raw driver puts to the test.
+    pub fn probed_side(&self) -> Option<Side> {
+        match self.kind {
+            Kind::Matrix(_) => None,
+            Kind::Agent => Some(Side::Agent),
+            Kind::Client | Kind::ClientCatalogue => Some(Side::Client),
+        }
+    }
+
+    pub fn is_enabled(&self, also: &[String]) -> bool {
+        let is_on = |role| self.language(role).enabled || also.iter().any(|id| id == self.id(role));
+        is_on(Side::Client) && is_on(Side::Agent)
+    }
+
+    /// The ids of the client's STEP lines.
+    pub fn client_steps(&self) -> Vec<&str> {
+        self.plays.iter().filter(|play| play.client_line).map(|play| play.id.as_str()).collect()
+    }
+
+    /// The ids of all its STEP lines.
+    pub fn line_ids(&self) -> impl Iterator<Item = String> {
+        self.plays.iter().flat_map(|play| {
+            let client = play.client_line.then(|| play.id.clone());
+            client.into_iter().chain(play.agent_line.then(|| format!("agent.{}", play.id)))
+        })
+    }
+
+    pub fn prints(&self, line_id: &str) -> bool {
+        match line_id.strip_prefix("agent.") {
+            Some(id) => self.plays.iter().any(|play| play.agent_line && play.id == id),
+            None => self.plays.iter().any(|play| play.client_line && play.id == line_id),
+        }
+    }
+
+    /// The cell with only these steps and those that they need, unless it has none of them.
+    pub fn narrowed(mut self, steps: &Steps) -> Option<Self> {
+        let Steps::Listed(ids) = steps else { return Some(self) };
+        let suite = self.suite;
+        // The first and last steps select a cell only when nothing else is asked for.
+        let only_those = ids.iter().all(|id| suite.is_in_every_cell(id));
+        let selects = |id: &String| ids.contains(id) && (only_those || !suite.is_in_every_cell(id));
+        if !self.plays.iter().any(|play| selects(&play.id)) {
+            return None;
+        }
+        let probes_client = self.plays.iter().any(|play| !play.client_line && selects(&play.id));
+        let before = self.plays.len();
+        self.plays.retain(|play| {
+            ids.contains(&play.id)
+                || suite.is_in_every_cell(&play.id)
+                || probes_client && suite.probes.as_ref().is_some_and(|all| play.id == all.carrier)
+        });
+        self.is_narrowed = self.plays.len() < before;
+        Some(self)
+    }
+}

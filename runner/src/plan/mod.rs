@@ -1,0 +1,83 @@
+//! From a suite's files to the scenarios of one run.
+
+mod cell;
+mod conformance;
+mod launch;
+mod scenario;
+mod select;
+mod steps;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use interop_input::Document;
+
+pub use cell::{Cell, Kind, RAW};
+pub use launch::{AGENT_CMD, MARKER};
+pub use scenario::{Build, Judging, Scenario};
+pub use select::Selection;
+pub use steps::Steps;
+
+use crate::config::Config;
+use crate::problems::Problems;
+use crate::suite::json_files;
+use crate::{Error, Suite};
+
+/// What a run will do.
+#[derive(Debug)]
+pub struct Plan {
+    /// In the order of the final table.
+    pub scenarios: Vec<Scenario>,
+    /// The parts of the selection that selected nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Suite {
+    /// The scenarios that `selection` asks for. Of the files in `configs/`, only those selected are
+    /// read, so one that is broken does not hold up the others.
+    pub fn plan(&self, selection: &Selection) -> Result<Plan, Error> {
+        let usual = Steps::of_matrix(self).map_err(Error::Usage)?;
+        let asked = selection.steps.as_ref().map(|text| Steps::parse(text, self));
+        let asked = asked.transpose().map_err(|cause| Error::Usage(format!("--steps: {cause}")))?;
+
+        let mut sources: BTreeMap<String, (Option<Cell<'_>>, Option<PathBuf>)> = BTreeMap::new();
+        for cell in self.cells().into_iter().filter(|cell| cell.is_enabled(&[])) {
+            let name = cell.name.clone();
+            sources.entry(name).or_default().0 = Some(cell);
+        }
+        for (name, file) in json_files(&self.root.join("configs"))? {
+            sources.entry(name).or_default().1 = Some(file);
+        }
+        let (names, warnings) = selection.choose(sources.keys().map(String::as_str).collect())?;
+
+        let mut problems = Problems::default();
+        let mut scenarios = Vec::new();
+        for name in names {
+            let (cell, file) = &sources[name];
+            let config = file.as_ref().and_then(|file| self.read_config(file, &mut problems));
+            // A file that says just what its cell says is that cell, and is judged like one.
+            let derived = || Some(cell.clone()?.narrowed(&usual)?.config());
+            let scenario = match config.filter(|config| derived().as_ref() != Some(config)) {
+                Some(_) if asked.is_some() => None,
+                Some(config) => Some(Scenario::of_config(self, name, config, cell.is_some())),
+                None => (cell.clone())
+                    .and_then(|cell| cell.narrowed(asked.as_ref().unwrap_or(&usual)))
+                    .map(|cell| Scenario::of_cell(&cell, selection.tap)),
+            };
+            let required = selection.only.iter().any(|exact| exact == name);
+            if required && scenario.is_none() && problems.is_empty() {
+                return Err(Error::Usage(format!("`{name}` has none of the selected steps")));
+            }
+            scenarios.extend(scenario.map(|scenario| Scenario { required, ..scenario }));
+        }
+        problems.finish()?;
+        Ok(Plan { scenarios, warnings })
+    }
+
+    fn read_config(&self, file: &Path, problems: &mut Problems) -> Option<Config> {
+        let document = problems.keep(Document::read(file))?;
+        let config: Config = problems.keep(document.parse())?;
+        config.validate(&self.variables(&config.peers), &document.root(), problems);
+        Some(config)
+    }
+}

@@ -1,0 +1,209 @@
+//! A scenario that is ready to run: its config, and what a config cannot say.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use interop_report::Peer;
+use interop_transcript::{Declaration, Side, Transport};
+
+use super::{AGENT_CMD, Cell};
+use crate::Suite;
+use crate::config::variables::Variables;
+use crate::config::{Config, ExpectedFailure, Process, Ready};
+
+/// One thing to run, from a file in `configs/` or derived from the matrix.
+#[derive(Debug)]
+pub struct Scenario {
+    /// Its file's name without `.json`, or its cell's name.
+    pub name: String,
+    pub(crate) config: Config,
+    pub(crate) variables: Variables,
+    pub(crate) builds: Vec<Build>,
+    /// What must be on `PATH`, with how to get it.
+    pub(crate) tools: IndexMap<String, String>,
+    /// How many of the `--jobs` it takes.
+    pub(crate) weight: u32,
+    /// It was asked for by name, so it may not be skipped quietly.
+    pub(crate) required: bool,
+    pub(crate) peers: Vec<Peer>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) cell: Option<CellPlan>,
+}
+
+#[derive(Debug)]
+pub struct CellPlan {
+    pub place: interop_report::Cell,
+    /// The client owes a STEP line for each.
+    pub steps: Vec<String>,
+    /// By the id of a STEP line.
+    pub demands: HashMap<String, Demand>,
+    pub step_timeout: Duration,
+    pub probed_side: Option<Side>,
+    pub judging: Option<Judging>,
+}
+
+/// What a step or probe takes to pass.
+#[derive(Debug)]
+pub struct Demand {
+    pub text: String,
+    /// Where that is laid down, for a probe.
+    pub basis: Option<String>,
+}
+
+impl Demand {
+    fn of(suite: &Suite, line_id: &str) -> Option<Self> {
+        if let Some(probe) = suite.probes.as_ref().and_then(|probes| probes.find(line_id)) {
+            return Some(Self { text: probe.text.clone(), basis: Some(probe.basis.to_string()) });
+        }
+        let text = match line_id.strip_prefix("agent.") {
+            Some(id) => suite.catalogue.step(id)?.pass.agent.clone()?,
+            None => suite.catalogue.step(line_id)?.pass.client.clone(),
+        };
+        Some(Self { text, basis: None })
+    }
+}
+
+/// What the judge of a cell's transcripts is told, and what its findings are compared with.
+#[derive(Debug)]
+pub struct Judging {
+    pub breaks: Vec<Declaration>,
+    /// Rules that a known fault breaks, with the side that has the fault.
+    pub expected: Vec<(ExpectedFailure, Option<Side>)>,
+    /// With steps left out, a finding that is missing proves nothing.
+    pub is_narrowed: bool,
+}
+
+/// A build command, before its variables are replaced.
+#[derive(Debug)]
+pub struct Build {
+    pub process: String,
+    pub dir: String,
+    pub command: String,
+    pub env: IndexMap<String, String>,
+}
+
+impl Scenario {
+    pub(super) fn of_config(suite: &Suite, name: &str, config: Config, hides_cell: bool) -> Self {
+        let builds = config.processes.iter().filter_map(|process| {
+            let (name, dir) = (process.name.clone(), process.dir.clone());
+            Some(Build {
+                process: name,
+                dir,
+                command: process.build.clone()?,
+                env: IndexMap::new(),
+            })
+        });
+        let languages: Vec<_> = config.processes.iter().map(|p| p.language.as_str()).collect();
+        let note = format!("configs/{name}.json took the place of the derived cell");
+        Self {
+            name: name.to_owned(),
+            variables: suite.variables(&config.peers),
+            builds: builds.collect(),
+            tools: suite.matrix.tools_of(&languages),
+            weight: suite.matrix.weight_of(&languages),
+            required: false,
+            peers: Vec::new(),
+            notes: hides_cell.then_some(note).into_iter().collect(),
+            cell: None,
+            config,
+        }
+    }
+
+    pub(super) fn of_cell(cell: &Cell<'_>, tap: bool) -> Self {
+        let suite = cell.suite;
+        let mut config = cell.config();
+        let is_judged = record(cell, &mut config, tap);
+        let roles = cell.distinct_roles().iter().copied();
+        // One build per package, so that all the cells of a language share it.
+        let builds = roles.clone().map(|role| Build {
+            process: role.to_string(),
+            dir: cell.dir(role),
+            command: cell.script(role, "build"),
+            env: cell.build_env(role),
+        });
+        let peers = roles.map(|role| cell.language(role)).filter_map(|language| {
+            let sdk = language.sdk.as_ref()?;
+            let caveats = language.caveats.clone();
+            Some(Peer { name: sdk.name.clone(), version: sdk.version.clone(), caveats })
+        });
+        let expected = suite.expectations.of_rules(cell).into_iter();
+        let judging = is_judged.then(|| Judging {
+            breaks: cell.plays.iter().flat_map(|play| play.breaks.clone()).collect(),
+            expected: expected.map(|rule| (rule.failure(""), rule.side(cell))).collect(),
+            is_narrowed: cell.is_narrowed,
+        });
+        Self {
+            builds: builds.collect(),
+            tools: suite.matrix.tools_of(&[cell.client, cell.agent]),
+            weight: suite.matrix.weight_of(&[cell.client, cell.agent]),
+            peers: peers.collect(),
+            cell: Some(CellPlan {
+                place: interop_report::Cell {
+                    client: cell.client.to_owned(),
+                    agent: cell.agent.to_owned(),
+                    transport: cell.transport,
+                    profile: cell.kind.name().to_owned(),
+                },
+                steps: cell.client_steps().into_iter().map(str::to_owned).collect(),
+                demands: (cell.line_ids())
+                    .filter_map(|id| Demand::of(suite, &id).map(|demand| (id, demand)))
+                    .collect(),
+                step_timeout: Duration::from_millis(suite.catalogue.conventions.step_timeout_ms),
+                probed_side: cell.probed_side(),
+                judging,
+            }),
+            ..Self::of_config(suite, &cell.name, config, false)
+        }
+    }
+
+    /// Why it cannot run on this machine; empty if it can.
+    pub fn obstacles(&self) -> Vec<String> {
+        let tools = self.tools.iter().filter(|(tool, _)| which::which(tool).is_err());
+        let tools =
+            tools.map(|(tool, hint)| format!("needs `{tool}`, which is not on PATH: {hint}"));
+        let peers = self.config.peers.iter().filter_map(|peer| {
+            let checkout = self.variables.expand(&format!("${{peer.{peer}}}"));
+            let is_missing = !std::path::Path::new(&checkout).is_dir();
+            is_missing.then(|| format!("needs a checkout of {peer} at {checkout}"))
+        });
+        tools.chain(peers).collect()
+    }
+
+    /// Replaces the variables in bash source. A cell's paths must survive spaces in the suite's
+    /// own; a config's author does the quoting.
+    pub(crate) fn expand_source(&self, variables: &Variables, source: &str) -> String {
+        if self.cell.is_some() { variables.expand_quoted(source) } else { variables.expand(source) }
+    }
+}
+
+/// Has the conversation recorded in the log folder, by a program of ours or else by the tap.
+/// Returns whether it will be.
+fn record(cell: &Cell<'_>, config: &mut Config, tap: bool) -> bool {
+    let recorder =
+        [Side::Client, Side::Agent].into_iter().find(|role| cell.language(*role).records);
+    if let Some(role) = recorder {
+        let variable = format!("ACP_RECORD_{}", role.to_string().to_uppercase());
+        for process in config.processes.iter_mut().filter(|p| p.name == cell.process_of(role)) {
+            process.env.insert(variable.clone(), "${LOG_DIR}/transcript.jsonl".to_owned());
+        }
+    } else if tap && let Some(client) = config.processes.last_mut() {
+        // A stdio client starts several agents, and so several taps: `$$` keeps their files apart.
+        let tap = r#""$ACP_RUN" tap --no-judge --transcript ${LOG_DIR}/transcript-$$.jsonl"#;
+        if cell.transport == Transport::Stdio {
+            client.env[AGENT_CMD] = format!("{tap} -- {}", client.env[AGENT_CMD]);
+        } else {
+            client.run = client.run.replace("${PORT}", "${TAP_PORT}");
+            let process = Process {
+                name: "tap".to_owned(),
+                role: "server".to_owned(),
+                dir: "${ROOT}".to_owned(),
+                run: format!("{tap} --url {} --port ${{TAP_PORT}}", cell.url("${PORT}")),
+                ready: Some(Ready { line: "READY".to_owned(), timeout_sec: None }),
+                ..Process::default()
+            };
+            config.processes.insert(1, process);
+        }
+    }
+    recorder.is_some() || tap
+}

@@ -1,0 +1,47 @@
+//! Gathers what is wrong with the suite's files, so that one run reports all of it.
+
+use interop_input::{InputError, Place, unknown};
+
+use crate::Error;
+
+#[derive(Debug, Default)]
+pub struct Problems(Vec<InputError>);
+
+impl Problems {
+    pub fn add(&mut self, place: &Place, message: impl ToString) {
+        self.0.push(place.error(message));
+    }
+
+    pub fn keep<T>(&mut self, outcome: Result<T, InputError>) -> Option<T> {
+        outcome.map_err(|error| self.0.push(error)).ok()
+    }
+
+    /// Requires `name` to be one of the `valid` names of its kind.
+    pub fn require_known<S: AsRef<str>>(
+        &mut self,
+        place: &Place,
+        kind: &str,
+        name: &str,
+        valid: &[S],
+    ) {
+        if !valid.iter().any(|valid| valid.as_ref() == name) {
+            self.add(place, unknown(kind, name, valid));
+        }
+    }
+
+    /// Requires a name that is safe as a file's name and as a word of a shell command.
+    pub fn require_plain(&mut self, place: &Place, name: &str) {
+        let is_plain = |c: char| c.is_alphanumeric() || "_.-".contains(c);
+        if name.is_empty() || name.starts_with('.') || !name.chars().all(is_plain) {
+            self.add(place, format!("{name:?} must be letters, digits, `_`, `-` and inner dots"));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if self.0.is_empty() { Ok(()) } else { Err(Error::Input(std::mem::take(&mut self.0))) }
+    }
+}

@@ -1,0 +1,196 @@
+//! Holds what a scenario's processes printed against its assertions.
+
+use interop_contract::StepLine;
+use interop_report::{Outcome, Status, shortened};
+
+use super::output::{Needle, QUOTED_CHARS, StepVerdicts};
+use super::play::Played;
+use crate::Scenario;
+use crate::config::{Assertions, Check, ExpectedFailure, each};
+
+/// What the assertions will ask of this process's output.
+pub fn needles<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterator<Item = Needle> {
+    let texts = [&assertions.required_output, &assertions.forbidden_output, &assertions.report];
+    let texts = texts.into_iter().filter_map(move |texts| texts.get(process)).flatten();
+    let patterns = assertions.required_patterns.get(process).into_iter().flatten();
+    texts.cloned().map(Needle::Text).chain(patterns.cloned().map(Needle::Pattern))
+}
+
+/// A result for each step and each assertion. In a cell, what merely follows from a failure that
+/// is already listed is left out.
+pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
+    let assertions = &scenario.config.assertions;
+    let mut results = steps(assertions, played);
+    if let Some(cell) = &scenario.cell {
+        let client = played.outputs["client"].seen();
+        let silent: Vec<_> =
+            cell.steps.iter().filter(|id| !client.steps.contains_key(*id)).collect();
+        results.retain(|result| !silent.contains(&&result.id));
+        results
+            .extend(silent.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")));
+        if let Some(first) = silent.first() {
+            if played.failures.is_empty() {
+                let detail = format!("no STEP line for {} steps, from `{first}` on", silent.len());
+                results.push(Outcome::new("steps", Status::Fail, detail));
+            }
+            // The agent's lines are missing for the same reason.
+            results.retain(|result| result.status != Status::Fail || result.detail != NEVER_RAN);
+            return results;
+        }
+    }
+    let has_failed = |id: &str| results.iter().any(|r| r.id == id && r.status == Status::Fail);
+    let mut asserted = Vec::new();
+    for (process, text) in each(&assertions.required_output) {
+        let result = required(played, "requiredOutput", process, text, &Needle::Text(text.clone()));
+        match StepLine::parse(text).filter(|_| scenario.cell.is_some()) {
+            None => asserted.push(result),
+            Some(step) if result.status == Status::Pass || has_failed(step.id) => {}
+            Some(step) if has_failed(step.id.trim_start_matches("agent.")) => {}
+            Some(step) => asserted.push(Outcome { id: step.id.to_owned(), ..result }),
+        }
+    }
+    for (process, pattern) in each(&assertions.required_patterns) {
+        let needle = Needle::Pattern(pattern.clone());
+        asserted.push(required(played, "requiredPatterns", process, pattern.0.as_str(), &needle));
+    }
+    for (process, text) in each(&assertions.forbidden_output) {
+        let id = format!("forbiddenOutput {process} \"{text}\"");
+        asserted.push(match played.outputs[process].seen().sighting(&Needle::Text(text.clone())) {
+            Some(found) => {
+                Outcome::new(id, Status::Fail, format!("{process} printed: {}", found.first))
+            }
+            None => Outcome::new(id, Status::Pass, "never printed"),
+        });
+    }
+    if scenario.cell.is_none() || results.iter().all(|result| result.status != Status::Fail) {
+        asserted.extend(assertions.checks.iter().map(|check| checked(played, check)));
+    }
+    results.extend(asserted);
+    results
+}
+
+fn required(
+    played: &Played<'_>,
+    field: &str,
+    process: &str,
+    text: &str,
+    needle: &Needle,
+) -> Outcome {
+    let id = format!("{field} {process} \"{text}\"");
+    match played.outputs[process].seen().sighting(needle) {
+        Some(found) => Outcome::new(id, Status::Pass, &found.first),
+        None => Outcome::new(id, Status::Fail, format!("{process} never printed \"{text}\"")),
+    }
+}
+
+fn checked(played: &Played<'_>, check: &Check) -> Outcome {
+    let seen = played.outputs[&*check.process].seen();
+    let figures = match &check.sample {
+        None => seen.result.as_ref().ok_or("no RESULT line".to_owned()),
+        Some(label) => seen.samples.get(label).ok_or(format!("no line SAMPLE {label}")),
+    };
+    match figures.and_then(|figures| check.evaluate(figures)) {
+        Ok(detail) => Outcome::new(check.to_string(), Status::Pass, detail),
+        Err(detail) => Outcome::new(check.to_string(), Status::Fail, detail),
+    }
+}
+
+const NEVER_RAN: &str = "expected to fail, but did not run";
+
+fn steps(assertions: &Assertions, played: &Played<'_>) -> Vec<Outcome> {
+    let mut results = Vec::new();
+    // The clients come first: theirs are the steps, and the servers' lines only second them.
+    for (process, output) in played.outputs.iter().rev() {
+        let seen = output.seen();
+        let expected = assertions.expected_failures.iter().filter(|e| e.process == *process);
+        for (id, verdicts) in &seen.steps {
+            let mut result = step(id, verdicts, expected.clone().find(|e| e.step == *id));
+            let printers =
+                played.outputs.values().filter(|other| other.seen().steps.contains_key(id));
+            if printers.count() > 1 {
+                result.id = format!("{process}/{}", result.id);
+            }
+            results.push(result);
+        }
+        let missing = expected.filter(|e| !e.intermittent && !seen.steps.contains_key(&e.step));
+        results.extend(missing.map(|e| e.explain(Outcome::new(&e.step, Status::Fail, NEVER_RAN))));
+    }
+    results
+}
+
+fn step(id: &str, verdicts: &StepVerdicts, expected: Option<&ExpectedFailure>) -> Outcome {
+    let text = verdicts.fail.as_ref().or(verdicts.pass.as_ref()).map_or("", String::as_str);
+    let line = StepLine::parse(text).expect("only STEP lines are kept");
+    let status = if line.passed { Status::Pass } else { Status::Fail };
+    let result = Outcome {
+        seconds: Some(line.elapsed.as_secs_f64()),
+        ..Outcome::new(shortened(id, QUOTED_CHARS), status, shortened(line.detail, QUOTED_CHARS))
+    };
+    match expected {
+        Some(expected) if verdicts.pass.is_some() && !expected.intermittent => {
+            expected.stale(result)
+        }
+        Some(expected) if !line.passed && text.contains(&expected.contains) => {
+            expected.explain(Outcome { status: Status::Xfail, ..result })
+        }
+        Some(expected) if !line.passed => {
+            let wanted = &expected.contains;
+            let detail = format!("failed for another reason than \"{wanted}\": {}", result.detail);
+            expected.explain(Outcome { detail, ..result })
+        }
+        _ => result,
+    }
+}
+
+impl ExpectedFailure {
+    /// The result, with the reason why it was expected to fail.
+    pub(super) fn explain(&self, result: Outcome) -> Outcome {
+        let remarks = [
+            self.required.map(|required| {
+                format!("the spec {} this", if required { "requires" } else { "does not require" })
+            }),
+            self.intermittent.then(|| "intermittent".to_owned()),
+            (!self.see.is_empty()).then(|| format!("see {}", self.see)),
+        ];
+        let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        let reason = format!("{} ({remarks})", self.reason);
+        Outcome { reason: Some(reason.trim_end_matches(" ()").to_owned()), ..result }
+    }
+
+    /// The failure of an expectation whose fault did not show.
+    pub(super) fn stale(&self, result: Outcome) -> Outcome {
+        let detail = "expected to fail, but passed: the expectation is out of date".to_owned();
+        self.explain(Outcome { status: Status::Fail, detail, ..result })
+    }
+}
+
+/// Remarks for the final table and `result.txt`.
+pub fn notes(assertions: &Assertions, played: &Played<'_>) -> Vec<String> {
+    let counts = each(&assertions.report).map(|(process, text)| {
+        let lines = played.outputs.get(process).and_then(|output| {
+            output.seen().sighting(&Needle::Text(text.clone())).map(|found| found.lines)
+        });
+        format!("{process} \"{text}\" x{}", lines.unwrap_or(0))
+    });
+    let mut notes: Vec<_> = counts.collect();
+    for seen in played.outputs.values().map(|output| output.seen()) {
+        let result = |key| seen.result.as_ref()?.0.get(key);
+        let sample = |label, key| seen.samples.get(label)?.0.get(key).map(String::as_str);
+        let shown = |label, key| sample(label, key).unwrap_or("?");
+        if let Some(median) = result("p50_ms") {
+            notes.push(format!("p50/p99 {median}/{} ms", result("p99_ms").map_or("?", |ms| ms)));
+        }
+        let threads = shown("peak", "threads");
+        if let Some(peak) = sample("peak", "heap_mb") {
+            let (after, own) = (shown("after_close", "heap_mb"), shown("peak", "acp_threads"));
+            notes.push(format!(
+                "heap peak {peak} MB, after close {after} MB; acp threads {own}, threads {threads}"
+            ));
+        } else if let Some(peak) = sample("peak", "rss_mb") {
+            let after = shown("after_close", "rss_mb");
+            notes.push(format!("rss peak {peak} MB, after close {after} MB; threads {threads}"));
+        }
+        notes.extend(seen.negotiated.iter().map(|version| format!("client negotiated {version}")));
+    }
+    notes
+}

@@ -1,0 +1,238 @@
+//! Runs a plan: builds, then scenarios side by side, then the load scenarios alone.
+//!
+//! All of it is one future on one thread. An interruption stops polling that future, so nothing
+//! new can start while the processes are being ended.
+
+mod assertions;
+mod console;
+mod finished;
+mod job;
+mod judging;
+mod logs;
+mod output;
+mod play;
+mod ports;
+mod prepare;
+mod samples;
+mod summary;
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use futures::future::join_all;
+use interop_process::{GRACE, raise_file_limit, stop_all, until_interrupted};
+use interop_report::{Report, Verdict};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use self::console::Console;
+use finished::{Failure, Finished};
+pub use judging::Judge;
+use logs::LogFolder;
+use prepare::Builder;
+
+use crate::config::variables::Variables;
+use crate::{Error, Scenario, Suite};
+
+/// What a shell reports for a program that SIGPIPE ended.
+const CLOSED_PIPE: u8 = 141;
+
+/// How a plan is run.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// How many light scenarios run at once.
+    pub jobs: u32,
+    /// Whether to build, to run, or both.
+    pub stage: Stage,
+    /// A blocked scenario makes the exit code 2.
+    pub strict: bool,
+    /// Where the search for free ports begins.
+    pub port_base: Option<u16>,
+    /// The binary that launch scripts find in `ACP_RUN`.
+    pub acp_run: PathBuf,
+    /// Judges the transcripts of cells.
+    pub judge: Judge,
+    /// The program and the flags with which one scenario can be run again.
+    pub command: Vec<String>,
+    /// The `--steps` of this run.
+    pub steps: Option<String>,
+}
+
+impl Settings {
+    fn rerun(&self, scenario: &str, step: Option<&str>) -> String {
+        let steps = step.or(self.steps.as_deref()).into_iter().flat_map(|ids| ["--steps", ids]);
+        shell_words::join(self.command.iter().map(String::as_str).chain([scenario]).chain(steps))
+    }
+}
+
+/// The part of the work that a run does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Builds, then runs.
+    Both,
+    /// Only builds.
+    Prepare,
+    /// Runs on what an earlier command built.
+    Prepared,
+}
+
+/// How a run ended.
+#[derive(Debug)]
+pub struct Ending {
+    /// A run per scenario. Those that an interruption cut off are blocked.
+    pub report: Report,
+    /// The exit code for the command.
+    pub code: u8,
+}
+
+/// A scenario's place in this run.
+struct Slot<'a> {
+    scenario: &'a Scenario,
+    logs: LogFolder,
+    variables: Variables,
+    finished: OnceCell<Finished>,
+}
+
+struct Session<'a> {
+    root: &'a Path,
+    settings: &'a Settings,
+    console: Console,
+    logs: LogFolder,
+    slots: Vec<Slot<'a>>,
+}
+
+/// Runs the scenarios, and prints their progress and results on standard output.
+pub async fn run(
+    suite: &Suite,
+    scenarios: &[Scenario],
+    settings: &Settings,
+) -> Result<Ending, Error> {
+    let began = Instant::now();
+    // Each scenario holds its log folder open, and the servers of load runs inherit the limit.
+    raise_file_limit();
+    let session = Session::new(suite.root(), scenarios, settings)?;
+    let work = async {
+        tokio::select! {
+            biased;
+            () = session.work() => return Ok(()),
+            () = session.console.closed() => {}
+        }
+        stop_all(GRACE).await;
+        Err(CLOSED_PIPE)
+    };
+    let interruption = until_interrupted(work).await.flatten().err();
+    session.console.end_progress();
+    Ok(session.conclude(began.elapsed().as_secs_f64(), interruption))
+}
+
+impl<'a> Session<'a> {
+    fn new(
+        root: &'a Path,
+        scenarios: &'a [Scenario],
+        settings: &'a Settings,
+    ) -> Result<Self, Error> {
+        let claim = |name: &str, inner: &str| {
+            let logs = LogFolder::claim(root, name)?;
+            let inner = logs.path.join(inner);
+            fs::create_dir(&inner).map_err(Error::at(&inner))?;
+            Ok::<_, Error>(logs)
+        };
+        let logs = claim("run-all", "prepare")?;
+        let slots = scenarios.iter().map(|scenario| {
+            let logs = claim(&scenario.name, "tmp")?;
+            let variables = scenario.variables.clone().with_logs(&logs.path);
+            Ok(Slot { scenario, logs, variables, finished: OnceCell::new() })
+        });
+        let slots = slots.collect::<Result<_, Error>>()?;
+        Ok(Self { root, settings, console: Console::new(scenarios.len()), logs, slots })
+    }
+
+    async fn work(&self) {
+        let Settings { stage, jobs, acp_run, .. } = self.settings;
+        let shared_logs = (self.slots.len() > 1).then(|| self.logs.path.join("prepare"));
+        let mut builder = Builder::new(&self.console, self.root, acp_run, shared_logs);
+        for slot in &self.slots {
+            let obstacles = slot.scenario.obstacles();
+            if !obstacles.is_empty() {
+                self.finish(slot, Finished::blocked(slot, self.settings, obstacles));
+            } else if *stage != Stage::Prepared
+                && let Err(failure) = builder.prepare(slot).await
+            {
+                self.finish(slot, Finished::broken(slot, self.settings, failure));
+            }
+        }
+        if *stage == Stage::Prepare {
+            return;
+        }
+        let waiting = self.slots.iter().filter(|slot| slot.finished.get().is_none());
+        let (alone, together): (Vec<_>, Vec<_>) =
+            waiting.partition(|slot| slot.scenario.name.starts_with("load-"));
+        let free = &Semaphore::new(*jobs as usize);
+        join_all(together.into_iter().map(|slot| async move {
+            let _jobs = free.acquire_many(slot.scenario.weight.min(*jobs)).await;
+            self.play(slot).await;
+        }))
+        .await;
+        for slot in alone {
+            self.play(slot).await;
+        }
+    }
+
+    async fn play(&self, slot: &Slot<'_>) {
+        self.console.started(&slot.scenario.name);
+        self.finish(slot, Finished::by_playing(slot, self.root, self.settings).await);
+    }
+
+    fn finish(&self, slot: &Slot<'_>, finished: Finished) {
+        let run = &finished.run;
+        let details = summary::details(&finished) + &summary::failures(&finished, false);
+        let whole = summary::plain(&format!("{details}{}\n", summary::headline(run)));
+        slot.logs.write("result.txt", &logs::result_text(run));
+        self.logs.write(&format!("{}.console.log", run.name), &whole);
+        let code = if finished.broke_in_setup { 2 } else { run.status.exit_code() };
+        self.logs.write(&format!("{}.exit", run.name), &format!("{code}\n"));
+        self.console.finished(run, if self.slots.len() == 1 { &details } else { "" });
+        let _ = slot.finished.set(finished);
+    }
+
+    fn conclude(&self, seconds: f64, interruption: Option<u8>) -> Ending {
+        let finished: Vec<_> = self.slots.iter().filter_map(|slot| slot.finished.get()).collect();
+        let only_built = self.settings.stage == Stage::Prepare && interruption.is_none();
+        let why = if only_built { "built, and not run" } else { "interrupted" };
+        let runs = self.slots.iter().map(|slot| match slot.finished.get() {
+            Some(finished) => finished.run.clone(),
+            None => Finished::blocked(slot, self.settings, vec![why.to_owned()]).run,
+        });
+        let mut report = Report::new(runs.collect());
+        if interruption.is_some() && report.verdict == Verdict::Pass {
+            report.verdict = Verdict::Blocked;
+        }
+
+        let failures =
+            if self.slots.len() > 1 { summary::all_failures(&finished) } else { String::new() };
+        let table = if only_built {
+            let unready: Vec<_> = finished.iter().map(|one| one.run.clone()).collect();
+            summary::prepared(&unready, self.slots.len(), seconds)
+        } else {
+            summary::peers(&report.runs)
+                + &summary::table(&report.runs, seconds, self.settings.jobs)
+        };
+        self.logs.write("summary.txt", &(summary::plain(&table) + "\n"));
+        self.console.say(&format!("{failures}\n{table}"));
+
+        let is_blocked =
+            |slot: &Slot<'_>| slot.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked);
+        let lacks_needed = (self.slots.iter())
+            .any(|slot| is_blocked(slot) && (self.settings.strict || slot.scenario.required));
+        let any_ready = finished.len() < self.slots.len();
+        let any_played =
+            finished.iter().any(|f| !f.broke_in_setup && f.run.status != Verdict::Blocked);
+        let code = match report.verdict {
+            Verdict::Fail if any_played || only_built => 1,
+            _ if lacks_needed || !(any_played || any_ready) => 2,
+            _ => 0,
+        };
+        Ending { report, code: interruption.unwrap_or(code) }
+    }
+}

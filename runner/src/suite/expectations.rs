@@ -1,0 +1,281 @@
+//! `expectations/*.json`: the known faults of each SDK, and the cells in which they show.
+//!
+//! An entry is one fault, and may name many steps, probes and rules. Each of those becomes an
+//! [`Expectation`].
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use interop_input::{Document, Place};
+use interop_transcript::Side;
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
+use serde_untagged::UntaggedEnumVisitor;
+
+use super::when::{OneOrMore, When};
+use super::{Suite, json_files};
+use crate::Error;
+use crate::config::{Comment, ExpectedFailure};
+use crate::plan::Cell;
+use crate::problems::Problems;
+
+static SEE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(P\d+b?|peer:\S+ \S.*|spec:\S.*)$").expect("the pattern is valid")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default, rename = "comment")]
+    _comment: Comment,
+    expectations: Vec<Entry>,
+    #[serde(default)]
+    conformance: Vec<Entry>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    #[serde(default, rename = "comment")]
+    _comment: Comment,
+    #[serde(default)]
+    step: OneOrMore<Item>,
+    #[serde(default)]
+    case: OneOrMore<Item>,
+    #[serde(default)]
+    rule: OneOrMore<Item>,
+    #[serde(default)]
+    when: When,
+    contains: String,
+    see: String,
+    reason: String,
+    required: Option<bool>,
+    #[serde(default)]
+    intermittent: bool,
+}
+
+/// One place where an entry's fault shows: an id, or an object that also narrows the entry.
+#[derive(Debug, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct Item {
+    id: String,
+    contains: Option<String>,
+    when: Option<When>,
+}
+
+impl From<String> for Item {
+    fn from(id: String) -> Self {
+        Self { id, contains: None, when: None }
+    }
+}
+
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Object(#[serde(with = "Item")] Item);
+        UntaggedEnumVisitor::new()
+            .string(|id| Ok(id.to_owned().into()))
+            .map(|object| object.deserialize().map(|Object(item)| item))
+            .deserialize(deserializer)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Field {
+    Step,
+    Case,
+    Rule,
+}
+
+impl Field {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Step => "step",
+            Self::Case => "case",
+            Self::Rule => "rule",
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Fault {
+    entry: Entry,
+    /// The stem of its file: the language whose code must change.
+    owner: String,
+    index: usize,
+    place: Place,
+}
+
+impl Fault {
+    fn expectations(&self) -> impl Iterator<Item = Expectation<'_>> {
+        let Entry { step, case, rule, .. } = &self.entry;
+        [(Field::Step, step), (Field::Case, case), (Field::Rule, rule)].into_iter().flat_map(
+            move |(field, items)| {
+                let items = items.0.iter().enumerate();
+                items.map(move |(index, item)| Expectation { fault: self, field, item, index })
+            },
+        )
+    }
+
+    fn is_only_rules(&self) -> bool {
+        self.entry.step.0.is_empty() && self.entry.case.0.is_empty()
+    }
+}
+
+/// One step, probe or rule that a known fault breaks.
+#[derive(Debug, Clone, Copy)]
+pub struct Expectation<'a> {
+    fault: &'a Fault,
+    field: Field,
+    item: &'a Item,
+    index: usize,
+}
+
+impl<'a> Expectation<'a> {
+    pub fn id(self) -> &'a str {
+        &self.item.id
+    }
+
+    /// As a config states it. For a rule, `step` is the rule's id.
+    pub fn failure(self, process: &str) -> ExpectedFailure {
+        let Fault { entry, owner, .. } = self.fault;
+        // The entry's text is from a FAIL line, unless the entry names only rules.
+        let inherits = self.field != Field::Rule || self.fault.is_only_rules();
+        let contains = self.item.contains.as_ref().or(inherits.then_some(&entry.contains));
+        ExpectedFailure {
+            process: process.to_owned(),
+            step: self.item.id.clone(),
+            contains: contains.cloned().unwrap_or_default(),
+            reason: entry.reason.clone(),
+            see: format!("{} [expectations/{owner}.json]", entry.see),
+            required: entry.required,
+            intermittent: entry.intermittent,
+        }
+    }
+
+    /// The side that may break a rule, so that one SDK's entry cannot excuse its partner.
+    pub fn side(self, cell: &Cell<'_>) -> Option<Side> {
+        match (cell.client == self.fault.owner, cell.agent == self.fault.owner) {
+            _ if cell.probed_side().is_some() => cell.probed_side(),
+            (true, false) => Some(Side::Client),
+            (false, true) => Some(Side::Agent),
+            _ => None,
+        }
+    }
+
+    fn fits(self, cell: &Cell<'_>) -> bool {
+        let owner = self.fault.owner.as_str();
+        let is_matrix = cell.probed_side().is_none();
+        // The raw driver is on one side of every conformance cell, so `raw.json` fits them all.
+        let has_owner = [cell.client, cell.agent].contains(&owner);
+        let shows = || match self.field {
+            Field::Step => is_matrix && cell.prints(&self.item.id),
+            Field::Case => !is_matrix && has_owner && cell.prints(&self.item.id),
+            Field::Rule if self.fault.is_only_rules() || self.item.when.is_some() => has_owner,
+            Field::Rule => {
+                self.fault.expectations().any(|e| e.field != Field::Rule && e.fits(cell))
+            }
+        };
+        self.whens().all(|when| when.fits(cell)) && shows()
+    }
+
+    fn whens(&self) -> impl Iterator<Item = &When> {
+        [&self.fault.entry.when].into_iter().chain(&self.item.when)
+    }
+
+    /// Of several for one step, the one with the lowest rank holds.
+    fn rank(self, cell: &Cell<'_>) -> impl Ord {
+        let keys: usize = self.whens().map(When::key_count).sum();
+        let owners = [cell.client, cell.agent].map(|id| id != self.fault.owner);
+        (Reverse(keys), owners, self.fault.index)
+    }
+
+    fn place(self) -> Place {
+        self.fault.place.key(self.field.name()).index(self.index)
+    }
+}
+
+#[derive(Debug)]
+pub struct Expectations(Vec<Fault>);
+
+impl Expectations {
+    pub(super) fn read(folder: &Path, problems: &mut Problems) -> Result<Self, Error> {
+        let mut faults = Vec::new();
+        for (owner, path) in json_files(folder)? {
+            let Some(document) = problems.keep(Document::read(&path)) else { continue };
+            let Some(file) = problems.keep(document.parse::<File>()) else { continue };
+            for (key, entries) in
+                [("expectations", file.expectations), ("conformance", file.conformance)]
+            {
+                faults.extend(entries.into_iter().enumerate().map(|(index, entry)| {
+                    let place = document.root().key(key).index(index);
+                    Fault { entry, owner: owner.clone(), index, place }
+                }));
+            }
+        }
+        Ok(Self(faults))
+    }
+
+    /// What is expected of the steps and probes of a cell, in the order of its lines.
+    pub fn of_steps(&self, cell: &Cell<'_>) -> Vec<Expectation<'_>> {
+        let fitting: Vec<_> =
+            self.all().filter(|e| e.field != Field::Rule && e.fits(cell)).collect();
+        let best = |id: &str| {
+            fitting.iter().filter(|e| e.item.id == id).min_by_key(|e| e.rank(cell)).copied()
+        };
+        cell.line_ids().filter_map(|id| best(&id)).collect()
+    }
+
+    /// The rules that are expected to be broken in a cell.
+    pub fn of_rules(&self, cell: &Cell<'_>) -> Vec<Expectation<'_>> {
+        self.all().filter(|e| e.field == Field::Rule && e.fits(cell)).collect()
+    }
+
+    pub(super) fn validate(&self, suite: &Suite, rules: &[&str], problems: &mut Problems) {
+        for fault @ Fault { entry, place, .. } in &self.0 {
+            if fault.expectations().next().is_none() {
+                problems.add(place, "an entry needs `step`, `case` or `rule`");
+            }
+            if !SEE.is_match(&entry.see) {
+                let message = "write `peer:<sdk> <file:line>` or `spec:<where>`";
+                problems.add(&place.key("see"), message);
+            }
+            if entry.reason.trim().is_empty() || entry.reason.contains(['\n', '\r']) {
+                problems.add(&place.key("reason"), "a reason is one line, and not blank");
+            }
+            entry.when.validate(&suite.matrix, &place.key("when"), problems);
+        }
+        let asserted = suite.catalogue.steps.iter().filter(|step| step.pass.agent.is_some());
+        let mut steps: Vec<String> = asserted.map(|step| format!("agent.{}", step.id)).collect();
+        steps.extend(suite.step_ids().into_iter().map(str::to_owned));
+        let cases = suite.case_ids();
+        for expectation in self.all() {
+            let (place, Item { id, when, .. }) = (expectation.place(), expectation.item);
+            when.iter().for_each(|when| when.validate(&suite.matrix, &place.key("when"), problems));
+            match expectation.field {
+                Field::Step => problems.require_known(&place, "step", id, &steps),
+                Field::Rule => problems.require_known(&place, "rule", id, rules),
+                // Without probes there are no cells to derive, and so nothing to compare with.
+                Field::Case if cases.is_empty() => {}
+                Field::Case => problems.require_known(&place, "case", id, &cases),
+            }
+        }
+    }
+
+    pub(super) fn require_fit(&self, cells: &[Cell<'_>], problems: &mut Problems) {
+        let has_probes = cells.iter().any(|cell| cell.probed_side().is_some());
+        for expectation in self.all().filter(|e| has_probes || e.field != Field::Case) {
+            if !cells.iter().any(|cell| expectation.fits(cell)) {
+                let id = &expectation.item.id;
+                problems
+                    .add(&expectation.place(), format!("`{id}` is in no cell that `when` fits"));
+            }
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = Expectation<'_>> {
+        self.0.iter().flat_map(Fault::expectations)
+    }
+}
