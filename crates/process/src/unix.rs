@@ -8,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -25,7 +25,10 @@ pub(crate) fn lead_own_group(command: &mut Command) {
 }
 
 pub(crate) fn group_of(pid: u32) -> Option<u32> {
-    getpgid(Some(to_pid(pid)?)).ok().and_then(|group| group.as_raw_pid().try_into().ok())
+    // Not rustix's call, which cannot return the group 0 of kernel threads and of a container's init.
+    let group =
+        nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid.try_into().ok()?))).ok()?;
+    group.as_raw().try_into().ok()
 }
 
 pub(crate) fn terminate(pid: u32) {
