@@ -24,11 +24,10 @@ pub(crate) fn lead_own_group(command: &mut Command) {
     command.process_group(0);
 }
 
+#[expect(unsafe_code, reason = "rustix panics on the group 0 that a container's init can have")]
 pub(crate) fn group_of(pid: u32) -> Option<u32> {
-    // Not rustix's call, which cannot return the group 0 of kernel threads and of a container's init.
-    let group =
-        nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid.try_into().ok()?))).ok()?;
-    group.as_raw().try_into().ok()
+    // SAFETY: the call takes a number and returns one, which is -1 if the process has ended.
+    unsafe { libc::getpgid(pid.try_into().ok()?) }.try_into().ok()
 }
 
 pub(crate) fn terminate(pid: u32) {
