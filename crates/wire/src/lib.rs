@@ -15,6 +15,8 @@ mod connection;
 mod envelope;
 mod error;
 mod frame;
+#[cfg(test)]
+mod framing_tests;
 mod heads;
 mod queue;
 mod server;

@@ -1,0 +1,127 @@
+use interop_transcript::{Frame, Headers, HttpRequest, Masker, Side, What, is_key_like};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::recorded;
+
+fn masked_frames<const N: usize>(frames: [&str; N]) -> [String; N] {
+    let frames = frames.map(|text| What::Frame(Frame::new(Side::Client, text.to_owned())));
+    let text = |what| match what {
+        What::Frame(frame) => frame.text.lossy().into_owned(),
+        _ => unreachable!(),
+    };
+    recorded(frames).into_iter().map(text).collect::<Vec<_>>().try_into().unwrap()
+}
+
+/// The text with each mask as `#`.
+fn outline(text: &str) -> String {
+    let mut parts = text.split(Masker::PREFIX);
+    let first = parts.next().unwrap().to_owned();
+    parts.fold(first, |all, part| all + "#" + &part[12..])
+}
+
+fn with_env(value: &str) -> String {
+    json!({"params": {"mcpServers": [{"env": [{"name": "A", "value": value}]}]}}).to_string()
+}
+
+#[test]
+fn only_the_secrets_of_a_frame_change() {
+    for (frame, wanted) in [
+        (
+            r#"{"id": 9007199254740993,"mcpServers":[{"name":"m","env":[{"value":"x","name":"A"}]}]}"#,
+            r##"{"id": 9007199254740993,"mcpServers":[{"name":"m","env":[{"value":"#","name":"A"}]}]}"##,
+        ),
+        (
+            r#"{"mcpServers":[{"headers":{"X":"Bearer a\"b"},"url":"u"}],"cwd":"/w"}"#,
+            r##"{"mcpServers":[{"headers":{"X":"Bearer #"},"url":"u"}],"cwd":"/w"}"##,
+        ),
+        (
+            r#"{"env":[{"name":"LANG","value":"C"},{"name":"API_KEY","value":"k"}]}"#,
+            r##"{"env":[{"name":"LANG","value":"C"},{"name":"API_KEY","value":"#"}]}"##,
+        ),
+        (r#"{"mcpServers":[{"env":[{"value":"cut of"#, r##"{"mcpServers":[{"env":[{"value":"#"##),
+    ] {
+        assert_eq!(outline(&masked_frames([frame])[0]), wanted);
+    }
+}
+
+#[test]
+fn an_echo_gets_the_mask_of_its_secret() {
+    let [setup, other, echo] =
+        masked_frames([&with_env("marker-1"), &with_env("marker-2"), "it is marker-1!"]);
+    assert_eq!(outline(&echo), "it is #!");
+    let mask = &echo["it is ".len()..echo.len() - 1];
+    assert!(setup.contains(mask) && !other.contains(mask));
+}
+
+#[test]
+fn folders_words_and_numbers_stay_what_they_are_elsewhere() {
+    let later = r#"{"cwd":"/home/me/work","stopReason":"end_turn","id":12345678}"#;
+    for value in ["/home/me/work", "end_turn", "12345678"] {
+        assert_eq!(masked_frames([&with_env(value), later])[1], later);
+    }
+}
+
+#[test]
+fn credentials_in_a_request_are_masked() {
+    let headers = [
+        ("authorization", "Basic YTpi", "Basic #"),
+        ("x-api-key", "k", "#"),
+        ("cookie", "a=1; b=2", "a=#; b=#"),
+        ("acp-session-id", "s", "s"),
+    ];
+    let request = HttpRequest {
+        exchange: 1,
+        method: "GET".into(),
+        path: "/acp?v=1&access_token=t0k".into(),
+        version: "HTTP/1.1".into(),
+        headers: Headers(headers.iter().map(|h| (h.0.into(), h.1.into())).collect()),
+    };
+    let What::HttpRequest(request) = &recorded([What::HttpRequest(request)])[0] else { panic!() };
+    assert_eq!(outline(&request.path), "/acp?v=1&access_token=#");
+    for (name, _, wanted) in headers {
+        assert_eq!(outline(request.headers.get(name).unwrap()), wanted);
+    }
+}
+
+#[test]
+fn credentials_in_a_command_line_are_masked() {
+    let line = "env MY_TOKEN=t agent --api-key k --model m --to https://me:pw@host/x";
+    let wanted = "env MY_TOKEN=# agent --api-key # --model m --to https://me:#@host/x";
+    assert_eq!(outline(&Masker::default().address(line)), wanted);
+}
+
+#[test]
+fn key_like_names_are_told_from_others() {
+    for name in ["OPENAI_API_KEY", "apiKey", "GH_PAT", "x-auth", "DB_PASSWORD", "AWS_SECRET_ID"] {
+        assert!(is_key_like(name), "{name}");
+    }
+    for name in ["PATH", "PWD", "GIT_AUTHOR_NAME", "SSH_AUTH_SOCK", "--auth-method", "MAX_TOKENS"] {
+        assert!(!is_key_like(name), "{name}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_mask_keeps_the_shape_and_hides_the_value(
+        secret in r#"[0-9n"\\\n,:{é]{8,12}"#, before in r#"[\\"\n\x01a]{0,3}"#,
+    ) {
+        let echo = json!({"n": 12345678, "text": format!("{before}{secret}")}).to_string();
+        let [setup, echo] = masked_frames([&with_env(&secret), &echo]);
+        let setup: Value = serde_json::from_str(&setup).unwrap();
+        let mask = setup["params"]["mcpServers"][0]["env"][0]["value"].as_str().unwrap();
+        prop_assert_eq!(outline(mask), "#");
+        let echo: Value = serde_json::from_str(&echo).unwrap();
+        prop_assert_eq!(&echo["n"], 12345678);
+        prop_assert!(!echo["text"].as_str().unwrap().contains(&secret));
+    }
+
+    #[test]
+    fn a_frame_with_no_secret_is_never_changed(
+        frame in r#"(\{|\}|\[|\]|"env"|"name"|"|:|,|\\|x){0,40}"#,
+    ) {
+        prop_assert_eq!(&masked_frames([&frame])[0], &frame);
+    }
+}

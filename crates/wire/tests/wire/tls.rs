@@ -1,0 +1,78 @@
+//! `https://` and `wss://`, through a TLS terminator in front of our own server.
+
+use std::sync::Arc;
+
+use interop_transcript::What;
+use interop_wire::{ClientOptions, Endpoint, Server, ServerOptions};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use crate::support::{INITIALIZE, INITIALIZED, Tape, next, soon};
+
+const KEY: &str = "TEST_TLS_PEM";
+
+/// The trusted certificates are read once per process, so the test proper runs in a child.
+#[test]
+fn secure_urls_work_with_a_trusted_certificate_only() {
+    if let Ok(pem) = std::env::var(KEY) {
+        return interop_process::block_on(connect_securely(pem.as_bytes()));
+    }
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let roots = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&roots, made.cert.pem()).unwrap();
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .arg("secure_urls_work_with_a_trusted_certificate_only")
+        .env(KEY, made.cert.pem() + &made.signing_key.serialize_pem())
+        .env("SSL_CERT_FILE", roots.path())
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(said.contains("1 passed"), "{said}");
+}
+
+async fn connect_securely(pem: &[u8]) {
+    let mut server = Server::bind(0, ServerOptions::default()).unwrap();
+    let port = terminate_tls(pem, server.port()).await;
+    for (scheme, version) in [("https", "HTTP/2.0"), ("wss", "HTTP/1.1")] {
+        let tape = Tape::default();
+        let url = format!("{scheme}://127.0.0.1:{port}/acp");
+        let endpoint = Endpoint::new(&url, ClientOptions::default()).unwrap();
+        let mut client = endpoint.connect(&tape.recorder()).await.unwrap();
+        client.sender.send(INITIALIZE).await.unwrap();
+        let agent = soon(server.accept()).await;
+        agent.sender.send(INITIALIZED).await.unwrap();
+        assert_eq!(next(&mut client).await.bytes, INITIALIZED);
+        assert!(
+            matches!(&tape.events()[1], What::HttpRequest(request) if request.version == version)
+        );
+    }
+    let misnamed =
+        Endpoint::new(&format!("https://localhost:{port}/acp"), ClientOptions::default());
+    let error = misnamed.unwrap().connect(&Tape::default().recorder()).await.unwrap_err();
+    assert!(error.to_string().contains("certificate"), "{error}");
+}
+
+async fn terminate_tls(pem: &[u8], upstream: u16) -> u16 {
+    let chain = vec![CertificateDer::from_pem_slice(pem).unwrap()];
+    let key = PrivateKeyDer::from_pem_slice(pem).unwrap();
+    #[expect(deprecated, reason = "the only provider in this build")]
+    let builder = ServerConfig::builder();
+    let mut config = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    tokio::spawn(async move {
+        loop {
+            let handshake = acceptor.accept(listener.accept().await.unwrap().0);
+            tokio::spawn(async move {
+                let mut plain = TcpStream::connect(("127.0.0.1", upstream)).await?;
+                tokio::io::copy_bidirectional(&mut handshake.await?, &mut plain).await
+            });
+        }
+    });
+    port
+}
