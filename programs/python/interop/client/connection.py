@@ -93,7 +93,7 @@ async def _reap(process: asyncio.subprocess.Process, relay: asyncio.Task[None]) 
     # The child still runs if a step's timeout cut the SDK's shutdown short.
     with suppress(ProcessLookupError):
         process.kill()
-    await asyncio.wait([relay], timeout=PROMPTLY)
+    await asyncio.wait([relay, asyncio.create_task(process.wait())], timeout=PROMPTLY)
 
 
 async def _relay(stderr: asyncio.StreamReader) -> None:
