@@ -144,16 +144,25 @@ impl<'a> Cell<'a> {
         self.plays.iter().filter(|play| play.client_line).map(|play| play.id.as_str()).collect()
     }
 
-    /// The ids of all its STEP lines.
-    pub fn line_ids(&self) -> impl Iterator<Item = String> {
-        self.plays.iter().flat_map(|play| {
-            let client = play.client_line.then(|| play.id.clone());
-            client.into_iter().chain(play.agent_line.then(|| format!("agent.{}", play.id)))
-        })
+    /// The ids of the STEP lines that it may have. An agent that is being probed makes its usual
+    /// assertions whenever a probe happens to call for one.
+    pub fn line_ids(&self) -> Vec<String> {
+        let mut ids = Vec::new();
+        for play in &self.plays {
+            ids.extend(play.client_line.then(|| play.id.clone()));
+            ids.extend(play.agent_line.then(|| format!("agent.{}", play.id)));
+        }
+        if self.kind == Kind::Agent {
+            ids.extend(self.suite.agent_line_ids());
+        }
+        ids
     }
 
     pub fn prints(&self, line_id: &str) -> bool {
         match line_id.strip_prefix("agent.") {
+            Some(id) if self.kind == Kind::Agent => {
+                self.suite.catalogue.step(id).is_some_and(|step| step.pass.agent.is_some())
+            }
             Some(id) => self.plays.iter().any(|play| play.agent_line && play.id == id),
             None => self.plays.iter().any(|play| play.client_line && play.id == line_id),
         }

@@ -14,7 +14,7 @@ use interop_input::Document;
 
 pub use cell::{Cell, Kind, RAW};
 pub use launch::{AGENT_CMD, MARKER};
-pub use scenario::{Build, Judging, Scenario};
+pub use scenario::{Build, CellPlan, ClientProbes, Judging, Scenario};
 pub use select::Selection;
 pub use steps::Steps;
 

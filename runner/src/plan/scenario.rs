@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use interop_report::Peer;
 use interop_transcript::{Declaration, Side, Transport};
 
-use super::{AGENT_CMD, Cell};
+use super::{AGENT_CMD, Cell, Kind};
 use crate::Suite;
 use crate::config::variables::Variables;
 use crate::config::{Config, ExpectedFailure, Process, Ready};
@@ -40,7 +40,18 @@ pub struct CellPlan {
     pub demands: HashMap<String, Demand>,
     pub step_timeout: Duration,
     pub probed_side: Option<Side>,
+    pub client_probes: Option<ClientProbes>,
     pub judging: Option<Judging>,
+}
+
+/// The probes that the raw agent puts to a client.
+#[derive(Debug)]
+pub struct ClientProbes {
+    pub ids: Vec<String>,
+    /// The client's step during which they run.
+    pub carrier: String,
+    /// The process whose output has their lines.
+    pub process: &'static str,
 }
 
 /// What a step or probe takes to pass.
@@ -113,6 +124,7 @@ impl Scenario {
     pub(super) fn of_cell(cell: &Cell<'_>, tap: bool) -> Self {
         let suite = cell.suite;
         let mut config = cell.config();
+        config.assertions.expected_failures = cell.expected_failures();
         let is_judged = record(cell, &mut config, tap);
         let roles = cell.distinct_roles().iter().copied();
         // One build per package, so that all the cells of a language share it.
@@ -126,6 +138,12 @@ impl Scenario {
             let sdk = language.sdk.as_ref()?;
             let caveats = language.caveats.clone();
             Some(Peer { name: sdk.name.clone(), version: sdk.version.clone(), caveats })
+        });
+        let probes = suite.probes.as_ref().filter(|_| cell.kind == Kind::ClientCatalogue);
+        let client_probes = probes.map(|probes| ClientProbes {
+            ids: cell.plays.iter().filter(|play| !play.client_line).map(|p| p.id.clone()).collect(),
+            carrier: probes.carrier.clone(),
+            process: cell.process_of(Side::Agent),
         });
         let expected = suite.expectations.of_rules(cell).into_iter();
         let judging = is_judged.then(|| Judging {
@@ -146,11 +164,12 @@ impl Scenario {
                     profile: cell.kind.name().to_owned(),
                 },
                 steps: cell.client_steps().into_iter().map(str::to_owned).collect(),
-                demands: (cell.line_ids())
+                demands: (cell.line_ids().into_iter())
                     .filter_map(|id| Demand::of(suite, &id).map(|demand| (id, demand)))
                     .collect(),
                 step_timeout: Duration::from_millis(suite.catalogue.conventions.step_timeout_ms),
                 probed_side: cell.probed_side(),
+                client_probes,
                 judging,
             }),
             ..Self::of_config(suite, &cell.name, config, false)

@@ -20,12 +20,12 @@ pub fn needles<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterato
 /// is already listed is left out.
 pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
     let assertions = &scenario.config.assertions;
-    let mut results = steps(assertions, played);
+    let mut results = steps(scenario, played);
     if let Some(cell) = &scenario.cell {
         let client = played.outputs["client"].seen();
         let silent: Vec<_> =
             cell.steps.iter().filter(|id| !client.steps.contains_key(*id)).collect();
-        results.retain(|result| !silent.contains(&&result.id));
+
         results
             .extend(silent.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")));
         if let Some(first) = silent.first() {
@@ -33,19 +33,28 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
                 let detail = format!("no STEP line for {} steps, from `{first}` on", silent.len());
                 results.push(Outcome::new("steps", Status::Fail, detail));
             }
-            // The agent's lines are missing for the same reason.
-            results.retain(|result| result.status != Status::Fail || result.detail != NEVER_RAN);
+            // Whatever else is missing is missing for the same reason.
             return results;
         }
     }
-    let has_failed = |id: &str| results.iter().any(|r| r.id == id && r.status == Status::Fail);
-    let mut asserted = Vec::new();
+    let failed = |id: &str| results.iter().any(|r| r.id == id && r.status != Status::Pass);
+    // A step that failed in the client may never have reached the agent.
+    let is_excused = |id: &str| scenario.cell.is_some() && failed(id.trim_start_matches("agent."));
+    let mut asserted: Vec<Outcome> = Vec::new();
+    for entry in assertions.expected_failures.iter().filter(|entry| !entry.intermittent) {
+        let ran = played.outputs[&*entry.process].seen().steps.contains_key(&entry.step);
+        if !ran && !is_excused(&entry.step) && asserted.iter().all(|other| other.id != entry.step) {
+            let result =
+                Outcome::new(&entry.step, Status::Fail, "expected to fail, but did not run");
+            asserted.push(entry.explain(result));
+        }
+    }
     for (process, text) in each(&assertions.required_output) {
         let result = required(played, "requiredOutput", process, text, &Needle::Text(text.clone()));
         match StepLine::parse(text).filter(|_| scenario.cell.is_some()) {
             None => asserted.push(result),
-            Some(step) if result.status == Status::Pass || has_failed(step.id) => {}
-            Some(step) if has_failed(step.id.trim_start_matches("agent.")) => {}
+            Some(step)
+                if result.status == Status::Pass || failed(step.id) || is_excused(step.id) => {}
             Some(step) => asserted.push(Outcome { id: step.id.to_owned(), ..result }),
         }
     }
@@ -95,16 +104,19 @@ fn checked(played: &Played<'_>, check: &Check) -> Outcome {
     }
 }
 
-const NEVER_RAN: &str = "expected to fail, but did not run";
-
-fn steps(assertions: &Assertions, played: &Played<'_>) -> Vec<Outcome> {
+/// A result for each step that has a line.
+fn steps(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
     let mut results = Vec::new();
     // The clients come first: theirs are the steps, and the servers' lines only second them.
     for (process, output) in played.outputs.iter().rev() {
-        let seen = output.seen();
-        let expected = assertions.expected_failures.iter().filter(|e| e.process == *process);
-        for (id, verdicts) in &seen.steps {
-            let mut result = step(id, verdicts, expected.clone().find(|e| e.step == *id));
+        for (id, verdicts) in &output.seen().steps {
+            let expected = scenario.config.assertions.expected_failures.iter();
+            let expected: Vec<_> =
+                expected.filter(|e| e.process == *process && e.step == *id).collect();
+            // A cell's agent asserts each time it is asked, and its fault may show in only one.
+            let has_passed =
+                verdicts.pass.is_some() && (verdicts.fail.is_none() || scenario.cell.is_none());
+            let mut result = step(id, verdicts, has_passed, &expected);
             let printers =
                 played.outputs.values().filter(|other| other.seen().steps.contains_key(id));
             if printers.count() > 1 {
@@ -112,13 +124,17 @@ fn steps(assertions: &Assertions, played: &Played<'_>) -> Vec<Outcome> {
             }
             results.push(result);
         }
-        let missing = expected.filter(|e| !e.intermittent && !seen.steps.contains_key(&e.step));
-        results.extend(missing.map(|e| e.explain(Outcome::new(&e.step, Status::Fail, NEVER_RAN))));
     }
     results
 }
 
-fn step(id: &str, verdicts: &StepVerdicts, expected: Option<&ExpectedFailure>) -> Outcome {
+/// A failure is expected if any of the entries describes it.
+fn step(
+    id: &str,
+    verdicts: &StepVerdicts,
+    has_passed: bool,
+    expected: &[&ExpectedFailure],
+) -> Outcome {
     let text = verdicts.fail.as_ref().or(verdicts.pass.as_ref()).map_or("", String::as_str);
     let line = StepLine::parse(text).expect("only STEP lines are kept");
     let status = if line.passed { Status::Pass } else { Status::Fail };
@@ -126,19 +142,17 @@ fn step(id: &str, verdicts: &StepVerdicts, expected: Option<&ExpectedFailure>) -
         seconds: Some(line.elapsed.as_secs_f64()),
         ..Outcome::new(shortened(id, QUOTED_CHARS), status, shortened(line.detail, QUOTED_CHARS))
     };
-    match expected {
-        Some(expected) if verdicts.pass.is_some() && !expected.intermittent => {
-            expected.stale(result)
-        }
-        Some(expected) if !line.passed && text.contains(&expected.contains) => {
-            expected.explain(Outcome { status: Status::Xfail, ..result })
-        }
-        Some(expected) if !line.passed => {
-            let wanted = &expected.contains;
+    if let Some(entry) = expected.iter().find(|e| has_passed && !e.intermittent) {
+        return entry.stale(result);
+    }
+    let Some(first) = expected.first().filter(|_| !line.passed) else { return result };
+    match expected.iter().find(|entry| text.contains(&entry.contains)) {
+        Some(entry) => entry.explain(Outcome { status: Status::Xfail, ..result }),
+        None => {
+            let wanted = &first.contains;
             let detail = format!("failed for another reason than \"{wanted}\": {}", result.detail);
-            expected.explain(Outcome { detail, ..result })
+            first.explain(Outcome { detail, ..result })
         }
-        _ => result,
     }
 }
 

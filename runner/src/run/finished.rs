@@ -8,7 +8,8 @@ use interop_report::{Outcome, Run, Status, Verdict};
 use interop_transcript::Masker;
 use tokio::time::Instant;
 
-use super::play::{Played, play};
+use super::play::Played;
+use super::replay::play_to_the_end;
 use super::{Settings, Slot, assertions, judging};
 
 /// Something that went wrong with a process, as opposed to an assertion on its output.
@@ -43,7 +44,7 @@ impl Finished {
     pub async fn by_playing(slot: &Slot<'_>, root: &Path, settings: &Settings) -> Self {
         let began = Instant::now();
         let scenario = slot.scenario;
-        let played = match play(slot, root, settings).await {
+        let played = match play_to_the_end(slot, root, settings).await {
             Ok(played) => played,
             Err(detail) => {
                 let failure = Failure { id: "setup".to_owned(), detail, tail: Vec::new() };

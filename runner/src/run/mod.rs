@@ -13,6 +13,7 @@ mod output;
 mod play;
 mod ports;
 mod prepare;
+mod replay;
 mod samples;
 mod summary;
 

@@ -1,6 +1,7 @@
 //! Plays one scenario: servers up, clients in turn, samples, everything down.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::job::{Job, ending};
 use super::output::{Needle, Output};
 use super::ports::Ports;
+use super::replay::Resumption;
 use super::{Failure, Settings, Slot, assertions, samples};
 use crate::Scenario;
 use crate::config::variables::Variables;
@@ -49,6 +51,7 @@ pub async fn play<'a>(
     slot: &Slot<'a>,
     root: &'a Path,
     settings: &Settings,
+    resumption: Option<&Resumption>,
 ) -> Result<Played<'a>, String> {
     let scenario = slot.scenario;
     let deadline = Instant::now() + scenario.config.timeout();
@@ -70,7 +73,15 @@ pub async fn play<'a>(
         outputs
             .insert(&*process.name, output.map_err(|error| format!("{}: {error}", log.display()))?);
     }
-    let env = environment(scenario, settings, &ports, tmp);
+    let mut env = environment(scenario, settings, &ports, tmp);
+    if let Some(probes) = scenario.cell.as_ref().and_then(|cell| cell.client_probes.as_ref()) {
+        let cases = resumption.map_or(probes.ids.join(","), |from| from.remaining.clone());
+        env.push(("RAW_AGENT_CASES".to_owned(), cases));
+        resumption
+            .iter()
+            .flat_map(|from| &from.lines)
+            .for_each(|line| outputs[probes.process].add(line));
+    }
     let play = Play { scenario, root, variables, env, outputs, failures: RefCell::default() };
     let began = play.perform(deadline).await;
     play.check_outputs();
@@ -95,9 +106,10 @@ fn environment(
     }
     let expected = scenario.config.assertions.expected_failures.iter();
     let hangs = expected.filter(|failure| failure.contains.contains("TIMEOUT"));
-    let hangs: Vec<_> = hangs.map(|hang| format!("{}={EXPECTED_HANG_MS}", hang.step)).collect();
+    let hangs: BTreeSet<_> =
+        hangs.map(|hang| format!("{}={EXPECTED_HANG_MS}", hang.step)).collect();
     if !hangs.is_empty() {
-        env.push(("STEP_TIMEOUTS", hangs.join(",")));
+        env.push(("STEP_TIMEOUTS", Vec::from_iter(hangs).join(",")));
     }
     env.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }

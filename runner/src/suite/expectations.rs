@@ -4,6 +4,7 @@
 //! [`Expectation`].
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -185,8 +186,8 @@ impl<'a> Expectation<'a> {
         [&self.fault.entry.when].into_iter().chain(&self.item.when)
     }
 
-    /// Of several for one step, the one with the lowest rank holds.
-    fn rank(self, cell: &Cell<'_>) -> impl Ord {
+    /// Of several for one step, the one with the lowest rank fits best.
+    fn rank(self, cell: &Cell<'_>) -> (Reverse<usize>, [bool; 2], usize) {
         let keys: usize = self.whens().map(When::key_count).sum();
         let owners = [cell.client, cell.agent].map(|id| id != self.fault.owner);
         (Reverse(keys), owners, self.fault.index)
@@ -218,14 +219,16 @@ impl Expectations {
         Ok(Self(faults))
     }
 
-    /// What is expected of the steps and probes of a cell, in the order of its lines.
+    /// What is expected of the steps and probes of a cell, in the order of its lines. For each
+    /// line, every file gives the entry that fits best.
     pub fn of_steps(&self, cell: &Cell<'_>) -> Vec<Expectation<'_>> {
-        let fitting: Vec<_> =
+        let mut fitting: Vec<_> =
             self.all().filter(|e| e.field != Field::Rule && e.fits(cell)).collect();
-        let best = |id: &str| {
-            fitting.iter().filter(|e| e.item.id == id).min_by_key(|e| e.rank(cell)).copied()
-        };
-        cell.line_ids().filter_map(|id| best(&id)).collect()
+        fitting.sort_by_key(|e| e.rank(cell));
+        let mut taken = HashSet::new();
+        fitting.retain(|e| taken.insert((e.id(), &e.fault.owner)));
+        let of_line = |id: String| fitting.iter().copied().filter(move |e| e.id() == id);
+        cell.line_ids().into_iter().flat_map(of_line).collect()
     }
 
     /// The rules that are expected to be broken in a cell.
@@ -247,8 +250,7 @@ impl Expectations {
             }
             entry.when.validate(&suite.matrix, &place.key("when"), problems);
         }
-        let asserted = suite.catalogue.steps.iter().filter(|step| step.pass.agent.is_some());
-        let mut steps: Vec<String> = asserted.map(|step| format!("agent.{}", step.id)).collect();
+        let mut steps: Vec<String> = suite.agent_line_ids().collect();
         steps.extend(suite.step_ids().into_iter().map(str::to_owned));
         let cases = suite.case_ids();
         for expectation in self.all() {

@@ -10,6 +10,7 @@ use std::{fs, io};
 use interop_contract::{Catalogue, Probes};
 use interop_input::{Document, Place, read_json};
 
+pub use expectations::Expectation;
 use expectations::Expectations;
 pub use matrix::Language;
 use matrix::Matrix;
@@ -74,6 +75,11 @@ impl Suite {
 
     pub(crate) fn step_ids(&self) -> Vec<&str> {
         self.catalogue.steps.iter().map(|step| step.id.as_str()).collect()
+    }
+
+    pub(crate) fn agent_line_ids(&self) -> impl Iterator<Item = String> {
+        let asserted = self.catalogue.steps.iter().filter(|step| step.pass.agent.is_some());
+        asserted.map(|step| format!("agent.{}", step.id))
     }
 
     fn validate_catalogue(&self, file: &Place, problems: &mut Problems) {
