@@ -1,6 +1,13 @@
 # shellcheck shell=bash
 # What the Maven packages share. Sourced after common.sh.
 
+# The JVM's own warnings go to stdout by default, which on stdio is the wire.
+JAVA=(
+  java -XX:+UseSerialGC -Xms32m -Xlog:disable -Xlog:all=warning:stderr -Dfile.encoding=UTF-8
+  -Dorg.slf4j.simpleLogger.defaultLogLevel=warn "-Dinterop.steps=$ROOT/steps.json"
+  -cp "$BUILD/lib/*"
+)
+
 # maven ARGUMENT...
 # Runs Maven on the package, with its output in $BUILD. A checkout is installed into a local
 # repository of its own, where it cannot stand in for the published release of the same number.
@@ -25,16 +32,27 @@ compile_against() {
   fi
   rm -rf "$BUILD/classes" "$BUILD/lib"
   maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version"} "$3" dependency:copy-dependencies
+  jar --create --file "$BUILD/lib/interop.jar" -C "$BUILD/classes" .
+}
+
+# share_classes MAIN
+# Archives the classes that a short run loads, which more than halves the CPU time of a start.
+share_classes() {
+  local list=-XX:DumpLoadedClassList=$BUILD
+  STEPS=init.initialize,update.agent_message_chunk,perm.selected,fs.read,conn.close \
+    AGENT_CMD=$(printf '%q ' "${JAVA[@]}" "$list/agent.list" "interop.agent.$1" --transport stdio) \
+    "${JAVA[@]}" "$list/client.list" "interop.client.$1" --transport stdio >"$BUILD/sharing.log"
+  # The lists number their classes, and the numbers of two lists clash.
+  sed '/ source: /d; s/ id: [0-9]*$//' "$BUILD"/{agent,client}.list >"$BUILD/both.list"
+  "${JAVA[@]}" -Xshare:dump "-XX:SharedClassListFile=$BUILD/both.list" \
+    "-XX:SharedArchiveFile=$BUILD/classes.jsa" >>"$BUILD/sharing.log" 2>&1
 }
 
 # exec_java MAIN_CLASS JVM_OPTIONS ARGUMENT...
 exec_java() {
   local main=$1 options
-  read -ra options <<<"-XX:+UseSerialGC -Xms32m $2 ${JAVA_OPTS:-}"
+  read -ra options <<<"-Xshare:auto $2 ${JAVA_OPTS:-}"
   shift 2
   require_build
-  # The JVM's own warnings go to stdout by default, which on stdio is the wire.
-  exec java -Xlog:disable -Xlog:all=warning:stderr -Dfile.encoding=UTF-8 \
-    -Dorg.slf4j.simpleLogger.defaultLogLevel=warn "-Dinterop.steps=$ROOT/steps.json" \
-    "${options[@]}" -cp "$BUILD/classes:$BUILD/lib/*" "$main" "$@"
+  exec "${JAVA[@]}" "-XX:SharedArchiveFile=$BUILD/classes.jsa" "${options[@]}" "$main" "$@"
 }

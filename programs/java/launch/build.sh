@@ -12,6 +12,7 @@ install_checkout() {
 
 build() {
   compile_against acp-core install_checkout compiler:compile
+  share_classes Main
 }
 
 build_when_changed build pom.xml src ../jvm.sh

@@ -14,6 +14,7 @@ install_checkout() {
 
 build() {
   compile_against acp-jvm install_checkout kotlin:compile
+  share_classes MainKt
 }
 
 build_when_changed build pom.xml src ../jvm.sh
