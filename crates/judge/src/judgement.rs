@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use interop_report::{Evidence, Outcome, Status};
+use foldhash::fast::RandomState;
+use interop_report::{Evidence, Outcome, Run, Status, Verdict};
 use interop_transcript::Side;
 
 use crate::{Level, Requirement};
@@ -68,7 +69,7 @@ pub struct Judgement {
     pub frames: u64,
     /// Whether any connection was judged as version 1.
     pub(crate) spoke_v1: bool,
-    pub(crate) exercised: HashSet<(&'static str, Side)>,
+    pub(crate) exercised: HashSet<(&'static str, Side), RandomState>,
     /// The rules whose needs were met on some connection.
     pub(crate) applicable: HashSet<&'static str>,
 }
@@ -90,7 +91,7 @@ impl Judgement {
         let findings = self.findings.iter().filter(|f| f.rule.id == rule.id && f.side == side);
         let mut outcomes: Vec<_> = findings.map(|finding| finding.outcome(strict)).collect();
         if outcomes.is_empty() && rule.level != Level::Note {
-            outcomes.push(if !self.spoke_v1 && !self.blocked.is_empty() {
+            outcomes.push(if !self.spoke_v1 {
                 rule.outcome(side, Status::Blocked, self.blocked.join("; "))
             } else if self.exercised(rule, side) {
                 rule.outcome(side, Status::Pass, rule.text)
@@ -113,5 +114,17 @@ impl Judgement {
             }
         }
         outcomes
+    }
+
+    /// Those results as a run. It cannot pass unless some connection was judged as version 1.
+    pub fn run(&self, name: impl Into<String>, seconds: f64, view: View) -> Run {
+        let mut run = Run::new(name, seconds, self.outcomes(view));
+        if self.spoke_v1 {
+            let note = |reason| format!("part of the traffic was not judged: {reason}");
+            run.notes.extend(self.blocked.iter().map(note));
+        } else if run.status == Verdict::Pass {
+            run.status = Verdict::Blocked;
+        }
+        run
     }
 }

@@ -4,9 +4,15 @@
 //! live through a [`LiveMonitor`], and ends in a [`Judgement`]: the [`Finding`]s, and which rules
 //! the traffic put to the test.
 
+mod capabilities;
+mod json;
 mod judgement;
+mod ledger;
 mod monitor;
+mod recent;
 mod requirement;
+mod review;
+mod rules;
 mod schema;
 
 pub use judgement::{Finding, Judgement, View};

@@ -1,38 +1,72 @@
 //! Follows the connections of one transcript.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use interop_transcript::{Declaration, Event, Sink, What};
 
+use crate::ledger::{Ledger, Scope};
+use crate::rules::Connection;
 use crate::{Judgement, Schema};
 
 /// Judges the events of one transcript, as they come. It does no I/O.
 #[derive(Debug, Default)]
 pub struct Monitor {
-    _schema: Schema,
-    declarations: Vec<Declaration>,
-    judgement: Judgement,
+    schema: Schema,
+    ledger: Ledger,
+    connections: BTreeMap<u64, (Scope, Connection)>,
 }
 
 impl Monitor {
     /// A monitor that judges by this schema. `declarations` hold on every connection.
     pub fn new(schema: Schema, declarations: impl IntoIterator<Item = Declaration>) -> Self {
-        let declarations = declarations.into_iter().collect();
-        Self { _schema: schema, declarations, ..Self::default() }
+        let mut monitor = Self { schema, ledger: Ledger::default(), connections: BTreeMap::new() };
+        monitor.ledger.declarations.extend(declarations);
+        monitor
     }
 
     /// Takes the next event.
     pub fn observe(&mut self, event: &Event) {
+        let schema = || self.schema.clone();
         match &event.what {
-            What::Frame(_) => self.judgement.frames += 1,
-            What::Declare(declaration) => self.declarations.push(declaration.clone()),
+            &What::Open { transport, vantage, .. } => {
+                let connection = Connection::new(schema(), transport, vantage);
+                self.end(event.conn);
+                self.connections.insert(event.conn, (Scope::default(), connection));
+            }
+            What::Frame(frame) => {
+                self.ledger.judgement.frames += 1;
+                let joined = || (Scope::default(), Connection::joined_late(schema(), frame));
+                self.connections.entry(event.conn).or_insert_with(joined);
+            }
             _ => {}
+        }
+        let Some((scope, connection)) = self.connections.get_mut(&event.conn) else { return };
+        match &event.what {
+            What::Declare(declaration) => {
+                scope.declarations.retain(|earlier| earlier != declaration);
+                scope.declarations.push(declaration.clone());
+            }
+            What::Case { name } => scope.case = Some(name.clone()),
+            _ => connection.observe(event, scope, &mut self.ledger),
+        }
+        if connection.is_over() {
+            self.end(event.conn);
         }
     }
 
     /// The conclusions, now that the transcript has ended.
-    pub fn finish(self) -> Judgement {
-        self.judgement
+    pub fn finish(mut self) -> Judgement {
+        for (scope, connection) in self.connections.into_values() {
+            connection.finish(&scope, &mut self.ledger);
+        }
+        self.ledger.close()
+    }
+
+    fn end(&mut self, conn: u64) {
+        if let Some((scope, connection)) = self.connections.remove(&conn) {
+            connection.finish(&scope, &mut self.ledger);
+        }
     }
 }
 

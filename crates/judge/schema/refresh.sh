@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Replaces the schemas in this folder with those of a release of @agentclientprotocol/sdk, without
+# their prose. Needs npm and node. Usage: refresh.sh [VERSION]
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+tar -xzf "$(npm pack --silent "@agentclientprotocol/sdk@${1:-latest}")"
+
+node - "$here" <<'JS'
+const fs = require("node:fs");
+const read = (file) => JSON.parse(fs.readFileSync(`package/${file}`, "utf8"));
+const { name, version, license } = read("package.json");
+// A property may itself be called `description` or `title`; its value is then an object.
+const isProse = (key, value) => ["description", "title"].includes(key) && typeof value === "string";
+const isForGenerators = (key) => /^x-(deserialize|docs)-/.test(key);
+const keep = (key, value) => (isProse(key, value) || isForGenerators(key) ? undefined : value);
+
+for (const file of ["schema.json", "schema.unstable.json"]) {
+  const definitions = Object.entries(read(`schema/v1/${file}`).$defs).map(
+    ([id, definition]) => `${JSON.stringify(id)}:${JSON.stringify(definition, keep)}`,
+  );
+  const credit = `schema/v1/${file} of ${name} ${version} (${license}), without its prose`;
+  const text = `{"$comment":${JSON.stringify(credit)},"$defs":{\n${definitions.join(",\n")}\n}}\n`;
+  fs.writeFileSync(`${process.argv[2]}/${file}`, text);
+}
+JS

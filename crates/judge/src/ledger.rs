@@ -1,0 +1,180 @@
+//! Collects the breaches of a whole transcript into findings, and notes what was put to the test.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use foldhash::fast::RandomState;
+use interop_report::Evidence;
+use interop_transcript::{Declaration, Side, Transport};
+
+use crate::capabilities::{Capabilities, Capability};
+use crate::{Finding, Judgement, Need, Requirement};
+
+/// Past this many findings for one rule and side, further ones are counted together.
+const MAX_TOPICS: usize = 20;
+/// Past this many different handshakes, further ones add nothing to what counts as exercised.
+const MAX_PROFILES: usize = 1024;
+
+/// The rules that a frame breaks by being no readable message. Which of them it is depends on the
+/// transport and the bytes, so a declaration of one covers all.
+const UNREADABLE: [&str; 7] =
+    ["rpc.1", "rpc.15", "stdio.1", "stdio.2", "stdio.3", "stdio.4", "stdio.12"];
+
+/// What the recording side has said about one connection.
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub declarations: Vec<Declaration>,
+    pub case: Option<String>,
+}
+
+/// What a breach is filed under.
+#[derive(Clone, Copy)]
+pub struct Charge<'a> {
+    pub rule: &'static str,
+    /// Tells different faults under one rule apart, such as two unknown keys.
+    pub topic: &'a str,
+    /// It is a case of `schema.1`, whatever more specific rule it has.
+    pub is_shape: bool,
+}
+
+impl From<&'static str> for Charge<'_> {
+    fn from(rule: &'static str) -> Self {
+        Self { rule, topic: "", is_shape: false }
+    }
+}
+
+/// The place of a breach, as a report shows it.
+#[derive(Debug, Clone)]
+pub struct Exhibit {
+    pub path: Option<String>,
+    pub frames: Vec<Evidence>,
+}
+
+/// A breach that later events will confirm or clear.
+#[derive(Debug)]
+pub struct Suspicion {
+    pub side: Side,
+    pub exhibit: Exhibit,
+    /// The offending frame, for declarations to match.
+    pub text: String,
+    pub count: u64,
+}
+
+/// The terms on which a connection ran.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Profile {
+    pub transport: Transport,
+    pub capabilities: Capabilities,
+    /// A turn ran to its end, so each side had occasion to overstep.
+    pub had_turn: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// These hold on every connection.
+    pub declarations: Vec<Declaration>,
+    pub judgement: Judgement,
+    /// The index of the finding for each rule, side, declaration and topic.
+    filed: HashMap<(&'static str, Side, Option<String>), HashMap<String, usize>>,
+    /// The capabilities that were used while advertised, and the rules that guard them.
+    used: HashSet<(&'static str, Capability), RandomState>,
+    profiles: BTreeSet<Profile>,
+}
+
+impl Ledger {
+    pub fn exercise(&mut self, rule: &'static str, side: Side) {
+        self.judgement.exercised.insert((rule, side));
+    }
+
+    pub fn note_use(&mut self, rule: &'static str, capability: Capability) {
+        self.used.insert((rule, capability));
+    }
+
+    pub fn note_profile(&mut self, profile: Profile) {
+        if self.profiles.len() < MAX_PROFILES {
+            self.profiles.insert(profile);
+        }
+    }
+
+    pub fn block(&mut self, reason: String) {
+        let blocked = &mut self.judgement.blocked;
+        if blocked.len() < MAX_TOPICS && !blocked.contains(&reason) {
+            blocked.push(reason);
+        }
+    }
+
+    /// Counts a breach by the sender of `text`. `describe` is called only for the first of its kind.
+    pub fn file(
+        &mut self,
+        scope: &Scope,
+        charge: Charge,
+        side: Side,
+        text: &str,
+        describe: impl FnOnce() -> (String, Exhibit),
+    ) -> &mut Finding {
+        self.exercise(charge.rule, side);
+        let mut declarations = scope.declarations.iter().rev().chain(&self.declarations);
+        let declared_by = declarations
+            .find(|declared| declared.side == side && covers(declared, charge, text))
+            .map(|declared| declared.by.clone());
+        let topics = self.filed.entry((charge.rule, side, declared_by.clone())).or_default();
+        let has_room = topics.len() < MAX_TOPICS || topics.contains_key(charge.topic);
+        let topic = if has_room { charge.topic } else { "" };
+        let findings = &mut self.judgement.findings;
+        let index = *topics.entry(topic.to_owned()).or_insert_with(|| {
+            let (detail, Exhibit { path, frames }) = describe();
+            let rule = Requirement::find(charge.rule).expect("rules name rows of the table");
+            let case = scope.case.clone();
+            findings.push(Finding {
+                rule,
+                side,
+                detail,
+                path,
+                frames,
+                count: 0,
+                case,
+                declared_by,
+            });
+            findings.len() - 1
+        });
+        findings[index].count += 1;
+        &mut findings[index]
+    }
+
+    pub fn confirm(&mut self, scope: &Scope, rule: &'static str, held: Suspicion, detail: &str) {
+        let describe = || (detail.to_owned(), held.exhibit);
+        self.file(scope, rule.into(), held.side, &held.text, describe).count += held.count - 1;
+    }
+
+    pub fn close(mut self) -> Judgement {
+        // A side is tempted to use what it may not only if it has a use for it: that is, if it did
+        // use it where it was allowed to.
+        for &(rule, capability) in &self.used {
+            if self.profiles.iter().any(|p| p.had_turn && p.capabilities.lacks(capability)) {
+                self.judgement.exercised.insert((rule, capability.0.other()));
+            }
+        }
+        let meets = |profile: &Profile, need: &Need| match *need {
+            Need::Transport(transport) => profile.transport == transport,
+            Need::Capability(side, path) => !profile.capabilities.lacks(Capability(side, path)),
+        };
+        self.judgement.applicable = Requirement::all()
+            .iter()
+            .filter(|rule| self.profiles.iter().any(|p| rule.needs.iter().all(|n| meets(p, n))))
+            .map(|rule| rule.id)
+            .collect();
+        if !self.judgement.spoke_v1 && self.judgement.blocked.is_empty() {
+            self.block(match self.judgement.frames {
+                0 => "no message was recorded".to_owned(),
+                _ => "no connection got through `initialize`".to_owned(),
+            });
+        }
+        self.judgement
+    }
+}
+
+fn covers(declared: &Declaration, charge: Charge, text: &str) -> bool {
+    let same_kind = declared.rule == charge.rule
+        || (charge.is_shape && declared.rule == "schema.1")
+        || (UNREADABLE.contains(&charge.rule) && UNREADABLE.contains(&declared.rule.as_str()));
+    same_kind && text.contains(&declared.contains)
+}

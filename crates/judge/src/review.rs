@@ -1,0 +1,210 @@
+//! What a rule is handed for one event: who sent what, and the means to report on it.
+
+use std::ops::Range;
+
+use interop_report::Evidence;
+use interop_transcript::{Event, Payload, Side};
+
+use crate::capabilities::{Capabilities, Capability};
+use crate::json::Json;
+use crate::ledger::{Charge, Exhibit, Ledger, Scope, Suspicion};
+
+/// How many bytes of a frame a report keeps on each side of the mark, and of the mark itself.
+const KEPT_BYTES: usize = 240;
+
+/// An earlier frame or HTTP head, kept because a later breach would have to be read with it.
+#[derive(Debug, Clone)]
+pub struct Quote {
+    pub seq: u64,
+    pub from: Side,
+    pub text: Payload,
+}
+
+impl Quote {
+    fn evidence(&self, conn: u64) -> Evidence {
+        let text = excerpt(&self.text.lossy(), 0..0).0;
+        Evidence { seq: self.seq, conn, from: self.from, text, mark: None }
+    }
+}
+
+/// The offending part of a frame.
+pub enum Place<'a> {
+    Value(Json<'a>),
+    Bytes(Range<usize>),
+    Whole,
+}
+
+impl<'a> From<Json<'a>> for Place<'a> {
+    fn from(value: Json<'a>) -> Self {
+        Self::Value(value)
+    }
+}
+
+pub struct Review<'a> {
+    pub ledger: &'a mut Ledger,
+    pub scope: &'a Scope,
+    pub event: &'a Event,
+    pub from: Side,
+    pub text: &'a str,
+    /// The text as JSON, if it is JSON.
+    pub root: Option<Json<'a>>,
+    /// What every breach in this event is shown with, such as the request that it answers.
+    pub beside: Option<Quote>,
+    /// Set once the event has a fault from which others would follow. The rules still track the
+    /// state of the conversation, but nothing more is reported or counted as exercised.
+    pub muted: bool,
+}
+
+impl<'a> Review<'a> {
+    /// Notes that the sender kept a rule that it could have broken.
+    pub fn held(&mut self, rule: &'static str) {
+        if !self.muted {
+            self.ledger.exercise(rule, self.from);
+        }
+    }
+
+    /// Notes that the rule held, or reports that it did not.
+    pub fn check<'j>(
+        &mut self,
+        rule: &'static str,
+        holds: bool,
+        at: impl Into<Place<'j>>,
+        detail: impl FnOnce() -> String,
+    ) {
+        if holds { self.held(rule) } else { self.breach(rule, at, detail) }
+    }
+
+    /// Checks that a value of an open set, if there is one, is known or marked as custom.
+    pub fn check_word(&mut self, rule: &'static str, at: Json, known: &[&str]) {
+        if let Some(word) = at.str() {
+            let detail = || format!("{at} is none of {}, and has no `_`", known.join(", "));
+            self.check(rule, word.starts_with('_') || known.contains(&&*word), at, detail);
+        }
+    }
+
+    /// Reports a breach by the sender.
+    pub fn breach<'c, 'j>(
+        &mut self,
+        charge: impl Into<Charge<'c>>,
+        at: impl Into<Place<'j>>,
+        detail: impl FnOnce() -> String,
+    ) {
+        self.file(charge.into(), at.into(), None, detail);
+    }
+
+    /// Reports a breach that shows only together with an earlier frame.
+    pub fn breach_after<'j>(
+        &mut self,
+        rule: &'static str,
+        earlier: &Quote,
+        at: impl Into<Place<'j>>,
+        detail: impl FnOnce() -> String,
+    ) {
+        self.file(rule.into(), at.into(), Some(earlier), detail);
+    }
+
+    /// Reports a breach that makes the rest of the event unfit to judge.
+    pub fn reject<'c, 'j>(
+        &mut self,
+        charge: impl Into<Charge<'c>>,
+        at: impl Into<Place<'j>>,
+        detail: impl FnOnce() -> String,
+    ) {
+        self.breach(charge, at, detail);
+        self.muted = true;
+    }
+
+    /// Judges the use, at `at`, of something that the receiver must have advertised.
+    pub fn gate(&mut self, rule: &'static str, of: &Capabilities, needed: Capability, at: Json) {
+        let Capability(owner, path) = needed;
+        if of.lacks(needed) {
+            self.reject(rule, at, || {
+                format!("{at} needs `{path}`, which the {owner} did not advertise")
+            });
+        } else if of.has(needed) && !self.muted {
+            self.ledger.note_use(rule, needed);
+        }
+    }
+
+    /// Keeps what is needed to report a breach here, should later events confirm it.
+    pub fn suspect<'j>(&self, at: impl Into<Place<'j>>) -> Option<Suspicion> {
+        (!self.muted).then(|| Suspicion {
+            side: self.from,
+            exhibit: self.source().exhibit(at.into(), self.beside.iter()),
+            text: self.text.to_owned(),
+            count: 1,
+        })
+    }
+
+    pub fn confirm(&mut self, rule: &'static str, suspicion: Suspicion, detail: &str) {
+        self.ledger.confirm(self.scope, rule, suspicion, detail);
+    }
+
+    /// This event, to be quoted later.
+    pub fn quote(&self) -> Quote {
+        Quote { seq: self.event.seq, from: self.from, text: excerpt(self.text, 0..0).0.into() }
+    }
+
+    /// This event, as the context of a breach in an earlier one.
+    pub fn evidence(&self) -> Evidence {
+        self.quote().evidence(self.event.conn)
+    }
+
+    fn file(
+        &mut self,
+        charge: Charge,
+        at: Place,
+        earlier: Option<&Quote>,
+        detail: impl FnOnce() -> String,
+    ) {
+        if !self.muted {
+            let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
+            let describe = || (detail(), source.exhibit(at, quotes));
+            self.ledger.file(self.scope, charge, self.from, self.text, describe);
+        }
+    }
+
+    fn source(&self) -> Source<'a> {
+        Source { event: self.event, from: self.from, text: self.text, root: self.root }
+    }
+}
+
+struct Source<'a> {
+    event: &'a Event,
+    from: Side,
+    text: &'a str,
+    root: Option<Json<'a>>,
+}
+
+impl Source<'_> {
+    fn exhibit<'q>(&self, at: Place, quotes: impl Iterator<Item = &'q Quote>) -> Exhibit {
+        let Event { seq, conn, .. } = *self.event;
+        let (path, span) = match at {
+            Place::Value(value) => {
+                let path = self.root.and_then(|root| root.path_to(value)).unwrap_or_default();
+                (Some(path.to_string()), path.span(self.text))
+            }
+            Place::Bytes(span) => (None, Some(span)),
+            Place::Whole => (None, None),
+        };
+        let (text, mark) = excerpt(self.text, span.unwrap_or(0..self.text.len()));
+        let mut frames: Vec<_> = quotes
+            .map(|quote| quote.evidence(conn))
+            .chain([Evidence { seq, conn, from: self.from, text, mark: Some(mark) }])
+            .collect();
+        frames.sort_by_key(|frame| frame.seq);
+        Exhibit { path, frames }
+    }
+}
+
+/// The text around `span`, and where the span lies in that.
+fn excerpt(text: &str, span: Range<usize>) -> (String, (usize, usize)) {
+    let boundary = |at| text.floor_char_boundary(at);
+    let start = boundary(span.start);
+    let end = text.ceil_char_boundary(span.end.min(start + KEPT_BYTES));
+    let (first, last) = (boundary(start.saturating_sub(KEPT_BYTES)), boundary(end + KEPT_BYTES));
+    let lead = if first > 0 { "…" } else { "" };
+    let tail = if last < text.len() { "…" } else { "" };
+    let place = |at| lead.len() + at - first;
+    ([lead, &text[first..last], tail].concat(), (place(start), place(end)))
+}

@@ -1,0 +1,97 @@
+//! Login methods, and the status of a login.
+
+use std::collections::BTreeMap;
+
+use interop_transcript::Side;
+use serde_json::Value;
+
+use super::{Call, Reply};
+use crate::capabilities::{Capabilities, Capability};
+use crate::json::Json;
+use crate::review::{Quote, Review};
+
+const LOGIN_REQUIRED: i64 = -32000;
+const TERMINAL: Capability = Capability(Side::Client, "auth.terminal");
+
+#[derive(Debug, Default)]
+pub struct Auth {
+    /// Each method's id, and whether it is of type `terminal`. `None` before the handshake.
+    methods: Option<BTreeMap<String, bool>>,
+    /// The result of `authenticate`, until a `logout`.
+    login: Option<Quote>,
+    /// The last `state` and `accounts` that the agent announced.
+    announced: Option<[Option<Value>; 2]>,
+}
+
+impl Auth {
+    pub(super) fn offered(&mut self, r: &mut Review, list: Json, capabilities: &Capabilities) {
+        let mut methods = BTreeMap::new();
+        for method in list.items() {
+            let (id, kind) = (method.get("id"), method.get("type"));
+            let is_new = methods.insert(id.text().into_owned(), kind.is("terminal")).is_none();
+            r.check("auth.1", is_new, id, || format!("two methods have the id {id}"));
+            if kind.is("terminal") {
+                r.gate("auth.2", capabilities, TERMINAL, kind);
+                r.held("auth.3");
+            }
+        }
+        self.methods = Some(methods);
+    }
+
+    pub(super) fn authenticate(&self, r: &mut Review, call: Call) {
+        let (Some(methods), id) = (&self.methods, call.params.get("methodId")) else { return };
+        match methods.get(&*id.text()) {
+            None => r.reject("auth.11", id, || format!("the agent did not offer {id}")),
+            Some(true) => r.reject("auth.10", id, || format!("{id} is of type `terminal`")),
+            Some(false) if methods.values().any(|&is_terminal| is_terminal) => r.held("auth.10"),
+            Some(false) => {}
+        }
+        r.held("auth.11");
+    }
+
+    pub(super) fn answered(&mut self, r: &mut Review, call: Call, reply: Reply, of: &Capabilities) {
+        let (at, is_let_in) = (reply.error.get("code"), || reply.code() != Some(LOGIN_REQUIRED));
+        match call.method {
+            "authenticate" if reply.succeeded() => self.login = Some(r.quote()),
+            "logout" => self.login = None,
+            "auth/status" => {
+                r.check("auth.7", is_let_in(), at, || "`auth/status` asks for a login".into());
+                check_state(r, reply.result.get("state"));
+            }
+            "session/new" => match &self.login {
+                Some(login) if login.seq < call.seq && !is_let_in() => {
+                    r.breach_after("auth.4", login, at, || "a login is still asked for".into());
+                }
+                Some(login) if login.seq < call.seq => r.held("auth.4"),
+                // Its only methods may be terminal ones, which it must keep from other clients.
+                _ if self.methods.as_ref().is_some_and(BTreeMap::is_empty) && of.has(TERMINAL) => {
+                    r.check("auth.5", is_let_in(), at, || "there is no way to log in".into());
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    pub(super) fn status_update(
+        &mut self,
+        r: &mut Review,
+        call: Call,
+        capabilities: &Capabilities,
+    ) {
+        let needed = Capability(Side::Agent, "auth.status");
+        if capabilities.lacks(needed) {
+            let detail = || "the agent did not advertise `auth.status`".into();
+            r.reject("auth.9", call.root.get("method"), detail);
+        }
+        let status = ["state", "accounts"].map(|key| call.params.get(key).to_value());
+        let is_news = self.announced.as_ref() != Some(&status);
+        r.check("auth.9", is_news, call.params, || "the status has not changed".into());
+        self.announced = Some(status);
+        check_state(r, call.params.get("state"));
+    }
+}
+
+fn check_state(r: &mut Review, state: Json) {
+    r.check_word("auth.8", state, &["authenticated", "unauthenticated", "not_required", "unknown"]);
+}

@@ -1,0 +1,92 @@
+//! Elicitations: their modes, their forms, and the ids of those that open a URL.
+
+use interop_transcript::Side;
+
+use super::{Call, Reply};
+use crate::capabilities::{Capabilities, Capability};
+use crate::json::Json;
+use crate::recent::Recent;
+use crate::review::Review;
+
+#[derive(Debug, Default)]
+pub struct Elicitations {
+    /// The id of each URL elicitation, and whether its request is still pending. An accepted one
+    /// may end without a word, so only a pending one is certainly open.
+    urls: Recent<bool>,
+}
+
+impl Elicitations {
+    pub(super) fn create(&mut self, r: &mut Review, call: Call, capabilities: &Capabilities) {
+        let mode = call.params.get("mode");
+        let needed = |path| Capability(Side::Client, path);
+        match &*mode.text() {
+            "form" => {
+                r.gate("elicit.1", capabilities, needed("elicitation.form"), mode);
+                for (_, field) in call.params.get("requestedSchema").get("properties").members() {
+                    let kind = field.get("type");
+                    r.check("elicit.2", !kind.is("object"), kind, || "a field is an object".into());
+                }
+            }
+            "url" => {
+                r.gate("elicit.1", capabilities, needed("elicitation.url"), mode);
+                let id = call.params.get("elicitationId");
+                let is_free = self.urls.insert(id.text(), true) != Some(true);
+                r.check("elicit.4", is_free, id, || format!("an open elicitation has the id {id}"));
+            }
+            // A custom mode is advertised in `_meta`, in a way that only its users know.
+            _ => r.gate("elicit.1", capabilities, needed("elicitation"), mode),
+        }
+    }
+
+    pub(super) fn complete(&mut self, r: &mut Review, call: Call, has_gaps: bool) {
+        let at = call.params.get("elicitationId");
+        // On HTTP it may overtake its request, which travels on the session's stream.
+        let is_unsure = has_gaps || call.stream.is_some();
+        if !self.urls.may_have(&at.text()) && !is_unsure {
+            r.breach("elicit.4", at, || format!("no elicitation had the id {at}"));
+        }
+        self.close(at);
+    }
+
+    pub(super) fn answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        self.close(call.params.get("elicitationId"));
+        let (action, content) = (reply.result.get("action"), reply.result.get("content"));
+        r.check_word("elicit.5", action, &["accept", "decline", "cancel"]);
+        if action.is("accept") && call.params.get("mode").is("form") && content.is_set() {
+            check_content(r, call.params.get("requestedSchema"), content);
+        }
+    }
+
+    fn close(&mut self, id: Json) {
+        if let Some(is_pending) = self.urls.get_mut(&id.text()) {
+            *is_pending = false;
+        }
+    }
+}
+
+/// The form's schema is the agent's, and a full validator would run its patterns and follow its
+/// references. Presence, types and choices are checked here instead.
+fn check_content(r: &mut Review, schema: Json, content: Json) {
+    /// Lookups are linear, and no person fills in a longer form.
+    const MAX_FIELDS: usize = 256;
+    for name in schema.get("required").items().take(MAX_FIELDS) {
+        let at = content.get(&name.text());
+        r.check("elicit.6", at.exists(), at, || format!("the required field {name} is missing"));
+    }
+    for (name, value) in content.members().take(MAX_FIELDS) {
+        let field = schema.get("properties").get(&name);
+        let titled = field.get("oneOf").items().map(|choice| choice.get("const"));
+        let mut choices = field.get("enum").items().chain(titled).peekable();
+        let fits = match &*field.get("type").text() {
+            "string" => value.str().is_some_and(|text| {
+                choices.peek().is_none() || choices.any(|choice| choice.is(&text))
+            }),
+            "number" => value.number().is_some(),
+            "integer" => value.int().is_some(),
+            "boolean" => value.bool().is_some(),
+            "array" => value.is_array(),
+            _ => true,
+        };
+        r.check("elicit.6", fits, value, || format!("{value} does not fit the field {field}"));
+    }
+}

@@ -1,0 +1,46 @@
+//! Paths and line numbers wherever they occur, and the `fs/*` methods.
+
+use interop_transcript::{Masker, Side};
+
+use super::{Call, Reply};
+use crate::capabilities::{Capabilities, Capability};
+use crate::json::Json;
+use crate::review::Review;
+
+/// Checks that the path here, if there is one, is absolute on some operating system.
+pub fn check_path(r: &mut Review, rule: &'static str, at: Json) {
+    let Some(path) = at.str().filter(|path| !path.starts_with(Masker::PREFIX)) else { return };
+    let is_absolute = match path.as_bytes() {
+        [b'/', ..] | [b'\\', b'\\', ..] => true,
+        [drive, b':', b'/' | b'\\', ..] => drive.is_ascii_alphabetic(),
+        _ => false,
+    };
+    r.check(rule, is_absolute, at, || format!("{at} is not an absolute path"));
+}
+
+pub fn check_line(r: &mut Review, at: Json) {
+    if let Some(line) = at.int() {
+        r.check("schema.5", line > 0, at, || format!("the line number is {at}"));
+    }
+}
+
+pub fn call(r: &mut Review, call: Call, capabilities: &Capabilities) {
+    let path = match call.method {
+        "fs/read_text_file" => "fs.readTextFile",
+        _ => "fs.writeTextFile",
+    };
+    r.gate("fs.1", capabilities, Capability(Side::Client, path), call.root.get("method"));
+    check_path(r, "schema.4", call.params.get("path"));
+    check_line(r, call.params.get("line"));
+}
+
+pub fn read(r: &mut Review, call: Call, reply: Reply) {
+    let at = reply.result.get("content");
+    // Some clients read a limit of 0 as no limit.
+    if let (Some(limit @ 1..), Some(content)) = (call.params.get("limit").int(), at.str()) {
+        let lines = content.lines().count();
+        r.check("fs.2", lines as i64 <= limit, at, || {
+            format!("{lines} lines for a `limit` of {limit}")
+        });
+    }
+}

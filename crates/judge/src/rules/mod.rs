@@ -1,0 +1,257 @@
+//! The rules that can be judged by watching, one module per area of the protocol.
+//!
+//! A frame passes through `framing`, `rpc` and `shape`, and then to the modules for its method.
+//! Each keeps the state that it needs, and reads a malformed message as far as it can, so that one
+//! fault does not make later, correct messages look wrong. Where the order of two events cannot be
+//! known, or something may have gone unseen, a rule says nothing.
+
+mod auth;
+mod elicitation;
+mod files;
+mod framing;
+mod handshake;
+mod http;
+mod listing;
+mod replay;
+mod rpc;
+mod secrets;
+mod sessions;
+mod settings;
+mod setup;
+mod shape;
+mod subagents;
+mod terminals;
+mod tools;
+mod turns;
+
+use interop_transcript::{Event, Frame, Side, Stream, Transport, Vantage, What};
+
+use crate::Schema;
+use crate::capabilities::Capabilities;
+use crate::json::Json;
+use crate::ledger::{Ledger, Profile, Scope};
+use crate::review::Review;
+
+/// A request or notification.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    method: &'a str,
+    /// The whole message.
+    root: Json<'a>,
+    params: Json<'a>,
+    /// `params.sessionId`.
+    session: Option<&'a str>,
+    seq: u64,
+    stream: Option<&'a Stream>,
+}
+
+/// How a request ended. For one that the transport refused, neither part exists.
+#[derive(Clone, Copy)]
+struct Reply<'a> {
+    result: Json<'a>,
+    error: Json<'a>,
+    stream: Option<&'a Stream>,
+    /// Its sender had asked to cancel the request, with `$/cancel_request`.
+    withdrawn: bool,
+}
+
+impl Reply<'_> {
+    fn succeeded(&self) -> bool {
+        self.result.exists()
+    }
+
+    fn code(&self) -> Option<i64> {
+        self.error.get("code").int()
+    }
+}
+
+/// All that is known of one connection.
+#[derive(Debug)]
+pub struct Connection {
+    schema: Schema,
+    transport: Transport,
+    vantage: Vantage,
+    capabilities: Capabilities,
+    /// Some message may have gone unseen, so that never having seen a thing proves nothing.
+    has_gaps: bool,
+    had_turn: bool,
+    closed: [bool; 2],
+    exited: bool,
+    framing: framing::Framing,
+    rpc: rpc::Rpc,
+    handshake: handshake::Handshake,
+    auth: auth::Auth,
+    sessions: sessions::Sessions,
+    listing: listing::Listing,
+    terminals: terminals::Terminals,
+    elicitations: elicitation::Elicitations,
+    messages: subagents::Messages,
+    secrets: secrets::Secrets,
+    http: http::Http,
+}
+
+impl Connection {
+    pub fn new(schema: Schema, transport: Transport, vantage: Vantage) -> Self {
+        Self {
+            schema,
+            transport,
+            vantage,
+            capabilities: Capabilities::default(),
+            has_gaps: false,
+            had_turn: false,
+            closed: [false; 2],
+            exited: false,
+            framing: Default::default(),
+            rpc: Default::default(),
+            handshake: Default::default(),
+            auth: Default::default(),
+            sessions: Default::default(),
+            listing: Default::default(),
+            terminals: Default::default(),
+            elicitations: Default::default(),
+            messages: Default::default(),
+            secrets: Default::default(),
+            http: Default::default(),
+        }
+    }
+
+    /// A connection whose beginning the transcript lacks, as in an excerpt of one.
+    pub fn joined_late(schema: Schema, first: &Frame) -> Self {
+        let transport = if first.exchange.is_some() { Transport::Http } else { Transport::Stdio };
+        Self { has_gaps: true, ..Self::new(schema, transport, Vantage::Tap) }
+    }
+
+    pub fn observe(&mut self, event: &Event, scope: &Scope, ledger: &mut Ledger) {
+        let (from, text) = (Side::Agent, "");
+        let muted = self.handshake.is_other_version();
+        let r = Review { ledger, scope, event, from, text, root: None, beside: None, muted };
+        match &event.what {
+            What::Frame(frame) => self.frame(Review { from: frame.from, ..r }, frame),
+            &What::Oversized { from } => self.oversized(&mut Review { from, ..r }),
+            What::Stderr { text } => self.secrets.watch(&mut Review { text: &text.lossy(), ..r }),
+            What::HttpRequest(request) => self.http_request(r, request),
+            What::HttpResponse(response) => self.http_response(r, response),
+            &What::HttpEnd { exchange, .. } => self.http_end(exchange),
+            &What::Close { by, .. } => {
+                self.closed[by as usize] = true;
+                self.handshake.closed(r.ledger, by);
+            }
+            What::Exit { signal, .. } => {
+                self.exited = true;
+                self.framing.exited(signal.is_some());
+            }
+            What::Open { .. } | What::Declare(_) | What::Case { .. } => {}
+        }
+    }
+
+    /// Whether no further event can matter.
+    pub fn is_over(&self) -> bool {
+        // An agent's last words on stderr, and how it ended, are known only to who started it.
+        let awaits_exit = self.transport == Transport::Stdio && self.vantage != Vantage::Agent;
+        self.closed == [true; 2] && (self.exited || !awaits_exit)
+    }
+
+    /// Settles what was waiting for later events.
+    pub fn finish(mut self, scope: &Scope, ledger: &mut Ledger) {
+        self.framing.finish(scope, ledger);
+        if self.closed.contains(&true) && !self.has_gaps {
+            self.finish_replays(scope, ledger);
+            self.finish_terminals(scope, ledger);
+        }
+        let Self { transport, capabilities, had_turn, .. } = self;
+        ledger.note_profile(Profile { transport, capabilities, had_turn });
+    }
+
+    /// Whether everything that one side sends arrives in the order in which it was sent.
+    fn is_ordered(&self) -> bool {
+        self.transport != Transport::Http
+    }
+
+    fn called(&mut self, r: &mut Review, call: Call) {
+        match r.from {
+            Side::Client => self.client_called(r, call),
+            Side::Agent => self.agent_called(r, call),
+        }
+    }
+
+    fn client_called(&mut self, r: &mut Review, call: Call) {
+        self.check_handshake_came_first(r, call);
+        self.check_child_is_left_alone(r, call);
+        self.check_method_is_offered(r, call);
+        match call.method {
+            "initialize" => self.initialize(r, call),
+            "authenticate" => self.auth.authenticate(r, call),
+            "session/new" | "session/load" | "session/resume" => self.check_setup(r, call),
+            "session/list" => self.list(r, call),
+            "session/prompt" => self.prompt(r, call),
+            "session/cancel" | "session/close" => self.cancel(r, call),
+            "session/set_mode" => self.set_mode(r, call),
+            "session/set_title" => self.set_title(call),
+            _ => {}
+        }
+        self.client_named_session(call);
+    }
+
+    fn agent_called(&mut self, r: &mut Review, call: Call) {
+        self.agent_named_session(r, call);
+        self.check_stream_of_call(r, call);
+        match call.method {
+            "session/update" => self.update(r, call),
+            "session/request_permission" => self.request_permission(r, call),
+            "auth/status_update" => self.auth.status_update(r, call, &self.capabilities),
+            "elicitation/create" => self.elicitations.create(r, call, &self.capabilities),
+            "elicitation/complete" => self.elicitations.complete(r, call, self.has_gaps),
+            "fs/read_text_file" | "fs/write_text_file" => files::call(r, call, &self.capabilities),
+            method if method.starts_with("terminal/") => self.terminal_call(r, call),
+            _ => {}
+        }
+    }
+
+    fn update(&mut self, r: &mut Review, call: Call) {
+        let update = call.params.get("update");
+        let kind = update.get("sessionUpdate");
+        self.check_update_is_wanted(r, kind);
+        let kind = &*kind.text();
+        match kind {
+            "user_message_chunk" => self.check_child_has_no_user(r, call),
+            "tool_call" | "tool_call_update" => self.tool_update(r, call, update, kind),
+            "plan" | "plan_update" => self.plan(r, update, kind),
+            "config_option_update" => self.config_options(r, call, update),
+            "session_info_update" => self.session_info(r, call, update),
+            "subagent_update" => self.subagent_update(r, call, update),
+            "session_message" | "session_message_chunk" => self.session_message(r, call, kind),
+            _ => {}
+        }
+        if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
+            session.replay.update(r, call, update, kind);
+            session.turn_update(r, call, update, kind);
+        }
+    }
+
+    /// The sender of the reviewed frame has answered `call`.
+    fn answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        match (r.from, call.method) {
+            (Side::Agent, _) => self.agent_answered(r, call, reply),
+            (_, "session/request_permission") => self.permission_answered(r, call, reply),
+            (_, "elicitation/create") => self.elicitations.answered(r, call, reply),
+            (_, "fs/read_text_file") => files::read(r, call, reply),
+            (_, method) if method.starts_with("terminal/") => {
+                self.terminal_answered(r, call, reply)
+            }
+            _ => {}
+        }
+    }
+
+    fn agent_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        self.check_stream_of_reply(r, call, reply);
+        self.auth.answered(r, call, reply, &self.capabilities);
+        match call.method {
+            "initialize" => self.initialized(r, call, reply),
+            "session/list" => self.listed(r, call, reply),
+            "session/prompt" => self.turn_ended(r, call, reply),
+            _ => {}
+        }
+        self.session_answered(r, call, reply);
+        self.settings_answered(r, call, reply);
+    }
+}

@@ -1,0 +1,294 @@
+//! JSON-RPC: envelopes, ids, errors, and pairing each response with its request.
+
+use std::collections::BTreeMap;
+
+use interop_transcript::{Frame, Side, Stream};
+use jsonschema::json::JsonText;
+
+use super::{Call, Connection, Reply};
+use crate::Schema;
+use crate::json::{Json, member_text};
+use crate::ledger::Charge;
+use crate::review::{Quote, Review};
+
+/// A side with more requests open than this has the oldest ids forgotten.
+const MAX_PENDING: usize = 16 * 1024;
+/// How many pending ids are compared with one that matches none.
+const MAX_COMPARED: usize = 256;
+
+/// A request's id, by type and exact value.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Id {
+    Null,
+    Integer(i64),
+    /// A fraction, or an integer beyond 64 bits, as it was written.
+    Number(String),
+    Text(String),
+}
+
+impl Id {
+    /// `object` is the text of the object whose member `key` is `value`.
+    fn of(value: Json, object: &str, key: &str) -> Option<Self> {
+        match (value.int(), value.str()) {
+            (Some(integer), _) => Some(Self::Integer(integer)),
+            (_, Some(text)) => Some(Self::Text(text.into_owned())),
+            _ if !value.is_set() => Some(Self::Null),
+            _ => value.number().and(member_text(object, key)).map(|raw| Self::Number(raw.into())),
+        }
+    }
+
+    /// What is left of it after a peer that keeps ids as doubles or as integers.
+    fn blurred(&self) -> Option<f64> {
+        match self {
+            Self::Null => None,
+            Self::Integer(integer) => Some(*integer as f64),
+            Self::Number(text) | Self::Text(text) => text.parse().ok().map(f64::trunc),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Pending {
+    quote: Quote,
+    stream: Option<Stream>,
+    /// Nothing was wrong with it that would make any answer a reasonable one.
+    is_sound: bool,
+    withdrawn: bool,
+}
+
+/// Each field has one entry per side.
+#[derive(Debug, Default)]
+pub struct Rpc {
+    pending: [BTreeMap<Id, Pending>; 2],
+    /// How many error responses the side may send that match no request, for bad input it got.
+    excuses: [u64; 2],
+    last_notification: [Option<Quote>; 2],
+    /// The latest of the other side's frames that this side has shown it has read, by answering.
+    /// Always 0 on HTTP, where that says nothing about earlier frames.
+    pub has_read: [u64; 2],
+}
+
+impl Rpc {
+    /// `sender` has sent something to which this many errors are a fair reaction.
+    pub fn excuse(&mut self, sender: Side, errors: u64) {
+        self.excuses[sender.other() as usize] += errors;
+    }
+
+    /// The client may send this request again, since it cannot know whether it arrived.
+    pub fn forget(&mut self, id: &Id) {
+        self.pending[Side::Client as usize].remove(id);
+    }
+
+    /// The stream on which the agent's request with this id came.
+    pub fn stream_of(&self, id: &Id) -> Option<&Stream> {
+        self.pending[Side::Agent as usize].get(id)?.stream.as_ref()
+    }
+}
+
+impl Connection {
+    pub(super) fn message(&mut self, r: &mut Review, frame: &Frame, root: Json) {
+        let [version, id, method, params] =
+            ["jsonrpc", "id", "method", "params"].map(|key| root.get(key));
+        let id_value = Id::of(id, r.text, "id");
+        let is_reply = root.get("result").exists() || root.get("error").exists();
+        let asked = &self.rpc.pending[r.from.other() as usize];
+        let is_awaited = || id_value.as_ref().is_some_and(|id| asked.contains_key(id));
+        let fault = match method.exists() {
+            _ if !version.is("2.0") => Some((version, r#"`jsonrpc` is not "2.0""#)),
+            _ if id_value.is_none() => Some((id, "`id` is not a string, a number or null")),
+            true if method.str().is_none() => Some((method, "`method` is not a string")),
+            true if is_reply => Some((root, "it has `method`, and also `result` or `error`")),
+            true if params.is_set() && !params.is_object() && !params.is_array() => {
+                Some((params, "`params` is not an object or an array"))
+            }
+            false if !is_reply && !is_awaited() => Some((root, "no `method`, `result` or `error`")),
+            _ => None,
+        };
+        match fault {
+            Some((at, detail)) => r.reject("rpc.1", at, || detail.to_owned()),
+            None => r.held("rpc.1"),
+        }
+        let own_keys = ["jsonrpc", "id", "method", "params", "result", "error"];
+        check_keys(r, root, &own_keys);
+        if r.muted {
+            self.rpc.excuse(r.from, 1);
+            self.has_gaps |= id_value.is_none() || method.exists() && method.str().is_none();
+        }
+        match (method.exists(), id_value) {
+            (true, id_value) => self.call(r, frame, root, id_value.filter(|_| id.exists())),
+            (false, id_value) => self.response(r, frame, root, id_value.unwrap_or(Id::Null)),
+        }
+    }
+
+    /// The transport has refused the client's request with this id, so no response will come.
+    pub(super) fn abandon(&mut self, r: &mut Review, id: &Id) {
+        if let Some(pending) = self.rpc.pending[Side::Client as usize].remove(id) {
+            r.muted = true;
+            self.settle(r, &pending, None, None);
+        }
+    }
+
+    fn call(&mut self, r: &mut Review, frame: &Frame, root: Json, id: Option<Id>) {
+        let params = root.get("params");
+        let (method, session) = (root.get("method").text(), params.get("sessionId").str());
+        let (seq, stream) = (r.event.seq, frame.stream.as_ref());
+        let call = Call { method: &method, root, params, session: session.as_deref(), seq, stream };
+        self.check_shape_of_call(r, call);
+        self.check_post(r, frame, Some(call), id.as_ref());
+        self.called(r, call);
+
+        let quote = Quote { seq, from: r.from, text: frame.text.clone() };
+        let Some(id) = id else {
+            self.rpc.last_notification[r.from as usize] = Some(quote);
+            if method == "$/cancel_request" {
+                self.withdraw(r, params);
+            }
+            return;
+        };
+        let at = root.get("id");
+        let is_fraction = at.number().and_then(|n| n.as_f64()).is_some_and(|n| n.fract() != 0.0);
+        r.check("rpc.6", id != Id::Null && !is_fraction, at, || format!("the id is {at}"));
+        if matches!(id, Id::Number(_)) {
+            self.rpc.excuse(r.from, 1);
+        }
+        let pending = &mut self.rpc.pending[r.from as usize];
+        if let Some(earlier) = pending.remove(&id) {
+            let detail = || format!("the id {at} is still in use");
+            r.breach_after("rpc.19", &earlier.quote, at, detail);
+            // There is no telling which of the two an answer is for.
+            self.has_gaps = true;
+            return;
+        }
+        r.held("rpc.19");
+        let stream = frame.stream.clone();
+        pending.insert(id, Pending { quote, stream, is_sound: !r.muted, withdrawn: false });
+        if pending.len() > MAX_PENDING {
+            pending.pop_first();
+            self.has_gaps = true;
+        }
+    }
+
+    fn withdraw(&mut self, r: &Review, params: Json) {
+        let object = member_text(r.text, "params").unwrap_or_default();
+        let id = Id::of(params.get("requestId"), object, "requestId");
+        if let Some(pending) = id.and_then(|id| self.rpc.pending[r.from as usize].get_mut(&id)) {
+            pending.withdrawn = true;
+        }
+    }
+
+    fn response(&mut self, r: &mut Review, frame: &Frame, root: Json, id: Id) {
+        self.check_post(r, frame, None, Some(&id));
+        let (asker, sender) = (r.from.other() as usize, r.from as usize);
+        let pending = self.rpc.pending[asker].remove(&id);
+        r.beside = pending.as_ref().map(|pending| pending.quote.clone());
+        let Some(pending) = pending.or_else(|| self.unmatched(r, root, &id)) else { return };
+        r.held("rpc.2");
+        r.held("rpc.4");
+        let notified = self.rpc.last_notification[asker].as_ref();
+        if notified.is_some_and(|notification| notification.seq < pending.quote.seq) {
+            r.held("rpc.5");
+        }
+        self.check_outcome(r, root);
+        self.settle(r, &pending, Some(root), frame.stream.as_ref());
+        if self.is_ordered() {
+            self.rpc.has_read[sender] = self.rpc.has_read[sender].max(pending.quote.seq);
+        }
+    }
+
+    /// Judges a response whose id is not pending, and returns the request that it must be meant for.
+    fn unmatched(&mut self, r: &mut Review, root: Json, id: &Id) -> Option<Pending> {
+        let (asker, at) = (r.from.other() as usize, root.get("id"));
+        let excuses = &mut self.rpc.excuses[r.from as usize];
+        let pending = &mut self.rpc.pending[asker];
+        let blurred = id.blurred();
+        let near = pending.keys().take(MAX_COMPARED).find(|asked| match (asked, id) {
+            (Id::Text(_), Id::Null) => *excuses == 0,
+            _ => blurred.is_some() && asked.blurred() == blurred,
+        });
+        if let Some((asked, request)) = near.cloned().and_then(|near| pending.remove_entry(&near)) {
+            // The schema allows only 64-bit integers and strings, so any other id may well suffer.
+            r.muted |= matches!(asked, Id::Number(_)) || self.has_gaps;
+            r.beside = Some(request.quote.clone());
+            r.reject("rpc.2", at, || {
+                format!("the response's id is {at}, which is not the request's")
+            });
+            return Some(request);
+        }
+        if root.get("error").exists() && *excuses > 0 {
+            *excuses -= 1;
+            return None;
+        }
+        r.muted |= self.has_gaps;
+        match (id, &self.rpc.last_notification[asker], pending.values().next_back()) {
+            (Id::Null, Some(notification), _) => {
+                r.breach_after("rpc.5", notification, at, || "a notification was answered".into());
+            }
+            (Id::Null, None, Some(request)) => {
+                r.breach_after("rpc.2", &request.quote, at, || "the response has no id".into());
+            }
+            _ => r.breach("rpc.4", at, || format!("no request is waiting under the id {at}")),
+        }
+        r.muted = true;
+        self.rpc.excuse(r.from, 1);
+        None
+    }
+
+    fn check_outcome(&self, r: &mut Review, root: Json) {
+        let (result, error) = (root.get("result"), root.get("error"));
+        let (code, message) = (error.get("code"), error.get("message"));
+        let fault = match (result.exists(), error.exists()) {
+            (true, true) => Some((error, "it has both `result` and `error`")),
+            (false, false) => Some((root, "it has neither `result` nor `error`")),
+            (true, false) => None,
+            _ if code.int().is_none() => Some((code, "the error has no integer `code`")),
+            _ if message.str().is_none() => Some((message, "the error has no string `message`")),
+            _ => None,
+        };
+        match fault {
+            Some((at, detail)) => return r.reject("rpc.3", at, || detail.to_owned()),
+            None => r.held("rpc.3"),
+        }
+        let Some(number) = code.int() else { return };
+        check_keys(r, error, &["code", "message", "data"]);
+        let text = message.text();
+        let is_brief = !text.trim().is_empty() && !text.trim_end().contains('\n');
+        r.check("rpc.16", is_brief, message, || format!("the message is {message}"));
+        let is_reserved = matches!(number, -32768..=-32000 | -32899..=-32800);
+        let is_known =
+            || [&self.schema, Schema::unstable()].iter().any(|s| s.has_error_code(number));
+        let detail = || format!("the code {code} is reserved, and the protocol does not define it");
+        r.check("rpc.17", !is_reserved || is_known(), code, detail);
+    }
+
+    /// Passes a request and its response, if it had one, to the rules for its method.
+    fn settle(
+        &mut self,
+        r: &mut Review,
+        pending: &Pending,
+        response: Option<Json>,
+        stream: Option<&Stream>,
+    ) {
+        let text = pending.quote.text.lossy();
+        let Ok(document) = JsonText::parse(text.as_bytes()) else { return };
+        let root = Json::new(document.root());
+        let params = root.get("params");
+        let (method, session) = (root.get("method").text(), params.get("sessionId").str());
+        let (seq, session) = (pending.quote.seq, session.as_deref());
+        let call =
+            Call { method: &method, root, params, session, seq, stream: pending.stream.as_ref() };
+        let [result, error] =
+            ["result", "error"].map(|key| response.map_or(root.absent(), |it| it.get(key)));
+        let reply = Reply { result, error, stream, withdrawn: pending.withdrawn };
+        self.check_shape_of_result(r, call, reply);
+        r.muted |= !pending.is_sound;
+        self.answered(r, call, reply);
+    }
+}
+
+fn check_keys(r: &mut Review, object: Json, allowed: &[&str]) {
+    for (key, value) in object.members().filter(|(key, _)| !allowed.contains(&key.as_ref())) {
+        let topic = &*interop_report::shortened(&key, 80);
+        let charge = Charge { rule: "schema.2", topic, is_shape: true };
+        r.breach(charge, value, || format!("JSON-RPC has no member `{topic}` here"));
+    }
+}

@@ -1,0 +1,57 @@
+//! Whether the agent repeats a credential of an MCP server. Equal secrets have equal masks.
+
+use interop_transcript::{Masker, Side};
+
+use crate::json::Json;
+use crate::recent::Recent;
+use crate::review::{Place, Review};
+
+const MASK_BYTES: usize = Masker::PREFIX.len() + 12;
+
+#[derive(Debug, Default)]
+pub struct Secrets {
+    masks: Recent<()>,
+}
+
+impl Secrets {
+    pub fn learn(&mut self, servers: Json, cwd: Json) {
+        let lists = servers.items().flat_map(|server| [server.get("env"), server.get("headers")]);
+        for entry in lists.flat_map(Json::items) {
+            for (_, mask) in masks(&entry.get("value").text()) {
+                self.masks.insert(mask, ());
+            }
+        }
+        self.forget(&cwd.text());
+    }
+
+    /// Looks at a frame, or at a line of the agent's stderr.
+    pub fn watch(&mut self, r: &mut Review) {
+        if self.masks.is_empty() {
+            return;
+        }
+        if r.from == Side::Client {
+            if !r.root.is_some_and(|root| root.get("params").get("mcpServers").exists()) {
+                self.forget(r.text);
+            }
+            return;
+        }
+        match masks(r.text).find(|(_, mask)| self.masks.get(mask).is_some()) {
+            Some((start, _)) => r.breach("mcp.4", Place::Bytes(start..start + MASK_BYTES), || {
+                "the agent repeats a value from an MCP server's `env` or `headers`".into()
+            }),
+            None => r.held("mcp.4"),
+        }
+    }
+
+    /// A value that the client has also given in the open is the agent's to repeat.
+    fn forget(&mut self, text: &str) {
+        for (_, mask) in masks(text) {
+            self.masks.remove(mask);
+        }
+    }
+}
+
+fn masks(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    memchr::memmem::find_iter(text.as_bytes(), Masker::PREFIX)
+        .filter_map(|start| Some((start, text.get(start..start + MASK_BYTES)?)))
+}

@@ -1,0 +1,257 @@
+//! Which sessions exist on a connection, from their creation to their close.
+
+use std::collections::{BTreeMap, HashMap};
+
+use foldhash::fast::RandomState;
+use interop_transcript::Stream;
+
+use super::replay::{History, Replay};
+use super::subagents::{Child, SUBAGENTS};
+use super::turns::Turns;
+use super::{Call, Connection, Reply};
+use crate::ledger::Suspicion;
+use crate::recent::Recent;
+use crate::review::{Quote, Review};
+
+/// How many unexplained session ids are held while a session is being created.
+const MAX_EARLY: usize = 256;
+
+#[derive(Debug, Default)]
+pub struct Sessions {
+    pub open: HashMap<String, Session, RandomState>,
+    /// Sessions that were closed, and ids that the client has named without opening them.
+    pub inactive: Recent<Inactive>,
+    pub had_deletion: bool,
+    pub had_child: bool,
+    /// The `seq` of each pending request whose result may name a new session.
+    creating: Vec<u64>,
+    /// What the agent has sent for unknown sessions in the meantime, and on which stream.
+    early: BTreeMap<String, (Suspicion, Option<Stream>)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Session {
+    pub stage: Stage,
+    pub turns: Turns,
+    pub replay: Replay,
+    /// The ids of its tool calls, and whether each had a `tool_call` update.
+    pub tools: Recent<bool>,
+    /// It was made in plain view, so that all its tool calls have been seen.
+    pub is_fresh: bool,
+    /// The ids of its modes, if the agent has said.
+    pub modes: Option<Vec<String>>,
+    /// The title that the client has set, and the result that confirmed it.
+    pub title: Option<(String, Quote)>,
+    pub child: Option<Child>,
+    pub children: Vec<String>,
+    /// On HTTP: the latest request that the agent has answered on this session's stream.
+    pub agent_has_read: u64,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    /// A load or resume is pending.
+    Opening,
+    #[default]
+    Active,
+    /// It is closed, but the result of its last turn is still to come.
+    Closing,
+}
+
+#[derive(Debug, Default)]
+pub struct Inactive {
+    /// It was handed out by the agent on this connection.
+    was_open: bool,
+    history: History,
+    /// The result that closed it.
+    pub closed: Option<Quote>,
+    /// The result that deleted it.
+    pub deleted: Option<Quote>,
+}
+
+impl Sessions {
+    pub fn is_known(&self, id: &str) -> bool {
+        self.open.contains_key(id) || self.inactive.get(id).is_some()
+    }
+
+    /// Whether the agent has told of this id, though only the result of a pending request will
+    /// explain it.
+    pub fn is_early(&self, id: &str) -> bool {
+        self.early.contains_key(id)
+    }
+
+    /// A child has been announced, perhaps after messages that carried its id.
+    pub fn announced(&mut self, id: &str, r: &mut Review) {
+        self.had_child = true;
+        if let Some((suspicion, None)) = self.early.remove(id) {
+            r.confirm("sub.2", suspicion, "this came before the child was announced");
+        }
+    }
+
+    /// Puts a session and its descendants to rest.
+    pub fn retire(&mut self, id: &str) -> &mut Inactive {
+        let mut due = vec![id.to_owned()];
+        while let Some(id) = due.pop() {
+            let Some(session) = self.open.remove(&id) else { continue };
+            due.extend(session.children);
+            let entry = self.inactive.entry(&id);
+            entry.was_open |= session.stage != Stage::Opening;
+            entry.history = session.replay.history;
+        }
+        self.inactive.entry(id)
+    }
+}
+
+impl Connection {
+    pub(super) fn client_named_session(&mut self, call: Call) {
+        if !call.root.get("id").exists() {
+            return;
+        }
+        // An unstable or custom method may create a session, as `session/fork` does.
+        if call.method == "session/new" || self.schema.method(call.method).is_empty() {
+            self.sessions.creating.truncate(MAX_EARLY);
+            self.sessions.creating.push(call.seq);
+        }
+        let Some(id) = call.session else { return };
+        let Sessions { open, inactive, .. } = &mut self.sessions;
+        if matches!(call.method, "session/load" | "session/resume") {
+            let session = open.entry(id.to_owned()).or_insert_with(|| {
+                let history = std::mem::take(&mut inactive.entry(id).history);
+                Session { stage: Stage::Opening, replay: Replay::of(history), ..Session::default() }
+            });
+            session.tools = Recent::default();
+            session.is_fresh = false;
+            session.replay.begin(call, session.turns.is_running());
+        }
+        match open.get_mut(id) {
+            Some(session) if call.method != "session/close" => session.turns.expect_output(),
+            Some(_) => {}
+            None => drop(inactive.entry(id)),
+        }
+    }
+
+    pub(super) fn agent_named_session(&mut self, r: &mut Review, call: Call) {
+        let (Some(id), at) = (call.session, call.params.get("sessionId")) else { return };
+        if call.method.starts_with('_') {
+            return;
+        }
+        if let Some(session) = self.sessions.open.get(id) {
+            return r.held(if session.child.is_some() { "sub.2" } else { "prompt.3" });
+        }
+        // A client that lists sessions may be told of a new title for any of them.
+        let is_info = call.params.get("update").get("sessionUpdate").is("session_info_update");
+        let Sessions { creating, early, inactive, .. } = &mut self.sessions;
+        // On HTTP a child's messages may overtake its announcement, which is on another stream.
+        let may_be_child = call.stream.is_some() && self.capabilities.has(SUBAGENTS);
+        if self.has_gaps || may_be_child || inactive.get(id).is_some() {
+            return;
+        }
+        if let Some((suspicion, _)) = early.get_mut(id) {
+            suspicion.count += 1;
+        } else if creating.is_empty() && !is_info {
+            r.reject(self.stranger_rule(), at, || format!("the client knows no session {at}"));
+        } else if !creating.is_empty() && early.len() < MAX_EARLY {
+            early.extend(r.suspect(at).map(|it| (id.to_owned(), (it, call.stream.cloned()))));
+        }
+    }
+
+    pub(super) fn session_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        if let Some(index) = self.sessions.creating.iter().position(|&seq| seq == call.seq) {
+            self.sessions.creating.remove(index);
+            self.created(r, call, reply);
+        }
+        let Some(id) = call.session else { return };
+        if call.method == "session/delete" && reply.succeeded() {
+            self.sessions.had_deletion = true;
+            self.sessions.retire(id).deleted = Some(r.quote());
+        }
+        let Some(session) = self.sessions.open.get_mut(id) else { return };
+        if matches!(reply.stream, Some(Stream::Session(own)) if **own == *id) {
+            session.agent_has_read = session.agent_has_read.max(call.seq);
+        }
+        match (call.method, reply.succeeded()) {
+            ("session/load" | "session/resume", succeeded) => {
+                session.replay.end(r, call, reply);
+                if succeeded {
+                    session.stage = Stage::Active;
+                    let past = self.sessions.inactive.entry(id);
+                    (past.closed, past.deleted) = (None, None);
+                } else if session.stage == Stage::Opening {
+                    self.sessions.retire(id);
+                }
+            }
+            ("session/close", true) if session.child.is_none() => {
+                session.replay.settle(r.scope, r.ledger);
+                session.stage = Stage::Closing;
+                if !session.turns.is_running() {
+                    self.sessions.retire(id);
+                }
+                self.sessions.inactive.entry(id).closed = Some(r.quote());
+            }
+            ("session/prompt", _) if session.stage == Stage::Closing => {
+                self.sessions.retire(id);
+            }
+            _ => {}
+        }
+    }
+
+    fn created(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        let (at, is_new) = (reply.result.get("sessionId"), call.method == "session/new");
+        match at.str() {
+            Some(id) if is_new => self.opened(r, &id, reply),
+            Some(id) => {
+                self.sessions.early.remove(&*id);
+                if !self.sessions.is_known(&id) {
+                    self.sessions.open.insert(id.into_owned(), Session::default());
+                }
+            }
+            None if is_new => {
+                // What came early may have been for this session, whose id we shall never learn.
+                self.sessions.early.clear();
+                self.has_gaps |= reply.succeeded();
+            }
+            None => {}
+        }
+        if self.sessions.creating.is_empty() {
+            for (suspicion, _) in std::mem::take(&mut self.sessions.early).into_values() {
+                if !suspicion.text.contains("session_info_update") {
+                    r.confirm(self.stranger_rule(), suspicion, "the client knows no such session");
+                }
+            }
+        }
+    }
+
+    fn opened(&mut self, r: &mut Review, id: &str, reply: Reply) {
+        let at = reply.result.get("sessionId");
+        let Sessions { open, inactive, early, .. } = &mut self.sessions;
+        if id.is_empty() {
+            r.breach("session.1", at, || "the session id is empty".into());
+        }
+        let was_closed = inactive.remove(id).is_some_and(|it| it.was_open && it.deleted.is_none());
+        let is_reused = was_closed || open.contains_key(id);
+        if is_reused || !open.is_empty() || !inactive.is_empty() {
+            r.check("session.2", !is_reused, at, || format!("another session has the id {at}"));
+        }
+        let early = early.remove(id);
+        let is_fresh = early.is_none() && !is_reused;
+        match early {
+            Some((mut suspicion, stream)) if stream.as_ref() == reply.stream => {
+                suspicion.exhibit.frames.push(r.evidence());
+                r.confirm(
+                    "session.9",
+                    suspicion,
+                    "this came before the result that names the session",
+                );
+            }
+            None if reply.stream.is_none() => r.held("session.9"),
+            // Two streams have no order between them.
+            _ => {}
+        }
+        open.entry(id.to_owned()).or_default().is_fresh = is_fresh;
+    }
+
+    /// The rule that a message for an unknown session breaks.
+    fn stranger_rule(&self) -> &'static str {
+        if self.capabilities.has(SUBAGENTS) { "sub.2" } else { "prompt.3" }
+    }
+}

@@ -1,0 +1,60 @@
+//! What a client may ask for when it creates, loads or resumes a session.
+
+use interop_transcript::Side;
+
+use super::files::check_path;
+use super::{Call, Connection};
+use crate::capabilities::Capability;
+use crate::json::Json;
+use crate::review::Review;
+
+impl Connection {
+    pub(super) fn check_setup(&mut self, r: &mut Review, call: Call) {
+        let (servers, roots) =
+            (call.params.get("mcpServers"), call.params.get("additionalDirectories"));
+        self.secrets.learn(servers, call.params.get("cwd"));
+        check_path(r, "schema.4", call.params.get("cwd"));
+        for server in servers.items() {
+            let kind = server.get("type");
+            match &*kind.text() {
+                "http" => self.gate_on_agent(r, "mcp.6", "mcpCapabilities.http", kind),
+                "sse" => self.gate_on_agent(r, "mcp.6", "mcpCapabilities.sse", kind),
+                _ => check_path(r, "mcp.7", server.get("command")),
+            }
+        }
+        // Some SDKs write an empty list for none.
+        if roots.items().next().is_some() {
+            self.gate_on_agent(r, "dirs.2", "sessionCapabilities.additionalDirectories", roots);
+            roots.items().for_each(|root| check_path(r, "dirs.2", root));
+        }
+        let system_prompt = call.params.get("systemPrompt");
+        if system_prompt.is_set() {
+            self.check_system_prompt(r, system_prompt);
+        }
+    }
+
+    pub(super) fn gate_on_agent(
+        &self,
+        r: &mut Review,
+        rule: &'static str,
+        path: &'static str,
+        at: Json,
+    ) {
+        r.gate(rule, &self.capabilities, Capability(Side::Agent, path), at);
+    }
+
+    fn check_system_prompt(&self, r: &mut Review, prompt: Json) {
+        const RULE: &str = "sysprompt.4";
+        let (mode, content) = (prompt.get("mode"), prompt.get("content"));
+        self.gate_on_agent(r, RULE, "sessionCapabilities.systemPrompt", prompt);
+        if mode.is("override") {
+            self.gate_on_agent(r, RULE, "sessionCapabilities.systemPrompt.mode.override", mode);
+        }
+        match content.items().map(|block| block.get("type")).find(|kind| !kind.is("text")) {
+            Some(kind) => r.reject(RULE, kind, || format!("a block is of type {kind}")),
+            None => {
+                r.check(RULE, content.items().next().is_some(), content, || "it is empty".into())
+            }
+        }
+    }
+}

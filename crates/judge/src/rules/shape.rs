@@ -1,0 +1,223 @@
+//! Whether a message fits the schema, and under which rule a misfit is reported.
+
+use std::collections::HashSet;
+
+use interop_report::shortened;
+use interop_transcript::Side;
+use jsonschema::json::JsonText;
+
+use super::{Call, Connection, Reply};
+use crate::Schema;
+use crate::json::{Json, Path, Step};
+use crate::ledger::Charge;
+use crate::review::Review;
+use crate::schema::{Definition, Flaw, FlawKind, Part};
+
+/// How many unknown keys of one message are reported.
+const MAX_KEYS: usize = 8;
+
+/// The value that is measured against a definition, and what it is part of.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    method: &'a str,
+    part: Part,
+    value: Json<'a>,
+}
+
+impl Connection {
+    pub(super) fn check_shape_of_call(&self, r: &mut Review, call: Call) {
+        if call.method.starts_with('_') {
+            return r.held("ext.3");
+        }
+        let (at, name) = (call.root.get("method"), &*shortened(call.method, 80));
+        let about = |rule, is_shape| Charge { rule, topic: name, is_shape };
+        let definitions = self.schema.method(call.method);
+        if definitions.is_empty() {
+            if !Schema::unstable().method(call.method).is_empty() {
+                r.reject(about("schema.6", false), at, || format!("the method {at} is unstable"));
+            } else if call.method.starts_with("$/") {
+                // The protocol keeps this prefix for optional methods of its own.
+                r.muted = true;
+            } else {
+                let detail = || format!("{at} is not a method of the protocol, and has no `_`");
+                r.reject(about("ext.3", false), at, detail);
+            }
+            return;
+        }
+        let part = if call.root.get("id").exists() { Part::Request } else { Part::Notification };
+        let Some(definition) = find(definitions, part, r.from.other()) else {
+            let (at, fault) = match (definitions[0].server, part) {
+                (Some(server), _) if server == r.from => (at, "is for the other side to send"),
+                (_, Part::Request) => (call.root.get("id"), "is a notification, and has no `id`"),
+                _ => (at, "is a request, and needs an `id`"),
+            };
+            return r.reject(about("schema.1", true), at, || format!("`{name}` {fault}"));
+        };
+        if !is_for_other_version(call.method, call.params) {
+            self.measure(r, definition, Subject { method: call.method, part, value: call.params });
+        }
+    }
+
+    pub(super) fn check_shape_of_result(&self, r: &mut Review, call: Call, reply: Reply) {
+        let (method, result) = (call.method, reply.result);
+        let definition = find(self.schema.method(method), Part::Result, r.from);
+        let Some(definition) = definition.filter(|_| reply.succeeded()) else { return };
+        if is_for_other_version(method, result) {
+            return;
+        }
+        let subject = Subject { method, part: Part::Result, value: result };
+        let may_be_empty = || flaws(&self.schema, definition, result.absent()).is_empty();
+        let rule = if method == "session/load" { "load.4" } else { "schema.7" };
+        if !result.is_set() && may_be_empty() {
+            let charge = Charge { rule, topic: "", is_shape: true };
+            return r.breach(charge, result, || format!("the result of `{method}` is null"));
+        }
+        if !result.is_set() {
+            let charge = Charge { rule: rule_for(subject, None), topic: method, is_shape: true };
+            return r.reject(charge, result, || format!("the result of `{method}` is null"));
+        }
+        self.measure(r, definition, subject);
+        if method == "session/load" || result.members().next().is_none() {
+            r.held(rule);
+        }
+    }
+
+    fn measure(&self, r: &mut Review, definition: &Definition, subject: Subject) {
+        if r.muted {
+            return;
+        }
+        let mut found = flaws(&self.schema, definition, subject.value);
+        if !found.is_empty() {
+            found = without_unstable(r, subject, found);
+        }
+        // A key with a wrong name is one fault, though it is both unknown and missing.
+        match found.iter().find(|flaw| !matches!(flaw.kind, FlawKind::UnknownKey)) {
+            Some(flaw) => report_misfit(r, definition, subject, flaw),
+            None => found.iter().take(MAX_KEYS).for_each(|key| report_key(r, subject, &key.path)),
+        }
+        r.held("schema.1");
+        r.held("schema.2");
+        r.held(rule_for(subject, None));
+        if subject.method == "initialize" {
+            r.held("ext.4");
+        }
+    }
+}
+
+fn find(definitions: &[Definition], part: Part, server: Side) -> Option<&Definition> {
+    definitions.iter().find(|it| it.part == part && it.server.is_none_or(|side| side == server))
+}
+
+/// A handshake that names another version has that version's shape.
+fn is_for_other_version(method: &str, value: Json) -> bool {
+    let is_other = |version| version != 1 && (0..=65535).contains(&version);
+    method == "initialize" && value.get("protocolVersion").int().is_some_and(is_other)
+}
+
+/// JSON-RPC lets `params` be left out, which says as much as `{}`.
+fn flaws(schema: &Schema, definition: &Definition, value: Json) -> Vec<Flaw> {
+    match value.node().filter(|_| value.is_set()) {
+        Some(node) => schema.flaws(definition, node),
+        None => JsonText::parse(b"{}").map_or(Vec::new(), |it| schema.flaws(definition, it.root())),
+    }
+}
+
+/// Notes the flaws that are none by the unstable schema, and returns the rest.
+fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<Flaw> {
+    let schema = Schema::unstable();
+    let server = if subject.part == Part::Result { r.from } else { r.from.other() };
+    let Some(definition) = find(schema.method(subject.method), subject.part, server) else {
+        return found;
+    };
+    let faulty: HashSet<_> =
+        flaws(schema, definition, subject.value).into_iter().map(|flaw| flaw.path).collect();
+    let (real, unstable): (Vec<_>, _) = found.into_iter().partition(|f| faulty.contains(&f.path));
+    if let Some(flaw) = unstable.first() {
+        let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
+        let what = match flaw.kind {
+            FlawKind::UnknownKey => format!("`{name}`"),
+            FlawKind::Missing => format!("a form without `{name}`"),
+            FlawKind::Not(_) => format!("{at} as `{name}`"),
+        };
+        let topic = format!("{what} in `{}`", subject.method);
+        let charge = Charge { rule: "schema.6", topic: &topic, is_shape: true };
+        r.breach(charge, at, || format!("only the unstable schema has {topic}"));
+    }
+    real
+}
+
+fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw: &Flaw) {
+    let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
+    let topic = format!("{} {name}", definition.name);
+    let charge =
+        Charge { rule: rule_for(subject, Some(&flaw.path)), topic: &topic, is_shape: true };
+    r.reject(charge, at, || match &flaw.kind {
+        FlawKind::Not(expected) if name.is_empty() => {
+            format!("`{}` is {at}; expected it to be {expected}", definition.name)
+        }
+        FlawKind::Not(expected) => format!("`{name}` is {at}; expected it to be {expected}"),
+        _ => format!("`{name}` is missing; `{}` requires it", definition.name),
+    });
+}
+
+fn report_key(r: &mut Review, subject: Subject, path: &Path) {
+    let keys: Vec<_> = path.keys().collect();
+    let is_capability = matches!(keys[..], ["agentCapabilities" | "clientCapabilities", _, ..]);
+    let rule = if is_capability { "ext.4" } else { "schema.2" };
+    let topic = &*shortened(keys.last().unwrap_or(&""), 80);
+    r.breach(Charge { rule, topic, is_shape: true }, follow(subject.value, path), || {
+        format!("the schema has no `{}` in `{}`", dotted(path), subject.method)
+    });
+}
+
+/// The most specific rule about the shape of this message, or of the part of it at `path`.
+fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
+    let Subject { method, part, value } = subject;
+    let steps = path.map_or(&[][..], |path| &path.0);
+    let under = |key: &str| matches!(steps.first(), Some(Step::Key(first)) if first == key);
+    let is_terminal_login = || {
+        let entry = steps.iter().take(2).fold(value, Json::step);
+        under("authMethods") && entry.get("type").is("terminal")
+    };
+    match (part, method) {
+        (Part::Notification, "session/update") => {
+            match &*value.get("update").get("sessionUpdate").text() {
+                "usage_update" => "prompt.8",
+                "notice" if path.is_some() => "prompt.9",
+                "plan_update" => "plan.5",
+                "current_mode_update" => "mode.2",
+                "config_option_update" => "config.1",
+                "subagent_update" | "session_message" | "session_message_chunk" => "sub.13",
+                _ => "schema.1",
+            }
+        }
+        (Part::Request, "initialize") if path.is_none() || under("protocolVersion") => "init.2",
+        (Part::Request, "elicitation/create") if under("requestedSchema") => "elicit.2",
+        (Part::Result, _) => match method {
+            _ if under("configOptions") && steps.len() > 1 => "config.1",
+            "initialize" if is_terminal_login() => "auth.3",
+            "initialize" => "init.5",
+            "logout" => "auth.6",
+            "session/new" => "session.1",
+            "session/load" => "load.1",
+            "session/resume" => "resume.1",
+            "session/close" => "close.1",
+            "session/list" => "list.1",
+            "session/delete" => "delete.1",
+            "session/set_title" => "title.1",
+            "session/set_config_option" => "config.2",
+            "session/prompt" => "prompt.1",
+            "session/request_permission" => "perm.5",
+            _ => "schema.1",
+        },
+        _ => "schema.1",
+    }
+}
+
+fn follow<'a>(value: Json<'a>, path: &Path) -> Json<'a> {
+    path.0.iter().fold(value, Json::step)
+}
+
+fn dotted(path: &Path) -> String {
+    path.keys().map(|key| shortened(key, 80)).collect::<Vec<_>>().join(".")
+}

@@ -1,0 +1,230 @@
+//! Prompt turns: what a prompt may hold, how a cancelled turn ends, and output after the end.
+
+use interop_transcript::{Side, Stream, Vantage};
+
+use super::sessions::{Session, Stage};
+use super::{Call, Connection, Reply};
+use crate::json::Json;
+use crate::review::{Quote, Review};
+
+/// Updates may come at any time, so only those this soon after a result count as the late end of
+/// what it answered. Such races take milliseconds.
+pub const LATE_WINDOW_US: u64 = 5_000_000;
+
+#[derive(Debug, Default)]
+pub struct Turns {
+    /// How many prompts are pending.
+    running: u32,
+    /// A prompt was sent while another was pending, so it is unclear which one a cancel meant.
+    overlapped: bool,
+    /// The agent is known to have the prompt. On HTTP, a later POST could overtake it until then.
+    prompt_delivered: bool,
+    /// The start of the turn's answer.
+    first_words: String,
+    cancel: Option<Cancel>,
+    /// The last result, until the client gives the agent another reason to speak.
+    ended: Option<Ended>,
+}
+
+#[derive(Debug)]
+struct Cancel {
+    quote: Quote,
+    /// `cancel.1`, or `close.2` if it was a `session/close`.
+    rule: &'static str,
+    /// Whatever the client sent from this `seq` on reached the agent no earlier than the cancel.
+    delivered: Option<u64>,
+    /// It cannot have overtaken the prompt.
+    follows_prompt: bool,
+    /// The turn was waiting for a permission, which was answered only after the cancel.
+    held_turn: bool,
+    /// The client had certainly read the agent's frames up to this `seq` when it cancelled.
+    client_had_read: u64,
+}
+
+#[derive(Debug)]
+struct Ended {
+    quote: Quote,
+    us: u64,
+    stream: Option<Stream>,
+    was_cancelled: bool,
+}
+
+impl Turns {
+    pub fn is_running(&self) -> bool {
+        self.running > 0
+    }
+
+    pub fn expect_output(&mut self) {
+        self.ended = None;
+    }
+
+    /// The server has accepted the POST of the frame numbered `frame`, at the event `now`.
+    pub fn delivered(&mut self, frame: u64, is_prompt: bool, now: u64) {
+        self.prompt_delivered |= is_prompt;
+        if let Some(cancel) = self.cancel.as_mut().filter(|cancel| cancel.quote.seq == frame) {
+            cancel.delivered = Some(now);
+        }
+    }
+
+    /// The client has answered a permission request. Judges that, if the turn was cancelled.
+    pub(super) fn permission_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        let Some(cancel) = &mut self.cancel else { return };
+        let answer_follows = cancel.delivered.is_some_and(|seq| seq < r.event.seq);
+        cancel.held_turn |= answer_follows && !reply.withdrawn;
+        if call.seq > cancel.client_had_read || reply.withdrawn {
+            return;
+        }
+        let outcome = reply.result.get("outcome").get("outcome");
+        if outcome.is("cancelled") {
+            return r.held("cancel.5");
+        }
+        let at = if reply.succeeded() { outcome } else { reply.error };
+        let detail = || format!("the turn was cancelled, but the answer is {at}");
+        r.breach_after("cancel.5", &cancel.quote, at, detail);
+    }
+}
+
+impl Session {
+    pub(super) fn turn_update(&mut self, r: &mut Review, call: Call, update: Json, kind: &str) {
+        let turns = &mut self.turns;
+        let text = || update.get("content").get("text");
+        if turns.is_running() {
+            if kind == "agent_message_chunk" && turns.first_words.is_empty() {
+                turns.first_words = text().text().chars().take(64).collect();
+                turns.prompt_delivered = true;
+            }
+            return;
+        }
+        // A parent may go on working when a child reports back.
+        let Some(ended) = turns.ended.as_ref().filter(|_| self.children.is_empty()) else { return };
+        if ended.stream.as_ref() != call.stream
+            || r.event.us.saturating_sub(ended.us) > LATE_WINDOW_US
+        {
+            return;
+        }
+        let is_output = match kind {
+            // Some agents send empty chunks only to carry `_meta`.
+            "agent_message_chunk" | "agent_thought_chunk" => !text().is(""),
+            "tool_call" | "tool_call_update" => ended.was_cancelled,
+            _ => false,
+        };
+        if is_output {
+            let rule = if ended.was_cancelled { "cancel.2" } else { "prompt.14" };
+            let at = update.get("sessionUpdate");
+            r.breach_after(rule, &ended.quote, at, || format!("{at} came after the turn's result"));
+        }
+    }
+}
+
+impl Connection {
+    pub(super) fn prompt(&mut self, r: &mut Review, call: Call) {
+        let (Some(id), at) = (call.session, call.params.get("sessionId")) else { return };
+        let is_ordered = self.is_ordered();
+        match self.sessions.open.get_mut(id).filter(|session| session.stage != Stage::Closing) {
+            Some(session) => {
+                r.held("session.7");
+                session.replay.settle(r.scope, r.ledger);
+                let turns = &mut session.turns;
+                if !turns.is_running() {
+                    *turns = Turns { prompt_delivered: is_ordered, ..Turns::default() };
+                }
+                turns.overlapped = turns.is_running();
+                turns.running += 1;
+            }
+            None => {
+                let past = self.sessions.inactive.get(id);
+                // What a deleted session can still do is left to the agent.
+                let is_deleted = past.is_some_and(|past| past.deleted.is_some());
+                r.muted |= self.has_gaps || is_deleted || self.sessions.is_early(id);
+                r.beside = past.and_then(|past| past.closed.clone());
+                r.reject("session.7", at, || format!("{at} is not an active session"));
+            }
+        }
+        for kind in call.params.get("prompt").items().map(|block| block.get("type")) {
+            let path = match &*kind.text() {
+                "image" => "promptCapabilities.image",
+                "audio" => "promptCapabilities.audio",
+                "resource" => "promptCapabilities.embeddedContext",
+                _ => continue,
+            };
+            self.gate_on_agent(r, "prompt.11", path, kind);
+        }
+    }
+
+    pub(super) fn cancel(&mut self, r: &mut Review, call: Call) {
+        let is_ordered = self.is_ordered();
+        let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) else {
+            return;
+        };
+        let turns = &mut session.turns;
+        // An agent may well ignore a cancel that is malformed or that it did not offer.
+        if r.muted || !turns.is_running() || turns.cancel.is_some() {
+            return;
+        }
+        turns.cancel = Some(Cancel {
+            quote: r.quote(),
+            rule: if call.method == "session/close" { "close.2" } else { "cancel.1" },
+            delivered: is_ordered.then_some(call.seq),
+            follows_prompt: turns.prompt_delivered,
+            held_turn: false,
+            client_had_read: match self.vantage {
+                _ if call.method == "session/close" => 0,
+                Vantage::Client => call.seq,
+                _ => self.rpc.has_read[Side::Client as usize],
+            },
+        });
+    }
+
+    pub(super) fn turn_ended(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        let Some(id) = call.session else { return };
+        self.terminals.turn_ended(id, r.event.seq);
+        let Some(session) = self.sessions.open.get_mut(id) else { return };
+        let turns = &mut session.turns;
+        if !turns.is_running() {
+            return;
+        }
+        turns.running -= 1;
+        self.had_turn |= reply.succeeded();
+        if turns.overlapped {
+            return;
+        }
+        let reason = reply.result.get("stopReason");
+        if let Some(cancel) = &turns.cancel {
+            let has_read = self.rpc.has_read[Side::Agent as usize].max(session.agent_has_read);
+            cancel.judge(r, reply, has_read);
+        }
+        let was_cancelled = turns.cancel.is_some() && reason.is("cancelled");
+        if was_cancelled {
+            r.held("cancel.2");
+        } else if !turns.first_words.is_empty() {
+            r.held("prompt.14");
+        }
+        if reason.is("end_turn") && turns.cancel.is_none() {
+            session.replay.history.add(call.params.get("prompt"), &turns.first_words);
+        }
+        let (quote, us, stream) = (r.quote(), r.event.us, reply.stream.cloned());
+        turns.ended = reply.succeeded().then_some(Ended { quote, us, stream, was_cancelled });
+    }
+}
+
+impl Cancel {
+    /// Judges the prompt's response. Any ending is fair if the turn may have ended before the
+    /// cancel arrived. `agent_has_read` is the latest request that the agent answered before.
+    fn judge(&self, r: &mut Review, reply: Reply, agent_has_read: u64) {
+        let reason = reply.result.get("stopReason");
+        if reason.is("cancelled") {
+            return r.held(self.rule);
+        }
+        let answered_later_request = self.delivered.is_some_and(|seq| seq <= agent_has_read);
+        let message = reply.error.get("message").text().to_lowercase();
+        let error_says_so = reply.code() == Some(-32800)
+            || ["cancel", "abort"].iter().any(|word| message.contains(word));
+        let knew =
+            error_says_so || self.follows_prompt && (answered_later_request || self.held_turn);
+        if knew && !reply.withdrawn {
+            let at = if reply.succeeded() { reason } else { reply.error };
+            let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");
+            r.breach_after(self.rule, &self.quote, at, detail);
+        }
+    }
+}

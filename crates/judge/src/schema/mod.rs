@@ -1,0 +1,187 @@
+//! The official JSON Schema, as a table of methods and a validator for each of their messages.
+
+mod strict;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use foldhash::fast::RandomState;
+use interop_transcript::Side;
+use jsonschema::error::{TypeKind, ValidationErrorKind};
+use jsonschema::json::{JsonText, JsonTextNode};
+use jsonschema::paths::LocationSegment;
+use jsonschema::{ValidationError, Validator};
+use serde_json::{Map, Value};
+
+use crate::json::{Path, Step};
+
+/// The message definitions to judge by. Clones share them. The default is the embedded schema.
+#[derive(Clone)]
+pub struct Schema(Arc<Contents>);
+
+/// Why a document cannot serve as the schema. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+#[error("not an ACP v1 schema: {0}")]
+pub struct SchemaError(String);
+
+struct Contents {
+    definitions: Map<String, Value>,
+    methods: HashMap<String, Vec<Definition>, RandomState>,
+}
+
+/// The part of a call that a definition describes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    Request,
+    Notification,
+    Result,
+}
+
+pub(crate) struct Definition {
+    pub name: String,
+    pub part: Part,
+    /// Who serves the method. `None` for both.
+    pub server: Option<Side>,
+    /// Compiled on first use: a short run needs few of them.
+    validator: OnceLock<Validator<JsonText>>,
+}
+
+/// One way in which a value departs from its definition.
+pub(crate) struct Flaw {
+    pub path: Path,
+    pub kind: FlawKind,
+}
+
+pub(crate) enum FlawKind {
+    /// The path ends in a key that the definition lacks.
+    UnknownKey,
+    /// The path ends in a key that is required.
+    Missing,
+    /// The value is not this, which was expected.
+    Not(String),
+}
+
+impl Schema {
+    /// Compiles a document in the form of the official `schema.json`.
+    pub fn new(document: &Value) -> Result<Self, SchemaError> {
+        let schema = Self::index(document.clone())?;
+        for definition in schema.0.methods.values().flatten() {
+            let validator = schema.compile(definition)?;
+            definition.validator.get_or_init(|| validator);
+        }
+        Ok(schema)
+    }
+
+    /// The embedded schema of features that are not yet stable. It includes the stable ones.
+    pub(crate) fn unstable() -> &'static Self {
+        static UNSTABLE: LazyLock<Schema> =
+            LazyLock::new(|| Schema::embedded(include_str!("../../schema/schema.unstable.json")));
+        &UNSTABLE
+    }
+
+    /// The definitions of a method's messages. Empty if the schema lacks the method.
+    pub(crate) fn method(&self, name: &str) -> &[Definition] {
+        self.0.methods.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn has_error_code(&self, code: i64) -> bool {
+        let codes = self.0.definitions.get("ErrorCode").and_then(|codes| codes["anyOf"].as_array());
+        codes.into_iter().flatten().any(|known| known["const"] == code)
+    }
+
+    /// How `value` departs from one of this schema's definitions.
+    pub(crate) fn flaws(&self, definition: &Definition, value: JsonTextNode) -> Vec<Flaw> {
+        let compile = || self.compile(definition).expect("the embedded schemas compile");
+        let validator = definition.validator.get_or_init(compile);
+        if validator.is_valid(value) {
+            return Vec::new();
+        }
+        validator.iter_errors(value).flat_map(|error| flaws_of(&error)).collect()
+    }
+
+    fn embedded(text: &str) -> Self {
+        let document = serde_json::from_str(text).expect("the embedded schemas are JSON");
+        Self::index(document).expect("the embedded schemas have methods")
+    }
+
+    fn index(mut document: Value) -> Result<Self, SchemaError> {
+        let Some(Value::Object(definitions)) = document.get_mut("$defs").map(Value::take) else {
+            return Err(SchemaError("it has no `$defs` object".to_owned()));
+        };
+        let mut methods = HashMap::<_, Vec<_>, _>::default();
+        for (name, definition) in &definitions {
+            let Some(method) = definition["x-method"].as_str() else { continue };
+            let part = match name {
+                _ if name.ends_with("Response") => Part::Result,
+                _ if name.ends_with("Notification") => Part::Notification,
+                _ => Part::Request,
+            };
+            let server = serde_json::from_value(definition["x-side"].clone()).ok();
+            let definition =
+                Definition { name: name.clone(), part, server, validator: OnceLock::new() };
+            methods.entry(method.to_owned()).or_default().push(definition);
+        }
+        // Version 2 has the same form, but no `session/load`.
+        match ["initialize", "session/load"].into_iter().find(|&name| !methods.contains_key(name)) {
+            Some(name) => Err(SchemaError(format!("no definition has the `x-method` `{name}`"))),
+            None => Ok(Self(Arc::new(Contents { definitions, methods }))),
+        }
+    }
+
+    fn compile(&self, definition: &Definition) -> Result<Validator<JsonText>, SchemaError> {
+        let Contents { definitions, .. } = &*self.0;
+        strict::strict(&definitions[&definition.name], definitions)
+            .and_then(|strict| jsonschema::options_for().build(&strict).map_err(|e| e.to_string()))
+            .map_err(|cause| SchemaError(format!("in `{}`: {cause}", definition.name)))
+    }
+}
+
+impl Default for Schema {
+    fn default() -> Self {
+        static STABLE: LazyLock<Schema> =
+            LazyLock::new(|| Schema::embedded(include_str!("../../schema/schema.json")));
+        STABLE.clone()
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schema").field("methods", &self.0.methods.len()).finish()
+    }
+}
+
+fn flaws_of(error: &ValidationError) -> Vec<Flaw> {
+    let steps = error.instance_path().segments().map(|segment| match segment {
+        LocationSegment::Property(key) => Step::Key(key.into_owned()),
+        LocationSegment::Index(index) => Step::Index(index),
+    });
+    let path = Path(steps.collect());
+    let at_key = |key: &str, kind| Flaw {
+        path: Path([&path.0[..], &[Step::Key(key.to_owned())]].concat()),
+        kind,
+    };
+    let expected = match error.kind() {
+        ValidationErrorKind::AdditionalProperties { unexpected } => {
+            return unexpected.iter().map(|key| at_key(key, FlawKind::UnknownKey)).collect();
+        }
+        ValidationErrorKind::Required { property } => {
+            return vec![at_key(property.as_str().unwrap_or_default(), FlawKind::Missing)];
+        }
+        ValidationErrorKind::Type { kind: TypeKind::Single(kind) } => format!("of type {kind}"),
+        ValidationErrorKind::Type { kind: TypeKind::Multiple(kinds) } => {
+            let kinds: Vec<_> = kinds.iter().map(|kind| kind.to_string()).collect();
+            format!("of type {}", kinds.join(" or "))
+        }
+        ValidationErrorKind::Enum { options } => format!("one of {options}"),
+        ValidationErrorKind::Constant { expected_value } => expected_value.to_string(),
+        ValidationErrorKind::Minimum { limit } => format!("{limit} or more"),
+        ValidationErrorKind::Maximum { limit } => format!("{limit} or less"),
+        ValidationErrorKind::MinLength { limit } => format!("of length {limit} or more"),
+        other => format!("a value that satisfies the schema's `{}`", other.keyword()),
+    };
+    vec![Flaw { path, kind: FlawKind::Not(expected) }]
+}
+
+#[cfg(test)]
+mod tests;
