@@ -1,10 +1,109 @@
 //! Show a requirement or step: the rule, its source, and how it is tested.
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {}
+use anyhow::bail;
+use interop_contract::{Catalogue, Probe, Probes, Step};
+use interop_judge::Requirement;
+use interop_report::Status;
+use interop_transcript::Declaration;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  acp-run explain cancel.1         a requirement
+  acp-run explain ACP-CANCEL-001   the requirements behind an id of acp-tck
+  acp-run explain session.load     a step of the catalogue
+  acp-run explain raw.batch        a probe of the raw driver")]
+pub struct Args {
+    /// The id of a requirement, an acp-tck check, a step or a probe
+    id: String,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (catalogue, probes) = (Catalogue::builtin(), Probes::builtin());
+    let (id, rules) = (args.id.as_str(), Requirement::all());
+    let upper = id.to_uppercase();
+    let tck = upper.strip_prefix("ACP-").unwrap_or(&upper);
+    let matching = rules.iter().filter(|rule| rule.id == id || rule.tck.contains(&tck));
+    let mut pages: Vec<_> = matching.map(requirement).collect();
+    // An agent reports its half of a step as `agent.<id>`.
+    pages.extend(catalogue.step(id.strip_prefix("agent.").unwrap_or(id)).map(step));
+    pages.extend(probes.find(id).map(probe));
+    if pages.is_empty() {
+        let names = rules.iter().flat_map(|rule| rule.tck.iter().map(|id| format!("ACP-{id}")));
+        let ids = rules.iter().map(|rule| rule.id);
+        let ids = ids.chain(catalogue.steps.iter().map(|step| step.id.as_str()));
+        let ids = ids.chain(probes.all().map(|probe| probe.id.as_str()));
+        bail!(interop_input::unknown("id", id, ids.map(str::to_owned).chain(names)));
+    }
+    match io::stdout().write_all(pages.join("\n").as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn requirement(rule: &Requirement) -> String {
+    let breach = match rule.level.status(false) {
+        Status::Fail => "a breach fails",
+        Status::Warn => "a breach warns, and fails with --strict",
+        _ => "reported, and never a failure",
+    };
+    let probes = Probes::builtin().all().filter(|probe| probe.rule.as_deref() == Some(rule.id));
+    let fields = [
+        ("area", rule.area.to_owned()),
+        ("binds", list(rule.sides)),
+        ("level", format!("{}: {breach}", rule.level)),
+        ("needs", list(&rule.needs)),
+        ("tested", rule.tested.to_string()),
+        ("probes", list(probes.map(|probe| &probe.id))),
+        ("spec", rule.spec.clone()),
+        ("acp-tck", list(rule.tck.iter().map(|id| format!("ACP-{id}")))),
+    ];
+    page(rule.id, rule.text, &fields)
+}
+
+fn step(step: &Step) -> String {
+    let fields = [
+        ("client", step.client.clone()),
+        ("prompt", list(&step.prompt)),
+        ("agent", list(&step.agent)),
+        ("passes", step.pass.client.clone()),
+        ("and", list(step.pass.agent.iter().map(|rule| format!("in the agent: {rule}")))),
+        ("needs", list(&step.requires)),
+        ("runs on", list(&step.transports)),
+        ("breaks", breaches(step.declarations())),
+    ];
+    page(&step.id, "A step of the catalogue, which pairs of programs play.", &fields)
+}
+
+fn probe(probe: &Probe) -> String {
+    let rule = probe.rule.as_deref().and_then(Requirement::find);
+    let declared = probe.sides.iter().flat_map(|&side| probe.declarations(side));
+    let fields = [
+        ("tests", list(&probe.sides)),
+        ("runs on", list(&probe.transports)),
+        ("basis", probe.basis.to_string()),
+        ("rule", list(rule.map(|rule| format!("{}: {}", rule.id, rule.text)))),
+        ("spec", list(rule.map(|rule| &rule.spec))),
+        ("breaks", breaches(declared)),
+    ];
+    page(&probe.id, &probe.text, &fields)
+}
+
+fn breaches(declared: impl Iterator<Item = Declaration>) -> String {
+    list(declared.map(|it| format!("{} (the {}, on purpose)", it.rule, it.side)))
+}
+
+/// Fields with no value are left out.
+fn page(id: &str, text: &str, fields: &[(&str, String)]) -> String {
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    let lines: String = fields.map(|(name, value)| format!("  {name:<9}{value}\n")).collect();
+    format!("{id}: {text}\n{lines}")
+}
+
+fn list(items: impl IntoIterator<Item: Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

@@ -1,4 +1,6 @@
 //! Tests of the `acp-run` binary, as its users run it.
 
+mod explain;
 mod help;
+mod lint;
 mod support;

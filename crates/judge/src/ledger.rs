@@ -14,10 +14,12 @@ const MAX_TOPICS: usize = 20;
 /// Past this many different handshakes, further ones add nothing to what counts as exercised.
 const MAX_PROFILES: usize = 1024;
 
-/// The rules that a frame breaks by being no readable message. Which of them it is depends on the
-/// transport and the bytes, so a declaration of one covers all.
-const UNREADABLE: [&str; 7] =
-    ["rpc.1", "rpc.15", "stdio.1", "stdio.2", "stdio.3", "stdio.4", "stdio.12"];
+/// Rules that the same act breaks, depending on the transport and on what else is under way: a frame
+/// that is no readable message, and a response to nothing. A declaration of one covers its family.
+const FAMILIES: [&[&str]; 2] = [
+    &["rpc.1", "rpc.15", "stdio.1", "stdio.2", "stdio.3", "stdio.4", "stdio.12"],
+    &["rpc.2", "rpc.4", "rpc.5"],
+];
 
 /// What the recording side has said about one connection.
 #[derive(Debug, Default)]
@@ -175,6 +177,6 @@ impl Ledger {
 fn covers(declared: &Declaration, charge: Charge, text: &str) -> bool {
     let same_kind = declared.rule == charge.rule
         || (charge.is_shape && declared.rule == "schema.1")
-        || (UNREADABLE.contains(&charge.rule) && UNREADABLE.contains(&declared.rule.as_str()));
+        || FAMILIES.iter().any(|ids| ids.contains(&charge.rule) && ids.contains(&&*declared.rule));
     same_kind && text.contains(&declared.contains)
 }

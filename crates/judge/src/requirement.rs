@@ -96,6 +96,17 @@ impl Tested {
     }
 }
 
+impl fmt::Display for Tested {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Watched => f.write_str("by watching the traffic"),
+            Self::Provoked => f.write_str("by a case of `acp-run check`"),
+            Self::Both => f.write_str("by watching the traffic, and by a case of `acp-run check`"),
+            Self::LeftOut(reason) => write!(f, "not at all. {reason}"),
+        }
+    }
+}
+
 /// A condition under which a requirement applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Need {

@@ -201,10 +201,8 @@ impl Connection {
         let excuses = &mut self.rpc.excuses[r.from as usize];
         let pending = &mut self.rpc.pending[asker];
         let blurred = id.blurred();
-        let near = pending.keys().take(MAX_COMPARED).find(|asked| match (asked, id) {
-            (Id::Text(_), Id::Null) => *excuses == 0,
-            _ => blurred.is_some() && asked.blurred() == blurred,
-        });
+        let is_near = |asked: &&Id| blurred.is_some() && asked.blurred() == blurred;
+        let near = pending.keys().take(MAX_COMPARED).find(is_near);
         if let Some((asked, request)) = near.cloned().and_then(|near| pending.remove_entry(&near)) {
             // The schema allows only 64-bit integers and strings, so any other id may well suffer.
             r.muted |= matches!(asked, Id::Number(_)) || self.has_gaps;
@@ -219,12 +217,13 @@ impl Connection {
             return None;
         }
         r.muted |= self.has_gaps;
-        match (id, &self.rpc.last_notification[asker], pending.values().next_back()) {
-            (Id::Null, Some(notification), _) => {
-                r.breach_after("rpc.5", notification, at, || "a notification was answered".into());
-            }
-            (Id::Null, None, Some(request)) => {
+        // Text ids sort last. One is a likelier cause than a notification: some peers cannot read them.
+        match (id, pending.last_key_value(), &self.rpc.last_notification[asker]) {
+            (Id::Null, Some((Id::Text(_), request)), _) | (Id::Null, Some((_, request)), None) => {
                 r.breach_after("rpc.2", &request.quote, at, || "the response has no id".into());
+            }
+            (Id::Null, _, Some(notification)) => {
+                r.breach_after("rpc.5", notification, at, || "a notification was answered".into());
             }
             _ => r.breach("rpc.4", at, || format!("no request is waiting under the id {at}")),
         }

@@ -29,8 +29,8 @@ impl Connection {
             }
             "session/set_title" => {
                 if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
-                    session.title =
-                        Some((reply.result.get("title").text().into_owned(), r.quote()));
+                    let title = reply.result.get("title").str();
+                    session.title = title.map(|title| (title.into_owned(), r.quote()));
                 }
             }
             _ => {}

@@ -19,7 +19,7 @@ pub struct Child {
     allowed_cancel: bool,
 }
 
-/// The entries of session messages, each with the entry that it names as its other view.
+/// The entries of session messages, each with the entry that was named as its other view.
 #[derive(Debug, Default)]
 pub struct Messages(Recent<Option<String>>);
 
@@ -84,11 +84,12 @@ impl Connection {
             };
             if reference.is_set() {
                 let other = entry(&there, reference);
-                if let Some(Some(back)) = entries.get(&other) {
-                    let detail = || format!("the entry {reference} refers to another message");
-                    r.check("sub.9", *back == own, reference, detail);
+                let claims = [(&own, &other), (&other, &own)];
+                let before = claims.map(|(a, b)| Some(entries.insert(a, Some(b.clone()))?? == *b));
+                if before != [None; 2] {
+                    let detail = || format!("the entry {reference} is paired with another message");
+                    r.check("sub.9", !before.contains(&Some(false)), reference, detail);
                 }
-                entries.insert(own, Some(other));
             }
         }
         if self.child(call).is_some() {

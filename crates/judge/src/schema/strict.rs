@@ -20,6 +20,8 @@ pub fn strict(definition: &Value, definitions: &Map<String, Value>) -> Result<Va
 struct Shape<'a> {
     keywords: Map<String, Value>,
     properties: Vec<(&'a str, &'a Value)>,
+    /// How many of the properties it has from the schema whose branch it is.
+    inherited: usize,
     required: Vec<&'a str>,
     items: Option<&'a Value>,
     /// The schema of keys that are not in `properties`, if it allows any.
@@ -31,7 +33,14 @@ impl<'a> Shape<'a> {
     /// The key and value that mark this branch of a union.
     fn tag(&self) -> Option<(&'a str, &'a Value)> {
         let constant = |&(key, schema): &(&'a str, &'a Value)| Some((key, schema.get("const")?));
-        self.properties.iter().rev().filter_map(constant).find(|(k, _)| self.required.contains(k))
+        self.properties[self.inherited..]
+            .iter()
+            .filter_map(constant)
+            .find(|(k, _)| self.required.contains(k))
+    }
+
+    fn type_of(&self, key: &str) -> Option<&'a Value> {
+        self.properties.iter().rev().find(|(own, _)| *own == key)?.1.get("type")
     }
 
     fn is_scalar(&self) -> bool {
@@ -98,6 +107,7 @@ impl<'a> Rewriter<'a> {
 
     fn write(&self, mut shape: Shape<'a>, depth: usize) -> Result<Value, String> {
         if let Some(branches) = shape.unions.pop() {
+            shape.inherited = shape.properties.len();
             let branch = |branch| self.merged(shape.clone(), branch, depth);
             return self.union(branches.iter().map(branch).collect::<Result<_, _>>()?, depth + 1);
         }
@@ -165,6 +175,12 @@ impl<'a> Rewriter<'a> {
         let own: Vec<_> = branch.required.iter().filter(|k| !last.required.contains(k)).collect();
         if !own.is_empty() {
             guard["required"] = json!(own);
+        }
+        // Where both have the key, only the type of its value tells them apart.
+        for &key in own {
+            if let (Some(kind), Some(_)) = (branch.type_of(key), last.type_of(key)) {
+                guard["properties"][key] = json!({ "type": kind });
+            }
         }
         if let (Some(items), Some(last_items), ..=MAX_DEPTH) = (branch.items, last.items, depth) {
             let shape = |items| self.merged(Shape::default(), items, depth);
