@@ -17,5 +17,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    interop_agent::run(args.program)
+    Ok(interop_agent::run(args.program))
 }

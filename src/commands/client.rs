@@ -16,5 +16,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    interop_client::run(args.program)
+    Ok(interop_client::run(args.program))
 }

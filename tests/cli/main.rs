@@ -3,4 +3,5 @@
 mod explain;
 mod help;
 mod lint;
+mod reference;
 mod support;

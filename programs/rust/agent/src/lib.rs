@@ -24,19 +24,15 @@ pub struct Args {
 }
 
 /// Serves until the input ends, on stdio, or until a signal.
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let recorder = args.recording.recorder(Side::Agent)?;
-    let agent = Agent::new("rust", &args.options);
-    let serving = async {
+pub fn run(args: Args) -> ExitCode {
+    interop_handlers::main(async move {
+        let recorder = args.recording.recorder(Side::Agent)?;
+        let agent = Agent::new("rust", &args.options);
         match args.options.transport {
             Transport::Stdio => serve(agent, interop_wire::serve_stdio(&recorder)?).await,
             Transport::Http | Transport::Ws => listen(agent, &args, recorder).await,
         }
-    };
-    match interop_process::block_on(interop_process::until_interrupted(serving)) {
-        Ok(served) => served.map(|()| ExitCode::SUCCESS),
-        Err(code) => Ok(code.into()),
-    }
+    })
 }
 
 /// Offers both network transports, whichever was asked for.

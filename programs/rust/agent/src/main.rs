@@ -12,8 +12,5 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    interop_agent::run(Cli::parse().args).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::from(2)
-    })
+    interop_agent::run(Cli::parse().args)
 }

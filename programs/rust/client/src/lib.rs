@@ -1,15 +1,14 @@
 //! The reference ACP client: the steps of `interop-handlers` on the kit's own transports.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use futures::future::BoxFuture;
 use interop_contract::Catalogue;
 use interop_handlers::client::{self, Client, Connector, Options};
 use interop_link::{Recording, declare, drive};
 use interop_wire::http::{HeaderName, HeaderValue};
-use interop_wire::{ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Side};
+use interop_wire::{ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Side, Transport};
 
 /// The client's flags.
 #[derive(Debug, clap::Args)]
@@ -27,15 +26,14 @@ pub struct Args {
 }
 
 /// Plays the steps. The exit code is 0 however they went.
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let endpoint = args.options.agent_command().is_none().then(|| endpoint(&args)).transpose()?;
-    let recorder = args.recording.recorder(Side::Client)?;
-    let target = Wire(Arc::new(Target { options: args.options.clone(), endpoint, recorder }));
-    let playing = client::run("rust", args.options, target);
-    match interop_process::block_on(interop_process::until_interrupted(playing)) {
-        Ok(played) => played.context("cannot make a scratch folder").map(|()| ExitCode::SUCCESS),
-        Err(code) => Ok(code.into()),
-    }
+pub fn run(args: Args) -> ExitCode {
+    interop_handlers::main(async move {
+        let remote = args.options.transport != Transport::Stdio;
+        let endpoint = remote.then(|| endpoint(&args)).transpose()?;
+        let recorder = args.recording.recorder(Side::Client)?;
+        let target = Target { options: args.options.clone(), endpoint, recorder };
+        client::run("rust", args.options, target).await
+    })
 }
 
 fn endpoint(args: &Args) -> anyhow::Result<Endpoint> {
@@ -49,6 +47,7 @@ fn endpoint(args: &Args) -> anyhow::Result<Endpoint> {
     Ok(endpoint)
 }
 
+#[derive(Clone)]
 struct Target {
     options: Options,
     /// `None` on stdio.
@@ -68,7 +67,7 @@ impl Target {
         }
     }
 
-    async fn talk(&self, client: Client) -> Result<(), String> {
+    async fn talk(self, client: Client) -> Result<(), String> {
         let mut connection = self.open().await.map_err(|error| error.to_string())?;
         declare(&connection, self.options.steps().filter_map(|id| Catalogue::builtin().step(id)));
         let talked = drive(&mut connection, client.witness(), |channel| client.run(channel)).await;
@@ -84,11 +83,8 @@ impl Target {
     }
 }
 
-struct Wire(Arc<Target>);
-
-impl Connector for Wire {
+impl Connector for Target {
     fn connect(&self, client: Client) -> BoxFuture<'static, Result<(), String>> {
-        let target = self.0.clone();
-        Box::pin(async move { target.talk(client).await })
+        Box::pin(self.clone().talk(client))
     }
 }

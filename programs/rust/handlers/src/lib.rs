@@ -8,3 +8,17 @@
 pub mod agent;
 pub mod client;
 mod message;
+
+use std::process::ExitCode;
+
+/// Runs a program on this thread, until it ends or a signal stops it and all its children.
+pub fn main(program: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+    match interop_process::block_on(interop_process::until_interrupted(program)) {
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+        Err(signalled) => signalled.into(),
+    }
+}

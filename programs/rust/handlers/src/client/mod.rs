@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use futures::future::BoxFuture;
 use interop_contract::{Figures, StepLine, relayed};
 use tempfile::TempDir;
@@ -50,8 +51,8 @@ pub async fn run(
     language: &'static str,
     options: Options,
     connector: impl Connector + 'static,
-) -> io::Result<()> {
-    let scratch = scratch_dir()?;
+) -> anyhow::Result<()> {
+    let scratch = scratch_dir().context("cannot make a scratch folder")?;
     let (connector, dir) = (Box::new(connector), scratch.path().canonicalize()?);
     let host = Host { language, options, connector, dir, updates: Arc::default() };
     let mut run = Run { host: &host, main: None, may_connect: true };
