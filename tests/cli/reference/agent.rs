@@ -56,7 +56,8 @@ async fn bad_requests_get_the_codes_of_the_spec() {
     let unknown = json!({"sessionId": "gone", "cwd": "/", "mcpServers": [], "prompt": [],
         "modeId": "interop-mode-b", "configId": "model", "value": "model-b"});
     for method in ["prompt", "load", "resume", "fork", "set_mode", "set_config_option"] {
-        let error = client.call(&format!("session/{method}"), unknown.clone()).await["error"].take();
+        let error =
+            client.call(&format!("session/{method}"), unknown.clone()).await["error"].take();
         assert_eq!((&error["code"], &error["data"]["sessionId"]), (&json!(-32002), &json!("gone")));
     }
     for (method, params) in [
@@ -66,9 +67,15 @@ async fn bad_requests_get_the_codes_of_the_spec() {
         ("session/prompt", prompt(&session, "#nope")),
         ("session/prompt", prompt(&session, "#big 99999999999")),
         ("session/set_mode", json!({"sessionId": session, "modeId": "other"})),
-        ("session/set_config_option", json!({"sessionId": session, "configId": "model", "value": "x"})),
+        (
+            "session/set_config_option",
+            json!({"sessionId": session, "configId": "model", "value": "x"}),
+        ),
         // Not on offer to this client.
-        ("session/set_config_option", json!({"sessionId": session, "configId": "verbose", "type": "boolean", "value": true})),
+        (
+            "session/set_config_option",
+            json!({"sessionId": session, "configId": "verbose", "type": "boolean", "value": true}),
+        ),
     ] {
         assert_eq!(client.error_code(method, params.clone()).await, -32602, "{params}");
     }
@@ -114,7 +121,9 @@ async fn a_cancel_right_behind_its_prompt_ends_any_turn_that_waits() {
     let session = begin(&mut client, fixtures().initialize_request("test")).await;
     client.reply = json!({"result": {"outcome": {"outcome": "cancelled"}}});
     for text in ["#slow", "#permission allow", "#fs read /file"] {
-        client.send(json!({"id": 1, "method": "session/prompt", "params": prompt(&session, text)})).await;
+        client
+            .send(json!({"id": 1, "method": "session/prompt", "params": prompt(&session, text)}))
+            .await;
         client.send(json!({"method": "session/cancel", "params": {"sessionId": session}})).await;
         assert_eq!(client.response().await["result"]["stopReason"], "cancelled", "{text}");
     }
@@ -170,7 +179,9 @@ async fn open_requests_are_answered_when_the_input_ends() {
     let mut client = on_stdio();
     let session = begin(&mut client, bare()).await;
     for text in ["#hang", "#len x", "hello"] {
-        client.send(json!({"id": text, "method": "session/prompt", "params": prompt(&session, text)})).await;
+        client
+            .send(json!({"id": text, "method": "session/prompt", "params": prompt(&session, text)}))
+            .await;
     }
     client.connection.sender.finish();
     let mut failed = Vec::new();
@@ -202,7 +213,8 @@ async fn an_mcp_server_is_started_and_greeted_only_for_a_client_on_stdio() {
     let mut local = on_stdio();
     begin(&mut local, bare()).await;
     let session = local.result("session/new", new).await;
-    let seen = eventually("the greeting", || std::fs::read_to_string(scratch.path().join("seen")).ok());
+    let seen =
+        eventually("the greeting", || std::fs::read_to_string(scratch.path().join("seen")).ok());
     assert!(seen.starts_with("a $b|t|") && seen.contains(r#""method":"initialize""#), "{seen}");
     assert!(seen.contains("notifications/initialized"), "{seen}");
     local.result("session/close", session).await;
@@ -227,7 +239,8 @@ async fn a_client_that_stops_reading_cannot_grow_the_agent() {
 
 #[test]
 fn a_closed_output_is_a_quiet_exit() {
-    let mut agent = Scratch::new().acp_run(&["agent"]).current_dir("/").stdin(Stdio::piped()).spawn().unwrap();
+    let mut agent =
+        Scratch::new().acp_run(&["agent"]).current_dir("/").stdin(Stdio::piped()).spawn().unwrap();
     drop(agent.stdout.take());
     writeln!(agent.stdin.as_ref().unwrap(), "not JSON").unwrap();
     assert_eq!(Ran::wait(agent).exits(0).stderr, "");

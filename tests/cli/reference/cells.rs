@@ -9,7 +9,8 @@ use crate::support::{ACP_RUN, Ran};
 /// Plays the steps, requires every line that a cell would, and returns the agent's lines.
 fn passes(transport: Transport, steps: &[&Step], env: &[(&str, &str)], flags: &[&str]) -> String {
     let server = (transport != Transport::Stdio).then(|| Listening::start(env));
-    let agent = server.as_ref().map_or(format!("'{ACP_RUN}' agent"), |server| server.url(transport));
+    let agent =
+        server.as_ref().map_or(format!("'{ACP_RUN}' agent"), |server| server.url(transport));
     let ids: Vec<_> = steps.iter().map(|step| step.id.as_str()).collect();
     let ran = Ran::of(client(transport, &agent, &ids.join(",")).args(flags).envs(env.to_vec()));
     ran.exits(0).never_says(" FAIL ").says(&format!("RESULT pass={} fail=0 ", ids.len()));

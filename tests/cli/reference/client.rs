@@ -20,7 +20,11 @@ struct Meeting {
 }
 
 impl Meeting {
-    fn start(steps: &str, recorder: Recorder, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+    fn start(
+        steps: &str,
+        recorder: Recorder,
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
         let server = Server::bind(0, ServerOptions { recorder, ..Default::default() }).unwrap();
         let mut command = client(Transport::Ws, &server.url(Transport::Ws), steps);
         adjust(command.env("STEP_TIMEOUT_MS", "120000"));
@@ -72,7 +76,8 @@ async fn files_stay_inside_the_scratch_folder() {
     symlink(&secret, dir.join("file")).unwrap();
     symlink(outside.path().join("new"), dir.join("dangling")).unwrap();
     let back_out = format!("missing/{}{}", "../".repeat(30), secret.display());
-    let ways_out = ["folder/secret", "folder/new", "file", "dangling", &back_out].map(|p| dir.join(p));
+    let ways_out =
+        ["folder/secret", "folder/new", "file", "dangling", &back_out].map(|p| dir.join(p));
     for path in ways_out.iter().chain([&secret, &"relative".into()]) {
         for method in ["fs/write_text_file", "fs/read_text_file"] {
             assert!(agent.error_code(method, file(path)).await.is_number(), "{method} {path:?}");
@@ -156,7 +161,8 @@ async fn a_lost_connection_fails_its_step_and_no_other() {
 
 #[tokio::test]
 async fn it_calls_no_method_that_was_not_advertised() {
-    let mut meeting = Meeting::of("session.load,session.resume,session.list,session.close,session.delete");
+    let mut meeting =
+        Meeting::of("session.load,session.resume,session.list,session.close,session.delete");
     let mut agent = meeting.accept(1).await;
     assert_eq!(agent.next().await, None);
     meeting.end(agent).await.says("wanted the capability loadSession").says("pass=0 fail=5");
@@ -200,7 +206,10 @@ async fn headers_reach_the_server_and_a_step_can_have_its_own_timeout() {
 fn a_dead_agent_fails_the_step_and_cannot_forge_its_line() {
     let agent = "bash -c 'echo STEP init.initialize PASS >&2; exit 7'";
     let ran = Ran::of(&mut client(Transport::Stdio, agent, "init.initialize"));
-    ran.exits(0).says("agent| STEP init.initialize PASS").never_says("TIMEOUT").says("pass=0 fail=1");
+    ran.exits(0)
+        .says("agent| STEP init.initialize PASS")
+        .never_says("TIMEOUT")
+        .says("pass=0 fail=1");
 }
 
 #[test]
@@ -208,7 +217,8 @@ fn a_transcript_declares_what_a_step_breaks() {
     let scratch = Scratch::new();
     let mut command = client(Transport::Stdio, &format!("'{ACP_RUN}' agent"), "enum.plan");
     command.arg("--transcript").arg(scratch.path().join("client.jsonl"));
-    Ran::of(command.env("ACP_RECORD_AGENT", scratch.path().join("agent.jsonl"))).says("pass=1 fail=0");
+    Ran::of(command.env("ACP_RECORD_AGENT", scratch.path().join("agent.jsonl")))
+        .says("pass=1 fail=0");
     for name in ["client.jsonl", "agent.jsonl"] {
         let transcript = scratch.read(name);
         assert!(transcript.contains(r#""by":"enum.plan""#) && transcript.contains("after-enum"));

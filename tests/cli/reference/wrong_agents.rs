@@ -138,7 +138,8 @@ async fn each_step_fails_against_its_wrong_agents() {
         plays.spawn(async move {
             let _slot = slots.acquire().await;
             let ran = play(step, wrong, &upstream).await;
-            let line = ran.stdout.lines().find(|line| line.starts_with(&format!("STEP {step} FAIL")));
+            let line =
+                ran.stdout.lines().find(|line| line.starts_with(&format!("STEP {step} FAIL")));
             let detail = line.and_then(|line| line.split_once(" -> ")).unwrap_or_default().1;
             (!detail.contains(shown)).then(|| format!("{step} should show {shown:?}: {ran:?}"))
         });

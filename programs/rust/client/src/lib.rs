@@ -8,7 +8,9 @@ use interop_contract::Catalogue;
 use interop_handlers::client::{self, Client, Connector, Options};
 use interop_link::{Recording, declare, drive};
 use interop_wire::http::{HeaderName, HeaderValue};
-use interop_wire::{ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Side, Transport};
+use interop_wire::{
+    ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Side, Transport,
+};
 
 /// The client's flags.
 #[derive(Debug, clap::Args)]
