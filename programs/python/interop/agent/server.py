@@ -1,7 +1,6 @@
 """Serves the SDK's ASGI application with Hypercorn: HTTP/1.1, h2c and WebSocket on one port."""
 
 import asyncio
-import signal
 import socket
 import sys
 from typing import cast
@@ -31,17 +30,12 @@ async def serve(factory: AgentFactory, port: int) -> None:
     config.h2_max_concurrent_streams = 10_000
     # Longer than clients keep an idle socket, or a POST can meet one that is just closing.
     config.keep_alive_timeout = 120
-    config.graceful_timeout = 1
 
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-
-    async def until_stopped() -> None:
-        # Leaving the lifespan ends the event streams, which Hypercorn would otherwise wait for.
-        async with app.router.lifespan_context(app):
-            print("READY", port, flush=True)
-            await stop.wait()
+    async def forever() -> None:
+        # Given this, Hypercorn leaves SIGTERM alone, and the process ends at once. Its graceful
+        # shutdown would wait for every open stream and socket.
+        print("READY", port, flush=True)
+        await asyncio.Event().wait()
 
     served = cast(ASGIFramework, AccessLog(LocalOriginsOnly(app)))
-    await hypercorn.asyncio.serve(served, config, shutdown_trigger=until_stopped)
+    await hypercorn.asyncio.serve(served, config, shutdown_trigger=forever)

@@ -12,6 +12,8 @@ from acp import Client, connect_to_agent, spawn_agent_process
 from acp.client.connection import ClientSideConnection
 from acp.connection import StreamEvent
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
+from acp.http.client import create_http_stream
+from acp.ws.client import create_websocket_stream
 
 from interop.cancellation import CancellationWatch
 from interop.client.handlers import Handlers
@@ -74,13 +76,8 @@ class Endpoint:
             return Connection(agent, handlers, cancellations, process, resources.pop_all())
 
     async def _open_stream(self) -> object:
-        # Imported late, so that a client loads only the stack that it uses.
         if self.transport == "http":
-            from acp.http.client import create_http_stream
-
             return create_http_stream(self.address)
-        from acp.ws.client import create_websocket_stream
-
         return await create_websocket_stream(self.address)
 
     def _count_update(self, event: StreamEvent) -> None:
