@@ -1,12 +1,14 @@
 //! Verdicts on any ACP agent or client.
+//!
+//! [`check_agent`] takes an [`AgentCheck`], which says how to reach an agent, and the [`Options`]
+//! that all checks share. It gives a run with a result for every rule that binds the agent.
 
-// Until the first check lands.
-#![allow(dead_code, unused_imports)]
-
+mod agent;
 mod error;
 mod options;
 mod trial;
 
+pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent};
 pub use error::CheckError;
 pub use options::Options;
 

@@ -4,6 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use interop_report::{Evidence, Outcome, Status};
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
 use crate::Message;
 
@@ -78,6 +80,21 @@ impl Stop {
     #[must_use]
     pub fn showing(mut self, message: &Message) -> Self {
         self.frames.push(message.evidence());
+        self
+    }
+
+    /// Marks the first member of this name in the frame that was added last.
+    #[must_use]
+    pub fn at(mut self, member: &str) -> Self {
+        let key = format!("\"{member}\":");
+        if let Some(frame) = self.frames.last_mut()
+            && let Some(start) = frame.text.find(&key)
+        {
+            let value = start + key.len();
+            let mut values = Deserializer::from_str(&frame.text[value..]).into_iter::<IgnoredAny>();
+            values.next();
+            frame.mark = Some((start, value + values.byte_offset()));
+        }
         self
     }
 

@@ -1,7 +1,6 @@
 //! Judge any agent or client.
 
-// Until the first check lands.
-#![allow(dead_code)]
+mod agent;
 
 use std::process::ExitCode;
 
@@ -15,10 +14,15 @@ pub struct Args {
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Subject {}
+enum Subject {
+    /// Judge any agent, on stdio, HTTP or WebSocket
+    Agent(agent::Args),
+}
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    match args.subject {}
+    match args.subject {
+        Subject::Agent(args) => agent::run(args),
+    }
 }
 
 /// The flags of every check.

@@ -92,9 +92,11 @@ impl Verdicts {
         self.give(rule, test.await)
     }
 
-    /// Whether this case has seen the peer break a rule.
-    pub fn found_fault(&self) -> bool {
-        lock(&self.entries).iter().any(|entry| entry.case == self.case && entry.breach().is_some())
+    /// Whether this case has waited for the peer in vain.
+    pub fn has_timed_out(&self) -> bool {
+        let is_timeout =
+            |entry: &Entry| entry.breach().is_some_and(|it| it.kind == StopKind::Timeout);
+        lock(&self.entries).iter().any(|entry| entry.case == self.case && is_timeout(entry))
     }
 
     /// Accounts for the rules that a case did not get to.

@@ -1,0 +1,31 @@
+#!/bin/sh
+# An MCP server with no tools, which notes beside itself how it was started and whether it was
+# greeted. It is a shell script so that it needs no program of ours to be installed.
+here=$(dirname "$0")
+printf '%s\n' "$@" >"$here/arguments"
+if [ -n "${ACP_RUN_MCP_SECRET-}" ]; then
+    case $(ps -A -ww -o args= 2>/dev/null) in
+    *"$ACP_RUN_MCP_SECRET"*) : >"$here/leaked" ;;
+    esac
+fi
+
+# The value of the member named $1 in the current line, if it is a string or an integer.
+member() {
+    printf '%s\n' "$line" | sed -nE 's/.*"'"$1"'" *: *("[^"]*"|-?[0-9]+).*/\1/p'
+}
+
+while IFS= read -r line; do
+    id=$(member id)
+    [ -n "$id" ] || continue
+    case $(member method) in
+    '"initialize"')
+        : >"$here/greeted"
+        info='"serverInfo":{"name":"acp-run","version":"1"},"capabilities":{"tools":{}}'
+        answer='"result":{"protocolVersion":'$(member protocolVersion),$info'}'
+        ;;
+    '"tools/list"') answer='"result":{"tools":[]}' ;;
+    '"ping"') answer='"result":{}' ;;
+    *) answer='"error":{"code":-32601,"message":"Method not found"}' ;;
+    esac
+    printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$answer"
+done

@@ -1,0 +1,146 @@
+//! Making and closing sessions, and the options of their set-up.
+
+use interop_engine::{CaseResult, Stop};
+use serde_json::{Value, json};
+
+use super::listing;
+use super::prompts::IMAGE;
+use crate::agent::NOT_FOUND;
+use crate::agent::client::{Client, Session, merged};
+use crate::agent::context::Context;
+use crate::agent::subject::unknown_session;
+use crate::agent::turn::text;
+
+/// The methods that take up an earlier session, each with its capability.
+const REOPENING: [(&str, &str); 2] =
+    [("session/load", "loadSession"), ("session/resume", "sessionCapabilities.resume")];
+
+pub async fn new(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let first = client.session().await?;
+    let (answer, second) = client.try_session(json!({"cwd": first.cwd})).await?;
+    cx.give(
+        "session.2",
+        match second {
+            None => Err(Stop::unexercised(format!("a second session was refused: {answer}"))),
+            Some(second) if second.id == first.id => {
+                Err(Stop::wanted("an id of its own", &answer).at("sessionId"))
+            }
+            Some(_) => Ok("two sessions in one folder got different ids".to_owned()),
+        },
+    )?;
+    client.settle().await
+}
+
+pub async fn meta(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let meta = json!({"_meta": {
+        "traceparent": "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01",
+        "example.com/own": {"list": [1, null]},
+    }});
+    cx.test("schema.3", async {
+        let session = client.session_with(meta.clone()).await?;
+        if cx.may_prompt() {
+            let block = merged(text(&cx.subject.settings.prompt), meta);
+            let mut turn = client.prompt_with(&session.id, vec![block]).await?;
+            turn.completes("a prompt with `_meta` in its block").await?;
+        }
+        Ok("`_meta` was accepted".to_owned())
+    })
+    .await
+}
+
+pub async fn unknown(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let real = client.session().await?;
+    let missing = Session { id: unknown_session(), ..real.clone() };
+    let mut calls: Vec<_> = reopening(&cx).map(|it| (it, missing.again(Value::Null))).collect();
+    if let Some(mode) = real.setup["modes"].get("currentModeId") {
+        calls.push(("session/set_mode", missing.params(json!({"modeId": mode}))));
+    }
+    if let Some(option) = real.setup["configOptions"].get(0) {
+        let change = super::settings::change(option, &option["currentValue"]);
+        calls.push(("session/set_config_option", missing.params(change)));
+    }
+    if calls.is_empty() {
+        return Err(Stop::skipped("the agent neither loads, resumes nor configures sessions"));
+    }
+    client.on_purpose("session.7 mode.3");
+    for (method, params) in calls {
+        cx.give("session.6", client.fails("for no session", method, params, NOT_FOUND).await)?;
+    }
+    Ok(())
+}
+
+pub async fn close(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    cx.give("close.1", client.close_session(&session.id).await)?;
+    for (what, id) in [("a closed session", session.id), ("an unknown one", unknown_session())] {
+        let answer = client.peer.call("session/close", json!({"sessionId": id})).await?;
+        let seen =
+            answer.error_code().map_or("succeeded".to_owned(), |it| format!("got error {it}"));
+        cx.give("close.3", Ok(format!("closing {what} {seen}")))?;
+    }
+    Ok(())
+}
+
+pub async fn directories(cx: Context) -> Result<(), Stop> {
+    let roots = json!({"additionalDirectories": [cx.subject.new_cwd()?]});
+    let verdict = is_accepted(&cx, &cx.client().await?, roots, "additional directories").await;
+    cx.give("dirs.1", verdict)
+}
+
+pub async fn system_prompt(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let given = |mode: &str, block| json!({"systemPrompt": {"mode": mode, "content": [block]}});
+    let plain = given("append", text("Be brief."));
+    cx.give("sysprompt.1", is_accepted(&cx, &client, plain, "a system prompt").await)?;
+
+    client.on_purpose("sysprompt.4");
+    let unknown_mode = given("_acp-run/unknown", text("Be brief."));
+    cx.give("sysprompt.2", is_refused(&cx, &client, unknown_mode, "in an unknown mode").await)?;
+    let image = given("append", json!({"type": "image", "mimeType": "image/png", "data": IMAGE}));
+    cx.give("sysprompt.3", is_refused(&cx, &client, image, "with an image").await)
+}
+
+fn reopening(cx: &Context) -> impl Iterator<Item = &'static str> {
+    REOPENING.into_iter().filter(|(_, needs)| cx.subject.offers(needs)).map(|(method, _)| method)
+}
+
+/// Holds if `more` is accepted by every method that sets up a session.
+async fn is_accepted(cx: &Context, client: &Client, more: Value, what: &str) -> CaseResult {
+    let session = client.session_with(more.clone()).await?;
+    for method in reopening(cx) {
+        // Some agents cannot reopen a session that is open or empty, with or without it.
+        let verdict = client.succeeds(method, session.again(more.clone())).await;
+        if verdict.is_err() && client.succeeds(method, session.again(Value::Null)).await.is_ok() {
+            return verdict;
+        }
+    }
+    Ok(format!("sessions were set up with {what}"))
+}
+
+/// Holds if `more` fails every method that sets up a session, and leaves none behind.
+async fn is_refused(cx: &Context, client: &Client, more: Value, what: &str) -> CaseResult {
+    let wanted = format!("an error for a system prompt {what}");
+    let cwd = cx.subject.new_cwd()?;
+    let (answer, _) = client.try_session(merged(json!({"cwd": cwd}), more.clone())).await?;
+    if answer.result().is_some() {
+        return Err(Stop::wanted(wanted, &answer).at("result"));
+    }
+    if cx.subject.offers("sessionCapabilities.list") && cx.subject.settings.remote_cwd.is_none() {
+        let listed = listing::all_in(client, &cwd).await.unwrap_or_default();
+        if listed.iter().any(|session| session["cwd"] == cwd) {
+            return Err(Stop::wrong(format!("a system prompt {what} still made a session")));
+        }
+    }
+    let session = client.session().await?;
+    for method in reopening(cx) {
+        let answer = client.peer.call(method, session.again(more.clone())).await?;
+        if answer.result().is_some() {
+            return Err(Stop::wanted(format_args!("{wanted} in {method}"), &answer).at("result"));
+        }
+    }
+    Ok(format!("a system prompt {what} was refused"))
+}

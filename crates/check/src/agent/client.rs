@@ -1,0 +1,315 @@
+//! One connection to the agent, and the requests that many cases make on it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use interop_engine::{CaseResult, Message, Peer, PeerOptions, Stop, Watch};
+use interop_transcript::{Declaration, Side};
+use interop_wire::ClientOptions;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::host::Host;
+use super::subject::{Subject, refusal};
+use super::{AUTH_REQUIRED, PING, VERSION};
+use crate::lock;
+
+/// How long we listen after a fence for what an agent sends late.
+pub(super) const SETTLE: Duration = Duration::from_millis(50);
+/// Tidying up is a courtesy, and not worth a long wait.
+const TIDY_WAIT: Duration = Duration::from_secs(5);
+/// Each connection's request ids begin at its own multiple of this, which keeps them apart from
+/// those of other connections and from the small ones that agents use.
+const ID_BLOCK: i64 = 1000;
+
+/// Our end of a connection. Clones share it.
+#[derive(Clone)]
+pub(super) struct Client {
+    pub peer: Peer,
+    pub host: Arc<Host>,
+    pub subject: Arc<Subject>,
+    capabilities: Value,
+    /// The sessions that we made and have not deleted, and whether each is still open.
+    sessions: Arc<Mutex<Vec<(String, bool)>>>,
+    spent: Arc<AtomicBool>,
+}
+
+/// A session that we made.
+#[derive(Debug, Clone)]
+pub(super) struct Session {
+    pub id: String,
+    pub cwd: String,
+    /// The result of `session/new`.
+    pub setup: Value,
+}
+
+impl Session {
+    /// The parameters of a request about it.
+    pub fn params(&self, more: Value) -> Value {
+        merged(json!({"sessionId": self.id}), more)
+    }
+
+    /// The parameters that load or resume it.
+    pub fn again(&self, more: Value) -> Value {
+        merged(self.params(json!({"cwd": self.cwd, "mcpServers": []})), more)
+    }
+}
+
+/// Every stable capability of a client.
+pub(super) fn all_capabilities() -> Value {
+    json!({
+        "fs": {"readTextFile": true, "writeTextFile": true},
+        "terminal": true,
+        "auth": {"terminal": true},
+        "elicitation": {"form": {}, "url": {}},
+        "plan": {},
+        "subagents": {},
+        "session": {"notices": {}, "compaction": {}, "configOptions": {"boolean": {}}},
+    })
+}
+
+/// One object with the members of both.
+pub(super) fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
+        object.extend(more);
+    }
+    object
+}
+
+impl Client {
+    /// Reaches the agent, and sends nothing yet. The watch sees all that the agent sends.
+    pub async fn connect(
+        subject: &Arc<Subject>,
+        capabilities: Value,
+        http: Option<ClientOptions>,
+    ) -> Result<(Self, Watch), Stop> {
+        let connection = subject.connect(http).await?;
+        let host = Host::new(subject.workspace(), capabilities.clone());
+        let first_id = connection.link.log().number().cast_signed() * ID_BLOCK;
+        let options =
+            PeerOptions { timeout: subject.options.timeout, first_id, handler: host.handler() };
+        let (peer, watch) = Peer::watched(connection, options);
+        let (subject, sessions, spent) = (Arc::clone(subject), Arc::default(), Arc::default());
+        Ok((Self { peer, host, subject, capabilities, sessions, spent }, watch))
+    }
+
+    /// The answer to `initialize`, with `more` in its parameters.
+    pub async fn initialize(&self, more: Value) -> Result<Arc<Message>, Stop> {
+        let usual = json!({
+            "protocolVersion": VERSION,
+            "clientCapabilities": self.capabilities,
+            "clientInfo": {"name": "acp-run", "version": env!("CARGO_PKG_VERSION")},
+        });
+        let starting = self.peer.within(self.subject.options.startup_timeout);
+        let answer = starting.call("initialize", merged(usual, more)).await?;
+        answer.frame.refused.and_then(refusal).map_or(Ok(answer), Err)
+    }
+
+    /// Completes the handshake, logs in if the user named a method, and returns the result of
+    /// `initialize`.
+    pub async fn greet(&self) -> Result<Value, Stop> {
+        let answer = self.initialize(Value::Null).await?;
+        let result = answer.result().ok_or_else(|| refused("initialize", &answer))?;
+        match result["protocolVersion"].as_u64() {
+            Some(VERSION) => {}
+            Some(other) => {
+                return Err(Stop::blocked(format!(
+                    "the agent chose protocol version {other}, and this check speaks {VERSION}"
+                )));
+            }
+            None => {
+                let wanted = "an integer `protocolVersion`";
+                return Err(Stop::wanted(wanted, &answer).at("protocolVersion"));
+            }
+        }
+        if let Some(method) = &self.subject.settings.auth_method {
+            self.log_in(method, &login_methods(result)).await?;
+        }
+        Ok(result.clone())
+    }
+
+    async fn log_in(&self, method: &str, offered: &[&str]) -> Result<(), Stop> {
+        if !offered.contains(&method) {
+            return Err(Stop::blocked(interop_input::unknown("login method", method, offered)));
+        }
+        // A login may wait for the user.
+        let patient = self.peer.within(self.subject.settings.turn_timeout);
+        let login = patient.result_of("authenticate", json!({"methodId": method})).await;
+        login.map(drop).map_err(|stop| Stop::blocked(format!("the login failed: {stop}")))
+    }
+
+    /// The answer to `session/new` with `more` in its parameters, and the session if it made one.
+    pub async fn try_session(&self, more: Value) -> Result<(Arc<Message>, Option<Session>), Stop> {
+        if let Some(stop) = self.subject.no_sessions.get() {
+            return Err(stop.clone());
+        }
+        let params = merged(json!({"cwd": self.subject.new_cwd()?, "mcpServers": []}), more);
+        let cwd = params["cwd"].as_str().unwrap_or_default().to_owned();
+        let answer = self.peer.call("session/new", params).await?;
+        let session =
+            self.adopt(&answer).map(|id| Session { id, cwd, setup: answer["result"].clone() });
+        Ok((answer, session))
+    }
+
+    /// A new session in a folder of its own.
+    pub async fn session(&self) -> Result<Session, Stop> {
+        self.session_with(Value::Null).await
+    }
+
+    /// A new session, with `more` in the parameters that make it.
+    pub async fn session_with(&self, more: Value) -> Result<Session, Stop> {
+        let (answer, session) = self.try_session(more).await?;
+        session.ok_or_else(|| Stop::wanted("a new session", &answer).at("error"))
+    }
+
+    /// Takes charge of the session that this answer made, if it made one.
+    pub fn adopt(&self, answer: &Message) -> Option<String> {
+        let id = answer.result()?["sessionId"].as_str().filter(|id| !id.is_empty())?;
+        self.keep(id);
+        Some(id.to_owned())
+    }
+
+    /// Takes charge of a session of ours that is open on this connection.
+    pub fn keep(&self, session: &str) {
+        self.forget(session);
+        lock(&self.sessions).push((session.to_owned(), true));
+    }
+
+    /// Leaves a session out of the tidying up.
+    pub fn forget(&self, session: &str) {
+        lock(&self.sessions).retain(|(id, _)| id != session);
+    }
+
+    /// Closes a session, if the agent can.
+    pub async fn close_session(&self, session: &str) -> CaseResult {
+        if !self.subject.offers("sessionCapabilities.close") {
+            return Err(Stop::skipped("the agent does not close sessions"));
+        }
+        lock(&self.sessions).iter_mut().filter(|(id, _)| id == session).for_each(|it| it.1 = false);
+        self.succeeds("session/close", json!({"sessionId": session})).await
+    }
+
+    /// Holds if the request gets a result, whose shape is the monitor's business.
+    pub async fn succeeds(&self, method: &str, params: Value) -> CaseResult {
+        let answer = self.peer.call(method, params).await?;
+        match answer.result() {
+            Some(_) => Ok(format!("{method} succeeded")),
+            None => Err(self.excuse(&answer).unwrap_or_else(|| refused(method, &answer))),
+        }
+    }
+
+    /// Holds if the request, which is wrong in the way that `what` says, gets this error.
+    pub async fn fails(&self, what: &str, method: &str, params: Value, code: i64) -> CaseResult {
+        let answer = self.peer.call(method, params).await?;
+        if method == "session/new" {
+            self.adopt(&answer);
+        }
+        self.has_code(&answer, code, &format!("{method} {what}"))
+    }
+
+    /// Holds if the answer to `what` is this error.
+    pub fn has_code(&self, answer: &Message, code: i64, what: &str) -> CaseResult {
+        match answer.error_code() {
+            Some(given) if given == code => Ok(format!("{what} got error {code}")),
+            None if answer.result().is_none() => Err(Stop::unexercised("the error was malformed")),
+            given => Err(self.excuse(answer).unwrap_or_else(|| {
+                let stop = Stop::wanted(format_args!("error {code} for {what}"), answer);
+                stop.at(if given.is_some() { "code" } else { "result" })
+            })),
+        }
+    }
+
+    /// Why an error says nothing of the rule at hand, if that is so.
+    fn excuse(&self, answer: &Message) -> Option<Stop> {
+        if answer.frame.refused.is_some() {
+            return Some(Stop::unexercised(format!("the server turned the POST away: {answer}")));
+        }
+        self.subject
+            .no_sessions
+            .get()
+            .filter(|_| answer.error_code() == Some(AUTH_REQUIRED))
+            .cloned()
+    }
+
+    /// A request that the agent is known to answer, and that costs it little.
+    pub fn harmless_request(&self) -> Result<(&'static str, Value), Stop> {
+        Ok(match self.subject.answers_pings.load(Ordering::Relaxed) {
+            true => (PING, json!({})),
+            false => ("session/new", json!({"cwd": self.subject.new_cwd()?, "mcpServers": []})),
+        })
+    }
+
+    /// Sends a harmless request. Once it is answered, the agent has read all that we sent before.
+    pub async fn fence(&self) -> Result<Arc<Message>, Stop> {
+        let (method, params) = self.harmless_request()?;
+        let answer = self.peer.call(method, params).await?;
+        self.adopt(&answer);
+        Ok(answer)
+    }
+
+    /// A fence, and a moment more for stragglers.
+    pub async fn settle(&self) -> Result<(), Stop> {
+        self.fence().await?;
+        tokio::time::sleep(SETTLE).await;
+        Ok(())
+    }
+
+    /// Notes in the transcript that we are about to break these rules to see what the agent does.
+    pub fn on_purpose(&self, rules: &str) {
+        for rule in rules.split_whitespace() {
+            let (rule, by) = (rule.to_owned(), "acp-run check".to_owned());
+            self.peer.declare(Declaration {
+                rule,
+                side: Side::Client,
+                contains: String::new(),
+                by,
+            });
+        }
+    }
+
+    /// Keeps the connection from being used by another case.
+    pub fn spend(&self) {
+        self.spent.store(true, Ordering::Relaxed);
+    }
+
+    /// Closes and deletes the sessions that we made, and says whether another case may follow.
+    pub async fn tidy(&self) -> bool {
+        let tidying = async {
+            let sessions = std::mem::take(&mut *lock(&self.sessions));
+            for (id, is_open) in sessions {
+                let params = json!({"sessionId": id});
+                if is_open && self.subject.offers("sessionCapabilities.close") {
+                    self.peer.call("session/close", params.clone()).await?;
+                }
+                if self.subject.offers("sessionCapabilities.delete") {
+                    self.peer.call("session/delete", params).await?;
+                }
+                // A client gets few sockets from some servers, and each stream takes one.
+                self.peer.link().http().inspect(|http| http.drop_stream(&id));
+            }
+            Ok::<_, Stop>(())
+        };
+        let is_tidy = matches!(timeout(TIDY_WAIT, tidying).await, Ok(Ok(())));
+        self.host.reset();
+        is_tidy && !self.spent.load(Ordering::Relaxed) && !self.peer.has_ended()
+    }
+
+    /// Ends the connection, and with it the agent's process.
+    pub async fn hang_up(&self) {
+        self.spend();
+        // How an agent takes the close is the business of the cases that test it.
+        let _ = self.peer.within(TIDY_WAIT).close().await;
+    }
+}
+
+/// The ids of the login methods that go through `authenticate`.
+pub(super) fn login_methods(greeting: &Value) -> Vec<&str> {
+    let methods = greeting["authMethods"].as_array().into_iter().flatten();
+    methods.filter(|it| it["type"] != "terminal").filter_map(|it| it["id"].as_str()).collect()
+}
+
+/// The agent gave an error where it had to give a result.
+pub(super) fn refused(what: &str, answer: &Message) -> Stop {
+    Stop::wanted(format_args!("a result for {what}"), answer).at("error")
+}

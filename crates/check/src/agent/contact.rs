@@ -1,0 +1,131 @@
+//! The first contact with the agent, which decides how much of the check can run.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use interop_engine::{Stop, StopKind, Watch};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::client::{Client, all_capabilities, login_methods};
+use super::context::Context;
+use super::subject::Subject;
+use super::{AUTH_REQUIRED, PING};
+
+/// A process that has closed its output is about to exit, and its last words to arrive.
+const EXIT_WAIT: Duration = Duration::from_secs(1);
+/// How many lines of an agent that never answered are shown.
+const QUOTED_FRAMES: usize = 3;
+
+/// Why there is no point in going on.
+pub(super) struct DeadEnd {
+    pub rule: &'static str,
+    pub stop: Stop,
+    pub stderr_tail: Vec<String>,
+}
+
+/// Completes a handshake, makes a session, and finds out which request can serve as a fence.
+pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
+    let (client, mut heard) = Client::connect(&cx.subject, all_capabilities(), None)
+        .await
+        .map_err(|stop| DeadEnd { rule: "init.5", stop, stderr_tail: Vec::new() })?;
+    let client = cx.using(client);
+    let greeting = match client.greet().await {
+        Ok(greeting) => greeting,
+        Err(stop) => return Err(dead_end("init.5", quoting(stop, &mut heard), &client).await),
+    };
+    drop(heard);
+    cx.subject.capabilities.get_or_init(|| greeting["agentCapabilities"].clone());
+    if let Err(stop) = first_session(cx, &client, &greeting).await {
+        return Err(dead_end("session.1", stop, &client).await);
+    }
+    if find_fence(&client).await.is_err() {
+        client.spend();
+    }
+    Ok(())
+}
+
+/// Runs a plain turn. The error is why the cases that prompt cannot run.
+pub(super) async fn first_turn(cx: &Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let mut turn = client.short_prompt(&client.session().await?).await?;
+    let answer = match turn.end().await {
+        Err(stop) if stop.kind == StopKind::Unexercised => return Err(Stop::blocked(stop)),
+        Err(stop) => return cx.give("prompt.1", Err(stop.clone())).and(Err(stop)),
+        Ok(answer) => answer,
+    };
+    // The model may be out of reach, which no rule forbids.
+    if answer["error"].is_object() {
+        return Err(Stop::blocked(format!(
+            "a plain prompt fails, so no turn can be judged; mend the agent's login or model, or \
+             pass --no-prompts: {answer}"
+        )));
+    }
+    cx.subject.speaks.get_or_init(|| turn.has_output);
+    client.settle().await
+}
+
+async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Result<(), Stop> {
+    let Subject { settings, no_sessions, .. } = &*cx.subject;
+    // An agent may put off much of its start until the first session.
+    let limit = cx.subject.options.startup_timeout.max(client.peer.timeout());
+    let mut patient = client.clone();
+    patient.peer = client.peer.within(limit);
+    let (answer, session) = patient.try_session(Value::Null).await?;
+    let stop = if session.is_some() {
+        if settings.auth_method.is_some() {
+            cx.give("auth.4", Ok("session/new succeeded after the login".to_owned()))?;
+        }
+        return Ok(());
+    } else if answer.error_code() == Some(AUTH_REQUIRED) {
+        Stop::blocked(match login_methods(greeting).join(", ").as_str() {
+            "" => "the agent wants a login; log in to it first".to_owned(),
+            ids => format!("the agent wants a login; log in first, or pass --auth-method ({ids})"),
+        })
+    } else if answer.result().is_none() && settings.url.is_some() && settings.remote_cwd.is_none() {
+        Stop::blocked(format!(
+            "session/new fails; if the agent cannot see this machine's files, pass --remote-cwd: \
+             {answer}"
+        ))
+    } else {
+        cx.give("session.1", Err(Stop::wanted("a new session", &answer).at("error")))?;
+        Stop::unexercised("the agent makes no sessions")
+    };
+    no_sessions.get_or_init(|| stop);
+    Ok(())
+}
+
+/// An agent that leaves an unknown request unanswered must not make us wait here, so the ping
+/// races a request that it does answer.
+async fn find_fence(client: &Client) -> Result<(), Stop> {
+    let mut ping = client.peer.request(PING, json!({})).await?;
+    client.fence().await?;
+    let answer = ping.response_within(Duration::from_millis(250)).await?;
+    client.subject.answers_pings.store(answer.frame.refused.is_none(), Ordering::Relaxed);
+    Ok(())
+}
+
+/// Adds what the agent sent in place of an answer.
+fn quoting(mut stop: Stop, heard: &mut Watch) -> Stop {
+    let heard = heard.drain();
+    if stop.frames.is_empty() && stop.kind != StopKind::Blocked && !heard.is_empty() {
+        let is_json = heard.iter().all(|message| message.json.is_some());
+        stop.detail +=
+            if is_json { "; it sent other messages" } else { "; its output is not JSON" };
+        stop.frames.extend(heard.iter().take(QUOTED_FRAMES).map(|message| message.evidence()));
+    }
+    stop
+}
+
+async fn dead_end(rule: &'static str, mut stop: Stop, client: &Client) -> DeadEnd {
+    let link = client.peer.link();
+    if stop.kind == StopKind::Closed
+        && let Ok(Some(exit)) = timeout(EXIT_WAIT, link.exited()).await
+    {
+        stop.detail += &format!("; the agent ended with {exit}");
+    }
+    if stop.kind != StopKind::Timeout {
+        client.hang_up().await;
+    }
+    DeadEnd { rule, stop, stderr_tail: link.stderr_tail() }
+}

@@ -1,0 +1,131 @@
+//! What a case is given: connections to the agent, and a place for its verdicts.
+//!
+//! A real agent takes seconds and hundreds of megabytes to start, so a case borrows a connection
+//! that an earlier one left in good order. It has that to itself, and a hang costs only this case.
+
+use std::sync::{Arc, Mutex};
+
+use interop_engine::{CaseResult, Stop, StopKind};
+use interop_wire::ClientOptions;
+use serde_json::Value;
+
+use super::client::{Client, all_capabilities};
+use super::subject::Subject;
+use crate::lock;
+use crate::trial::Verdicts;
+
+/// Connections that have completed the handshake with every capability, and that no case is using.
+pub(super) type Pool = Arc<Mutex<Vec<Client>>>;
+
+#[derive(Clone)]
+pub(super) struct Context {
+    pub subject: Arc<Subject>,
+    verdicts: Verdicts,
+    pool: Pool,
+    in_use: Arc<Mutex<Vec<Client>>>,
+}
+
+impl Context {
+    pub fn new(subject: &Arc<Subject>, pool: &Pool, verdicts: Verdicts) -> Self {
+        let (subject, pool) = (Arc::clone(subject), Arc::clone(pool));
+        Self { subject, verdicts, pool, in_use: Arc::default() }
+    }
+
+    /// See [`Verdicts::give`].
+    pub fn give(&self, rule: &str, verdict: CaseResult) -> Result<(), Stop> {
+        self.verdicts.give(rule, verdict.map_err(|stop| self.with_last_words(stop)))
+    }
+
+    /// See [`Verdicts::test`].
+    pub async fn test(
+        &self,
+        rule: &str,
+        test: impl Future<Output = CaseResult>,
+    ) -> Result<(), Stop> {
+        let test = async { test.await.map_err(|stop| self.with_last_words(stop)) };
+        self.verdicts.test(rule, test).await
+    }
+
+    /// Whether prompts may be sent, and are known to work.
+    pub fn may_prompt(&self) -> bool {
+        self.subject.speaks.get().is_some()
+    }
+
+    /// A connection that is ready for sessions.
+    pub async fn client(&self) -> Result<Client, Stop> {
+        let idle = std::iter::from_fn(|| lock(&self.pool).pop()).find(|it| !it.peer.has_ended());
+        match idle {
+            Some(client) => Ok(self.using(client)),
+            None => self.new_client().await,
+        }
+    }
+
+    /// As [`client`](Self::client), but never one that was open before.
+    pub async fn new_client(&self) -> Result<Client, Stop> {
+        let starting = async {
+            let client = self.connect(all_capabilities(), None).await?;
+            client.greet().await.map(|_| client)
+        };
+        starting.await.map_err(|stop| {
+            let stop = self.with_last_words(stop);
+            Stop::blocked(format!("a further connection failed (try --jobs 1): {stop}"))
+        })
+    }
+
+    /// A connection on which nothing has been sent, for this case alone.
+    pub async fn untouched(
+        &self,
+        capabilities: Value,
+        http: Option<ClientOptions>,
+    ) -> Result<Client, Stop> {
+        let client = self.connect(capabilities, http).await?;
+        client.spend();
+        Ok(client)
+    }
+
+    /// Takes charge of a connection until the case ends.
+    pub fn using(&self, client: Client) -> Client {
+        client.peer.label(self.verdicts.case());
+        lock(&self.in_use).push(client.clone());
+        client
+    }
+
+    /// Gives back the connections that are fit for another case, and closes the rest.
+    pub async fn release(&self, ending: Result<(), Stop>) -> Result<(), Stop> {
+        let ending = ending.map_err(|stop| self.with_last_words(stop));
+        let is_hung = |stop: &Stop| stop.kind == StopKind::Timeout;
+        let has_hung = ending.as_ref().is_err_and(is_hung) || self.verdicts.has_timed_out();
+        let clients = std::mem::take(&mut *lock(&self.in_use));
+        for client in clients {
+            if client.tidy().await && !has_hung {
+                lock(&self.pool).push(client);
+            } else {
+                client.hang_up().await;
+            }
+        }
+        ending
+    }
+
+    async fn connect(
+        &self,
+        capabilities: Value,
+        http: Option<ClientOptions>,
+    ) -> Result<Client, Stop> {
+        // This keeps the number of processes within --jobs.
+        let surplus = lock(&self.pool).pop();
+        if let Some(surplus) = surplus {
+            surplus.hang_up().await;
+        }
+        Ok(self.using(Client::connect(&self.subject, capabilities, http).await?.0))
+    }
+
+    /// An agent that has died often says why.
+    fn with_last_words(&self, mut stop: Stop) -> Stop {
+        let said = lock(&self.in_use).last().and_then(|it| it.peer.link().stderr_tail().pop());
+        if let Some(line) = said.filter(|_| stop.kind == StopKind::Closed) {
+            stop.detail +=
+                &format!("; its last line on stderr: {}", interop_report::shortened(&line, 200));
+        }
+        stop
+    }
+}

@@ -1,0 +1,85 @@
+//! The check of an agent: we are its client, and provoke each rule while the monitor watches.
+
+mod cases;
+mod client;
+mod contact;
+mod context;
+mod files;
+mod host;
+mod settings;
+mod subject;
+mod turn;
+
+use std::sync::Arc;
+
+use interop_engine::{Stop, StopKind};
+use interop_report::Run;
+use interop_transcript::Side;
+
+pub use self::cases::{CaseSummary, agent_cases};
+use self::cases::{Prompts, Table};
+use self::context::{Context, Pool};
+pub use self::settings::AgentCheck;
+use self::subject::Subject;
+use crate::trial::{RuleCase, Trial};
+use crate::{CheckError, Options, lock};
+
+/// The version of the protocol that the cases speak.
+const VERSION: u64 = 1;
+const AUTH_REQUIRED: i64 = -32000;
+const NOT_FOUND: i64 = -32002;
+/// An extension request that no agent knows.
+const PING: &str = "_acp-run/ping";
+/// The case under whose name the first contact is made. Every run begins with it.
+const CONTACT: &str = "start";
+/// No case waits for more turns and answers than this.
+const MAX_WAITS: u32 = 20;
+
+/// Judges an agent by every rule that binds it.
+pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, CheckError> {
+    if agent.command.is_empty() == agent.url.is_none() {
+        let usage = "give the agent's command after `--`, or else its --url";
+        return Err(CheckError::Usage(usage.to_owned()));
+    }
+    let mut trial = Trial::begin(options, Side::Agent, agent.invocation())?;
+    let Table { cases, prompts } = Table::new();
+    let mut cases = trial.select(cases)?;
+    let subject = Arc::new(Subject::new(agent, options, &trial.recorder)?);
+    let pool = Pool::default();
+    let context = |verdicts| Context::new(&subject, &pool, verdicts);
+
+    let cx = context(trial.verdicts(CONTACT));
+    if let Err(end) = contact::open(&cx).await {
+        return Ok(trial.abandon(end.rule, end.stop, &end.stderr_tail));
+    }
+    let _ = cx.release(Ok(())).await;
+    cases.retain(|case| case.rules.iter().any(|rule| subject.is_bound_by(rule)));
+
+    let prompts_of = |case: &RuleCase<Context>| prompts[case.id()];
+    let most: usize = cases.iter().map(|case| prompts_of(case).most()).sum();
+    let no_turns = match subject.no_sessions.get() {
+        Some(stop) => Some(stop.clone()),
+        None if agent.no_prompts || most == 0 => Some(Stop::unexercised("no prompts were sent")),
+        None => {
+            let most = most + 1;
+            trial.say(&format!("Sending up to {most} prompts; --no-prompts sends none."));
+            let ending = cx.release(contact::first_turn(&cx).await).await;
+            ending.err().filter(|_| !cx.may_prompt())
+        }
+    };
+    if let Some(why) = no_turns {
+        let why = if why.kind == StopKind::Blocked { why } else { Stop::unexercised(why) };
+        for case in cases.extract_if(.., |case| matches!(prompts_of(case), Prompts::Needs(_))) {
+            trial.leave_out(&case, why.clone());
+        }
+        if why.kind == StopKind::Blocked {
+            let _ = trial.verdicts(CONTACT).give("prompt.1", Err(why));
+        }
+    }
+
+    let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);
+    trial.run(&cases, longest_wait * MAX_WAITS, context).await;
+    let idle = std::mem::take(&mut *lock(&pool));
+    futures::future::join_all(idle.iter().map(client::Client::hang_up)).await;
+    trial.finish()
+}

@@ -1,0 +1,106 @@
+//! Which agent to check, and what it needs.
+
+use std::process::Command;
+use std::time::Duration;
+
+use interop_transcript::is_key_like;
+use interop_wire::http::{HeaderName, HeaderValue};
+use interop_wire::parse_header;
+
+use crate::options::{defaults, limit_flag, seconds};
+use crate::trial::{HIDDEN, Invocation};
+
+/// An agent, and how to talk to it. Give it a `command` or a `url`.
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct AgentCheck {
+    /// The agent's command line, for stdio
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+    /// The agent's endpoint: http, https, ws or wss
+    #[arg(long, conflicts_with = "command")]
+    pub url: Option<String>,
+    /// Set a variable for the agent's process
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, conflicts_with = "url")]
+    pub env: Vec<(String, String)>,
+    /// Send a header with every request
+    #[arg(long, value_name = "NAME: VALUE", value_parser = parse_header, requires = "url")]
+    pub header: Vec<(HeaderName, HeaderValue)>,
+    /// The sessions' folder, for an agent that cannot see this machine's files
+    #[arg(long, value_name = "DIR", requires = "url")]
+    pub remote_cwd: Option<String>,
+    /// Log in with this method on each connection
+    #[arg(long, value_name = "ID")]
+    pub auth_method: Option<String>,
+    /// Test `logout` too, which ends the agent's login
+    #[arg(long)]
+    pub allow_logout: bool,
+
+    /// A prompt that the agent answers soon
+    #[arg(long, value_name = "TEXT", help_heading = "Prompts")]
+    #[arg(default_value = "Reply with the one word: ready")]
+    pub prompt: String,
+    /// A prompt that keeps the agent talking, for the turns that are cancelled
+    #[arg(long, value_name = "TEXT", help_heading = "Prompts")]
+    #[arg(default_value = "Count from 1 to 400 in words, one number per line. Use no tools.")]
+    pub long_prompt: String,
+    /// Send no prompts, and leave the rules about turns unexercised
+    #[arg(long, help_heading = "Prompts")]
+    pub no_prompts: bool,
+    /// How long one turn may take
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    #[arg(help_heading = "Limits")]
+    pub turn_timeout: Duration,
+}
+
+impl Default for AgentCheck {
+    fn default() -> Self {
+        defaults()
+    }
+}
+
+impl AgentCheck {
+    /// The agent that this command line starts.
+    pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { command: words.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// The agent that listens at this URL.
+    pub fn url(url: impl Into<String>) -> Self {
+        Self { url: Some(url.into()), ..Self::default() }
+    }
+
+    /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
+    pub(super) fn process(&self) -> Command {
+        let mut command = Command::new(self.command.first().map_or("", String::as_str));
+        command.args(self.command.iter().skip(1)).envs(self.env.iter().cloned());
+        command
+    }
+
+    pub(super) fn invocation(&self) -> Invocation {
+        let usual = Self::default();
+        let variable = |(name, value): &(String, String)| {
+            ("--env", format!("{name}={}", if is_key_like(name) { HIDDEN } else { value }))
+        };
+        let mut pairs: Vec<_> = self.env.iter().map(variable).collect();
+        pairs.extend(self.header.iter().map(|(name, _)| ("--header", format!("{name}: {HIDDEN}"))));
+        let texts = [
+            ("--remote-cwd", self.remote_cwd.as_ref()),
+            ("--auth-method", self.auth_method.as_ref()),
+            ("--prompt", Some(&self.prompt).filter(|text| **text != usual.prompt)),
+            ("--long-prompt", Some(&self.long_prompt).filter(|text| **text != usual.long_prompt)),
+        ];
+        pairs.extend(texts.into_iter().filter_map(|(flag, text)| Some((flag, text?.clone()))));
+        let mut flags: Vec<_> =
+            pairs.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect();
+        flags.extend(self.allow_logout.then(|| "--allow-logout".to_owned()));
+        flags.extend(self.no_prompts.then(|| "--no-prompts".to_owned()));
+        flags.extend(limit_flag("--turn-timeout", self.turn_timeout, usual.turn_timeout));
+        Invocation { flags, command: self.command.clone(), url: self.url.clone() }
+    }
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}

@@ -1,0 +1,182 @@
+//! A prompt, from its request to its answer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
+use serde_json::{Value, json};
+
+use super::client::{Client, Session, refused};
+
+/// The cases look only for short tokens in what an agent says.
+const KEPT_BYTES: usize = 1024 * 1024;
+
+/// A turn that may still be running. Waiting on it is safe to cancel.
+pub(super) struct Turn {
+    /// The text of the session's updates so far.
+    pub said: String,
+    /// Whether the agent has sent any output of its own for it.
+    pub has_output: bool,
+    /// Whether any of that output was a message, and not a thought or a tool call.
+    pub has_spoken: bool,
+    client: Client,
+    session: String,
+    pending: Pending,
+    watch: Watch,
+    deadline: Instant,
+    answer: Option<Arc<Message>>,
+    /// We have asked the agent to stop it.
+    is_stopped: bool,
+}
+
+pub(super) fn text(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+/// The update in a message, if it is one for this session.
+pub(super) fn update_of<'a>(message: &'a Message, session: &str) -> Option<&'a Value> {
+    (message.method() == Some("session/update") && message["params"]["sessionId"] == session)
+        .then(|| &message["params"]["update"])
+}
+
+pub(super) fn stop_reason(answer: &Message) -> Option<&str> {
+    answer.result()?["stopReason"].as_str()
+}
+
+impl Client {
+    /// Starts a turn with these content blocks.
+    pub async fn prompt_with(&self, session: &str, blocks: Vec<Value>) -> Result<Turn, Stop> {
+        self.host.set_cancelled(session, false);
+        let watch = self.peer.watch();
+        let params = json!({"sessionId": session, "prompt": blocks});
+        Ok(Turn {
+            said: String::new(),
+            has_output: false,
+            has_spoken: false,
+            client: self.clone(),
+            session: session.to_owned(),
+            pending: self.peer.request("session/prompt", params).await?,
+            watch,
+            deadline: Instant::now() + self.subject.settings.turn_timeout,
+            answer: None,
+            is_stopped: false,
+        })
+    }
+
+    /// Starts a turn with this text.
+    pub async fn prompt(&self, session: &Session, words: &str) -> Result<Turn, Stop> {
+        self.prompt_with(&session.id, vec![text(words)]).await
+    }
+
+    /// Starts a turn that is soon over.
+    pub async fn short_prompt(&self, session: &Session) -> Result<Turn, Stop> {
+        self.prompt(session, &self.subject.settings.prompt).await
+    }
+
+    /// Holds if a short turn ends with a result.
+    pub async fn short_turn(&self, session: &Session) -> CaseResult {
+        self.short_prompt(session).await?.completes("the prompt").await
+    }
+}
+
+impl Turn {
+    /// The id of its request.
+    pub fn id(&self) -> &Value {
+        &self.pending.id
+    }
+
+    /// Whether its answer has arrived.
+    pub fn is_over(&self) -> bool {
+        self.pending.is_answered()
+    }
+
+    /// The next message that fits, or `None` if the turn ends first.
+    pub async fn until(
+        &mut self,
+        mut fits: impl FnMut(&Message) -> bool,
+    ) -> Result<Option<Arc<Message>>, Stop> {
+        while self.answer.is_none() {
+            let left = self.deadline.saturating_duration_since(Instant::now());
+            let next = match self.watch.expect_within(left, "the end of the turn", |_| true).await {
+                Err(stop) if stop.kind != StopKind::Timeout => return Err(stop),
+                Ok(message) if left > Duration::ZERO || self.is_over() => message,
+                _ => return Err(self.overdue().await),
+            };
+            self.take_in(&next);
+            if fits(&next) {
+                return Ok(Some(next));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for the agent's first output. False if the turn ends without any.
+    pub async fn first_output(&mut self) -> Result<bool, Stop> {
+        while !self.has_output && self.until(|_| true).await?.is_some() {}
+        Ok(self.has_output)
+    }
+
+    /// Its answer, be that a result or an error.
+    pub async fn end(&mut self) -> Result<Arc<Message>, Stop> {
+        self.until(|_| false).await?;
+        self.pending.response().await
+    }
+
+    /// Holds if it ends with a result. `what` names the prompt.
+    pub async fn completes(&mut self, what: &str) -> CaseResult {
+        let answer = self.end().await?;
+        answer
+            .result()
+            .map(|_| format!("{what} got a result"))
+            .ok_or_else(|| refused(what, &answer))
+    }
+
+    /// Sends `session/cancel`.
+    pub async fn cancel(&mut self) -> Result<(), Stop> {
+        self.stopping();
+        self.client.peer.notify("session/cancel", json!({"sessionId": self.session})).await
+    }
+
+    /// Notes that the agent is being told to stop, and gives it a whole turn's time for that.
+    pub fn stopping(&mut self) {
+        self.is_stopped = true;
+        self.deadline = Instant::now() + self.client.subject.settings.turn_timeout;
+        self.client.host.set_cancelled(&self.session, true);
+    }
+
+    fn take_in(&mut self, message: &Arc<Message>) {
+        if message.awaited && message.id() == Some(self.id()) {
+            self.answer = Some(Arc::clone(message));
+        } else if let Some(update) = update_of(message, &self.session) {
+            let kinds = ["agent_message_chunk", "agent_thought_chunk", "tool_call"];
+            let kind = update["sessionUpdate"].as_str().unwrap_or_default();
+            let is_output = kinds.contains(&kind) && update["content"]["text"] != "";
+            self.has_output |= is_output;
+            self.has_spoken |= is_output && kind == "agent_message_chunk";
+            if is_output && self.said.len() < KEPT_BYTES {
+                self.said += update["content"]["text"].as_str().unwrap_or_default();
+            }
+        }
+    }
+
+    /// The spec sets no limit on a turn. One that can still be cancelled is slow, and not broken.
+    async fn overdue(&mut self) -> Stop {
+        let limit = self.client.subject.settings.turn_timeout;
+        if !self.is_stopped && self.cancel().await.is_ok() && self.pending.response().await.is_ok()
+        {
+            let seconds = limit.as_secs_f64();
+            return Stop::unexercised(format!(
+                "a turn outlasted the --turn-timeout of {seconds} s"
+            ));
+        }
+        Stop::timeout("the end of a turn, even after it was cancelled", limit)
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if !self.is_over() {
+            self.client.spend();
+        }
+    }
+}
