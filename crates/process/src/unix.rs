@@ -1,15 +1,19 @@
 //! Signals, process groups, limits and standard streams on Linux and macOS.
 
+use std::env;
+use std::ffi::OsStr;
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::unix::AsyncFd;
+use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::process::Command;
@@ -105,6 +109,57 @@ pub fn own_stdio() -> io::Result<(Input, Output)> {
         Kind::Other => Box::new(tokio::io::stdout()),
     };
     Ok((input, output))
+}
+
+/// Waits until nobody reads this process's standard output any more, which a file never shows.
+pub async fn output_closed() {
+    let stdout = io::stdout().as_fd().try_clone_to_owned();
+    if let Ok(stdout) = stdout.and_then(|stdout| AsyncFd::with_interest(stdout, Interest::WRITABLE)) {
+        while let Ok(mut state) = stdout.writable().await {
+            if state.ready().is_write_closed() {
+                return;
+            }
+            state.clear_ready();
+        }
+    }
+    std::future::pending().await
+}
+
+/// A process that sleeps while this one lives, and acts only if this one is killed outright.
+#[derive(Debug)]
+#[must_use = "dropping an heir dismisses it"]
+pub struct Heir(std::process::Child);
+
+impl Heir {
+    /// The end of its input is how it learns of our death.
+    const SCRIPT: &str = r#"while read -r line; do [ "$line" = dismissed ] && exit; group=$line; done
+        [ -z "$group" ] || kill -s KILL -- "-$group" 2>/dev/null
+        exec "$@""#;
+
+    /// An heir that will run this program again, with the same arguments and one more variable.
+    pub fn appoint(variable: &str, value: &OsStr) -> io::Result<Self> {
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.args(["-c", Self::SCRIPT, "heir"]).arg(env::current_exe()?).args(env::args_os().skip(1));
+        shell.env(variable, value).env_remove("group").stdin(Stdio::piped()).stdout(Stdio::null());
+        shell.process_group(0).spawn().map(Self)
+    }
+
+    /// Has it kill the process group of this [`Tree`](crate::Tree)'s first process beforehand.
+    pub fn entrust(&mut self, pid: u32) {
+        self.tell(pid);
+    }
+
+    fn tell(&mut self, line: impl Display) {
+        // An heir that has been killed itself is no reason to stop.
+        let _ = self.0.stdin.as_mut().map(|input| input.write_all(format!("{line}\n").as_bytes()));
+    }
+}
+
+impl Drop for Heir {
+    fn drop(&mut self) {
+        self.tell("dismissed");
+        let _ = self.0.wait();
+    }
 }
 
 enum Kind {

@@ -55,6 +55,13 @@ impl Recorder {
         self
     }
 
+    /// Ends the transcript: no sink gets another event.
+    pub fn stop(&self) {
+        if let Some(mut state) = self.state() {
+            state.sinks.clear();
+        }
+    }
+
     /// Masks this variable's value from here on, if its name is key-like.
     pub fn learn_variable(&self, name: &str, value: &str) {
         if let Some(mut state) = self.state() {

@@ -142,6 +142,12 @@ pub struct Exit {
     pub killed: bool,
 }
 
+impl Exit {
+    pub(crate) fn event(self) -> What {
+        What::Exit { code: self.code, signal: self.signal, killed: self.killed }
+    }
+}
+
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.code, self.signal) {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, request, response};
+use http::header::ORIGIN;
+use http::{HeaderMap, HeaderName, HeaderValue, Uri, request, response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use interop_transcript::{Headers, HttpRequest, HttpResponse, MAX_FRAME_BYTES, Stream, What};
@@ -33,6 +34,14 @@ pub(crate) fn lists(headers: &HeaderMap, name: HeaderName, token: &str) -> bool 
     values
         .flat_map(|value| value.split(','))
         .any(|item| item.split(';').next().is_some_and(|it| it.trim().eq_ignore_ascii_case(token)))
+}
+
+/// Whether a request comes from a web page that is not on this machine.
+pub(crate) fn has_foreign_origin(headers: &HeaderMap) -> bool {
+    headers.get(ORIGIN).is_some_and(|origin| {
+        !Uri::try_from(origin.as_bytes())
+            .is_ok_and(|origin| matches!(origin.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
+    })
 }
 
 /// The stream that a request's headers name.

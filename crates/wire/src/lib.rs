@@ -7,6 +7,8 @@
 //! | client | [`spawn`] | [`Endpoint::connect`] |
 //! | agent | [`serve_stdio`] | [`Server::accept`] |
 //!
+//! [`pass_stdio`] and [`Proxy`] are neither: they stand between two peers, and only record.
+//!
 //! A [`Frame`] is bytes, valid or not. This crate looks inside one only as far as HTTP routing
 //! needs. Every queue is bounded, so a peer that stops reading makes [`Sender::send`] wait.
 
@@ -18,6 +20,7 @@ mod frame;
 #[cfg(test)]
 mod framing_tests;
 mod heads;
+mod proxy;
 mod queue;
 mod server;
 mod sse;
@@ -31,6 +34,7 @@ pub use frame::{Delivery, Frame};
 pub use heads::{CONNECTION_ID, SESSION_ID, parse_header};
 pub use http;
 pub use interop_transcript::{MAX_FRAME_BYTES, Recorder, Side, Stream, Transport};
+pub use proxy::{Proxy, pass_stdio};
 pub use queue::{Receiver, Sender};
 pub use server::{Server, ServerOptions, Tamper};
 pub use stdio::{OnStderr, over_streams, serve_stdio, spawn};

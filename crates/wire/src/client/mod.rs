@@ -2,8 +2,8 @@
 
 mod cookies;
 mod link;
-mod pool;
-mod socket;
+pub(crate) mod pool;
+pub(crate) mod socket;
 mod streams;
 mod upgrade;
 
@@ -82,6 +82,10 @@ impl Endpoint {
     /// The transport that the URL's scheme picks.
     pub fn transport(&self) -> Transport {
         self.target.transport
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.target.address
     }
 
     /// The same endpoint with sockets of its own.

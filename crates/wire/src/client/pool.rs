@@ -20,14 +20,14 @@ use crate::{Error, lock};
 const REUSE_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub(super) struct Pool {
+pub(crate) struct Pool {
     idle: Mutex<Vec<(Channel, Instant)>>,
     /// Held while dialling, so that requests which start together share one HTTP/2 socket.
     http2: tokio::sync::Mutex<Option<http2::SendRequest<Full<Bytes>>>>,
 }
 
 /// A socket that is ready for a request.
-pub(super) enum Channel {
+pub(crate) enum Channel {
     Http1(http1::SendRequest<Full<Bytes>>),
     Http2(http2::SendRequest<Full<Bytes>>),
 }

@@ -21,7 +21,7 @@ use crate::Error;
 pub(super) type Socket = Either<Tcp, Box<TlsStream<Tcp>>>;
 
 /// Where a server is.
-pub(super) struct Address {
+pub(crate) struct Address {
     /// With the scheme `http` or `https`, also for WebSocket.
     pub uri: Uri,
     /// The value of the `Host` header.
@@ -55,7 +55,7 @@ impl Address {
     }
 
     /// A new socket, and whether HTTP/2 is to be spoken on it.
-    pub async fn dial(&self, version: HttpVersion) -> Result<(Socket, bool), Error> {
+    pub(super) async fn dial(&self, version: HttpVersion) -> Result<(Socket, bool), Error> {
         let address = || format!("{}:{}", self.host, self.port);
         self.try_dial(version).await.map_err(|cause| Error::Connect { address: address(), cause })
     }

@@ -8,12 +8,16 @@ mod registry;
 mod routes;
 
 use std::convert::Infallible;
+use std::error::Error;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{request, response};
+use bytes::Bytes;
+use futures::FutureExt;
+use http::{Request, Response, request, response};
+use hyper::body::{Body, Incoming};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
@@ -94,7 +98,11 @@ impl Server {
         let context =
             Arc::new(Context { options, registry: Registry::default(), accepted: sender });
         let mut tasks = JoinSet::new();
-        tasks.spawn(serve(listener, Arc::clone(&context)));
+        let shared = Arc::clone(&context);
+        tasks.spawn(serve(listener, move |peer, request| {
+            let context = Arc::clone(&shared);
+            async move { routes::answer(&context, peer, request).await }
+        }));
         tasks.spawn(async move { context.registry.reap(context.options.abandon_after).await });
         Ok(Self { port, accepted, _tasks: tasks })
     }
@@ -119,14 +127,21 @@ impl Server {
     }
 }
 
-fn listen(port: u16) -> io::Result<TcpListener> {
+pub(crate) fn listen(port: u16) -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
     socket.set_reuseaddr(true)?;
     socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
     socket.listen(BACKLOG)
 }
 
-async fn serve(listener: TcpListener, context: Arc<Context>) {
+/// Answers the requests on every socket that comes, in either version of HTTP.
+pub(crate) async fn serve<F, B>(
+    listener: TcpListener,
+    answer: impl Fn(SocketAddr, Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    F: Future<Output = Response<B>> + Send + 'static,
+    B: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder
         .http2()
@@ -146,11 +161,8 @@ async fn serve(listener: TcpListener, context: Arc<Context>) {
         };
         // With Nagle's algorithm on, every turn would wait 40 ms for a delayed acknowledgement.
         let _ = socket.set_nodelay(true);
-        let (builder, context) = (Arc::clone(&builder), Arc::clone(&context));
-        let service = service_fn(move |request| {
-            let context = Arc::clone(&context);
-            async move { Ok::<_, Infallible>(routes::answer(&context, peer, request).await) }
-        });
+        let (builder, answer) = (Arc::clone(&builder), answer.clone());
+        let service = service_fn(move |request| answer(peer, request).map(Ok::<_, Infallible>));
         sockets.spawn(async move {
             // A client that breaks HTTP loses its own socket, and nothing else.
             let _ = builder.serve_connection_with_upgrades(TokioIo::new(socket), service).await;

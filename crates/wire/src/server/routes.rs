@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{self, ACCEPT, CONTENT_TYPE};
-use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri, request};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, request};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
@@ -88,7 +88,7 @@ impl<'a> Exchange<'a> {
         if self.head.uri.path() != PATH {
             return Err((StatusCode::NOT_FOUND, "the endpoint is /acp"));
         }
-        if !self.head.headers.get(header::ORIGIN).is_none_or(is_loopback) {
+        if heads::has_foreign_origin(&self.head.headers) {
             return Err((StatusCode::FORBIDDEN, "only pages on this machine may connect"));
         }
         match self.head.method {
@@ -273,11 +273,6 @@ fn check_session(message: &Envelope<'_>, named: &Stream) -> Result<(), Refusal> 
         }
         _ => Ok(()),
     }
-}
-
-fn is_loopback(origin: &HeaderValue) -> bool {
-    Uri::try_from(origin.as_bytes())
-        .is_ok_and(|origin| matches!(origin.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
 }
 
 fn fresh_id() -> HeaderValue {

@@ -3,9 +3,10 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use bytes::Bytes;
 use interop_process::{GRACE, Tree, exit_signal};
-use interop_transcript::{Recorder, Side, Transport, What};
-use tokio::process::ChildStderr;
+use interop_transcript::{ConnectionLog, Recorder, Side, Transport, What};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{sleep, timeout};
 
 use super::lines::Lines;
@@ -15,7 +16,7 @@ use crate::{Connection, Error, Exit};
 /// How long an agent has to exit by itself once its connection is closed.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A longer line of standard error counts as several.
-const STDERR_LINE_BYTES: usize = 64 * 1024;
+pub(crate) const STDERR_LINE_BYTES: usize = 64 * 1024;
 /// An agent may log without end; a transcript keeps this much of it.
 const RECORDED_STDERR_BYTES: usize = 4 * 1024 * 1024;
 const TAIL_LINES: usize = 10;
@@ -23,12 +24,17 @@ const TAIL_LINES: usize = 10;
 /// Gets each line of an agent's standard error, without the line feed.
 pub type OnStderr = Box<dyn FnMut(&[u8]) + Send>;
 
-/// Starts an agent and becomes its client. Its standard error is always read, so it cannot block.
-pub fn spawn(
-    mut command: Command,
-    recorder: &Recorder,
-    on_stderr: Option<OnStderr>,
-) -> Result<Connection, Error> {
+/// An agent that has just been started, with its three streams.
+pub(crate) struct Launched {
+    pub tree: Tree,
+    /// The command, as a transcript names it.
+    pub line: String,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+pub(crate) fn launch(mut command: Command, recorder: &Recorder) -> Result<Launched, Error> {
     for (name, value) in command.get_envs() {
         let value = value.unwrap_or_default().to_string_lossy();
         recorder.learn_variable(&name.to_string_lossy(), &value);
@@ -39,13 +45,22 @@ pub fn spawn(
 
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut tree = Tree::spawn(command).map_err(|cause| Error::Spawn { program, cause })?;
-    let pid = tree.pid();
-    let (Some(stdin), Some(stdout), Some(stderr)) =
-        (tree.stdin.take(), tree.stdout.take(), tree.stderr.take())
-    else {
-        unreachable!("all three streams are piped");
-    };
+    match (tree.stdin.take(), tree.stdout.take(), tree.stderr.take()) {
+        (Some(stdin), Some(stdout), Some(stderr)) => {
+            Ok(Launched { tree, line, stdin, stdout, stderr })
+        }
+        _ => unreachable!("all three streams are piped"),
+    }
+}
 
+/// Starts an agent and becomes its client. Its standard error is always read, so it cannot block.
+pub fn spawn(
+    command: Command,
+    recorder: &Recorder,
+    on_stderr: Option<OnStderr>,
+) -> Result<Connection, Error> {
+    let Launched { mut tree, line, stdin, stdout, stderr } = launch(command, recorder)?;
+    let pid = tree.pid();
     let (shared, receiver) = Shared::open(recorder, Transport::Stdio, Side::Client, &line);
     let mut connection = shared.start(receiver, |shared, outbox| async move {
         let writing = async {
@@ -64,11 +79,7 @@ pub fn spawn(
             }?;
             // The pipes are at their end by now, unless the agent passed them to a stranger.
             let _ = timeout(GRACE, reading).await;
-            shared.log.record(|| What::Exit {
-                code: exit.code,
-                signal: exit.signal,
-                killed: exit.killed,
-            });
+            shared.log.record(|| exit.event());
             shared.state.send_modify(|state| state.exit = Some(exit));
             Ok(())
         };
@@ -84,23 +95,36 @@ async fn outlive(shared: &Shared, tree: &mut Tree) -> Result<Exit, Error> {
         shared.until(|state| state.closing).await;
         sleep(PATIENCE).await;
     };
-    let killed = tokio::select! { _ = tree.wait() => false, () = overstayed => true };
+    outlast(tree, overstayed).await
+}
+
+/// Waits for the agent to exit or for `enough`, and then stops all that is left of it.
+pub(crate) async fn outlast(tree: &mut Tree, enough: impl Future) -> Result<Exit, Error> {
+    let killed = tokio::select! { _ = tree.wait() => false, _ = enough => true };
     let status = tree.stop(GRACE).await.map_err(Error::broken)?;
     Ok(Exit { code: status.code(), signal: exit_signal(status), killed })
 }
 
+/// Records the lines of a standard error, up to the limit.
+pub(crate) fn stderr_recorder(log: &ConnectionLog) -> impl FnMut(&Bytes) {
+    let mut recorded = 0;
+    move |line| {
+        if recorded < RECORDED_STDERR_BYTES {
+            // An event costs more than its text, which matters when the lines are short.
+            recorded += line.len() + 64;
+            log.record(|| What::Stderr { text: line.clone().into() });
+        }
+    }
+}
+
 async fn relay(shared: &Shared, stderr: ChildStderr, mut on_stderr: Option<OnStderr>) {
     let mut lines = Lines::new(stderr, STDERR_LINE_BYTES);
-    let mut recorded = 0;
+    let mut record = stderr_recorder(&shared.log);
     while let Ok(Some((line, _))) = lines.next().await {
         if let Some(on_stderr) = &mut on_stderr {
             on_stderr(&line);
         }
-        if recorded < RECORDED_STDERR_BYTES {
-            // An event costs more than its text, which matters when the lines are short.
-            recorded += line.len() + 64;
-            shared.log.record(|| What::Stderr { text: line.clone().into() });
-        }
+        record(&line);
         shared.state.send_if_modified(|state| {
             if state.stderr_tail.len() == TAIL_LINES {
                 state.stderr_tail.pop_front();

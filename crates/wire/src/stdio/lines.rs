@@ -32,23 +32,40 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     /// The next line without its line feed, or `None` at the end of the input.
     pub async fn next(&mut self) -> io::Result<Option<(Bytes, LineEnd)>> {
         loop {
-            let window = self.buffer.len().min(self.limit + 1);
-            if let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..window]) {
-                let line = self.take(self.searched + offset);
-                self.buffer.advance(1);
-                return Ok(Some((line, LineEnd::Newline)));
+            if let Some(line) = self.buffered() {
+                return Ok(Some(line));
             }
-            if window > self.limit {
-                return Ok(Some((self.take(self.limit), LineEnd::Limit)));
-            }
-            self.searched = window;
-            if self.buffer.capacity() - window < READ_BYTES / 8 {
-                self.buffer.reserve(READ_BYTES.max(window));
-            }
-            if self.input.read_buf(&mut self.buffer).await? == 0 {
-                return Ok((window > 0).then(|| (self.take(window), LineEnd::EndOfInput)));
+            if self.fill().await?.is_empty() {
+                return Ok(self.rest());
             }
         }
+    }
+
+    /// The next line, if all of it has been read.
+    pub fn buffered(&mut self) -> Option<(Bytes, LineEnd)> {
+        let window = self.buffer.len().min(self.limit + 1);
+        if let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..window]) {
+            let line = self.take(self.searched + offset);
+            self.buffer.advance(1);
+            return Some((line, LineEnd::Newline));
+        }
+        self.searched = window;
+        (window > self.limit).then(|| (self.take(self.limit), LineEnd::Limit))
+    }
+
+    /// Reads once, and returns what came: nothing at the end of the input.
+    pub async fn fill(&mut self) -> io::Result<&[u8]> {
+        let held = self.buffer.len();
+        if self.buffer.capacity() - held < READ_BYTES / 8 {
+            self.buffer.reserve(READ_BYTES.max(held));
+        }
+        self.input.read_buf(&mut self.buffer).await?;
+        Ok(&self.buffer[held..])
+    }
+
+    /// What follows the last line feed, once the input has ended.
+    pub fn rest(&mut self) -> Option<(Bytes, LineEnd)> {
+        (!self.buffer.is_empty()).then(|| (self.take(self.buffer.len()), LineEnd::EndOfInput))
     }
 
     fn take(&mut self, length: usize) -> Bytes {

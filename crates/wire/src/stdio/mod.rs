@@ -1,6 +1,6 @@
 //! The stdio transport: one frame per line.
 
-mod child;
+pub(crate) mod child;
 pub(crate) mod lines;
 
 use std::io;
