@@ -1,10 +1,125 @@
 //! Stand between a client and an agent; record and judge what passes.
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use anyhow::Context;
+use interop_check::Tap;
+use interop_process::{Heir, block_on, interrupted, raise_file_limit};
+use interop_report::{Outputs, Report, Run, Verdict, write_findings};
+use interop_wire::{ClientOptions, Endpoint, Proxy, pass_stdio};
+
+use super::lint::{Judging, lint};
+
+/// Names the recording of a tap that was killed, to the process that reports in its place.
+const KILLED: &str = "ACP_RUN_KILLED_TAP";
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  acp-run tap --transcript session.jsonl -- my-agent --acp
+  acp-run tap --url http://127.0.0.1:8080/acp --port 8081
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+The report goes to standard error, and to the transcript's name with .txt added.
+With a command, the exit code is the agent's. With --url, it is the verdict's.")]
+pub struct Args {
+    /// The agent, which the tap starts and stands in for
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = "url")]
+    command: Vec<OsString>,
+    /// The agent's HTTP or WebSocket endpoint; the tap prints a local URL for the client
+    #[arg(long, conflicts_with = "command")]
+    url: Option<String>,
+    /// The tap's port on 127.0.0.1 [default: any free one]
+    #[arg(long, conflicts_with = "command")]
+    port: Option<u16>,
+    /// Record in FILE [default: a new file in the cache folder]
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
+    /// Only record
+    #[arg(long, conflicts_with_all = ["Judging", "Outputs"])]
+    no_judge: bool,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let schema = (!args.no_judge).then(|| args.judging.load_schema()).transpose()?;
+    if let Some(transcript) = std::env::var_os(KILLED).map(PathBuf::from) {
+        if let Some(schema) = schema {
+            let mut run = lint(&transcript, &schema, &args.judging)?;
+            run.notes.push("the tap was killed, so this is from its recording".to_owned());
+            report(&args, &transcript, run)?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let agent = args.url.as_ref().map(|url| Endpoint::new(url, ClientOptions::default()));
+    let agent = agent.transpose()?;
+    let inputs: Vec<_> = args.transcript.iter().chain(&args.judging.schema).cloned().collect();
+    args.outputs.check_against(&inputs)?;
+
+    let began = Instant::now();
+    let tap = Tap::new(args.transcript.as_deref(), schema)?;
+    let transcript = tap.transcript().to_owned();
+    let mut heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
+    // Inside the runtime to the end, where signals are caught and connections are still open.
+    block_on(async {
+        let stop = interrupted();
+        say(format_args!("acp-run tap: recording to {}", transcript.display()));
+        let agents_code = if let Some(agent) = agent {
+            raise_file_limit();
+            let port = args.port.unwrap_or_default();
+            let proxy = Proxy::bind(port, agent, tap.recorder())
+                .with_context(|| format!("cannot listen on port {port}"))?;
+            say(format_args!("READY {}\n{}", proxy.port(), proxy.url()));
+            stop.await;
+            None
+        } else {
+            let mut command = Command::new(&args.command[0]);
+            command.args(&args.command[1..]);
+            let exit = pass_stdio(command, tap.recorder(), |pid| heir.entrust(pid), stop).await?;
+            exit.code.or(exit.signal.map(|signal| 128 + signal)).and_then(|code| code.try_into().ok())
+        };
+        let mut verdict = Verdict::Pass;
+        if let Some(judgement) = tap.finish() {
+            let (name, seconds) = (transcript.display().to_string(), began.elapsed().as_secs_f64());
+            let mut run = judgement.run(name, seconds, args.judging.view());
+            run.transcripts.push(transcript.clone());
+            run.rerun = Some(args.judging.rerun(&transcript));
+            verdict = report(&args, &transcript, run)?;
+        }
+        Ok(agents_code.unwrap_or(verdict.exit_code()).into())
+    })
+}
+
+/// Files come first, since nobody may be reading standard error any more.
+fn report(args: &Args, transcript: &Path, run: Run) -> anyhow::Result<Verdict> {
+    let report = Report::new(vec![run]);
+    let run = &report.runs[0];
+    args.outputs.write(&report)?;
+    // Editors seldom show an agent's standard error.
+    if transcript.is_file() {
+        let page = transcript.with_added_extension("txt");
+        let write = || {
+            let mut file = File::create(&page)?;
+            file.set_permissions(fs::metadata(transcript)?.permissions())?;
+            write_findings(&mut file, run, false)
+        };
+        match write() {
+            Ok(()) => say(format_args!("acp-run tap: the report is in {}", page.display())),
+            Err(error) => say(format_args!("cannot write {}: {error}", page.display())),
+        }
+    }
+    let _ = write_findings(&mut io::stderr().lock(), run, io::stderr().is_terminal());
+    Ok(report.verdict)
+}
+
+/// One write, so that the agent's own lines cannot cut into it.
+fn say(text: std::fmt::Arguments<'_>) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }

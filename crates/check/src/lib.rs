@@ -6,11 +6,13 @@
 mod agent;
 mod error;
 mod options;
+mod tap;
 mod trial;
 
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent};
 pub use error::CheckError;
 pub use options::Options;
+pub use tap::Tap;
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -13,7 +13,8 @@ mod usage;
 use std::time::Duration;
 
 pub use platform::{
-    Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio, raise_file_limit,
+    Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio,
+    raise_file_limit,
 };
 pub use tree::{Tree, stop_all};
 pub use usage::Usage;

@@ -12,7 +12,6 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
-use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -114,12 +113,13 @@ pub fn own_stdio() -> io::Result<(Input, Output)> {
 /// Waits until nobody reads this process's standard output any more, which a file never shows.
 pub async fn output_closed() {
     let stdout = io::stdout().as_fd().try_clone_to_owned();
-    if let Ok(stdout) = stdout.and_then(|stdout| AsyncFd::with_interest(stdout, Interest::WRITABLE)) {
-        while let Ok(mut state) = stdout.writable().await {
-            if state.ready().is_write_closed() {
+    if let Ok(stdout) = stdout.and_then(pipe::Sender::from_owned_fd_unchecked) {
+        while let Ok(state) = stdout.ready(Interest::WRITABLE).await {
+            if state.is_write_closed() {
                 return;
             }
-            state.clear_ready();
+            // Forgets that there is room, so that the next wait is for a change.
+            let _ = stdout.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
         }
     }
     std::future::pending().await
@@ -139,7 +139,10 @@ impl Heir {
     /// An heir that will run this program again, with the same arguments and one more variable.
     pub fn appoint(variable: &str, value: &OsStr) -> io::Result<Self> {
         let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", Self::SCRIPT, "heir"]).arg(env::current_exe()?).args(env::args_os().skip(1));
+        shell
+            .args(["-c", Self::SCRIPT, "heir"])
+            .arg(env::current_exe()?)
+            .args(env::args_os().skip(1));
         shell.env(variable, value).env_remove("group").stdin(Stdio::piped()).stdout(Stdio::null());
         shell.process_group(0).spawn().map(Self)
     }

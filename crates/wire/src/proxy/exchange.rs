@@ -1,8 +1,8 @@
 //! Records one HTTP request and its response, on the protocol connection that they belong to.
 
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::task::{self, Poll, ready};
 
 use bytes::Bytes;

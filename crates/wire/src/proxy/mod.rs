@@ -101,7 +101,8 @@ impl Context {
             Err(error) => {
                 exchange.failed(Side::Client, &error);
                 let is_large = matches!(error, Error::Oversized);
-                let status = if is_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
+                let status =
+                    if is_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
                 return refusal(status, error);
             }
         };
@@ -109,7 +110,9 @@ impl Context {
         match self.forward(head, body, &mut exchange).await {
             Ok(response) => response.map(|body| match body {
                 Content::Whole(bytes) => Either::Left(Full::new(bytes)),
-                Content::Coming(body, channel) => Either::Right(Passing::new(body, channel, exchange)),
+                Content::Coming(body, channel) => {
+                    Either::Right(Passing::new(body, channel, exchange))
+                }
             }),
             Err(error) => {
                 exchange.failed(Side::Agent, &error);

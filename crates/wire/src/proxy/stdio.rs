@@ -44,7 +44,9 @@ pub async fn pass_stdio(
     };
     let mut stop = std::pin::pin!(maybe_done(stop));
     let exit = {
-        let enough = async { tokio::select! { () = &mut stop => {}, () = client_left => {} } };
+        let enough = async {
+            tokio::select! { () = &mut stop => {}, () = client_left => {} }
+        };
         let mut ending = std::pin::pin!(outlast(&mut tree, enough));
         tokio::select! { exit = &mut ending => exit, () = &mut from_agent => ending.await }?
     };
@@ -69,7 +71,9 @@ async fn pass_frames(
         match (std::mem::replace(&mut is_oversized, end == LineEnd::Limit), end) {
             (true, _) => 0,
             (false, LineEnd::Limit) => log.record(|| What::Oversized { from }),
-            (false, _) => log.record(|| What::Frame(Frame { unterminated, ..Frame::new(from, line) })),
+            (false, _) => {
+                log.record(|| What::Frame(Frame { unterminated, ..Frame::new(from, line) }))
+            }
         };
     };
     if pass(Lines::new(input, MAX_FRAME_BYTES), &mut output, record).await {

@@ -46,7 +46,9 @@ async fn pass(
         while let Some(seen) = messages.next() {
             match seen {
                 Seen::Message { binary, bytes } => {
-                    connection.log.record(|| What::Frame(Frame { binary, ..Frame::new(from, bytes) }));
+                    connection
+                        .log
+                        .record(|| What::Frame(Frame { binary, ..Frame::new(from, bytes) }));
                 }
                 Seen::Oversized => drop(connection.log.record(|| What::Oversized { from })),
                 Seen::Close(closing) => connection.closed(from, closing),
@@ -99,7 +101,8 @@ impl Messages {
                 self.message.clear();
             }
             let is_data = matches!(header.opcode, OpCode::Data(_));
-            if length > (MAX_FRAME_BYTES - self.message.len()) as u64 || is_data && self.is_dropped {
+            if length > (MAX_FRAME_BYTES - self.message.len()) as u64 || is_data && self.is_dropped
+            {
                 self.to_skip = length.saturating_add(start as u64);
                 self.message = Vec::new();
                 match std::mem::replace(&mut self.is_dropped, true) {
@@ -116,7 +119,8 @@ impl Messages {
             }
             if header.opcode == OpCode::Control(Control::Close) {
                 let code = payload.try_get_u16().ok();
-                let reason = (!payload.is_empty()).then(|| String::from_utf8_lossy(&payload).into());
+                let reason =
+                    (!payload.is_empty()).then(|| String::from_utf8_lossy(&payload).into());
                 return Some(Seen::Close(Closing { code, reason }));
             }
             if is_data {
