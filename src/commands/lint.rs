@@ -82,7 +82,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(report.verdict.exit_code().into())
 }
 
-fn lint(file: &Path, schema: &Schema, judging: &Judging) -> anyhow::Result<Run> {
+/// Judges one recording.
+pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> anyhow::Result<Run> {
     let began = Instant::now();
     let mut monitor = Monitor::new(schema.clone(), []);
     let mut reader = Reader::open(file)?;

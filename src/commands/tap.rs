@@ -83,7 +83,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let mut command = Command::new(&args.command[0]);
             command.args(&args.command[1..]);
             let exit = pass_stdio(command, tap.recorder(), |pid| heir.entrust(pid), stop).await?;
-            exit.code.or(exit.signal.map(|signal| 128 + signal)).and_then(|code| code.try_into().ok())
+            exit.code
+                .or(exit.signal.map(|signal| 128 + signal))
+                .and_then(|code| code.try_into().ok())
         };
         let mut verdict = Verdict::Pass;
         if let Some(judgement) = tap.finish() {

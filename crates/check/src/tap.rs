@@ -69,7 +69,8 @@ fn new_file() -> Result<PathBuf, CheckError> {
     let create = || {
         fs::create_dir_all(&folder)?;
         let prefix = format!("{now}-");
-        let file = tempfile::Builder::new().prefix(&prefix).suffix(".jsonl").tempfile_in(&folder)?;
+        let file =
+            tempfile::Builder::new().prefix(&prefix).suffix(".jsonl").tempfile_in(&folder)?;
         Ok(file.keep()?.1)
     };
     create().map_err(CheckError::writing(&folder))
