@@ -106,6 +106,7 @@ final class SessionSteps {
   }
 
   private static String close(Run run) throws InterruptedException {
+    Checks.has(run.initialized(), "/agentCapabilities/sessionCapabilities/close");
     Conversation session = run.session();
     Future<PromptResponse> slow = session.startTicking("#slow");
     run.client().closeSession(new CloseSessionRequest(session.id())).block();
@@ -118,6 +119,7 @@ final class SessionSteps {
   }
 
   private static String delete(Run run) {
+    Checks.has(run.initialized(), "/agentCapabilities/sessionCapabilities/delete");
     run.client().deleteSession(new DeleteSessionRequest(run.session().id())).block();
     run.client().deleteSession(new DeleteSessionRequest("no-such-session")).block();
     return "deleted a session and an unknown id";
