@@ -4,4 +4,5 @@ mod explain;
 mod help;
 mod lint;
 mod reference;
+mod runner;
 mod support;

@@ -30,7 +30,9 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
             .extend(silent.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")));
         if let Some(first) = silent.first() {
             if played.failures.is_empty() {
-                let detail = format!("no STEP line for {} steps, from `{first}` on", silent.len());
+                let more = silent.len() - 1;
+                let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+                let detail = format!("the client printed no STEP line for `{first}`{more}");
                 results.push(Outcome::new("steps", Status::Fail, detail));
             }
             // Whatever else is missing is missing for the same reason.
