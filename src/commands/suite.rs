@@ -54,10 +54,13 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     /// Build what the selection needs, and run nothing
-    #[arg(long, visible_alias = "prepare")]
+    #[arg(long, group = "stage")]
     prepare_only: bool,
+    /// Like --prepare-only, but a failed build gives exit code 2
+    #[arg(long, group = "stage", hide_short_help = true)]
+    prepare: bool,
     /// Build nothing: an earlier --prepare-only did
-    #[arg(long, conflicts_with = "prepare_only")]
+    #[arg(long, group = "stage")]
     prepared: bool,
     /// Look for free ports from here up [default: 20000]
     #[arg(long, value_name = "PORT", env = "IT_PORT_BASE", value_parser = clap::value_parser!(u16).range(1024..))]
@@ -121,7 +124,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     command.extend(args.tap.then(|| "--tap".to_owned()));
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
-        stage: match (args.prepare_only, args.prepared) {
+        stage: match (args.prepare_only || args.prepare, args.prepared) {
             (true, _) => Stage::Prepare,
             (_, true) => Stage::Prepared,
             _ => Stage::Both,
@@ -136,7 +139,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let ending =
         interop_process::block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
     args.outputs.write(&ending.report)?;
-    Ok(ending.code.into())
+    Ok(if args.prepare && ending.code == 1 { 2 } else { ending.code }.into())
 }
 
 /// Prints each on a line of its own. A closed pipe is no error.

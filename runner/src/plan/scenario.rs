@@ -189,6 +189,10 @@ impl Scenario {
         tools.chain(peers).collect()
     }
 
+    pub(crate) fn client_probes(&self) -> Option<&ClientProbes> {
+        self.cell.as_ref()?.client_probes.as_ref()
+    }
+
     /// Replaces the variables in bash source. A cell's paths must survive spaces in the suite's
     /// own; a config's author does the quoting.
     pub(crate) fn expand_source(&self, variables: &Variables, source: &str) -> String {

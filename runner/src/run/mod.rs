@@ -210,17 +210,18 @@ impl<'a> Session<'a> {
             report.verdict = Verdict::Blocked;
         }
 
-        let failures =
-            if self.slots.len() > 1 { summary::all_failures(&finished) } else { String::new() };
-        let table = if only_built {
+        let (table, totals) = if only_built {
             let unready: Vec<_> = finished.iter().map(|one| one.run.clone()).collect();
             summary::prepared(&unready, self.slots.len(), seconds)
         } else {
-            summary::peers(&report.runs)
-                + &summary::table(&report.runs, seconds, self.settings.jobs)
+            let table = summary::peers(&report.runs) + &summary::table(&report.runs);
+            (table, summary::totals(&report.runs, seconds, self.settings.jobs))
         };
-        self.logs.write("summary.txt", &(summary::plain(&table) + "\n"));
-        self.console.say(&format!("{failures}\n{table}"));
+        self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));
+        // A long table must not scroll the failures away. Those of a lone scenario are already out.
+        let failures =
+            if self.slots.len() > 1 { summary::all_failures(&finished) } else { String::new() };
+        self.console.say(&format!("\n{table}{failures}{totals}"));
 
         let is_blocked =
             |slot: &Slot<'_>| slot.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked);

@@ -3,16 +3,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::env;
+use std::future::pending;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::future::join_all;
 use indexmap::IndexMap;
+use interop_contract::CLIENT_LOST;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::job::{Job, ending};
-use super::output::{Needle, Output};
+use super::output::{Needle, Output, Seen};
 use super::ports::Ports;
 use super::replay::Resumption;
 use super::{Failure, Settings, Slot, assertions, samples};
@@ -74,7 +76,7 @@ pub async fn play<'a>(
             .insert(&*process.name, output.map_err(|error| format!("{}: {error}", log.display()))?);
     }
     let mut env = environment(scenario, settings, &ports, tmp);
-    if let Some(probes) = scenario.cell.as_ref().and_then(|cell| cell.client_probes.as_ref()) {
+    if let Some(probes) = scenario.client_probes() {
         let cases = resumption.map_or(probes.ids.join(","), |from| from.remaining.clone());
         env.push(("RAW_AGENT_CASES".to_owned(), cases));
         resumption
@@ -120,7 +122,8 @@ fn needles(scenario: &Scenario, process: &Process) -> Vec<Needle> {
     let triggers = samples.filter(|s| s.on == Trigger::Line && s.process == process.name);
     let triggers = triggers.map(|sample| Needle::Text(sample.line.clone()));
     let asserted = assertions::needles(&config.assertions, &process.name);
-    asserted.chain(triggers).chain(process.ready.as_ref().map(ready_needle)).collect()
+    let lost = scenario.client_probes().map(|_| Needle::Text(CLIENT_LOST.into()));
+    asserted.chain(triggers).chain(lost).chain(process.ready.as_ref().map(ready_needle)).collect()
 }
 
 /// `READY` must begin its line: "NOT READY" and "ALREADY in use" say the opposite.
@@ -231,6 +234,7 @@ impl Play<'_> {
         let allowed = client.timeout().min(deadline - began).max(Duration::from_secs(1));
         let ended = tokio::select! {
             status = job.wait() => Some(status),
+            () = self.client_lost() => Some(None),
             () = self.overdue(client, began + allowed) => None,
         };
         let seconds = began.elapsed().as_secs();
@@ -243,6 +247,16 @@ impl Play<'_> {
             }
             Some(_) => {}
         }
+    }
+
+    /// Ends when a probe has lost the client. The cell is then played again, so the client's
+    /// remaining steps would only use up their timeouts.
+    async fn client_lost(&self) {
+        let Some(probes) = self.scenario.client_probes() else { return pending().await };
+        let (output, needle) = (&self.outputs[probes.process], Needle::Text(CLIENT_LOST.into()));
+        let losses = |seen: &Seen| seen.sighting(&needle).map_or(0, |found| found.lines);
+        let earlier = losses(&output.seen());
+        output.until(|seen| losses(seen) > earlier).await;
     }
 
     async fn overdue(&self, client: &Process, mut limit: Instant) {

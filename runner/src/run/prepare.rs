@@ -83,6 +83,8 @@ impl<'a> Builder<'a> {
         // The folder stands for its package: two runs must not write the same build output.
         let _lock = loop {
             match try_lock(&command.dir) {
+                // This run holds that lock already.
+                Ok(None) if command.dir.starts_with(self.root.join("logs")) => break Ok(None),
                 Ok(None) if !announced => {
                     self.console.say(&format!("waiting for another run to build {name}"))
                 }

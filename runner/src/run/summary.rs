@@ -93,10 +93,10 @@ pub fn all_failures(finished: &[&Finished]) -> String {
         let title = style(format!("--- {}{others}", printable(&one.run.name))).bold();
         let _ = write!(text, "\n{title}\n{}", failures(one, true));
     }
-    text
+    if text.is_empty() { text } else { text + "\n" }
 }
 
-pub fn table(runs: &[Run], seconds: f64, jobs: u32) -> String {
+pub fn table(runs: &[Run]) -> String {
     let mut rows = vec![["Scenario", "Result", "Time (s)", "Notes"].map(str::to_owned)];
     rows.extend(runs.iter().map(|run| {
         let mut result = verdict(run.status);
@@ -114,22 +114,25 @@ pub fn table(runs: &[Run], seconds: f64, jobs: u32) -> String {
         let result = pad_str(result, results, Alignment::Left, None);
         let _ = writeln!(text, "{}", format!("{name}  {result}  {time:>8}  {notes}").trim_end());
     }
+    text
+}
+
+pub fn totals(runs: &[Run], seconds: f64, jobs: u32) -> String {
     let count = |verdict| runs.iter().filter(|run| run.status == verdict).count();
-    let _ = write!(text, "{} scenarios, {} failed, ", runs.len(), count(Verdict::Fail));
+    let mut text = format!("{} scenarios, {} failed, ", runs.len(), count(Verdict::Fail));
     if let blocked @ 1.. = count(Verdict::Blocked) {
         let _ = write!(text, "{blocked} blocked, ");
     }
     text + &format!("{seconds:.1} s total (--jobs {jobs})")
 }
 
-/// The end of a run that only builds.
-pub fn prepared(unready: &[Run], scenarios: usize, seconds: f64) -> String {
+/// The table and the totals of a run that only builds.
+pub fn prepared(unready: &[Run], scenarios: usize, seconds: f64) -> (String, String) {
     let lines = unready
         .iter()
         .map(|run| format!("{} {}: {}\n", verdict(run.status), printable(&run.name), remarks(run)));
     let ready = scenarios - unready.len();
-    lines.collect::<String>()
-        + &format!("{ready} of {scenarios} scenarios prepared in {seconds:.1} s")
+    (lines.collect(), format!("{ready} of {scenarios} scenarios prepared in {seconds:.1} s"))
 }
 
 /// Each SDK that was tested, with its version and what a pass does not say about it.
@@ -151,7 +154,7 @@ pub fn peers(runs: &[Run]) -> String {
             }
         }
     }
-    text
+    if text.is_empty() { text } else { text + "\n" }
 }
 
 /// What the Result column leaves unsaid.

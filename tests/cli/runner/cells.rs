@@ -126,7 +126,7 @@ fn the_probe_that_kills_a_client_fails_and_the_next_gets_a_new_one() {
         echo STEP first PASS
         for id in ${RAW_AGENT_CASES//,/ }; do
           [[ $id == raw.b ]] && exit 1
-          [[ $id == raw.d ]] && echo "STEP agent.$id FAIL -> closed; the client is lost" && exit 1
+          [[ $id == raw.d ]] && echo "STEP agent.$id FAIL -> closed; the client is lost" && sleep 600
           echo "STEP agent.$id PASS"
         done
         printf '%s\n' 'STEP one PASS' 'STEP last PASS' 'RESULT pass=3 fail=0'"#;

@@ -47,6 +47,7 @@ fn a_failed_build_fails_only_its_own_scenarios() {
     assert!(ran.stdout.contains(log) && suite.read(log).contains("no such crate"));
     suite.run(&["x-a-b-http"]).exits(2);
     suite.run(&["--prepare-only"]).exits(1);
+    suite.run(&["--prepare", "x-a-b-http"]).exits(2);
 }
 
 #[test]
