@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use foldhash::fast::RandomState;
-use interop_report::{Evidence, Outcome, Run, Status, Verdict};
+use interop_report::{Evidence, Outcome, Run, Status, Verdict, shortened};
 use interop_transcript::Side;
 
 use crate::{Level, Requirement};
@@ -65,6 +65,9 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// Why connections could not be judged past their handshake, each reason once.
     pub blocked: Vec<String>,
+    /// The first few requests that had no response when their connection or the transcript ended.
+    /// That proves no fault, but it is where to look when a conversation hangs.
+    pub unanswered: Vec<Evidence>,
     /// How many frames were seen.
     pub frames: u64,
     /// Whether any connection was judged as version 1.
@@ -119,6 +122,10 @@ impl Judgement {
     /// Those results as a run. It cannot pass unless some connection was judged as version 1.
     pub fn run(&self, name: impl Into<String>, seconds: f64, view: View) -> Run {
         let mut run = Run::new(name, seconds, self.outcomes(view));
+        run.notes.extend(self.unanswered.iter().map(|request| {
+            let (side, text) = (request.from.other(), shortened(&request.text, 100));
+            format!("the {side} had not answered #{} at the end: {text}", request.seq)
+        }));
         if self.spoke_v1 {
             let note = |reason| format!("part of the traffic was not judged: {reason}");
             run.notes.extend(self.blocked.iter().map(note));

@@ -157,7 +157,7 @@ impl Ledger {
         }
         let meets = |profile: &Profile, need: &Need| match *need {
             Need::Transport(transport) => profile.transport == transport,
-            Need::Capability(side, path) => !profile.capabilities.lacks(Capability(side, path)),
+            Need::Capability(side, path) => profile.capabilities.has(Capability(side, path)),
         };
         self.judgement.applicable = Requirement::all()
             .iter()

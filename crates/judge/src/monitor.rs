@@ -57,15 +57,15 @@ impl Monitor {
 
     /// The conclusions, now that the transcript has ended.
     pub fn finish(mut self) -> Judgement {
-        for (scope, connection) in self.connections.into_values() {
-            connection.finish(&scope, &mut self.ledger);
+        for (conn, (scope, connection)) in self.connections {
+            connection.finish(conn, &scope, &mut self.ledger);
         }
         self.ledger.close()
     }
 
     fn end(&mut self, conn: u64) {
         if let Some((scope, connection)) = self.connections.remove(&conn) {
-            connection.finish(&scope, &mut self.ledger);
+            connection.finish(conn, &scope, &mut self.ledger);
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct Quote {
 }
 
 impl Quote {
-    fn evidence(&self, conn: u64) -> Evidence {
+    pub fn evidence(&self, conn: u64) -> Evidence {
         let text = excerpt(&self.text.lossy(), 0..0).0;
         Evidence { seq: self.seq, conn, from: self.from, text, mark: None }
     }

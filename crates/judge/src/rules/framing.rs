@@ -99,9 +99,12 @@ impl Connection {
             None => r.held("rpc.20"),
             Some(span) => {
                 let key = interop_report::shortened(&r.text[span.clone()], 80);
-                r.reject("rpc.20", Place::Bytes(span), || format!("an object has {key} twice"));
-                // The receiver may have read it otherwise than we do.
-                self.has_gaps = true;
+                r.breach("rpc.20", Place::Bytes(span), || format!("an object has {key} twice"));
+                // We take the last value, as most parsers do. If the receiver takes the first of
+                // one of these, it is in another conversation than the one we follow.
+                if [r#""id""#, r#""method""#, r#""sessionId""#].contains(&&*key) {
+                    (r.muted, self.has_gaps) = (true, true);
+                }
             }
         }
     }

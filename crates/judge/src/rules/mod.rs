@@ -152,7 +152,8 @@ impl Connection {
     }
 
     /// Settles what was waiting for later events.
-    pub fn finish(mut self, scope: &Scope, ledger: &mut Ledger) {
+    pub fn finish(mut self, conn: u64, scope: &Scope, ledger: &mut Ledger) {
+        self.rpc.finish(conn, ledger);
         self.framing.finish(scope, ledger);
         if self.closed.contains(&true) && !self.has_gaps {
             self.finish_replays(scope, ledger);

@@ -8,13 +8,15 @@ use jsonschema::json::JsonText;
 use super::{Call, Connection, Reply};
 use crate::Schema;
 use crate::json::{Json, member_text};
-use crate::ledger::Charge;
+use crate::ledger::{Charge, Ledger};
 use crate::review::{Quote, Review};
 
 /// A side with more requests open than this has the oldest ids forgotten.
 const MAX_PENDING: usize = 16 * 1024;
 /// How many pending ids are compared with one that matches none.
 const MAX_COMPARED: usize = 256;
+/// How many requests without a response a judgement lists.
+const MAX_UNANSWERED: usize = 5;
 
 /// A request's id, by type and exact value.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,9 +76,21 @@ impl Rpc {
         self.excuses[sender.other() as usize] += errors;
     }
 
+    fn take_excuse(&mut self, side: Side) -> bool {
+        let excuses = &mut self.excuses[side as usize];
+        excuses.checked_sub(1).map(|left| *excuses = left).is_some()
+    }
+
     /// The client may send this request again, since it cannot know whether it arrived.
     pub fn forget(&mut self, id: &Id) {
         self.pending[Side::Client as usize].remove(id);
+    }
+
+    pub fn finish(&self, conn: u64, ledger: &mut Ledger) {
+        let unanswered = &mut ledger.judgement.unanswered;
+        let owed = self.pending.iter().flat_map(BTreeMap::values).filter(|it| it.is_sound);
+        let room = MAX_UNANSWERED.saturating_sub(unanswered.len());
+        unanswered.extend(owed.take(room).map(|request| request.quote.evidence(conn)));
     }
 
     /// The stream on which the agent's request with this id came.
@@ -91,6 +105,10 @@ impl Connection {
             ["jsonrpc", "id", "method", "params"].map(|key| root.get(key));
         let id_value = Id::of(id, r.text, "id");
         let is_reply = root.get("result").exists() || root.get("error").exists();
+        // A peer that was sent an id of the wrong type may well repeat it.
+        if id_value.is_none() && is_reply && self.rpc.take_excuse(r.from) {
+            return;
+        }
         let asked = &self.rpc.pending[r.from.other() as usize];
         let is_awaited = || id_value.as_ref().is_some_and(|id| asked.contains_key(id));
         let fault = match method.exists() {
@@ -109,7 +127,7 @@ impl Connection {
             None => r.held("rpc.1"),
         }
         let own_keys = ["jsonrpc", "id", "method", "params", "result", "error"];
-        check_keys(r, root, &own_keys);
+        check_keys(r, "rpc.22", root, &own_keys);
         if r.muted {
             self.rpc.excuse(r.from, 1);
             self.has_gaps |= id_value.is_none() || method.exists() && method.str().is_none();
@@ -198,7 +216,6 @@ impl Connection {
     /// Judges a response whose id is not pending, and returns the request that it must be meant for.
     fn unmatched(&mut self, r: &mut Review, root: Json, id: &Id) -> Option<Pending> {
         let (asker, at) = (r.from.other() as usize, root.get("id"));
-        let excuses = &mut self.rpc.excuses[r.from as usize];
         let pending = &mut self.rpc.pending[asker];
         let blurred = id.blurred();
         let is_near = |asked: &&Id| blurred.is_some() && asked.blurred() == blurred;
@@ -212,13 +229,12 @@ impl Connection {
             });
             return Some(request);
         }
-        if root.get("error").exists() && *excuses > 0 {
-            *excuses -= 1;
+        if root.get("error").exists() && self.rpc.take_excuse(r.from) {
             return None;
         }
         r.muted |= self.has_gaps;
         // Text ids sort last. One is a likelier cause than a notification: some peers cannot read them.
-        match (id, pending.last_key_value(), &self.rpc.last_notification[asker]) {
+        match (id, self.rpc.pending[asker].last_key_value(), &self.rpc.last_notification[asker]) {
             (Id::Null, Some((Id::Text(_), request)), _) | (Id::Null, Some((_, request)), None) => {
                 r.breach_after("rpc.2", &request.quote, at, || "the response has no id".into());
             }
@@ -248,7 +264,7 @@ impl Connection {
             None => r.held("rpc.3"),
         }
         let Some(number) = code.int() else { return };
-        check_keys(r, error, &["code", "message", "data"]);
+        check_keys(r, "schema.2", error, &["code", "message", "data"]);
         let text = message.text();
         let is_brief = !text.trim().is_empty() && !text.trim_end().contains('\n');
         r.check("rpc.16", is_brief, message, || format!("the message is {message}"));
@@ -284,10 +300,11 @@ impl Connection {
     }
 }
 
-fn check_keys(r: &mut Review, object: Json, allowed: &[&str]) {
+fn check_keys(r: &mut Review, rule: &'static str, object: Json, allowed: &[&str]) {
+    r.held(rule);
     for (key, value) in object.members().filter(|(key, _)| !allowed.contains(&key.as_ref())) {
         let topic = &*interop_report::shortened(&key, 80);
-        let charge = Charge { rule: "schema.2", topic, is_shape: true };
+        let charge = Charge { rule, topic, is_shape: true };
         r.breach(charge, value, || format!("JSON-RPC has no member `{topic}` here"));
     }
 }

@@ -23,8 +23,8 @@ pub struct Sessions {
     pub inactive: Recent<Inactive>,
     pub had_deletion: bool,
     pub had_child: bool,
-    /// The `seq` of each pending request whose result may name a new session.
-    creating: Vec<u64>,
+    /// How many requests are pending whose result may name a new session.
+    creating: usize,
     /// What the agent has sent for unknown sessions in the meantime, and on which stream.
     early: BTreeMap<String, (Suspicion, Option<Stream>)>,
 }
@@ -107,11 +107,7 @@ impl Connection {
         if !call.root.get("id").exists() {
             return;
         }
-        // An unstable or custom method may create a session, as `session/fork` does.
-        if call.method == "session/new" || self.schema.method(call.method).is_empty() {
-            self.sessions.creating.truncate(MAX_EARLY);
-            self.sessions.creating.push(call.seq);
-        }
+        self.sessions.creating += usize::from(self.may_create_session(call));
         let Some(id) = call.session else { return };
         let Sessions { open, inactive, .. } = &mut self.sessions;
         if matches!(call.method, "session/load" | "session/resume") {
@@ -148,16 +144,16 @@ impl Connection {
         }
         if let Some((suspicion, _)) = early.get_mut(id) {
             suspicion.count += 1;
-        } else if creating.is_empty() && !is_info {
+        } else if *creating == 0 && !is_info {
             r.reject(self.stranger_rule(), at, || format!("the client knows no session {at}"));
-        } else if !creating.is_empty() && early.len() < MAX_EARLY {
+        } else if *creating > 0 && early.len() < MAX_EARLY {
             early.extend(r.suspect(at).map(|it| (id.to_owned(), (it, call.stream.cloned()))));
         }
     }
 
     pub(super) fn session_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
-        if let Some(index) = self.sessions.creating.iter().position(|&seq| seq == call.seq) {
-            self.sessions.creating.remove(index);
+        if self.may_create_session(call) {
+            self.sessions.creating -= 1;
             self.created(r, call, reply);
         }
         let Some(id) = call.session else { return };
@@ -188,6 +184,7 @@ impl Connection {
                 }
                 self.sessions.inactive.entry(id).closed = Some(r.quote());
             }
+            ("session/close", false) => session.turns.close_failed(call.seq),
             ("session/prompt", _) if session.stage == Stage::Closing => {
                 self.sessions.retire(id);
             }
@@ -212,7 +209,7 @@ impl Connection {
             }
             None => {}
         }
-        if self.sessions.creating.is_empty() {
+        if self.sessions.creating == 0 {
             for (suspicion, _) in std::mem::take(&mut self.sessions.early).into_values() {
                 if !suspicion.text.contains("session_info_update") {
                     r.confirm(self.stranger_rule(), suspicion, "the client knows no such session");
@@ -248,6 +245,11 @@ impl Connection {
             _ => {}
         }
         open.entry(id.to_owned()).or_default().is_fresh = is_fresh;
+    }
+
+    /// An unstable or custom method may do so too, as `session/fork` does.
+    fn may_create_session(&self, call: Call) -> bool {
+        call.method == "session/new" || self.schema.method(call.method).is_empty()
     }
 
     /// The rule that a message for an unknown session breaks.

@@ -15,6 +15,8 @@ use crate::schema::{Definition, Flaw, FlawKind, Part};
 
 /// How many unknown keys of one message are reported.
 const MAX_KEYS: usize = 8;
+/// In a larger frame only the first flaw is looked for. A list of all could dwarf the frame itself.
+const MAX_SEARCHED_BYTES: usize = 256 * 1024;
 
 /// The value that is measured against a definition, and what it is part of.
 #[derive(Clone, Copy)]
@@ -66,7 +68,7 @@ impl Connection {
             return;
         }
         let subject = Subject { method, part: Part::Result, value: result };
-        let may_be_empty = || flaws(&self.schema, definition, result.absent()).is_empty();
+        let may_be_empty = || flaws(r, &self.schema, definition, result.absent()).is_empty();
         let rule = if method == "session/load" { "load.4" } else { "schema.7" };
         if !result.is_set() && may_be_empty() {
             let charge = Charge { rule, topic: "", is_shape: true };
@@ -86,7 +88,7 @@ impl Connection {
         if r.muted {
             return;
         }
-        let mut found = flaws(&self.schema, definition, subject.value);
+        let mut found = flaws(r, &self.schema, definition, subject.value);
         if !found.is_empty() {
             found = without_unstable(r, subject, found);
         }
@@ -115,10 +117,11 @@ fn is_for_other_version(method: &str, value: Json) -> bool {
 }
 
 /// JSON-RPC lets `params` be left out, which says as much as `{}`.
-fn flaws(schema: &Schema, definition: &Definition, value: Json) -> Vec<Flaw> {
+fn flaws(r: &Review, schema: &Schema, definition: &Definition, value: Json) -> Vec<Flaw> {
     match value.node().filter(|_| value.is_set()) {
-        Some(node) => schema.flaws(definition, node),
-        None => JsonText::parse(b"{}").map_or(Vec::new(), |it| schema.flaws(definition, it.root())),
+        Some(node) => schema.flaws(definition, node, r.text.len() <= MAX_SEARCHED_BYTES),
+        None => JsonText::parse(b"{}")
+            .map_or(Vec::new(), |it| schema.flaws(definition, it.root(), false)),
     }
 }
 
@@ -130,7 +133,7 @@ fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<F
         return found;
     };
     let faulty: HashSet<_> =
-        flaws(schema, definition, subject.value).into_iter().map(|flaw| flaw.path).collect();
+        flaws(r, schema, definition, subject.value).into_iter().map(|flaw| flaw.path).collect();
     let (real, unstable): (Vec<_>, _) = found.into_iter().partition(|f| faulty.contains(&f.path));
     if let Some(flaw) = unstable.first() {
         let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
@@ -148,7 +151,9 @@ fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<F
 
 fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw: &Flaw) {
     let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
-    let topic = format!("{} {name}", definition.name);
+    // One faulty type may be sent in several kinds of message.
+    let keys: Vec<_> = name.rsplit('.').take(2).collect();
+    let topic = keys.join(" ");
     let charge =
         Charge { rule: rule_for(subject, Some(&flaw.path)), topic: &topic, is_shape: true };
     r.reject(charge, at, || match &flaw.kind {

@@ -58,6 +58,11 @@ impl Turns {
         self.ended = None;
     }
 
+    /// A close that fails has cancelled nothing.
+    pub fn close_failed(&mut self, seq: u64) {
+        self.cancel.take_if(|cancel| cancel.quote.seq == seq);
+    }
+
     /// The server has accepted the POST of the frame numbered `frame`, at the event `now`.
     pub fn delivered(&mut self, frame: u64, is_prompt: bool, now: u64) {
         self.prompt_delivered |= is_prompt;

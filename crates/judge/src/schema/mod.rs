@@ -90,12 +90,20 @@ impl Schema {
         codes.into_iter().flatten().any(|known| known["const"] == code)
     }
 
-    /// How `value` departs from one of this schema's definitions.
-    pub(crate) fn flaws(&self, definition: &Definition, value: JsonTextNode) -> Vec<Flaw> {
+    /// How `value` departs from one of this schema's definitions: in all ways, or the first.
+    pub(crate) fn flaws(
+        &self,
+        definition: &Definition,
+        value: JsonTextNode,
+        all: bool,
+    ) -> Vec<Flaw> {
         let compile = || self.compile(definition).expect("the embedded schemas compile");
         let validator = definition.validator.get_or_init(compile);
         if validator.is_valid(value) {
             return Vec::new();
+        }
+        if !all {
+            return validator.validate(value).err().iter().flat_map(flaws_of).collect();
         }
         validator.iter_errors(value).flat_map(|error| flaws_of(&error)).collect()
     }

@@ -51,7 +51,7 @@ fn spoiled(value: &Value) -> Vec<Value> {
 }
 
 fn flaws(schema: &Schema, definition: &Definition, value: &Value) -> Vec<Flaw> {
-    schema.flaws(definition, JsonText::parse(value.to_string().as_bytes()).unwrap().root())
+    schema.flaws(definition, JsonText::parse(value.to_string().as_bytes()).unwrap().root(), true)
 }
 
 #[test]

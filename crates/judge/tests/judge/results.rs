@@ -72,6 +72,31 @@ fn a_forgotten_tool_call_is_not_taken_for_an_unannounced_one() {
 }
 
 #[test]
+fn hundreds_of_sessions_may_be_created_at_once() {
+    let mut script = "@bare-handshake\n".to_owned();
+    script.extend((1..=600).map(|n| format!("c {n} session/new {{cwd:'/w',mcpServers:[]}}\n")));
+    script.extend((1..=600).map(|n| format!("a {n} = {{sessionId:'{n}'}}\n")));
+    script
+        .extend((1..=600).map(|n| format!("c {n} session/prompt {{sessionId:'{n}',prompt:[]}}\n")));
+    assert_eq!(judge(&events(&script)).findings, []);
+}
+
+#[test]
+fn a_large_frame_full_of_flaws_gives_one_finding() {
+    let script = format!("@bare\n@update 'plan',entries:[{}1]", "1,".repeat(200_000));
+    let findings = judge(&events(&script)).findings;
+    assert_eq!(findings.len(), 1);
+    assert_eq!(findings[0].path.as_deref(), Some("$.params.update.entries[0]"));
+}
+
+#[test]
+fn a_request_that_was_never_answered_is_pointed_out_but_not_blamed() {
+    let run = judge(&events("@bare\n@ask 1\n@bye")).run("", 0.0, View::default());
+    assert_eq!(run.status, Verdict::Pass);
+    assert!(run.notes[0].starts_with("the client had not answered #6"), "{:?}", run.notes);
+}
+
+#[test]
 fn a_must_not_passes_only_if_something_tempted_the_peer() {
     let denied = "@bare\n@turn 2\n";
     let allowed = "open stdio client\n@session\na 1 fs/read_text_file {sessionId:'s',path:'/a'}";
