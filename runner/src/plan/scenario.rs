@@ -203,8 +203,10 @@ impl Scenario {
 /// Has the conversation recorded in the log folder, by a program of ours or else by the tap.
 /// Returns whether it will be.
 fn record(cell: &Cell<'_>, config: &mut Config, tap: bool) -> bool {
-    let recorder =
-        [Side::Client, Side::Agent].into_iter().find(|role| cell.language(*role).records);
+    // Only the raw driver's own transcript says which rules it broke on purpose.
+    let recorder = cell.probed_side().map(Side::other).or_else(|| {
+        [Side::Client, Side::Agent].into_iter().find(|role| cell.language(*role).records)
+    });
     if let Some(role) = recorder {
         let variable = format!("ACP_RECORD_{}", role.to_string().to_uppercase());
         for process in config.processes.iter_mut().filter(|p| p.name == cell.process_of(role)) {

@@ -78,7 +78,7 @@ impl Language {
         static DRIVER: LazyLock<Language> = LazyLock::new(|| Language {
             enabled: true,
             dir: "programs/raw-rs".to_owned(),
-            records: true,
+
             ..Language::default()
         });
         &DRIVER
