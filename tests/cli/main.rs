@@ -3,6 +3,9 @@
 mod explain;
 mod help;
 mod lint;
+mod raw;
 mod reference;
 mod runner;
 mod support;
+mod tap;
+mod tap_http;
