@@ -60,12 +60,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let agent = args.url.as_ref().map(|url| Endpoint::new(url, ClientOptions::default()));
     let agent = agent.transpose()?;
-    let inputs: Vec<_> = args.transcript.iter().chain(&args.judging.schema).cloned().collect();
-    args.outputs.check_against(&inputs)?;
 
     let began = Instant::now();
     let tap = Tap::new(args.transcript.as_deref(), schema)?;
     let transcript = tap.transcript().to_owned();
+    let inputs: Vec<_> = args.judging.schema.iter().chain([&transcript]).cloned().collect();
+    args.outputs.check_against(&inputs)?;
     let mut heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
     // Inside the runtime to the end, where signals are caught and connections are still open.
     block_on(async {

@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use bytes::Bytes;
-use futures::future::maybe_done;
+use futures::FutureExt;
+use futures::future::{maybe_done, pending};
 use interop_process::{GRACE, output_closed, own_stdio};
 use interop_transcript::{
     ConnectionLog, Frame, MAX_FRAME_BYTES, Recorder, Side, Transport, Vantage, What,
@@ -38,9 +39,9 @@ pub async fn pass_stdio(
         )
     }));
     let client_left = async {
-        pass_frames(&log, Side::Client, input, stdin).await;
-        output_closed().await;
-        sleep(GRACE).await;
+        // The end of its input alone is no farewell: it may still be waiting for answers.
+        let from_client = pass_frames(&log, Side::Client, input, stdin).then(|()| pending());
+        tokio::select! { () = from_client => {}, () = output_closed().then(|()| sleep(GRACE)) => {} }
     };
     let mut stop = std::pin::pin!(maybe_done(stop));
     let exit = {
