@@ -74,23 +74,23 @@ final class Outbox {
   }
 
   void close() {
-    Pump last;
     synchronized (this) {
       closed = true;
       frames.clear();
-      last = pump;
     }
-    if (last != null) {
-      detach(last.reader);
-    }
+    flush();
   }
 
   private void flush() {
     Pump current;
+    boolean ended;
     synchronized (this) {
       current = pump;
+      ended = closed;
     }
-    if (current != null) {
+    if (current != null && ended) {
+      detach(current.reader);
+    } else if (current != null) {
       current.iterate();
     }
   }
