@@ -30,7 +30,7 @@ compile_against() {
     (cd "$SDK" && "$2")
     version=$(basename "$installed/$1"/*/)
   fi
-  rm -rf "$BUILD/classes" "$BUILD/lib"
+  rm -rf "${BUILD:?}"/{classes,lib}
   maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version"} "$3" dependency:copy-dependencies
   jar --create --file "$BUILD/lib/interop.jar" -C "$BUILD/classes" .
 }
