@@ -14,10 +14,8 @@ JAVA=(
 maven() {
   local repository=()
   if [[ $SDK == /* ]]; then repository=("-Dmaven.repo.local=$BUILD/repository"); fi
-  # MVNW may hold arguments as well as a command.
-  # shellcheck disable=SC2086
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" \
-    ${MVNW:-mvn} -q -B ${repository[@]+"${repository[@]}"} "$@"
+    "${MVNW:-mvn}" -q -B ${repository[@]+"${repository[@]}"} "$@"
 }
 
 # compile_against ARTIFACT INSTALL GOAL

@@ -3,7 +3,5 @@
 # To mend the format, run `mvn spotless:apply` in this folder.
 set -euo pipefail
 cd "$(dirname "$0")"
-# MVNW may hold arguments as well as a command.
-# shellcheck disable=SC2086
-${MVNW:-mvn} -q -B "-Doutput=$PWD/../../.cache/lint/java" spotless:check
+"${MVNW:-mvn}" -q -B "-Doutput=$PWD/../../.cache/lint/java" spotless:check
 launch/build.sh
