@@ -1,10 +1,12 @@
 //! Puts the events of many connections into one order, masked, and passes them on.
 
 use std::fmt;
+use std::io;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::{Event, Masker, Payload, Transport, Vantage, What};
+use crate::{Event, FileSink, Masker, Payload, Side, Transport, Vantage, What};
 
 /// Receives each event, in order. It runs under the recorder's lock and must not record.
 pub trait Sink: Send {
@@ -44,6 +46,21 @@ impl Recorder {
             recorder.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
         recorder
+    }
+
+    /// The recorder of a program that plays `side`: to the file of its `--transcript` flag, or else
+    /// to the one that `ACP_RECORD_CLIENT` or `ACP_RECORD_AGENT` names. Several processes can
+    /// inherit that variable, so each takes a numbered file. The error names the file.
+    pub fn of_program(side: Side, flag: Option<&Path>) -> io::Result<Self> {
+        let variable = format!("ACP_RECORD_{}", side.to_string().to_uppercase());
+        let inherited = std::env::var_os(variable).filter(|path| !path.is_empty());
+        let (path, sink) = match (flag, inherited.as_ref().map(Path::new)) {
+            (Some(path), _) => (path, FileSink::create(path)),
+            (None, Some(path)) => (path, FileSink::create_numbered(path)),
+            (None, None) => return Ok(Self::default()),
+        };
+        let named = |cause| io::Error::other(format!("cannot write {}: {cause}", path.display()));
+        sink.map(Self::new).map_err(named)
     }
 
     /// Sends later events to `sink` as well.

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, bail};
-use interop_transcript::FileSink;
 use interop_wire::{
-    ClientOptions, Connection, Endpoint, OnStderr, Recorder, Server, ServerOptions, Transport,
+    ClientOptions, Connection, Endpoint, OnStderr, Recorder, Server, ServerOptions, Side, Transport,
 };
 
 /// The flags by which the client role finds its agent.
@@ -27,8 +26,8 @@ pub struct Reach {
 
 impl Reach {
     /// The recorder that the flags ask for.
-    pub fn recorder(&self) -> anyhow::Result<Recorder> {
-        recorder(self.transcript.as_ref(), "ACP_RECORD_CLIENT")
+    pub fn recorder(&self) -> io::Result<Recorder> {
+        Recorder::of_program(Side::Client, self.transcript.as_deref())
     }
 
     /// Checks the flags and the environment, and starts nothing yet.
@@ -97,7 +96,7 @@ impl Listen {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let recorder = recorder(self.transcript.as_ref(), "ACP_RECORD_AGENT")?;
+        let recorder = Recorder::of_program(Side::Agent, self.transcript.as_deref())?;
         if self.transport == Transport::Stdio {
             serve(interop_wire::serve_stdio(&recorder)?).await;
             return Ok(());
@@ -109,14 +108,4 @@ impl Listen {
             tokio::spawn(serve(server.accept().await));
         }
     }
-}
-
-fn recorder(flag: Option<&PathBuf>, variable: &str) -> anyhow::Result<Recorder> {
-    let shared = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let (path, sink) = match (flag, &shared) {
-        (Some(path), _) => (path, FileSink::create(path)),
-        (None, Some(path)) => (path, FileSink::create_numbered(path)),
-        (None, None) => return Ok(Recorder::default()),
-    };
-    Ok(Recorder::new(sink.with_context(|| format!("cannot record to {}", path.display()))?))
 }

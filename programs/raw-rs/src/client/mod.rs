@@ -24,6 +24,10 @@ use crate::table;
 
 /// After this many failed handshakes in a row, the remaining probes fail without a try.
 const HANDSHAKE_TRIES: u32 = 2;
+/// The probes that send 16 MiB, and the least time that they get. A debug build of the reference
+/// agent took 20 s on a machine with ten times more work than cores.
+const LARGE: ([&str; 2], Duration) =
+    (["raw.oversized", "raw.parse-error.large"], Duration::from_secs(60));
 /// How long an agent that has hung up gets to show its exit status.
 const EXIT_WAIT: Duration = Duration::from_secs(1);
 
@@ -50,7 +54,8 @@ pub async fn run(Args { reach, cases, wording }: Args) -> anyhow::Result<()> {
     let (mut pass, mut fail, mut hangs) = (0, 0, 0);
     for id in ids {
         let outcome = if known.contains(&id) {
-            driver.run(id, limits.of(id).unwrap_or(limits.usual)).await
+            let least = if LARGE.0.contains(&id) { LARGE.1 } else { Duration::ZERO };
+            driver.run(id, limits.of(id).unwrap_or(limits.usual.max(least))).await
         } else {
             Outcome::new(id, Status::Fail, UNKNOWN)
         };

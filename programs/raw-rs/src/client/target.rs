@@ -25,8 +25,7 @@ pub struct Target {
     remote: Remote,
     recorder: Recorder,
     scratch: TempDir,
-    /// The usual limit on each wait.
-    pub limit: Duration,
+    limit: Duration,
     /// Its own STEP lines must not count as results.
     is_evidence: bool,
     pub stdout: Stdout,

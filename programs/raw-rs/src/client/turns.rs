@@ -16,8 +16,6 @@ use crate::vocabulary::prompt;
 /// ACP gives these codes other meanings than "the session is busy".
 const MISLEADING_CODES: [i64; 5] =
     [-32000, -32002, -32800, RpcError::PARSE, RpcError::METHOD_NOT_FOUND];
-/// The least time that an agent gets for 16 MiB.
-const OVERSIZED_WAIT: Duration = Duration::from_secs(30);
 const MESSAGE_TOO_BIG: u16 = 1009;
 
 /// Creates a session, and on HTTP opens its stream.
@@ -123,21 +121,16 @@ pub async fn oversized(subject: &Subject, target: &Target) -> CaseResult {
     let (id, session) = (subject.peer.fresh_id(), new_session(subject).await?);
     let request = |text: &str| frames::request(&id, "session/prompt", prompt(&session, text));
     let frame = request(&"x".repeat(OVERSIZED_BYTES.saturating_sub(request("").bytes.len())));
-    // A limit of this probe's own says that it is known to hang.
-    let is_usual = subject.peer.timeout() == target.limit;
-    let subject = subject.within(subject.patience.max(OVERSIZED_WAIT * u32::from(is_usual)));
-
     let mut watch = subject.peer.watch();
     let answered = async {
         if let Some(status) = subject.send(frame).await?.filter(|status| *status != 202) {
             return expect_status(status, &[202, 413]);
         }
         let is_response = |message: &Message| message.is_response() && subject.is_reaction(message);
-        let response = watch.expect("any response", is_response).await;
-        subject.write_off(id.clone());
-        Ok(response?.to_string())
+        Ok(watch.expect("any response", is_response).await?.to_string())
     };
     let answered = answered.await;
+    subject.write_off(id);
     let close_code = subject.peer.link().peer_closing().and_then(|closing| closing.code);
     match answered {
         Err(stop) if stop.kind == StopKind::Closed && close_code == Some(MESSAGE_TOO_BIG) => {
