@@ -4,12 +4,17 @@ use interop_input::{InputError, Place, unknown};
 
 use crate::Error;
 
+/// Finding a place reads the file again, and nobody reads further than this.
+const MAX_PLACED: usize = 100;
+
 #[derive(Debug, Default)]
 pub struct Problems(Vec<InputError>);
 
 impl Problems {
     pub fn add(&mut self, place: &Place, message: impl ToString) {
-        self.0.push(place.error(message));
+        if self.0.len() < MAX_PLACED {
+            self.0.push(place.error(message));
+        }
     }
 
     pub fn keep<T>(&mut self, outcome: Result<T, InputError>) -> Option<T> {
