@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-/// The data files and the programs, then what `programs/rustsdk` is built from besides.
+/// The data files and the programs, then what `programs/rustsdk` is built from besides. Those crates
+/// inherit from the root manifest, which Cargo reads only if its package has a source file.
 const PARTS: [&str; 15] = [
     "steps.json",
     "matrix.json",
@@ -17,8 +18,8 @@ const PARTS: [&str; 15] = [
     "programs",
     "scripts",
     "Cargo.toml",
+    "src/main.rs",
     "crates/contract",
-    "crates/input",
     "crates/process",
     "crates/report",
     "crates/transcript",

@@ -151,6 +151,8 @@ pub fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> io::Result
     }
 }
 
+/// A catalogue cell of the reference, TypeScript or Python programs was measured at 1.6 to 3.3 s of
+/// CPU and 1.5 to 4.5 s of waiting. So two cells fill a core, and more would only slow timed steps.
 fn default_jobs() -> u32 {
     thread::available_parallelism().map_or(2, |cpus| 2 * cpus.get().min(8) as u32)
 }
