@@ -19,8 +19,8 @@ const MAX_SESSIONS: usize = 65_536;
 /// For all sessions together. It holds the catalogue's largest prompt.
 const MAX_HISTORY_BYTES: usize = 16 * 1024 * 1024;
 
-/// What a remembered prompt costs besides its text.
-const PROMPT_OVERHEAD_BYTES: usize = 64;
+/// Charged on top of a prompt's text. It also bounds the messages that a replay queues at once.
+const PROMPT_OVERHEAD_BYTES: usize = 512;
 
 #[derive(Debug)]
 pub(super) struct Session {

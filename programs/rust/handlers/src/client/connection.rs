@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -81,7 +82,7 @@ pub(super) struct Connection {
     hang_up: oneshot::Sender<()>,
     ended: Shared<BoxFuture<'static, Result<(), String>>>,
     lost: Cell<bool>,
-    last_request: RefCell<String>,
+    awaited: Rc<RefCell<String>>,
 }
 
 impl Connection {
@@ -96,6 +97,7 @@ impl Connection {
         request: InitializeRequest,
         connect: impl FnOnce(Client) -> BoxFuture<'static, Result<(), String>>,
     ) -> Result<Self, Failure> {
+        host.awaited.replace("the connection".into());
         let router = Router::new(host);
         let inbox = router.inbox.clone();
         let ((connected, cx), (hang_up, hung_up)) = (oneshot::channel(), oneshot::channel());
@@ -106,8 +108,8 @@ impl Connection {
         let Ok(cx) = cx.await else {
             return Err(Failure::Other(ended.await.err().unwrap_or_default()));
         };
-        let (greeting, lost, last_request) = Default::default();
-        let mut connection = Self { greeting, inbox, cx, hang_up, ended, lost, last_request };
+        let (greeting, lost, awaited) = (Value::Null, Cell::new(false), host.awaited.clone());
+        let mut connection = Self { greeting, inbox, cx, hang_up, ended, lost, awaited };
         if let Err(failure) = connection.initialize(request).await {
             // ACP asks a client to hang up on a version that it does not speak.
             let _ = connection.close().await;
@@ -127,6 +129,7 @@ impl Connection {
         if self.is_lost() {
             return Err(self.loss().await);
         }
+        self.awaited.replace("the close".into());
         drop(self.hang_up);
         self.ended.await.map_err(Failure::Other)
     }
@@ -135,15 +138,10 @@ impl Connection {
         self.lost.get() || self.cx.is_incoming_closed() || self.cx.termination().is_some()
     }
 
-    /// What a step that ran out of time was doing.
-    pub fn last_request(&self) -> String {
-        self.last_request.borrow().clone()
-    }
-
     /// Sends a request now. If it is dropped before its answer, the SDK withdraws it.
     pub fn call<R: JsonRpcRequest>(&self, request: R) -> Pending<'_, R::Response> {
         let method = request.method().to_owned();
-        self.last_request.replace(method.clone());
+        self.awaited.replace(method.clone());
         let sent = self.cx.send_request(request);
         let id = sent.id().clone();
         let answer = async move {
@@ -198,7 +196,7 @@ impl Connection {
                     cause: format!("{} in {}", data["error"], data["json"]),
                 }
             }
-            _ => Failure::Refused { method, error },
+            _ => Failure::Refused { method, error: Box::new(error) },
         }
     }
 

@@ -16,7 +16,7 @@ pub(super) enum Failure {
     /// The agent answered a request with an error.
     Refused {
         method: String,
-        error: Error,
+        error: Box<Error>,
     },
     /// The agent's result does not fit the method.
     Unreadable {

@@ -9,9 +9,11 @@ mod services;
 mod session;
 mod steps;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -44,6 +46,8 @@ struct Host {
     dir: PathBuf,
     /// How many updates of each kind have arrived.
     updates: Arc<watch::Sender<BTreeMap<&'static str, u64>>>,
+    /// What the current step last began to wait for.
+    awaited: Rc<RefCell<String>>,
 }
 
 /// Plays the steps as `interop-<language>-client`. A failed step is a line, not an error.
@@ -54,7 +58,8 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let scratch = scratch_dir().context("cannot make a scratch folder")?;
     let (connector, dir) = (Box::new(connector), scratch.path().canonicalize()?);
-    let host = Host { language, options, connector, dir, updates: Arc::default() };
+    let (updates, awaited) = Default::default();
+    let host = Host { language, options, connector, dir, updates, awaited };
     let mut run = Run { host: &host, main: None, may_connect: true };
     let (mut passed, mut failed) = (0, 0);
     for id in host.options.steps() {
@@ -103,11 +108,9 @@ impl Run<'_> {
             return (Err("unknown-step".into()), Duration::ZERO);
         }
         let (began, limit) = (Instant::now(), self.host.options.timeout(id));
-        let verdict = timeout(limit, self.play(id)).await.unwrap_or_else(|_| {
-            let awaited = self.main.as_ref().map(Connection::last_request);
-            let opening_or_closing = if id == "conn.close" { "the close" } else { "initialize" };
-            Err(Failure::timeout(limit, awaited.as_deref().unwrap_or(opening_or_closing)))
-        });
+        let verdict = timeout(limit, self.play(id))
+            .await
+            .unwrap_or_else(|_| Err(Failure::timeout(limit, &self.host.awaited.borrow())));
         if verdict.is_err() && self.main.as_ref().is_some_and(Connection::is_lost) {
             (self.main, self.may_connect) = (None, true);
         }

@@ -3,9 +3,11 @@
 use std::process::Stdio;
 
 use agent_client_protocol::ByteStreams;
-use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::schema::{InitializeRequest, LoadSessionRequest};
+use agent_client_protocol::v1::schema::{
+    ClientCapabilities, InitializeRequest, LoadSessionRequest,
+};
 use futures::FutureExt;
+use interop_contract::fixtures;
 use interop_process::Tree;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
@@ -13,6 +15,7 @@ use super::Stage;
 use crate::client::connection::Connection;
 use crate::client::failure::{Failure, PROMPTLY, Verdict};
 use crate::client::session::Session;
+use crate::message::typed;
 
 pub async fn reconnect(stage: &Stage<'_>) -> Verdict {
     let first = Connection::open(stage.host).await?;
@@ -35,7 +38,8 @@ pub async fn eof_exit(stage: &Stage<'_>) -> Verdict {
     let mut agent = Tree::spawn(command)?;
     let (input, output) = agent.stdin.take().zip(agent.stdout.take()).ok_or("no pipes")?;
     let pipes = ByteStreams::new(input.compat_write(), output.compat());
-    let request = InitializeRequest::new(ProtocolVersion::V1);
+    let request: InitializeRequest = typed(&fixtures().initialize_request(stage.host.language));
+    let request = request.client_capabilities(ClientCapabilities::new());
     let connection = Connection::open_with(stage.host, request, |client| client.run(pipes).boxed());
     // An agent that has already gone is no fault here.
     let _ = connection.await?.close().await;
