@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use interop_contract::Step;
-use interop_transcript::{FileSink, Recorder, Side, What};
+use interop_transcript::{Recorder, Side, What};
 use interop_wire::Connection;
 
 /// The flag that asks for a transcript.
@@ -16,18 +15,9 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Without the flag, a variable may name a file for this side. Several processes can inherit
-    /// it, so each takes a numbered file of its own.
-    pub fn recorder(&self, side: Side) -> anyhow::Result<Recorder> {
-        let variable = format!("ACP_RECORD_{}", side.to_string().to_uppercase());
-        let inherited =
-            std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let (sink, path) = match (&self.transcript, &inherited) {
-            (Some(path), _) => (FileSink::create(path), path),
-            (None, Some(path)) => (FileSink::create_numbered(path), path),
-            (None, None) => return Ok(Recorder::default()),
-        };
-        Ok(Recorder::new(sink.with_context(|| format!("cannot write {}", path.display()))?))
+    /// The recorder for the program that plays `side`.
+    pub fn recorder(&self, side: Side) -> std::io::Result<Recorder> {
+        Recorder::of_program(side, self.transcript.as_deref())
     }
 }
 
