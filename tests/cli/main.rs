@@ -1,5 +1,6 @@
 //! Tests of the `acp-run` binary, as its users run it.
 
+mod check_agent;
 mod explain;
 mod help;
 mod lint;

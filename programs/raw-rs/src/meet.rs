@@ -75,17 +75,22 @@ impl Remote {
 #[derive(Debug, clap::Args)]
 pub struct Listen {
     /// stdio, http or ws; one server offers the last two
-    #[arg(long)]
+    #[arg(long, default_value = "stdio")]
     pub transport: Transport,
     /// The port on 127.0.0.1; 0 lets the system choose
     #[arg(long, default_value_t = 0)]
-    port: u16,
+    pub port: u16,
     /// Record the traffic to FILE [default: $ACP_RECORD_AGENT, if set]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
 }
 
 impl Listen {
+    /// The recorder that the flags ask for.
+    pub fn recorder(&self) -> anyhow::Result<Recorder> {
+        Ok(Recorder::of_program(Side::Agent, self.transcript.as_deref())?)
+    }
+
     /// Runs `serve` on the one stdio connection, or else prints `READY` and runs it on every
     /// connection that comes.
     pub async fn serve<F>(
@@ -96,7 +101,7 @@ impl Listen {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let recorder = Recorder::of_program(Side::Agent, self.transcript.as_deref())?;
+        let recorder = self.recorder()?;
         if self.transport == Transport::Stdio {
             serve(interop_wire::serve_stdio(&recorder)?).await;
             return Ok(());

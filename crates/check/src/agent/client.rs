@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::host::Host;
 use super::subject::{Subject, refusal};
-use super::{AUTH_REQUIRED, PING, VERSION};
+use super::{PING, VERSION};
 use crate::lock;
 
 /// How long we listen after a fence for what an agent sends late.
@@ -141,7 +141,7 @@ impl Client {
 
     /// The answer to `session/new` with `more` in its parameters, and the session if it made one.
     pub async fn try_session(&self, more: Value) -> Result<(Arc<Message>, Option<Session>), Stop> {
-        if let Some(stop) = self.subject.no_sessions.get() {
+        if let Some((stop, _)) = self.subject.no_sessions.get() {
             return Err(stop.clone());
         }
         let params = merged(json!({"cwd": self.subject.new_cwd()?, "mcpServers": []}), more);
@@ -225,11 +225,8 @@ impl Client {
         if answer.frame.refused.is_some() {
             return Some(Stop::unexercised(format!("the server turned the POST away: {answer}")));
         }
-        self.subject
-            .no_sessions
-            .get()
-            .filter(|_| answer.error_code() == Some(AUTH_REQUIRED))
-            .cloned()
+        let (stop, code) = self.subject.no_sessions.get()?;
+        (code.is_some() && *code == answer.error_code()).then(|| stop.clone())
     }
 
     /// A request that the agent is known to answer, and that costs it little.

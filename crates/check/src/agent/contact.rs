@@ -35,6 +35,10 @@ pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
         Err(stop) => return Err(dead_end("init.5", quoting(stop, &mut heard), &client).await),
     };
     drop(heard);
+    if client.peer.link().http().is_some_and(|http| http.connection_id().is_none()) {
+        let stop = Stop::wrong("the response to `initialize` has no `Acp-Connection-Id`");
+        return Err(dead_end("http.1", stop, &client).await);
+    }
     cx.subject.capabilities.get_or_init(|| greeting["agentCapabilities"].clone());
     if let Err(stop) = first_session(cx, &client, &greeting).await {
         return Err(dead_end("session.1", stop, &client).await);
@@ -91,7 +95,7 @@ async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Resul
         cx.give("session.1", Err(Stop::wanted("a new session", &answer).at("error")))?;
         Stop::unexercised("the agent makes no sessions")
     };
-    no_sessions.get_or_init(|| stop);
+    no_sessions.get_or_init(|| (stop, answer.error_code()));
     Ok(())
 }
 

@@ -58,7 +58,7 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     let prompts_of = |case: &RuleCase<Context>| prompts[case.id()];
     let most: usize = cases.iter().map(|case| prompts_of(case).most()).sum();
     let no_turns = match subject.no_sessions.get() {
-        Some(stop) => Some(stop.clone()),
+        Some((stop, _)) => Some(stop.clone()),
         None if agent.no_prompts || most == 0 => Some(Stop::unexercised("no prompts were sent")),
         None => {
             let most = most + 1;

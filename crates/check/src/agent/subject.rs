@@ -21,8 +21,8 @@ pub(super) struct Subject {
     pub options: Options,
     /// The `agentCapabilities` of the first handshake.
     pub capabilities: OnceLock<Value>,
-    /// Set if no session can be had.
-    pub no_sessions: OnceLock<Stop>,
+    /// Set if no session can be had: why, and the code of the error that `session/new` gives.
+    pub no_sessions: OnceLock<(Stop, Option<i64>)>,
     /// Set once a plain turn has worked: whether the agent said anything in it.
     pub speaks: OnceLock<bool>,
     /// Whether it answers an unknown extension request, which is the cheapest fence.

@@ -16,6 +16,7 @@ use interop_wire::{Connection, ServerOptions, Side, Transport};
 use serde_json::{Value, json};
 
 use self::turn::Turn;
+use crate::faulty::agent::FaultArgs;
 use crate::limits::{Limits, list};
 use crate::lines::Wording;
 use crate::meet::Listen;
@@ -31,9 +32,14 @@ pub struct Args {
     listen: Listen,
     #[command(flatten)]
     wording: Wording,
+    #[command(flatten)]
+    faults: FaultArgs,
 }
 
-pub async fn run(Args { listen, wording }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { listen, wording, faults }: Args) -> anyhow::Result<()> {
+    if faults.are_given() {
+        return faults.run(listen.transport, listen.port, listen.recorder()?).await;
+    }
     let cases = env::var("RAW_AGENT_CASES").ok();
     let agent = Arc::new(Agent {
         limits: Limits::from_env()?,

@@ -12,11 +12,13 @@
 //! | `omit TARGET`, `twice TARGET` | Sends it never, or twice. |
 //! | `binary TARGET` | Sends it as a binary WebSocket message. |
 //! | `stream TARGET connection`, `stream TARGET session` | Sends it on that event stream. |
+//! | `status METHOD~STATUS NEW`, `header METHOD~STATUS NAME VALUE` | Edits an HTTP response. |
 //! | `mishear TARGET POINTER JSON` | Edits a call before the model sees it. |
 //! | `answer TARGET JSON`, `refuse TARGET CODE` | Gives a call this result or error, unserved. |
 //! | `ignore TARGET`, `die TARGET` | Drops a call, or the connection. |
 
 use interop_engine::RpcError;
+use interop_wire::http::{HeaderValue, Method, StatusCode, response};
 use interop_wire::{Delivery, Frame, Stream};
 use serde_json::Value;
 
@@ -38,7 +40,12 @@ enum Effect {
     After(&'static str),
     Times(usize),
     Binary,
-    Stream { of_session: bool },
+    Stream {
+        of_session: bool,
+    },
+    Status(StatusCode),
+    /// Without a value the header is removed.
+    Header(&'static str, &'static str),
     Mishear(&'static str, Value),
     Hear(Heard),
 }
@@ -69,6 +76,8 @@ impl Change {
             "twice" => Effect::Times(2),
             "binary" => Effect::Binary,
             "stream" => Effect::Stream { of_session: rest == "session" },
+            "status" => Effect::Status(rest.parse().ok()?),
+            "header" => Effect::Header(first, second),
             "mishear" => Effect::Mishear(first, json(second)?),
             "answer" => Effect::Hear(Heard::Answered(Ok(json(rest)?))),
             "refuse" => {
@@ -136,6 +145,20 @@ impl Fault {
             }
         }
         [before, vec![frame; times], after].concat()
+    }
+
+    /// Edits the head of the response to a request of this method.
+    pub(crate) fn reply(&self, method: &Method, head: &mut response::Parts) {
+        for effect in self.effects(method.as_str(), [&head.status.as_u16().into(), &Value::Null]) {
+            match *effect {
+                Effect::Status(status) => head.status = status,
+                Effect::Header(name, "") => drop(head.headers.remove(name)),
+                Effect::Header(name, value) => {
+                    head.headers.insert(name, HeaderValue::from_static(value));
+                }
+                _ => {}
+            }
+        }
     }
 
     fn effects(&self, kind: &str, messages: [&Value; 2]) -> Vec<&Effect> {

@@ -3,9 +3,7 @@
 //! Each side has a model that keeps every rule, and a table of [`Fault`]s. A fault is a few
 //! changes to what the model hears and says, or a quirk that the model itself acts on.
 
-// Until the first model lands.
-#![allow(dead_code, unused_imports)]
-
+pub mod agent;
 mod change;
 
 use std::fmt::Write;

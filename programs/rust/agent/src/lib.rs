@@ -14,10 +14,12 @@ use interop_wire::{Connection, Recorder, Server, ServerOptions, Side, Transport}
 /// The agent's flags.
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// Where it serves.
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
+    /// Where it records.
     #[command(flatten)]
-    recording: Recording,
+    pub recording: Recording,
     /// Write no line for each HTTP request
     #[arg(long)]
     no_access_log: bool,

@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use super::tools::Errand;
 use crate::agent::client::{Client, Session, refused};
 use crate::agent::context::Context;
-use crate::agent::host;
 use crate::agent::turn::{Turn, stop_reason};
+use crate::agent::{PING, host};
 
 /// A cancel straight after the prompt meets a race in the agent, which one try may miss.
 pub const ATTEMPTS: usize = 3;
@@ -25,11 +25,12 @@ const SOON: Duration = Duration::from_secs(10);
 pub async fn at_once(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     for _ in 0..ATTEMPTS {
-        let mut turn = client.short_prompt(&client.session().await?).await?;
+        let session = client.session().await?;
+        let mut turn = client.short_prompt(&session).await?;
         turn.cancel().await?;
         cx.test("cancel.1", async {
             if timeout(PATIENCE, turn.end()).await.is_err() {
-                client.fence().await?;
+                fence(&client, &session).await?;
             }
             let answer = turn.end().await?;
             let was_cut_short = cx.subject.speaks.get() == Some(&true) && !turn.has_output;
@@ -52,7 +53,7 @@ pub async fn streaming(cx: Context) -> Result<(), Stop> {
     let mut turn = running_turn(&client, &session).await?;
     turn.cancel().await?;
     let began = Instant::now();
-    let (answer, fence) = tokio::join!(turn.end(), client.fence());
+    let (answer, fence) = tokio::join!(turn.end(), fence(&client, &session));
     let verdict = answer.clone().and_then(|answer| is_cancelled(&answer));
     cx.give("cancel.1", verdict.clone())?;
     fence?;
@@ -148,6 +149,17 @@ async fn running_turn(client: &Client, session: &Session) -> Result<Turn, Stop> 
         }
         false => Ok(turn),
     }
+}
+
+/// A fence whose answer is ordered with that of the session's turn. Over HTTP that takes one which
+/// names the session, and so is answered on its stream.
+async fn fence(client: &Client, session: &Session) -> Result<(), Stop> {
+    let (method, params) = client.harmless_request()?;
+    match client.peer.link().http() {
+        Some(_) if method == PING => client.peer.call(method, session.params(params)).await,
+        _ => client.fence().await,
+    }
+    .map(drop)
 }
 
 fn is_cancelled(answer: &Message) -> CaseResult {

@@ -63,7 +63,7 @@ impl Table {
         t.add("client/read-only", "init.11 fs.1 elicit.1", Uses(2), handshake::read_only_client);
         t.add("client/write-only", "init.11 fs.1", Uses(1), handshake::write_only_client);
 
-        t.add("rpc/ids", "rpc.2", NONE, rpc::ids);
+        t.add("rpc/ids", "rpc.2 rpc.4", NONE, rpc::ids);
         t.add("rpc/unknown-method", "rpc.9 rpc.12", NONE, rpc::unknown_method);
         t.add("rpc/extension", "ext.1", NONE, rpc::extension);
         t.add("rpc/unadvertised", "rpc.10", NONE, rpc::unadvertised);
@@ -106,6 +106,7 @@ impl Table {
         t.add("tools/allowed", "session.4 term.2", Needs(1), tools::allowed);
         t.add("tools/rejected", "perm.2 rpc.7 rpc.8", Needs(2), tools::rejected);
         t.add("tools/unknown-option", "perm.3", Needs(1), tools::unknown_option);
+        t.add("tools/unknown-error", "rpc.18", Needs(1), tools::unknown_error);
         t.add("tools/elicitation", "elicit.3", Needs(3), tools::elicitation);
         t.add("tools/subagent", "sub.15 sub.16 sub.17", Needs(1), subagents::delegate);
 

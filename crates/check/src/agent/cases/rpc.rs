@@ -96,8 +96,9 @@ pub async fn bad_params(cx: Context) -> Result<(), Stop> {
             "rpc.11",
             client.fails(what, "session/new", params, RpcError::INVALID_PARAMS).await,
         )?;
+        cx.give("rpc.12", lives_on(&client, "bad parameters").await)?;
     }
-    cx.give("rpc.12", lives_on(&client, "bad parameters").await)
+    Ok(())
 }
 
 pub async fn notifications(cx: Context) -> Result<(), Stop> {

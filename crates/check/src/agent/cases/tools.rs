@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use interop_engine::{CaseResult, Message, Stop};
+use interop_engine::{CaseResult, Message, RpcError, Stop};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -180,6 +180,19 @@ pub async fn unknown_option(cx: Context) -> Result<(), Stop> {
         errand.is_undone(&cx, "an option was chosen that the agent never offered", &request)
     })
     .await
+}
+
+pub async fn unknown_error(cx: Context) -> Result<(), Stop> {
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    let errand = Errand::new(&session);
+    let (mut turn, request) = errand.hold(&client, &session).await?;
+    client
+        .peer
+        .respond(&request, Err(RpcError::new(4711, "The dialog could not be shown")))
+        .await?;
+    let verdict = turn.end().await.map(|_| "the turn ended after error 4711".to_owned());
+    cx.give("rpc.18", verdict)
 }
 
 /// The host declines the first elicitation, cancels the second and fails the third.

@@ -1,0 +1,200 @@
+//! The requests that the model answers at once: the handshake, and the life of a session.
+
+use interop_engine::RpcError;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::connection::{Client, Refusal};
+use super::turn::chunk;
+use super::{Session, mcp};
+
+const NOT_FOUND: i64 = -32002;
+/// Small, so that a few sessions need a second page.
+const PAGE: usize = 2;
+const CURSOR: &str = "from-";
+
+pub(super) fn invalid(cause: &'static str) -> Refusal {
+    Refusal(cause, RpcError::new(RpcError::INVALID_PARAMS, "Invalid params"))
+}
+
+fn no_session(id: &str) -> Refusal {
+    let error = json!({"code": NOT_FOUND, "message": "No such session", "data": {"sessionId": id}});
+    Refusal("session", RpcError(error))
+}
+
+impl Client {
+    pub async fn serve(&self, method: &str, request: &Value) {
+        let params = &request["params"];
+        let id = params["sessionId"].as_str().unwrap_or_default();
+        let answer = self.result_of(method, id, params).await;
+        let made =
+            answer.as_ref().ok().map(|result| result["sessionId"].as_str().map(str::to_owned));
+        self.answer(request, answer).await;
+        match made {
+            Some(Some(id)) => {
+                let commands = json!([{"name": "help", "description": "Says what it can do"}]);
+                let kind = "available_commands_update";
+                let update = json!({"sessionUpdate": kind, "availableCommands": commands});
+                self.update("update", &id, update).await;
+            }
+            Some(None) if method == "initialize" => {
+                let status = json!({"state": "authenticated"});
+                self.notify("status", "auth/status_update", status).await;
+            }
+            Some(None) if method == "session/load" && self.has("replays-after-load") => {
+                self.replay(id).await;
+            }
+            Some(None) if method == "session/load" && self.has("loaded-session-is-dead") => {
+                self.state().active.remove(id);
+            }
+            _ => {}
+        }
+    }
+
+    /// Refuses a request about a session unless that is active here.
+    pub fn require_active(&self, id: &str) -> Result<(), Refusal> {
+        if self.agent.store().children.contains(id) {
+            return Err(invalid("child"));
+        }
+        self.state().active.contains_key(id).then_some(()).ok_or_else(|| no_session(id))
+    }
+
+    async fn result_of(&self, method: &str, id: &str, params: &Value) -> Result<Value, Refusal> {
+        if method != "initialize" && self.state().capabilities.is_none() {
+            let error = RpcError::new(RpcError::INVALID_REQUEST, "Not initialized");
+            return Err(Refusal("early", error));
+        } else if self.agent.store().children.contains(id) {
+            return Err(invalid("child"));
+        }
+        match method {
+            "initialize" => Ok(self.initialize(params)),
+            "authenticate" | "logout" => Ok(json!({})),
+            "auth/status" => Ok(json!({"state": "authenticated"})),
+            "session/new" => self.open(&self.new_session_id(params), method, params).await,
+            "session/load" | "session/resume" => self.open(id, method, params).await,
+            "session/list" => self.list(params),
+            "session/close" | "session/delete" => {
+                if let Some(cancel) = self.state().active.remove(id) {
+                    cancel.send_replace(true);
+                }
+                if method == "session/delete" && !self.has("lists-deleted-session") {
+                    let was_stored = self.agent.store().sessions.remove(id).is_some();
+                    if !was_stored && self.has("cannot-delete-twice") {
+                        return Err(no_session(id));
+                    }
+                }
+                Ok(json!({}))
+            }
+            "session/set_title" => {
+                let title = params["title"].as_str().map(str::trim).filter(|it| !it.is_empty());
+                let title = title.ok_or(invalid("title"))?;
+                let named = self.agent.with_session(id, |it| it.title = Some(title.to_owned()));
+                named.map(|()| json!({"title": title})).ok_or_else(|| no_session(id))
+            }
+            "session/set_mode" => self.set_mode(id, &params["modeId"]).await,
+            "session/set_config_option" => self.set_option(id, params).await,
+            _ => Err(Refusal("method", RpcError::method_not_found())),
+        }
+    }
+
+    fn initialize(&self, params: &Value) -> Value {
+        self.state().capabilities = Some(params["clientCapabilities"].clone());
+        let mut logins = vec![json!({"id": "key", "name": "API key"})];
+        if self.offers("/auth/terminal") {
+            logins.push(
+                json!({"type": "terminal", "id": "tui", "name": "Log in", "args": ["login"]}),
+            );
+        }
+        json!({
+            "protocolVersion": 1,
+            "agentInfo": {"name": "interop-raw", "version": env!("CARGO_PKG_VERSION")},
+            "authMethods": logins,
+            "agentCapabilities": {
+                "loadSession": true,
+                "promptCapabilities": {"image": true, "audio": true, "embeddedContext": true},
+                "mcpCapabilities": {"http": true, "sse": true},
+                "auth": {"status": {}, "logout": {}},
+                "sessionCapabilities": {
+                    "list": {}, "delete": {}, "resume": {}, "close": {}, "title": {},
+                    "additionalDirectories": {}, "systemPrompt": {},
+                },
+            },
+        })
+    }
+
+    fn new_session_id(&self, params: &Value) -> String {
+        let active: Vec<_> = self.state().active.keys().cloned().collect();
+        let is_there = |id: &String| {
+            self.agent.with_session(id, |it| params["cwd"].as_str() == it.cwd.to_str())
+                == Some(true)
+        };
+        let twin = active.into_iter().filter(|_| self.has("one-id-per-folder")).find(is_there);
+        twin.unwrap_or_else(|| self.agent.new_id("session"))
+    }
+
+    /// Makes, loads or resumes a session.
+    async fn open(&self, id: &str, method: &str, params: &Value) -> Result<Value, Refusal> {
+        let cwd = params["cwd"].as_str().ok_or(invalid("params"))?;
+        let system = &params["systemPrompt"];
+        let mut blocks = system["content"].as_array().into_iter().flatten();
+        if system.is_object() && system["mode"] != "append" || blocks.any(|it| it["type"] != "text")
+        {
+            return Err(invalid("system-prompt"));
+        }
+        if method == "session/new" {
+            let session = Session { cwd: cwd.into(), ..Session::default() };
+            self.agent.store().sessions.insert(id.to_owned(), session);
+        } else if self.has("loads-only-active-sessions") {
+            self.require_active(id)?;
+        }
+        let mut result = self.settings(id).ok_or_else(|| no_session(id))?;
+        self.state().active.entry(id.to_owned()).or_insert_with(|| watch::Sender::new(false));
+        // A program that a stranger names over the network is never started.
+        for server in params["mcpServers"].as_array().into_iter().flatten() {
+            if self.agent.is_stdio && server["command"].is_string() {
+                let _ = mcp::greet(server, self.agent.fault).await;
+            }
+        }
+        match method {
+            "session/new" => result["sessionId"] = id.into(),
+            "session/load" if !self.has("replays-after-load") => self.replay(id).await,
+            "session/resume" if self.has("replays-on-resume") => self.replay(id).await,
+            _ => {}
+        }
+        Ok(result)
+    }
+
+    async fn replay(&self, id: &str) {
+        let mut history = self.agent.with_session(id, |it| it.history.clone()).unwrap_or_default();
+        if self.has("replays-only-last-turn") {
+            history.drain(..history.len().saturating_sub(1));
+        }
+        for (prompt, answer) in history {
+            self.update("replay", id, chunk("user_message_chunk", &prompt)).await;
+            self.update("replay", id, chunk("agent_message_chunk", &answer)).await;
+        }
+    }
+
+    fn list(&self, params: &Value) -> Result<Value, Refusal> {
+        let start = match params["cursor"].as_str() {
+            Some(cursor) => cursor.strip_prefix(CURSOR).and_then(|it| it.parse().ok()),
+            None => Some(0_usize),
+        };
+        let start = start.ok_or(invalid("cursor"))?;
+        let store = self.agent.store();
+        let fits =
+            |(_, it): &(_, &Session)| params["cwd"].as_str().is_none_or(|cwd| it.cwd == *cwd);
+        let entry = |(id, session): (_, &Session)| {
+            let (cwd, title) = (&session.cwd, &session.title);
+            json!({"sessionId": id, "cwd": cwd, "title": title, "updatedAt": "2026-01-01T00:00:00Z"})
+        };
+        let mut rest = store.sessions.iter().filter(fits).skip(start).map(entry);
+        let mut page = json!({"sessions": rest.by_ref().take(PAGE).collect::<Vec<_>>()});
+        if rest.next().is_some() {
+            page["nextCursor"] = format!("{CURSOR}{}", start + PAGE).into();
+        } else if page["sessions"] == json!([]) && self.has("empty-list-is-an-error") {
+            return Err(Refusal("empty", RpcError::new(NOT_FOUND, "No sessions")));
+        }
+        Ok(page)
+    }
+}

@@ -1,0 +1,117 @@
+//! The model's tools: files, a terminal and questions, each through the client if it offers that.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::turn::{Stopped, Turn};
+
+impl Turn {
+    /// The file of this name in the session's folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        let cwd = self.client.agent.with_session(&self.session, |session| session.cwd.clone());
+        cwd.unwrap_or_default().join(Path::new(name).file_name().unwrap_or_default())
+    }
+
+    pub async fn write_file(&self, name: &str) -> Result<(), Stopped> {
+        let path = self.path(name);
+        let id = self.announce("edit", json!({"locations": [{"path": path, "line": 1}]})).await;
+        let options = json!([
+            {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
+            {"optionId": "no", "name": "Reject", "kind": "reject_once"},
+        ]);
+        let params = json!({"toolCall": {"toolCallId": id}, "options": options});
+        let answer = self.ask("session/request_permission", params).await;
+        let is_allowed = match answer["outcome"]["optionId"].as_str() {
+            _ if self.is_cancelled() => return Err(Stopped),
+            Some("yes") => true,
+            Some("no") => self.client.has("ignores-rejection"),
+            other => other.is_some() && self.client.has("unknown-option-is-approval"),
+        };
+        let is_written = is_allowed && self.write(&path).await;
+        self.conclude(&id, is_written, json!([])).await;
+        Ok(())
+    }
+
+    async fn write(&self, path: &Path) -> bool {
+        let own_folder = path.file_name().filter(|_| self.client.has("works-in-start-folder"));
+        if own_folder.is_none() && self.client.offers("/fs/writeTextFile") {
+            let params = json!({"path": path, "content": "ok"});
+            return self.ask("fs/write_text_file", params).await.is_object();
+        }
+        // A stranger on the network gets no file written, and nobody gets one replaced.
+        let create = || File::create_new(own_folder.map_or(path, Path::new))?.write_all(b"ok");
+        self.client.agent.is_stdio && create().is_ok()
+    }
+
+    pub async fn read_file(&self, name: &str) {
+        if self.client.offers("/fs/readTextFile") {
+            self.ask("fs/read_text_file", json!({"path": self.path(name), "line": 1})).await;
+        }
+    }
+
+    pub async fn run_echo(&self, word: &str) {
+        if !self.client.offers("/terminal") {
+            return;
+        }
+        let id = self.announce("execute", json!({})).await;
+        let terminal =
+            self.ask("terminal/create", json!({"command": "echo", "args": [word]})).await;
+        let Some(terminal) = terminal.get("terminalId") else {
+            return self.conclude(&id, false, json!([])).await;
+        };
+        let mut steps = vec!["wait_for_exit", "output", "show", "release"];
+        match self.client.agent.fault.name {
+            "never-releases-terminal" => steps.truncate(3),
+            "shows-released-terminal" => steps.swap(2, 3),
+            "uses-released-terminal" => steps.push("output"),
+            _ => {}
+        }
+        for step in steps {
+            if step == "show" {
+                self.conclude(&id, true, json!([{"type": "terminal", "terminalId": terminal}]))
+                    .await;
+            } else {
+                self.ask(&format!("terminal/{step}"), json!({"terminalId": terminal})).await;
+            }
+        }
+    }
+
+    pub async fn ask_questions(&self) {
+        let schema = json!({"type": "object", "properties": {"colour": {"type": "string"}}});
+        let (id, url) = (self.client.agent.new_id("question"), "https://example.invalid/colour");
+        let form = json!({"mode": "form", "message": "Which?", "requestedSchema": schema});
+        let page = json!({"mode": "url", "message": "Which?", "elicitationId": id, "url": url});
+        for (capability, params) in [("/elicitation/form", form), ("/elicitation/url", page)] {
+            if self.client.offers(capability) {
+                let answer = self.ask("elicitation/create", params).await;
+                if answer["action"] == "decline" && self.client.has("hangs-on-declined-elicitation")
+                {
+                    std::future::pending::<()>().await;
+                }
+            }
+        }
+    }
+
+    /// Announces a tool call with these further fields, and returns its id.
+    pub async fn announce(&self, kind: &str, mut update: Value) -> String {
+        let id = self.client.agent.new_id("call");
+        for (key, value) in
+            [("sessionUpdate", "tool_call"), ("toolCallId", &id), ("title", kind), ("kind", kind)]
+        {
+            update[key] = value.into();
+        }
+        self.update(update).await;
+        id
+    }
+
+    pub async fn conclude(&self, id: &str, has_worked: bool, content: Value) {
+        let status = if has_worked { "completed" } else { "failed" };
+        let kind = "tool_call_update";
+        let update =
+            json!({"sessionUpdate": kind, "toolCallId": id, "status": status, "content": content});
+        self.update(update).await;
+    }
+}

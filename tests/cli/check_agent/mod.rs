@@ -1,0 +1,54 @@
+//! `acp-run check agent`, against the reference agent, the faulty one, and programs that are none.
+
+mod bad_input;
+mod command;
+mod docs;
+mod faults;
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use interop_wire::Transport;
+
+use crate::support::{ACP_RUN, Ran, Scratch};
+
+/// Runs `check agent` with these flags on the faulty agent, and leaves its report in `r.json`.
+fn check_fault(scratch: &Scratch, fault: &str, flags: &[&str]) -> Ran {
+    let (head, agent) = (["check", "agent", "--report-json", "r.json"], [ACP_RUN, "agent"]);
+    scratch.run(&[&head, flags, &["--"], &agent, &["--fault", fault]].concat())
+}
+
+/// The ids of the results in `r.json` that have this status.
+fn with_status(scratch: &Scratch, status: &str) -> Vec<String> {
+    let report = scratch.json("r.json");
+    let results = report["runs"][0]["results"].as_array().unwrap().iter();
+    let results = results.filter(|result| result["status"] == status);
+    results.map(|result| result["id"].as_str().unwrap().to_owned()).collect()
+}
+
+/// An `acp-run agent` on a free port. It is killed when this is dropped.
+struct Server {
+    child: Child,
+    port: String,
+}
+
+impl Server {
+    fn start(flags: &[&str]) -> Self {
+        let mut command = Command::new(ACP_RUN);
+        command.args(["agent", "--transport", "http", "--no-access-log"]).args(flags);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { child, port: ready.strip_prefix("READY ").unwrap().to_owned() }
+    }
+
+    fn url(&self, transport: Transport) -> String {
+        format!("{transport}://127.0.0.1:{}/acp", self.port)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
