@@ -16,12 +16,12 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Subject {
     /// Judge any agent, on stdio, HTTP or WebSocket
-    Agent(agent::Args),
+    Agent(Box<agent::Args>),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subject {
-        Subject::Agent(args) => agent::run(args),
+        Subject::Agent(args) => agent::run(*args),
     }
 }
 
