@@ -53,6 +53,8 @@ pub struct Review<'a> {
     /// Set once the event has a fault from which others would follow. The rules still track the
     /// state of the conversation, but nothing more is reported or counted as exercised.
     pub muted: bool,
+    /// The last breach in this event was a declared one.
+    pub on_purpose: bool,
 }
 
 impl<'a> Review<'a> {
@@ -160,7 +162,8 @@ impl<'a> Review<'a> {
         if !self.muted {
             let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
             let describe = || (detail(), source.exhibit(at, quotes));
-            self.ledger.file(self.scope, charge, self.from, self.text, describe);
+            let finding = self.ledger.file(self.scope, charge, self.from, self.text, describe);
+            self.on_purpose = finding.declared_by.is_some();
         }
     }
 

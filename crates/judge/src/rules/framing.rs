@@ -113,14 +113,13 @@ impl Connection {
         let text = r.text;
         let items = root.map_or(0, |root| root.items().count());
         self.rpc.excuse(r.from, 1 + items as u64);
-        // Plain log lines hide nothing, but this may have been meant as a message.
-        self.has_gaps |= [r#""jsonrpc""#, r#""method""#].iter().any(|key| text.contains(key));
 
         let on_stdio = self.transport == Transport::Stdio;
         let opens_object = text.trim_start().starts_with('{');
         let spread = &mut self.framing.in_spread_message[r.from as usize];
         let (rule, detail) = match root {
             Ok(root) if root.items().any(|item| item.get("jsonrpc").exists()) => {
+                self.rpc.batched[r.from as usize] += items;
                 ("rpc.15", format!("a batch of {items} was sent; its messages are not judged"))
             }
             Err(error) if serde_json::from_str::<IgnoredAny>(text).is_ok() => {
@@ -141,6 +140,10 @@ impl Connection {
             }
         };
         r.reject(rule, Place::Whole, || detail);
+        // A log line hides nothing, nor does a frame that was spoiled on purpose. The sender of
+        // anything else may go on as if it had sent a message.
+        let was_meant = [r#""jsonrpc""#, r#""method""#].iter().any(|key| text.contains(key));
+        self.has_gaps |= was_meant && !r.on_purpose;
     }
 }
 

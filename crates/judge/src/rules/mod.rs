@@ -124,7 +124,17 @@ impl Connection {
     pub fn observe(&mut self, event: &Event, scope: &Scope, ledger: &mut Ledger) {
         let (from, text) = (Side::Agent, "");
         let muted = self.handshake.is_other_version();
-        let r = Review { ledger, scope, event, from, text, root: None, beside: None, muted };
+        let r = Review {
+            ledger,
+            scope,
+            event,
+            from,
+            text,
+            root: None,
+            beside: None,
+            muted,
+            on_purpose: false,
+        };
         match &event.what {
             What::Frame(frame) => self.frame(Review { from: frame.from, ..r }, frame),
             &What::Oversized { from } => self.oversized(&mut Review { from, ..r }),

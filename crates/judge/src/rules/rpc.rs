@@ -64,6 +64,8 @@ pub struct Rpc {
     pending: [BTreeMap<Id, Pending>; 2],
     /// How many error responses the side may send that match no request, for bad input it got.
     excuses: [u64; 2],
+    /// How many messages the side has sent in batches. The other may answer them one by one.
+    pub batched: [usize; 2],
     last_notification: [Option<Quote>; 2],
     /// The latest of the other side's frames that this side has shown it has read, by answering.
     /// Always 0 on HTTP, where that says nothing about earlier frames.
@@ -130,7 +132,8 @@ impl Connection {
         check_keys(r, "rpc.22", root, &own_keys);
         if r.muted {
             self.rpc.excuse(r.from, 1);
-            self.has_gaps |= id_value.is_none() || method.exists() && method.str().is_none();
+            let is_lost = id_value.is_none() || method.exists() && method.str().is_none();
+            self.has_gaps |= is_lost && !r.on_purpose;
         }
         match (method.exists(), id_value) {
             (true, id_value) => self.call(r, frame, root, id_value.filter(|_| id.exists())),
@@ -222,7 +225,7 @@ impl Connection {
         let near = pending.keys().take(MAX_COMPARED).find(is_near);
         if let Some((asked, request)) = near.cloned().and_then(|near| pending.remove_entry(&near)) {
             // The schema allows only 64-bit integers and strings, so any other id may well suffer.
-            r.muted |= matches!(asked, Id::Number(_)) || self.has_gaps;
+            r.muted |= matches!(asked, Id::Number(_));
             r.beside = Some(request.quote.clone());
             r.reject("rpc.2", at, || {
                 format!("the response's id is {at}, which is not the request's")
@@ -230,6 +233,10 @@ impl Connection {
             return Some(request);
         }
         if root.get("error").exists() && self.rpc.take_excuse(r.from) {
+            return None;
+        }
+        if let Some(left) = self.rpc.batched[asker].checked_sub(1) {
+            self.rpc.batched[asker] = left;
             return None;
         }
         r.muted |= self.has_gaps;
