@@ -1,0 +1,127 @@
+//! OpenAI Responses. Nothing is stored, so each request must carry the whole conversation.
+
+use serde_json::{Value, json};
+
+use super::Api;
+use crate::conversation::{Conversation, Entry, Offered, items, message_text};
+use crate::reply::{Reply, TOKENS};
+
+pub struct Responses;
+
+impl Api for Responses {
+    fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
+        let entries = items(&request["input"]).iter().flat_map(|item| match item.as_str() {
+            Some(text) => vec![Entry::User(text)],
+            None if item["type"] == "function_call_output" => vec![Entry::ToolResult],
+            None if item["role"].is_string() => message_text(item),
+            None => Vec::new(),
+        });
+        let tools = items(&request["tools"]).iter();
+        let format = &request["text"]["format"];
+        let wants_json = format["type"] == "json_schema" || format["type"] == "json_object";
+        Conversation {
+            entries: entries.collect(),
+            tools: tools.filter_map(|tool| Offered::of(tool, "parameters")).collect(),
+            format: wants_json.then(|| &format["schema"]),
+        }
+    }
+
+    fn whole(&self, reply: &Reply) -> Value {
+        let mut response = begun(reply);
+        response["status"] = reply.ending("incomplete", "completed", "completed").into();
+        if reply.is_cut_short {
+            response["incomplete_details"] = json!({"reason": "max_output_tokens"});
+        }
+        response["output"] = output(reply).into();
+        response["usage"] =
+            json!({"input_tokens": TOKENS, "output_tokens": TOKENS, "total_tokens": 2 * TOKENS});
+        response
+    }
+
+    fn opening(&self, reply: &Reply) -> Vec<Value> {
+        let mut events = vec![json!({"type": "response.created", "response": begun(reply)})];
+        if !reply.text.is_empty() {
+            events.push(item_event("added", 0, message(reply, "in_progress", json!([]))));
+            events.push(text_event(reply, "content_part.added", "part", part("")));
+        }
+        events
+    }
+
+    fn piece(&self, reply: &Reply, text: &str) -> Value {
+        text_event(reply, "output_text.delta", "delta", text.into())
+    }
+
+    fn closing(&self, reply: &Reply) -> Vec<Value> {
+        let mut events = Vec::new();
+        for (index, item) in output(reply).into_iter().enumerate() {
+            if item["type"] == "message" {
+                events.push(text_event(reply, "output_text.done", "text", json!(reply.text)));
+                events.push(text_event(reply, "content_part.done", "part", part(&reply.text)));
+            } else {
+                let mut empty = item.clone();
+                empty["status"] = "in_progress".into();
+                let arguments = std::mem::replace(&mut empty["arguments"], "".into());
+                events.push(item_event("added", index, empty));
+                events.push(json!({
+                    "type": "response.function_call_arguments.delta",
+                    "item_id": item["id"],
+                    "output_index": index,
+                    "delta": arguments,
+                }));
+            }
+            events.push(item_event("done", index, item));
+        }
+        let end = reply.ending("response.incomplete", "response.completed", "response.completed");
+        events.push(json!({"type": end, "response": self.whole(reply)}));
+        events
+    }
+}
+
+fn begun(reply: &Reply) -> Value {
+    json!({
+        "id": format!("resp_{}", reply.id),
+        "object": "response",
+        "created_at": 0,
+        "model": reply.model,
+        "status": "in_progress",
+        "output": [],
+    })
+}
+
+fn output(reply: &Reply) -> Vec<Value> {
+    let said = message(reply, "completed", json!([part(&reply.text)]));
+    let calls = reply.numbered_calls().map(|(_, id, call)| {
+        json!({
+            "type": "function_call",
+            "id": format!("fc_{id}"),
+            "call_id": id,
+            "status": "completed",
+            "name": call.name,
+            "arguments": call.json(),
+        })
+    });
+    (!reply.text.is_empty()).then_some(said).into_iter().chain(calls).collect()
+}
+
+fn message(reply: &Reply, status: &str, content: Value) -> Value {
+    let id = format!("msg_{}", reply.id);
+    json!({"type": "message", "id": id, "role": "assistant", "status": status, "content": content})
+}
+
+fn part(text: &str) -> Value {
+    json!({"type": "output_text", "text": text, "annotations": []})
+}
+
+fn item_event(stage: &str, index: usize, item: Value) -> Value {
+    json!({"type": format!("response.output_item.{stage}"), "output_index": index, "item": item})
+}
+
+fn text_event(reply: &Reply, name: &str, key: &str, value: Value) -> Value {
+    json!({
+        "type": format!("response.{name}"),
+        "item_id": format!("msg_{}", reply.id),
+        "output_index": 0,
+        "content_index": 0,
+        key: value,
+    })
+}

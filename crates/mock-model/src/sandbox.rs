@@ -1,0 +1,94 @@
+//! A mock, and the home folder and environment in which an agent finds it and no other model.
+
+use std::ffi::OsString;
+use std::process::Command;
+use std::{env, fs, io};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::preset::{VARIABLES, fill};
+use crate::{Preset, Server};
+
+/// What the agent takes for its API key.
+const KEY: &str = "mock-key-of-no-worth";
+/// All that an agent gets of the caller's environment.
+const INHERITED: [&str; 2] = ["PATH", "TMPDIR"];
+/// These keep an agent from opening a browser, reporting its use, or asking a cloud for credentials.
+const PRECAUTIONS: [(&str, &str); 5] = [
+    ("LANG", "C.UTF-8"),
+    ("NO_BROWSER", "1"),
+    ("DO_NOT_TRACK", "1"),
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+    ("METADATA_SERVER_DETECTION", "none"),
+];
+
+/// A running mock with a temporary home folder. Dropping it ends the one and removes the other.
+#[derive(Debug)]
+pub struct Sandbox {
+    /// The mock.
+    pub model: Server,
+    preset: String,
+    env: Vec<(String, OsString)>,
+    _home: TempDir,
+}
+
+/// The agent took a prompt without asking the mock.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the agent never called the mock model for its prompt{}; see that the preset `{preset}` fits \
+     this agent",
+    .last_request.as_ref().map(|it| format!(" (its last request was {it})")).unwrap_or_default()
+)]
+pub struct NeverCalled {
+    preset: String,
+    last_request: Option<String>,
+}
+
+impl Sandbox {
+    /// Starts a mock on a free port, and writes the preset's files.
+    pub fn start(preset: &Preset) -> io::Result<Self> {
+        let model = Server::bind(0, preset.settings())?;
+        let home = TempDir::with_prefix("acp-home-")?;
+        let (url, home_path) = (model.url(), home.path().to_string_lossy());
+        let variables: Vec<_> = VARIABLES.into_iter().zip([&*url, KEY, &*home_path]).collect();
+        for (path, content) in &preset.files {
+            let file = home.path().join(path);
+            fs::create_dir_all(file.parent().unwrap_or(home.path()))?;
+            let content = match fill(content, &variables) {
+                Value::Array(lines) => lines.iter().map(|line| text(line) + "\n").collect(),
+                other => text(&other),
+            };
+            fs::write(file, content)?;
+        }
+        let inherited = INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+        let own = preset.env.iter().map(|(name, it)| (&**name, text(&fill(it, &variables)).into()));
+        let env = inherited
+            .chain(PRECAUTIONS.map(|(name, value)| (name, value.into())))
+            .chain([("HOME", home.path().into())])
+            .chain(own)
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        Ok(Self { model, preset: preset.name.clone(), env, _home: home })
+    }
+
+    /// Replaces a command's whole environment. What is set on it afterwards is added.
+    pub fn confine(&self, command: &mut Command) {
+        command.env_clear().envs(self.env.iter().cloned());
+    }
+
+    /// For after the first prompt. An agent that has not asked the mock may be asking a real model.
+    pub fn require_call(&self) -> Result<(), NeverCalled> {
+        match self.model.has_played() {
+            true => Ok(()),
+            false => {
+                let last_request = self.model.last_request();
+                Err(NeverCalled { preset: self.preset.clone(), last_request })
+            }
+        }
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,101 @@
+//! Turns a script's calls into calls of the tools that one agent has.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::Call;
+use crate::conversation::Offered;
+use crate::preset::fill;
+use crate::schema::required_members;
+
+/// An agent's tools for the usual jobs. One that is not named is looked for in each request.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tools {
+    /// Runs `${command}`.
+    pub shell: Option<Tool>,
+    /// Reads the file at `${path}`.
+    pub read: Option<Tool>,
+    /// Writes `${text}` to the file at `${path}`.
+    pub write: Option<Tool>,
+}
+
+/// A call of an agent's tool.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    /// The name under which the agent offers it to the model.
+    pub name: String,
+    /// Its arguments.
+    pub arguments: Map<String, Value>,
+}
+
+/// How to know the tool for a job.
+struct Job {
+    /// Its name has one of these in it.
+    words: &'static [&'static str],
+    /// For each value that the job takes: its variable, and the names that tools give it.
+    takes: &'static [(&'static str, &'static [&'static str])],
+}
+
+const PATH: (&str, &[&str]) = ("path", &["path", "file_path", "filePath", "absolute_path"]);
+const SHELL: Job = Job {
+    words: &["shell", "bash", "exec", "command", "terminal"],
+    takes: &[("command", &["command", "cmd"])],
+};
+const READ: Job = Job { words: &["read"], takes: &[PATH] };
+const WRITE: Job = Job { words: &["write"], takes: &[PATH, ("text", &["content", "text"])] };
+
+impl Tools {
+    /// The tools that are named, each with its job and the variables that it may use.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&str, &Tool, Vec<&str>)> {
+        [("shell", &self.shell, SHELL), ("read", &self.read, READ), ("write", &self.write, WRITE)]
+            .into_iter()
+            .filter_map(|(name, tool, job)| Some((name, tool.as_ref()?, job.variables().collect())))
+    }
+
+    /// `None` if the agent has no tool for the job.
+    pub(crate) fn resolve(&self, call: &Call, offered: &[Offered]) -> Option<Tool> {
+        match call {
+            Call::Shell(command) => SHELL.call(&self.shell, offered, &[command]),
+            Call::Read(path) => READ.call(&self.read, offered, &[path]),
+            Call::Write { path, text } => {
+                WRITE.call(&self.write, offered, &[path, text]).or_else(|| {
+                    let [path, text] = [path, text].map(|word| shell_words::quote(word));
+                    self.resolve(&Call::Shell(format!("printf %s {text} > {path}")), offered)
+                })
+            }
+            Call::Tool { name, arguments } => {
+                Some(Tool { name: name.clone(), arguments: arguments.clone() })
+            }
+        }
+    }
+}
+
+impl Job {
+    fn variables(&self) -> impl Iterator<Item = &'static str> {
+        self.takes.iter().map(|(variable, _)| *variable)
+    }
+
+    fn call(&self, named: &Option<Tool>, offered: &[Offered], values: &[&str]) -> Option<Tool> {
+        let tool = named.clone().or_else(|| offered.iter().find_map(|tool| self.fit(tool)))?;
+        let variables: Vec<_> = self.variables().zip(values.to_vec()).collect();
+        let arguments = tool.arguments.iter().map(|(key, it)| (key.clone(), fill(it, &variables)));
+        Some(Tool { arguments: arguments.collect(), name: tool.name })
+    }
+
+    fn fit(&self, tool: &Offered) -> Option<Tool> {
+        let name = tool.name.to_lowercase();
+        self.words.iter().find(|word| name.contains(**word))?;
+        let is_text = |key: &&&str| {
+            let kind = tool.parameters["properties"][**key]["type"].as_str();
+            kind.is_some_and(|kind| kind.eq_ignore_ascii_case("string"))
+        };
+        let mut arguments = required_members(tool.parameters);
+        for (variable, keys) in self.takes {
+            let key = keys.iter().find(is_text)?;
+            arguments.insert((*key).to_owned(), format!("${{{variable}}}").into());
+        }
+        Some(Tool { name: tool.name.to_owned(), arguments })
+    }
+}
