@@ -38,6 +38,8 @@ enum Command {
     Client(commands::client::Args),
     /// Run the raw JSON-RPC driver
     Raw(commands::raw::Args),
+    /// Serve a scripted model API, so that real agents run with no key
+    MockModel(commands::mock_model::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Some(Command::Agent(args)) => commands::agent::run(args),
         Some(Command::Client(args)) => commands::client::run(args),
         Some(Command::Raw(args)) => commands::raw::run(args),
+        Some(Command::MockModel(args)) => commands::mock_model::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

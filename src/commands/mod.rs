@@ -6,6 +6,7 @@ pub mod client;
 pub mod explain;
 pub mod generate;
 pub mod lint;
+pub mod mock_model;
 pub mod raw;
 pub mod suite;
 pub mod tap;

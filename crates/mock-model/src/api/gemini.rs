@@ -19,7 +19,8 @@ impl Api for Gemini {
                 None => spoken(&content["role"], part),
             })
         });
-        let tools = items(&request["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
+        let tools =
+            items(&request["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
         let tools = tools.filter_map(|tool| {
             let has_plain_schema = tool.get("parametersJsonSchema").is_some();
             Offered::of(tool, if has_plain_schema { "parametersJsonSchema" } else { "parameters" })

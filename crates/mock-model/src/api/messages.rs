@@ -49,7 +49,11 @@ impl Api for Messages {
             let index = text_blocks + index;
             let start = json!({"type": "tool_use", "id": id, "name": call.name, "input": {}});
             let input = json!({"type": "input_json_delta", "partial_json": call.json()});
-            events.extend([block_start(index, start), block_delta(index, input), block_stop(index)]);
+            events.extend([
+                block_start(index, start),
+                block_delta(index, input),
+                block_stop(index),
+            ]);
         }
         events.push(json!({
             "type": "message_delta",
