@@ -76,10 +76,10 @@ impl Stop {
         )
     }
 
-    /// Adds a frame to the evidence.
+    /// Adds a frame to the evidence, unless it only stands in for a POST that was refused.
     #[must_use]
     pub fn showing(mut self, message: &Message) -> Self {
-        self.frames.push(message.evidence());
+        self.frames.extend(message.frame.refused.is_none().then(|| message.evidence()));
         self
     }
 

@@ -1,5 +1,6 @@
 //! Joins the monitor's findings and the cases' verdicts into the results for one rule.
 
+use interop_engine::StopKind;
 use interop_judge::{Judgement, Level, Requirement};
 use interop_report::{Outcome, Status};
 use interop_transcript::Side;
@@ -61,11 +62,13 @@ impl Record<'_> {
         let breaches = said.iter().filter_map(|entry| Some((&entry.case, entry.breach()?)));
         // Cases end in any order, and the same run should give the same report.
         let (case, stop) = breaches.clone().min_by_key(|(case, _)| *case)?;
+        let hint = "; if the peer is only slow, raise the time limits or lower --jobs";
+        let hint = if stop.kind == StopKind::Timeout { hint } else { "" };
         Some(Outcome {
             count: Some(breaches.count() as u64),
             frames: stop.frames.clone(),
             rerun: Some((self.rerun)(Some(case))),
-            ..rule.broken(self.side, self.strict, &stop.detail)
+            ..rule.broken(self.side, self.strict, format!("{stop}{hint}"))
         })
     }
 }

@@ -168,6 +168,8 @@ impl Trial {
         let mut run = self.run_of(results);
         if is_blocked && run.status == Verdict::Pass {
             run.status = Verdict::Blocked;
+        } else if !is_blocked && run.status == Verdict::Blocked {
+            run.notes.push("none of the selected rules could be put to the test".to_owned());
         }
         Ok(run)
     }

@@ -87,15 +87,29 @@ pub async fn close(cx: Context) -> Result<(), Stop> {
 
 pub async fn directories(cx: Context) -> Result<(), Stop> {
     let roots = json!({"additionalDirectories": [cx.subject.new_cwd()?]});
-    let verdict = is_accepted(&cx, &cx.client().await?, roots, "additional directories").await;
-    cx.give("dirs.1", verdict)
+    let client = cx.client().await?;
+    cx.test("dirs.1", async {
+        let session = client.session_with(roots.clone()).await?;
+        for method in reopening(&cx) {
+            // Some agents cannot reopen a session that is open or empty, with or without them.
+            let verdict = client.succeeds(method, session.again(roots.clone())).await;
+            if verdict.is_err() && client.succeeds(method, session.again(Value::Null)).await.is_ok()
+            {
+                return verdict;
+            }
+        }
+        Ok("sessions were set up with additional directories".to_owned())
+    })
+    .await
 }
 
 pub async fn system_prompt(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let given = |mode: &str, block| json!({"systemPrompt": {"mode": mode, "content": [block]}});
     let plain = given("append", text("Be brief."));
-    cx.give("sysprompt.1", is_accepted(&cx, &client, plain, "a system prompt").await)?;
+    // An agent that cannot apply one has to refuse, as it may for a session that is already open.
+    let session = client.session_with(plain).await;
+    cx.give("sysprompt.1", session.map(|_| "a session was made with a system prompt".to_owned()))?;
 
     client.on_purpose("sysprompt.4");
     let unknown_mode = given("_acp-run/unknown", text("Be brief."));
@@ -106,19 +120,6 @@ pub async fn system_prompt(cx: Context) -> Result<(), Stop> {
 
 fn reopening(cx: &Context) -> impl Iterator<Item = &'static str> {
     REOPENING.into_iter().filter(|(_, needs)| cx.subject.offers(needs)).map(|(method, _)| method)
-}
-
-/// Holds if `more` is accepted by every method that sets up a session.
-async fn is_accepted(cx: &Context, client: &Client, more: Value, what: &str) -> CaseResult {
-    let session = client.session_with(more.clone()).await?;
-    for method in reopening(cx) {
-        // Some agents cannot reopen a session that is open or empty, with or without it.
-        let verdict = client.succeeds(method, session.again(more.clone())).await;
-        if verdict.is_err() && client.succeeds(method, session.again(Value::Null)).await.is_ok() {
-            return verdict;
-        }
-    }
-    Ok(format!("sessions were set up with {what}"))
 }
 
 /// Holds if `more` fails every method that sets up a session, and leaves none behind.

@@ -62,12 +62,18 @@ pub async fn options(cx: Context) -> Result<(), Stop> {
             let wanted = format!("every option, {} too", lost["id"]);
             return Err(Stop::wanted(wanted, &answer).at("configOptions"));
         }
-        if let Some(other) = choices(option).into_iter().find(|&value| value != current) {
+        // One value may be barred where the agent runs, so this fails only if none has any effect.
+        let mut ignored = None;
+        for other in choices(option).into_iter().filter(|&value| value != current).take(3) {
             let answer = set(&client, &session, option, other).await?;
-            if value_in(&answer["result"], option) == Some(current) {
-                let wanted = format!("{other} as the value of {}", option["id"]);
-                return Err(Stop::wanted(wanted, &answer).at("configOptions"));
+            ignored = Some(answer).filter(|it| value_in(&it["result"], option) == Some(current));
+            if ignored.is_none() {
+                break;
             }
+        }
+        if let Some(answer) = ignored {
+            let wanted = format!("the new value of {}", option["id"]);
+            return Err(Stop::wanted(wanted, &answer).at("configOptions"));
         }
         Ok(format!("setting {} gave back every option", option["id"]))
     })
