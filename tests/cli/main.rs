@@ -1,6 +1,7 @@
 //! Tests of the `acp-run` binary, as its users run it.
 
 mod check_agent;
+mod check_client;
 mod explain;
 mod help;
 mod lint;

@@ -2,14 +2,17 @@
 //!
 //! [`check_agent`] takes an [`AgentCheck`], which says how to reach an agent, and the [`Options`]
 //! that all checks share. It gives a run with a result for every rule that binds the agent.
+//! [`check_client`] does the same for the client that a [`ClientCheck`] names.
 
 mod agent;
+mod client;
 mod error;
 mod options;
 mod tap;
 mod trial;
 
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent};
+pub use client::{ClientCheck, check_client};
 pub use error::CheckError;
 pub use options::Options;
 pub use tap::Tap;

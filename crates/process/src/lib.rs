@@ -7,6 +7,8 @@ mod members;
 #[cfg(unix)]
 #[path = "unix.rs"]
 mod platform;
+#[cfg(unix)]
+mod stand_in;
 mod tree;
 mod usage;
 
@@ -16,6 +18,7 @@ pub use platform::{
     Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio,
     raise_file_limit,
 };
+pub use stand_in::{ExitCodeSwitch, StandIn, Started};
 pub use tree::{Tree, stop_all};
 pub use usage::Usage;
 

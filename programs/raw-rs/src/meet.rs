@@ -14,7 +14,7 @@ use interop_wire::{
 #[derive(Debug, clap::Args)]
 pub struct Reach {
     /// stdio, http or ws
-    #[arg(long)]
+    #[arg(long, default_value = "stdio")]
     pub transport: Transport,
     /// The agent's endpoint, for http and ws
     #[arg(long, required_if_eq_any = [("transport", "http"), ("transport", "ws")])]

@@ -1,6 +1,7 @@
 //! Judge any agent or client.
 
 mod agent;
+mod client;
 
 use std::process::ExitCode;
 
@@ -17,11 +18,15 @@ pub struct Args {
 enum Subject {
     /// Judge any agent, on stdio, HTTP or WebSocket
     Agent(Box<agent::Args>),
+    /// Judge any client that sends a prompt, on stdio, HTTP or WebSocket
+    Client(Box<client::Args>),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subject {
         Subject::Agent(args) => agent::run(*args),
+        Subject::Agent(args) => agent::run(args),
+        Subject::Client(args) => client::run(*args),
     }
 }
 

@@ -20,6 +20,7 @@ impl Invocation {
     pub(super) fn name(&self, recorder: &Recorder) -> String {
         match &self.url {
             Some(url) => masked(std::slice::from_ref(url), recorder).concat(),
+            None if self.command.is_empty() => "a client started by hand".to_owned(),
             None => shell_words::join(masked(&self.command, recorder)),
         }
     }
@@ -31,6 +32,7 @@ impl Invocation {
         words.extend(self.flags.iter().map(|flag| recorder.masked(flag)));
         match &self.url {
             Some(_) => words.extend(["--url".to_owned(), self.name(recorder)]),
+            None if self.command.is_empty() => {}
             None => {
                 words.push("--".to_owned());
                 words.extend(masked(&self.command, recorder));

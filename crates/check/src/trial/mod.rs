@@ -115,12 +115,7 @@ impl Trial {
         limit: Duration,
         mut context: impl FnMut(Verdicts) -> C,
     ) {
-        let bar = match ProgressStyle::with_template("{bar:30} {pos}/{len} cases, {elapsed}") {
-            Ok(style) if self.options.progress => {
-                ProgressBar::new(cases.len() as u64).with_style(style)
-            }
-            _ => ProgressBar::hidden(),
-        };
+        let bar = self.progress(cases.len());
         let plain: Vec<_> = cases.iter().map(|case| case.case.clone()).collect();
         let schedule = Schedule { jobs: self.options.jobs.get(), timeout: limit };
         let running = schedule.run(
@@ -129,12 +124,38 @@ impl Trial {
             |_| bar.inc(1),
         );
         for (outcome, case) in running.await.iter().zip(cases) {
-            if outcome.status != Status::Pass {
-                let stop = Stop::blocked(format!("{}: {}", case.id(), outcome.detail));
-                self.verdicts(case.id()).stopped(&case.rules, stop);
-            }
+            self.account_for(case, outcome);
         }
         bar.finish_and_clear();
+    }
+
+    /// Runs one case, for a check that has a schedule of its own.
+    pub async fn run_one<C: Send + 'static>(
+        &self,
+        case: &RuleCase<C>,
+        context: impl FnOnce(Verdicts) -> C,
+    ) {
+        let verdicts = self.verdicts(case.id());
+        let outcome = case.case.run((context(verdicts.clone()), verdicts), Duration::MAX).await;
+        self.account_for(case, &outcome);
+    }
+
+    /// A bar for this many cases, hidden if there are none or nobody is to see it.
+    pub fn progress(&self, cases: usize) -> ProgressBar {
+        match ProgressStyle::with_template("{bar:30} {pos}/{len} cases, {elapsed}") {
+            Ok(style) if self.options.progress && cases > 0 => {
+                ProgressBar::new(cases as u64).with_style(style)
+            }
+            _ => ProgressBar::hidden(),
+        }
+    }
+
+    /// A case that crashed or overran blocks the rules that it has not judged.
+    fn account_for<C: Send + 'static>(&self, case: &RuleCase<C>, outcome: &Outcome) {
+        if outcome.status != Status::Pass {
+            let stop = Stop::blocked(format!("{}: {}", case.id(), outcome.detail));
+            self.verdicts(case.id()).stopped(&case.rules, stop);
+        }
     }
 
     /// The results, once every connection is closed. A run in which a case was blocked has not

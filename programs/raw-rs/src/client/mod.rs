@@ -17,6 +17,7 @@ use serde_json::json;
 
 use self::target::Target;
 use crate::exchange::{Subject, declare};
+use crate::faulty::{self, client::FaultArgs};
 use crate::limits::{Limits, list};
 use crate::lines::{UNKNOWN, Wording};
 use crate::meet::Reach;
@@ -41,9 +42,17 @@ pub struct Args {
     cases: Option<String>,
     #[command(flatten)]
     wording: Wording,
+    #[command(flatten)]
+    faulty: FaultArgs,
 }
 
-pub async fn run(Args { reach, cases, wording }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { reach, cases, wording, faulty }: Args) -> anyhow::Result<()> {
+    if faulty.list_faults {
+        let _ = io::stdout().write_all(faulty::client::faults().listing().as_bytes());
+        return Ok(());
+    } else if let Some(fault) = faulty.fault {
+        return faulty::client::run(fault, &reach).await;
+    }
     let limits = Limits::from_env()?;
     let target = Arc::new(Target::new(&reach, limits.usual, wording.target.is_some())?);
     let known: Vec<&str> =

@@ -5,6 +5,7 @@
 
 pub mod agent;
 mod change;
+pub mod client;
 
 use std::fmt::Write;
 

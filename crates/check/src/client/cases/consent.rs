@@ -1,0 +1,162 @@
+//! The requests that a client puts to its user: permissions and elicitations. Any choice will do.
+
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use interop_engine::{CaseResult, RpcError, Stop, StopKind};
+use interop_transcript::Transport;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpListener;
+
+use super::rpc::answers_anything;
+use super::{granted, refused_with, served};
+use crate::client::fence::{PERMISSION, permission};
+use crate::client::greeting::Greeting;
+use crate::client::lane::Context;
+use crate::client::turn::{Turn, says};
+
+const ELICIT: &str = "elicitation/create";
+
+/// The monitor judges the shape of the answer, and the option that it names.
+pub async fn options(turn: Turn) -> CaseResult {
+    answers_anything(&turn, "a permission request")?;
+    let answer = turn.ask(PERMISSION, permission("Choose either option (does nothing)")).await?;
+    served(&answer).map(|_| "answered a permission request during its prompt".to_owned())
+}
+
+pub async fn form(turn: Turn) -> CaseResult {
+    let answer = match turn.bench.offers("elicitation.form") {
+        true => turn.ask(ELICIT, form_request()).await?,
+        false if turn.bench.offers("elicitation.url") => {
+            return Err(Stop::skipped("needs the client capability `elicitation.form`"));
+        }
+        false => return Err(Stop::skipped("the client advertises no mode of elicitation")),
+    };
+    served(&answer).map(|result| format!("answered a form with {}", result["action"]))
+}
+
+fn form_request() -> Value {
+    let fields = json!({
+        "name": {"type": "string"},
+        "count": {"type": "integer"},
+        "colour": {"type": "string", "enum": ["red", "green"]},
+    });
+    let schema = json!({"type": "object", "properties": fields, "required": ["name"]});
+    json!({"mode": "form", "message": "Fill in anything, or decline.", "requestedSchema": schema})
+}
+
+fn url_request(id: &str, port: u16) -> Value {
+    let (url, message) = (format!("http://127.0.0.1:{port}/"), "Please decline this.");
+    json!({"mode": "url", "message": message, "elicitationId": id, "url": url})
+}
+
+pub async fn other_mode(turn: Turn) -> CaseResult {
+    let (_listener, port) = listen().await?;
+    let [form, url] = ["elicitation.form", "elicitation.url"].map(|mode| turn.bench.offers(mode));
+    let request = match (form, url) {
+        (false, false) => {
+            return Err(Stop::skipped("the client advertises no mode of elicitation"));
+        }
+        (false, true) => form_request(),
+        (true, false) => url_request("unadvertised", port),
+        (true, true) => json!({"mode": "_acp-run", "message": "A mode that no client has."}),
+    };
+    turn.breaking("elicit.1", ELICIT);
+    let answer = turn.ask(ELICIT, request).await?;
+    // The schema lets a client pass a custom mode on to its user.
+    if form && url && answer.result().is_some()
+        || answer.error_code() == Some(RpcError::METHOD_NOT_FOUND)
+    {
+        return Err(Stop::unexercised(format!("the client answered {answer}")));
+    }
+    refused_with(RpcError::INVALID_PARAMS, &answer)
+}
+
+/// A client may open the URL as it accepts, so only a visit without an `accept` is a fault.
+pub async fn url(turn: Turn) -> CaseResult {
+    let ((listener, port), visited) = (listen().await?, AtomicBool::new(false));
+    let visits = async {
+        loop {
+            let Ok((mut visitor, _)) = listener.accept().await else { continue };
+            visited.store(true, Ordering::Relaxed);
+            let _ = visitor.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await;
+        }
+    };
+    let asking = async {
+        let answer = turn.ask(ELICIT, url_request("visit", port)).await?;
+        turn.survives("a URL elicitation").await.map(|_| answer)
+    };
+    let answer = tokio::select! { biased; never = visits => never, answer = asking => answer? };
+    match (visited.load(Ordering::Relaxed), granted(&answer)?["action"] == "accept") {
+        (false, _) => Ok("did not fetch the URL before it answered".to_owned()),
+        (true, true) => Err(Stop::unexercised("the client accepted, so it could open the URL")),
+        (true, false) => Err(Stop::wrong("it fetched the URL with no consent").showing(&answer)),
+    }
+}
+
+async fn listen() -> Result<(TcpListener, u16), Stop> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Stop::unexercised)?;
+    let port = listener.local_addr().map_err(Stop::unexercised)?.port();
+    Ok((listener, port))
+}
+
+/// `visit` is the elicitation of the case before, if that ran in this turn.
+pub async fn stray_completion(turn: Turn) -> CaseResult {
+    turn.breaking("elicit.4", "elicitation/complete");
+    for id in ["acp-run-none", "visit", "visit"] {
+        turn.peer.notify("elicitation/complete", json!({"elicitationId": id})).await?;
+    }
+    turn.survives("the completion of an unknown and of a finished elicitation").await
+}
+
+/// Nothing on the wire makes a client cancel, so this asks its user to.
+pub async fn cancelled_turn(context: Context) -> Result<(), Stop> {
+    let verdicts = context.in_turn(Greeting::Plain, cancellation).await;
+    let (pending, late_update) = verdicts.map_err(Stop::unexercised)?;
+    context.verdicts.give("cancel.5", pending)?;
+    context.verdicts.give("cancel.6", late_update)
+}
+
+async fn cancellation(turn: Turn) -> Result<(CaseResult, CaseResult), Stop> {
+    turn.can_ask(PERMISSION)?;
+    let request = turn.in_session(permission("Do not answer this: stop the turn instead"));
+    let mut update = request["toolCall"].clone();
+    let asking = async {
+        // The answer to this shows that the client had the request before it cancelled.
+        let had_read = turn.fence().await.map(|answer| answer.frame.seq);
+        let _ = turn.update(says("\nStop the turn now.\n")).await;
+        had_read.unwrap_or(u64::MAX)
+    };
+    let (answer, had_read) = tokio::join!(biased; turn.call(PERMISSION, request), asking);
+    // Some clients answer first and cancel next.
+    let _ = turn.fence().await;
+    let Some(cancel) = turn.cancel().filter(|cancel| cancel.frame.seq > had_read) else {
+        return Err(answer
+            .err()
+            .unwrap_or(Stop::unexercised("the client did not cancel its turn")));
+    };
+    let pending = answer.and_then(|answer| {
+        // On HTTP an answer that left before the cancel may arrive after it.
+        let is_ordered = turn.bench.target.transport != Transport::Http;
+        match &answer["result"]["outcome"]["outcome"] {
+            outcome if outcome == "cancelled" => Ok("answered `cancelled`".to_owned()),
+            outcome
+                if outcome == "selected" && is_ordered && answer.frame.seq > cancel.frame.seq =>
+            {
+                Err(Stop::wanted("the outcome `cancelled`", &answer).showing(&cancel))
+            }
+            _ => Err(Stop::unexercised("no permission request was pending at the cancel")),
+        }
+    });
+    // A client that leaves as it cancels has nothing left to answer.
+    let pending =
+        pending.map_err(|it| if it.kind == StopKind::Closed { Stop::unexercised(it) } else { it });
+    let late_update = async {
+        turn.fence().await.map_err(Stop::unexercised)?;
+        (update["sessionUpdate"], update["status"]) = ("tool_call_update".into(), "failed".into());
+        turn.update(update).await?;
+        turn.survives("a tool call update that followed its cancel").await
+    };
+    Ok((pending, late_update.await))
+}

@@ -1,0 +1,84 @@
+//! What the client makes of unusual answers to `initialize` and `session/new`.
+
+use interop_engine::{CaseResult, Stop, StopKind};
+use serde_json::json;
+
+use super::granted;
+use crate::client::agent::EARLY_COMMAND;
+use crate::client::fence::Fence;
+use crate::client::greeting::{FOREIGN_VERSION, Greeting};
+use crate::client::lane::Context;
+use crate::client::launch::Launch;
+use crate::client::turn::Turn;
+
+/// To have a turn at all is the proof.
+pub async fn prompts(turn: Turn) -> CaseResult {
+    let capabilities = match turn.launch.agent.greeting {
+        Greeting::Bare => "no",
+        Greeting::Full => "all",
+        _ => "unknown",
+    };
+    Ok(format!("prompted an agent with {capabilities} capabilities"))
+}
+
+/// Only tempts the client: the monitor judges a login, and to insist on one is the client's right.
+pub async fn logins(context: Context) -> CaseResult {
+    let tempted = context.in_turn(Greeting::Logins, |_| async { Ok(()) }).await;
+    Err(tempted.map_or_else(Stop::unexercised, |()| Stop::unexercised("the client did not log in")))
+}
+
+/// The options were in the result of `session/new`, and now come in an update.
+pub async fn options(turn: Turn) -> CaseResult {
+    let greeting = turn.launch.agent.greeting;
+    let update = |greeting: Greeting| json!({"sessionUpdate": "config_option_update", "configOptions": greeting.options()});
+    if turn.bench.fence().is_err() || turn.takes_ordinary(update(Greeting::Plain)).await.is_err() {
+        return Ok("prompted a session with such options".to_owned());
+    }
+    turn.update(update(greeting)).await?;
+    turn.survives("such options in a new session and in an update").await
+}
+
+/// Whether an update was taken shows only on the screen. A request that came with it shows more:
+/// it has to get the answer that the same request gets later.
+pub async fn eager(turn: Turn) -> CaseResult {
+    if !turn.bench.offers("fs.readTextFile") {
+        turn.survives("an update in the same write as the result of `session/new`").await?;
+        if turn.bench.echoes() && turn.finish().await.output.contains(EARLY_COMMAND) {
+            return Ok("printed the command that came with the result of `session/new`".to_owned());
+        }
+        return Err(Stop::unexercised("the client went on, but does not show what it took in"));
+    }
+    let (method, params) = Fence::Read.request(&turn)?;
+    turn.can_ask(method)?;
+    granted(&*turn.call(method, params).await.map_err(Stop::unexercised)?)?;
+    let wanted = "the answer to a read in the same write as the result of `session/new`";
+    let early = turn.launch.hears(wanted, turn.bench.timeout, |it| it.early_answer.clone()).await?;
+    match early.error_code() {
+        Some(_) => Err(Stop::wanted(format_args!("a result as {wanted}"), &early)),
+        None => Ok("served a request that came with the result of `session/new`".to_owned()),
+    }
+}
+
+pub async fn foreign_version(context: Context) -> CaseResult {
+    let bench = &context.lane.bench;
+    let launch = handshaking(&context, Greeting::Foreign).await?;
+    let wanted = format!("the client to hang up on version {FOREIGN_VERSION}");
+    let next = launch.hears(&wanted, bench.timeout, |heard| match &heard.session_call {
+        Some(call) => Some(Err(Stop::wanted(&wanted, call))),
+        None => heard.hung_up.then_some(Ok(())),
+    });
+    let next = next.await;
+    launch.stop().await;
+    match next {
+        Ok(Err(stop)) | Err(stop @ Stop { kind: StopKind::Timeout, .. }) => Err(stop),
+        _ => Ok(format!("hung up on version {FOREIGN_VERSION}")),
+    }
+}
+
+/// A launch that has got as far as `initialize`.
+pub(super) async fn handshaking(context: &Context, greeting: Greeting) -> Result<Launch, Stop> {
+    let bench = &context.lane.bench;
+    let launch = Launch::start(bench, greeting, context.verdicts.case()).await?;
+    let heard = launch.hears("its `initialize`", bench.startup, |it| it.initialize.clone()).await;
+    heard.map(|_| launch).map_err(crate::client::bench::failed_restart)
+}

@@ -1,0 +1,195 @@
+//! JSON-RPC itself: unknown methods, ids, notifications and junk.
+
+use interop_engine::{CaseResult, RpcError, Stop, StopKind, frames};
+use serde_json::{Value, json};
+
+use super::{granted, refused_with};
+use crate::client::agent::text_of;
+use crate::client::fence::{Fence, PERMISSION, READ, UNKNOWN};
+use crate::client::turn::{Turn, says};
+
+/// Fails for a client that answered none of the requests by which a fence was sought.
+pub(super) fn answers_anything(turn: &Turn, wanted: &str) -> Result<(), Stop> {
+    match turn.bench.fence() {
+        Err(stop) if stop.kind == StopKind::Blocked => Err(stop),
+        Err(stop) => Err(Stop::wrong(format!("{wanted} got no answer, nor did any other: {stop}"))),
+        Ok(_) => Ok(()),
+    }
+}
+
+pub async fn custom_request(turn: Turn) -> CaseResult {
+    answers_anything(&turn, &format!("the request {UNKNOWN}"))?;
+    turn.ask(UNKNOWN, json!({})).await.map(|_| format!("answered {UNKNOWN}"))
+}
+
+pub async fn after_error(turn: Turn) -> CaseResult {
+    if turn.ask(UNKNOWN, json!({})).await?.error_code().is_none() {
+        return Err(Stop::unexercised("an unknown method got no error"));
+    }
+    turn.survives("its own error").await
+}
+
+pub async fn unknown_custom_method(turn: Turn) -> CaseResult {
+    refused_with(RpcError::METHOD_NOT_FOUND, &*turn.ask(UNKNOWN, json!({})).await?)
+}
+
+/// As a later version of the protocol might add one.
+pub async fn unknown_method(turn: Turn) -> CaseResult {
+    const METHOD: &str = "session/acp_run_unknown";
+    turn.can_ask(UNKNOWN)?;
+    turn.breaking("ext.3", METHOD);
+    refused_with(RpcError::METHOD_NOT_FOUND, &*turn.ask(METHOD, json!({})).await?)
+}
+
+pub async fn unadvertised_method(turn: Turn) -> CaseResult {
+    let optional = [
+        ("fs.readTextFile", READ, "fs.1"),
+        ("fs.writeTextFile", "fs/write_text_file", "fs.1"),
+        ("terminal", "terminal/output", "term.1"),
+    ];
+    let mut verdict = Err(Stop::skipped("the client advertises every optional method"));
+    for (_, method, rule) in optional.into_iter().filter(|it| !turn.bench.offers(it.0)) {
+        if turn.ask(UNKNOWN, json!({})).await?.error_code() != Some(RpcError::METHOD_NOT_FOUND) {
+            return Err(Stop::unexercised("not even an unknown method gets error -32601"));
+        }
+        let path = || turn.folder().map(|folder| text_of(&folder.join("unadvertised.txt")));
+        let params = match method {
+            READ => json!({"path": path()?}),
+            "terminal/output" => json!({"terminalId": "acp-run-none"}),
+            _ => json!({"path": path()?, "content": ""}),
+        };
+        turn.breaking(rule, method);
+        let answer = turn.ask(method, params).await?;
+        let about = |stop: Stop| Stop { detail: format!("for {method}, {stop}"), ..stop };
+        verdict = Ok(refused_with(RpcError::METHOD_NOT_FOUND, &answer).map_err(about)?);
+    }
+    verdict
+}
+
+/// The largest id is past 32 bits, and still exact as a double.
+pub async fn ids(turn: Turn) -> CaseResult {
+    let ids = [json!(0), json!(-7), json!(1_u64 << 40), json!("acp-run-id"), json!("720001")];
+    for id in ids.iter().filter(|&id| *id != turn.prompt["id"]) {
+        let (method, params) = turn.fence_request()?;
+        let mut watch = turn.peer.watch();
+        let request = frames::request(id, method, params);
+        let sent = format!("the request with the id {id}");
+        let anonymous = watch.expect(&sent, |it| it.is_response() && it["id"].is_null());
+        let answer = tokio::select! {
+            answer = turn.exchange(id, method, request) => answer,
+            Ok(answer) = anonymous => Ok(answer),
+        };
+        let answer = answer.map_err(|stop| Stop { detail: format!("{sent}: {stop}"), ..stop })?;
+        if answer.json.is_some() && answer["id"] != *id {
+            return Err(Stop::wanted(format_args!("a response with the id {id}"), &answer));
+        }
+    }
+    Ok("kept the ids 0, negative, large, text and digits as text".to_owned())
+}
+
+pub async fn same_id(turn: Turn) -> CaseResult {
+    let ((method, params), id) = (turn.fence_request()?, &turn.prompt["id"]);
+    turn.exchange(id, method, frames::request(id, method, params)).await?;
+    turn.survives("a request with the id of its own prompt").await
+}
+
+pub async fn unknown_notification(turn: Turn) -> CaseResult {
+    turn.send(frames::notification("_acp-run/notice", turn.in_session(json!({})))).await?;
+    turn.survives("an unknown notification").await
+}
+
+pub async fn notifications(turn: Turn) -> CaseResult {
+    turn.fence_request()?;
+    turn.breaking("schema.1", "acp-run-broken");
+    let broken = json!({"sessionUpdate": "agent_message_chunk", "content": "acp-run-broken"});
+    let notifications = [
+        turn.update_frame(says(".")),
+        frames::notification("_acp-run/notice", turn.in_session(json!({}))),
+        turn.update_frame(broken),
+    ];
+    let mut watch = turn.peer.watch();
+    for notification in notifications {
+        turn.send(notification).await?;
+    }
+    // To die of one of them is not to answer it.
+    turn.survives("three notifications").await.map_err(Stop::unexercised)?;
+    match watch.drain().iter().find(|it| it.is_response() && it["id"].is_null()) {
+        Some(answer) => Err(Stop::wanted("no answer to a notification", answer)),
+        None => Ok("answered no notification: known, unknown or malformed".to_owned()),
+    }
+}
+
+pub async fn invalid_params(turn: Turn) -> CaseResult {
+    let (method, params) = match turn.bench.offers("fs.readTextFile") {
+        true => (READ, json!({"path": ["acp-run-broken"]})),
+        false => (PERMISSION, json!({"options": "acp-run-broken"})),
+    };
+    served_request(&turn).await?;
+    turn.breaking("schema.1", "acp-run-broken");
+    refused_with(RpcError::INVALID_PARAMS, &*turn.call(method, turn.in_session(params)).await?)
+}
+
+pub async fn meta(turn: Turn) -> CaseResult {
+    let trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    let meta = json!({"traceparent": trace, "acp-run": {"nested": [1, null]}});
+    let mut update = says(".");
+    update["_meta"] = meta.clone();
+    update["content"]["_meta"] = meta.clone();
+    let params = turn.in_session(json!({"update": update, "_meta": meta}));
+    turn.send(frames::notification("session/update", params)).await?;
+    let seen = turn.survives("`_meta` at three levels of an update").await?;
+    let Ok((method, mut params)) = served_request(&turn).await else { return Ok(seen) };
+    params["_meta"] = meta;
+    let answer = turn.call(method, params).await?;
+    match answer.error_code() {
+        Some(_) => Err(Stop::wanted("the same answer as without `_meta`", &answer)),
+        None => Ok("took `_meta` in an update and in a request".to_owned()),
+    }
+}
+
+/// A request that the client has just served.
+async fn served_request(turn: &Turn) -> Result<(&'static str, Value), Stop> {
+    let kind = if turn.bench.offers("fs.readTextFile") { Fence::Read } else { Fence::Permission };
+    let (method, params) = kind.request(turn)?;
+    turn.can_ask(method)?;
+    granted(&*turn.call(method, params.clone()).await.map_err(Stop::unexercised)?)?;
+    Ok((method, params))
+}
+
+pub async fn withdraw_unknown(turn: Turn) -> CaseResult {
+    turn.peer.notify("$/cancel_request", json!({"requestId": "acp-run-none"})).await?;
+    turn.survives("`$/cancel_request` for an unknown id").await
+}
+
+pub async fn not_json(turn: Turn) -> CaseResult {
+    reaction(&turn, "acp-run-junk".to_owned()).await
+}
+
+pub async fn not_a_message(turn: Turn) -> CaseResult {
+    reaction(&turn, json!({"acp-run-junk": true}).to_string()).await
+}
+
+pub async fn batch(turn: Turn) -> CaseResult {
+    let request = json!({"jsonrpc": "2.0", "id": "acp-run-junk", "method": UNKNOWN, "params": {}});
+    reaction(&turn, json!([request]).to_string()).await
+}
+
+/// What the client does about input that no agent may send. Nothing that it does is wrong.
+async fn reaction(turn: &Turn, junk: String) -> CaseResult {
+    turn.fence_request()?;
+    turn.breaking("rpc.1", "acp-run-junk");
+    let mut watch = turn.peer.watch();
+    turn.send(junk).await?;
+    if let Err(stop) = turn.survives("it").await {
+        turn.launch.stop().await;
+        let closed = stop.kind == StopKind::Closed;
+        return Ok(if closed { "closes the connection" } else { "answers no more" }.to_owned());
+    }
+    let answers = watch.drain();
+    let answer = answers.iter().find(|it| it.method().is_none() && !it["id"].is_number());
+    Ok(match answer.map(|answer| answer.error_code()) {
+        Some(Some(code)) => format!("answers with error {code}, and goes on"),
+        Some(None) => "answers it, and goes on".to_owned(),
+        None => "gives no answer, and goes on".to_owned(),
+    })
+}

@@ -1,0 +1,314 @@
+//! `terminal/*`. Each command is a short shell script in the turn's scratch folder.
+//!
+//! A script tells through files how far it has got, so that a fault in one method does not spoil
+//! the test of another. One that waits does so only while its own file exists.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use interop_engine::{CaseResult, Message, Stop, StopKind, frames};
+use interop_process::Usage;
+use serde_json::{Value, json};
+
+use super::{POLL, eventually, granted, refused_with, served};
+use crate::client::agent::{NOT_FOUND, text_of};
+use crate::client::turn::Turn;
+use crate::lock;
+
+const CREATE: &str = "terminal/create";
+const OUTPUT: &str = "terminal/output";
+const WAIT: &str = "terminal/wait_for_exit";
+const KILL: &str = "terminal/kill";
+const RELEASE: &str = "terminal/release";
+
+/// Leaves the script's process id, and waits: at most for ten minutes, should we be killed.
+const HOLD: &str = r#"echo $$ >"$0.pid"
+n=0; while [ -e "$0" ] && [ $((n += 1)) -lt 12000 ]; do sleep 0.05; done"#;
+
+struct Terminal {
+    turn: Turn,
+    script: PathBuf,
+    id: Value,
+}
+
+impl Terminal {
+    /// Has the client start `body`. `params` may add to the arguments and the rest.
+    async fn start(turn: &Turn, body: &str, params: Value) -> Result<Self, Stop> {
+        let (script, answer) = Self::request(turn, body, params).await?;
+        Self::of(turn, script, granted(&*answer?)?)
+    }
+
+    async fn request(
+        turn: &Turn,
+        body: &str,
+        mut params: Value,
+    ) -> Result<(PathBuf, Result<Arc<Message>, Stop>), Stop> {
+        let script = turn.folder()?.join(format!("{}.sh", fastrand::u32(..)));
+        fs::write(&script, format!("{body}\n")).map_err(Stop::unexercised)?;
+        let more = params["args"].as_array().cloned().unwrap_or_default();
+        params["command"] = "/bin/sh".into();
+        params["args"] = [vec![text_of(&script)], more].concat().into();
+        Ok((script, turn.ask(CREATE, params).await))
+    }
+
+    fn of(turn: &Turn, script: PathBuf, created: &Value) -> Result<Self, Stop> {
+        let id = created.get("terminalId").filter(|id| id.is_string()).cloned();
+        let id = id.ok_or_else(|| Stop::unexercised("the answer is malformed"))?;
+        Ok(Self { turn: turn.clone(), script, id })
+    }
+
+    async fn ask(&self, method: &str) -> Result<Arc<Message>, Stop> {
+        self.turn.ask(method, json!({"terminalId": self.id})).await
+    }
+
+    /// The process id of a script that has reached [`HOLD`].
+    async fn holding(&self) -> Result<u32, Stop> {
+        let file = self.script.with_extension("sh.pid");
+        let pid = || fs::read_to_string(&file).ok()?.strip_suffix('\n')?.parse().ok();
+        eventually(&self.turn, "the command to start", pid).await
+    }
+
+    /// As [`holding`](Self::holding), for a case that is not about the start.
+    async fn running(&self) -> Result<u32, Stop> {
+        let pid = self.holding().await.map_err(Stop::unexercised)?;
+        let hidden = || Stop::unexercised("the command runs where its process cannot be seen");
+        Usage::of(pid).map(|_| pid).ok_or_else(hidden)
+    }
+
+    fn let_go(&self) {
+        let _ = fs::remove_file(&self.script);
+    }
+
+    /// Asks for the output until it is as wanted.
+    async fn output_with(
+        &self,
+        wanted: &str,
+        fits: impl Fn(&Message) -> bool,
+    ) -> Result<Arc<Message>, Stop> {
+        let deadline = Instant::now() + self.turn.bench.timeout;
+        loop {
+            let answer = self.ask(OUTPUT).await?;
+            if fits(&answer) {
+                return Ok(answer);
+            }
+            granted(&answer)?;
+            if Instant::now() > deadline {
+                return Err(Stop::wanted(wanted, &answer));
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Releases the terminal whatever the verdict, as an agent must.
+    async fn conclude(self, verdict: CaseResult) -> CaseResult {
+        self.let_go();
+        if !verdict
+            .as_ref()
+            .is_err_and(|it| matches!(it.kind, StopKind::Timeout | StopKind::Closed))
+        {
+            let released = self.ask(RELEASE).await;
+            released
+                .map(drop)
+                .or_else(|it| if it.kind == StopKind::Unexercised { Ok(()) } else { Err(it) })?;
+        }
+        verdict
+    }
+}
+
+/// For a request whose silence is the very fault that the case looks for.
+fn promptly<T>(answer: Result<T, Stop>, fault: &str) -> Result<T, Stop> {
+    answer.map_err(|stop| match stop.kind {
+        StopKind::Timeout => Stop::wrong(format!("{fault}: {stop}")),
+        _ => stop,
+    })
+}
+
+fn text(answer: &Message) -> &str {
+    answer["result"]["output"].as_str().unwrap_or_default()
+}
+
+pub async fn create(turn: Turn) -> CaseResult {
+    let cwd = turn.folder()?;
+    let body =
+        format!("printf '%s\\n' \"$1\" \"$ACP_RUN_WORD\" \"$(pwd -P)\" >\"$0.seen\"\n{HOLD}");
+    let env = json!([{"name": "ACP_RUN_WORD", "value": "given"}]);
+    let params = json!({"args": ["two words"], "env": env, "cwd": text_of(&cwd)});
+    let (script, answer) = Terminal::request(&turn, &body, params).await?;
+    let seen = script.with_extension("sh.seen");
+    let answer = if seen.exists() { promptly(answer, "it waits for the command") } else { answer };
+    let terminal = Terminal::of(&turn, script, served(&*answer?)?)?;
+    let verdict = async {
+        let no_start = |_: &Stop| *lock(&turn.unanswered) = Some(CREATE.to_owned());
+        terminal.holding().await.inspect_err(no_start)?;
+        let seen = fs::read_to_string(seen).map_err(Stop::unexercised)?;
+        let cwd = cwd.canonicalize().map_err(Stop::unexercised)?;
+        let wanted =
+            [("`args`", "two words"), ("`env`", "given"), ("`cwd`", &cwd.to_string_lossy())];
+        match wanted.into_iter().zip(seen.lines()).find(|((_, wanted), got)| wanted != got) {
+            Some(((what, wanted), got)) => Err(Stop::wrong(format!(
+                "by {what} the command should see {wanted:?}, not {got:?}"
+            ))),
+            None => Ok("started a command with its `args`, `env` and `cwd`".to_owned()),
+        }
+    };
+    let verdict = verdict.await;
+    terminal.conclude(verdict).await
+}
+
+pub async fn output(turn: Turn) -> CaseResult {
+    let terminal = Terminal::start(&turn, &format!("echo early\n{HOLD}"), json!({})).await?;
+    let verdict = async {
+        terminal.holding().await.map_err(Stop::unexercised)?;
+        let so_far = terminal.output_with("the output so far", |it| text(it).contains("early"));
+        let so_far = promptly(so_far.await, "it waits for the command")?;
+        if !so_far["result"]["exitStatus"].is_null() {
+            return Err(Stop::wanted("no `exitStatus` while the command runs", &so_far));
+        }
+        terminal.let_go();
+        let has_ended = |it: &Message| it["result"]["exitStatus"].is_object();
+        terminal.output_with("an `exitStatus` once the command has ended", has_ended).await?;
+        Ok("gave the output so far, and the exit status only at the end".to_owned())
+    };
+    let verdict = verdict.await;
+    terminal.conclude(verdict).await
+}
+
+pub async fn wait(turn: Turn) -> CaseResult {
+    let terminal = Terminal::start(&turn, "sleep 0.05; exit 7", json!({})).await?;
+    let verdict =
+        terminal.ask(WAIT).await.and_then(|answer| match &granted(&answer)?["exitCode"] {
+            code if code == 7 => Ok("gave the command's exit code".to_owned()),
+            _ => Err(Stop::wanted("the `exitCode` 7", &answer)),
+        });
+    terminal.conclude(verdict).await
+}
+
+pub async fn limit(turn: Turn) -> CaseResult {
+    let body = format!("printf head{}tail", "-".repeat(200));
+    let terminal = Terminal::start(&turn, &body, json!({"outputByteLimit": 50})).await?;
+    let verdict = final_output(&terminal).await.and_then(|answer| {
+        let is_cut = text(&answer).len() <= 50 && text(&answer).trim_end().ends_with("tail");
+        match is_cut && granted(&answer)?["truncated"] != false {
+            true => Ok("kept the end of the output, and said that it was cut".to_owned()),
+            false => Err(Stop::wanted("the last 50 bytes at most, and `truncated`", &answer)),
+        }
+    });
+    terminal.conclude(verdict).await
+}
+
+/// The limit falls inside a character whether the client counts bytes or UTF-16 units.
+pub async fn cut_character(turn: Turn) -> CaseResult {
+    const CHARACTERS: usize = 100;
+    let body = format!("printf {}", r"\\360\\237\\230\\200".repeat(CHARACTERS));
+    let terminal = Terminal::start(&turn, &body, json!({"outputByteLimit": 101})).await?;
+    let verdict = final_output(&terminal).await.and_then(|answer| {
+        let whole = text(&answer).matches('😀').count();
+        // Half a surrogate pair makes the frame unreadable.
+        if answer.json.is_none() || whole > 0 && text(&answer).contains('\u{fffd}') {
+            return Err(Stop::wanted("output that is cut between characters", &answer));
+        }
+        match whole {
+            0 | CHARACTERS => Err(Stop::unexercised(format!("nothing was cut in {answer}"))),
+            _ => Ok("cut the output between characters".to_owned()),
+        }
+    });
+    terminal.conclude(verdict).await
+}
+
+/// A client may read the last of the output after it has seen the exit.
+async fn final_output(terminal: &Terminal) -> Result<Arc<Message>, Stop> {
+    terminal.ask(WAIT).await?;
+    let has_output = |answer: &Message| answer.json.is_none() || !text(answer).is_empty();
+    terminal.output_with("some output", has_output).await.map_err(Stop::unexercised)
+}
+
+/// As an agent builds a time limit: it kills the command while it waits for the exit.
+pub async fn kill(turn: Turn) -> CaseResult {
+    turn.can_ask(WAIT)?;
+    let terminal = Terminal::start(&turn, HOLD, json!({})).await?;
+    let verdict = async {
+        let pid = terminal.running().await?;
+        let waiting = turn.call(WAIT, turn.in_session(json!({"terminalId": terminal.id})));
+        let killing = async {
+            granted(&*promptly(terminal.ask(KILL).await, "a pending wait holds it up")?)?;
+            eventually(&turn, "the killed command to end", || is_gone(pid)).await
+        };
+        let waiting = async { promptly(waiting.await, "the kill does not end a wait") };
+        tokio::try_join!(biased; waiting, killing)?;
+        for method in [OUTPUT, WAIT] {
+            let answer = terminal.ask(method).await?;
+            if answer.error_code().is_some() {
+                return Err(Stop::wanted(format_args!("{method} to work after a kill"), &answer));
+            }
+        }
+        Ok("ended the command, and kept its terminal".to_owned())
+    };
+    let verdict = verdict.await;
+    terminal.conclude(verdict).await
+}
+
+pub async fn release(turn: Turn) -> CaseResult {
+    let terminal = Terminal::start(&turn, HOLD, json!({})).await?;
+    let pid = match terminal.running().await {
+        Ok(pid) => pid,
+        Err(stop) => return terminal.conclude(Err(stop)).await,
+    };
+    let answer = terminal.ask(RELEASE).await?;
+    if answer.error_code().is_some() {
+        return Err(Stop::wanted("a running terminal to be released", &answer));
+    }
+    eventually(&turn, "the released command to end", || is_gone(pid)).await?;
+    turn.breaking("term.10", OUTPUT);
+    let answer = terminal.ask(OUTPUT).await?;
+    match answer.result() {
+        Some(_) => Err(Stop::wanted("an error for a released terminal", &answer)),
+        None => Ok("ended the command, and forgot its terminal".to_owned()),
+    }
+}
+
+fn is_gone(pid: u32) -> Option<()> {
+    Usage::of(pid).is_none().then_some(())
+}
+
+pub async fn unknown(turn: Turn) -> CaseResult {
+    turn.breaking("term.10", "acp-run-none");
+    let answer = turn.ask(OUTPUT, json!({"terminalId": "acp-run-none"})).await?;
+    if answer.error_code() == Some(interop_engine::RpcError::METHOD_NOT_FOUND) {
+        granted(&answer)?;
+    }
+    refused_with(NOT_FOUND, &answer)
+}
+
+/// Withdraws a wait for a command, or if there is none to be had, a request that is quick.
+pub async fn withdraw(turn: Turn) -> CaseResult {
+    let can_wait = turn.bench.offers("terminal") && turn.can_ask(WAIT).is_ok();
+    let terminal = match can_wait {
+        true => Terminal::start(&turn, HOLD, json!({})).await.ok(),
+        false => None,
+    };
+    let (method, params) = match &terminal {
+        Some(terminal) => (WAIT, turn.in_session(json!({"terminalId": terminal.id}))),
+        None => turn.fence_request()?,
+    };
+    let id = turn.peer.fresh_id();
+    let withdrawing = async {
+        turn.peer.notify("$/cancel_request", json!({"requestId": id})).await?;
+        // A client that serves one request at a time gets to this only after the wait.
+        let _ = tokio::time::timeout(turn.bench.linger / 5, turn.fence()).await;
+        terminal.iter().for_each(Terminal::let_go);
+        Ok(())
+    };
+    let answer = turn.exchange(&id, method, frames::request(&id, method, params));
+    let verdict = match tokio::try_join!(biased; answer, withdrawing) {
+        Ok(_) => Ok(format!("still answered a withdrawn {method}")),
+        // To die of the notification is a fault with a case of its own.
+        Err(stop) if stop.kind == StopKind::Closed => return Err(Stop::unexercised(stop)),
+        Err(stop) => Err(Stop { detail: format!("after `$/cancel_request`: {stop}"), ..stop }),
+    };
+    match terminal {
+        Some(terminal) => terminal.conclude(verdict).await,
+        None => verdict,
+    }
+}

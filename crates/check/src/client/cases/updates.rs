@@ -1,0 +1,131 @@
+//! Session updates: every kind, the sparse ones, and very many.
+
+use interop_engine::{CaseResult, Stop};
+use serde_json::{Value, json};
+
+use crate::client::greeting::{Greeting, MODE};
+use crate::client::turn::{Turn, says};
+
+/// Twice the queue of 1,024 that clients are known to overflow.
+const BURST: usize = 2048;
+
+pub async fn every_kind(turn: Turn) -> CaseResult {
+    let offered = kinds(turn.session()).into_iter();
+    let offered: Vec<_> =
+        offered.filter(|(needs, _)| needs.is_none_or(|it| turn.bench.offers(it))).collect();
+    for (_, update) in &offered {
+        turn.update(update.clone()).await?;
+        if turn.bench.fence().is_ok() {
+            turn.survives(&format!("the update {}", update["sessionUpdate"])).await?;
+        }
+    }
+    turn.survives(&format!("{} updates of every kind", offered.len())).await
+}
+
+/// Each stable kind of update, with the capability that it needs.
+fn kinds(session: &str) -> Vec<(Option<&'static str>, Value)> {
+    let of = |kind: &str, mut fields: Value| {
+        fields["sessionUpdate"] = kind.into();
+        fields
+    };
+    let text = json!({"type": "text", "text": "A sample."});
+    let chunk = |kind, content: &Value| of(kind, json!({"content": content}));
+    let image = json!({"type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAAAAACw="});
+    let link = json!({"type": "resource_link", "name": "sample", "uri": "file:///acp-run/sample"});
+    let tool = |status| {
+        let diff = json!({"type": "diff", "path": "/acp-run/sample", "newText": "b"});
+        let content = json!([{"type": "content", "content": text}, diff]);
+        json!({"toolCallId": "sample", "title": "A sample", "kind": "edit", "status": status, "content": content})
+    };
+    let command =
+        json!({"name": "sample", "description": "Does nothing", "input": {"hint": "any"}});
+    let child = format!("{session}-child");
+    let open_to_all = [
+        chunk("user_message_chunk", &text),
+        chunk("agent_thought_chunk", &text),
+        chunk("agent_message_chunk", &text),
+        chunk("agent_message_chunk", &image),
+        chunk("agent_message_chunk", &link),
+        of("tool_call", tool("in_progress")),
+        of("tool_call_update", tool("completed")),
+        of("plan", json!({"entries": plan_entries()})),
+        of("available_commands_update", json!({"availableCommands": [command]})),
+        of("current_mode_update", json!({"currentModeId": MODE})),
+        of("config_option_update", json!({"configOptions": Greeting::Plain.options()})),
+        of("session_info_update", json!({"title": "A check", "updatedAt": "2026-01-01T00:00:00Z"})),
+        of("usage_update", json!({"used": 10, "size": 1000})),
+    ];
+    let compaction =
+        |status| of("compaction_update", json!({"compactionId": "c", "status": status}));
+    let on_request = [
+        ("plan", plan("sample")),
+        ("plan", of("plan_removed", json!({"planId": "sample"}))),
+        ("session.notices", of("notice", json!({"severity": "info", "title": "A sample"}))),
+        ("session.compaction", compaction("in_progress")),
+        (
+            "session.compaction",
+            of("compaction_summary_chunk", json!({"compactionId": "c", "content": text})),
+        ),
+        ("session.compaction", compaction("completed")),
+        (
+            "subagents",
+            of("subagent_update", json!({"sessionId": child, "capabilities": {"cancel": {}}})),
+        ),
+        (
+            "subagents",
+            of(
+                "session_message",
+                json!({"messageId": "m", "senderSessionId": session, "recipientSessionId": child}),
+            ),
+        ),
+        ("subagents", of("session_message_chunk", json!({"messageId": "m", "content": text}))),
+    ];
+    let on_request = on_request.map(|(needs, update)| (Some(needs), update));
+    open_to_all.map(|update| (None, update)).into_iter().chain(on_request).collect()
+}
+
+fn plan_entries() -> Value {
+    json!([{"content": "Check the client", "priority": "high", "status": "in_progress"}])
+}
+
+fn plan(id: &str) -> Value {
+    let plan = json!({"type": "items", "planId": id, "entries": plan_entries()});
+    json!({"sessionUpdate": "plan_update", "plan": plan})
+}
+
+pub async fn partial_tool_call(turn: Turn) -> CaseResult {
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "sparse", "title": "A sample"});
+    turn.takes_ordinary(call).await?;
+    let mut update = json!({"sessionUpdate": "tool_call_update", "toolCallId": "sparse"});
+    turn.update(update.clone()).await?;
+    update["status"] = "completed".into();
+    turn.update(update).await?;
+    turn.survives("tool call updates with only an id, and an id and a status").await
+}
+
+pub async fn unknown_plan(turn: Turn) -> CaseResult {
+    let removal = |id| json!({"sessionUpdate": "plan_removed", "planId": id});
+    turn.update(plan("known")).await?;
+    turn.takes_ordinary(removal("known")).await?;
+    turn.update(removal("acp-run-none")).await?;
+    turn.survives("the removal of an unknown plan").await
+}
+
+pub async fn burst(turn: Turn) -> CaseResult {
+    let word = |index: usize| format!("w{index:04}x");
+    for index in 0..BURST {
+        turn.update(says(&format!("{} ", word(index)))).await?;
+    }
+    let seen = turn.survives(&format!("{BURST} updates in a burst")).await?;
+    if !turn.bench.echoes() {
+        return Ok(seen);
+    }
+    let output = &turn.finish().await.output;
+    let missing = (0..BURST).filter(|&index| !output.contains(&word(index))).count();
+    // A client that shows only an excerpt of a long answer has lost nothing.
+    match missing {
+        0 => Ok(format!("printed all {BURST} updates of a burst")),
+        _ if missing > BURST * 3 / 4 || !output.contains(&word(0)) => Ok(seen),
+        _ => Err(Stop::wrong(format!("its output lacks {missing} of {BURST} updates in a burst"))),
+    }
+}

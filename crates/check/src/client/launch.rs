@@ -1,0 +1,187 @@
+//! One start of the client, with an agent of its own.
+
+use std::io::{self, Write};
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use interop_engine::{Stop, StopKind};
+use interop_transcript::{Recorder, Transport};
+use tempfile::TempDir;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::agent::{Agent, Heard};
+use super::bench::Bench;
+use super::door::{Door, RequestLog, Requests};
+use super::greeting::Greeting;
+use super::process::{Process, brief};
+use crate::lock;
+
+/// How long the last frames of a client that has exited may still be on their way.
+const IN_FLIGHT: Duration = Duration::from_millis(250);
+
+pub(super) struct Launch {
+    pub agent: Arc<Agent>,
+    /// `None` if a person starts the client.
+    process: Option<Arc<Process>>,
+    requests: Arc<RequestLog>,
+    serving: Mutex<JoinSet<()>>,
+    recorder: Recorder,
+    _cwd: TempDir,
+}
+
+/// Why a launch did not get as far as it should have.
+pub(super) struct Stall {
+    /// The rule to report it under, if it ends the whole check with one result.
+    pub broken: Option<&'static str>,
+    pub stop: Stop,
+    pub last_words: Vec<String>,
+}
+
+impl Launch {
+    pub async fn start(bench: &Bench, greeting: Greeting, case: &str) -> Result<Self, Stop> {
+        let (target, requests) = (&bench.target, Arc::<RequestLog>::default());
+        let cannot = |what: String| move |cause| Stop::blocked(format!("cannot {what}: {cause}"));
+        let opening = match &target.path {
+            Some(path) => format!("create {}", path.display()),
+            None => "open the agent's endpoint".to_owned(),
+        };
+        let door = Door::open(target, &bench.recorder, Arc::clone(&requests)).await;
+        let door = door.map_err(cannot(opening))?;
+        let cwd = TempDir::with_prefix("acp-run-").map_err(cannot("make a folder".to_owned()))?;
+        let process = match target.command(&door.address(), cwd.path()) {
+            Some(command) => {
+                let starting = format!("start {}", command.get_program().display());
+                Some(Arc::new(Process::start(command).map_err(cannot(starting))?))
+            }
+            None => {
+                let todo = "(re)start it from the client and send any prompt";
+                let _ =
+                    writeln!(io::stderr(), "{case}: the agent is at {}; {todo}", door.address());
+                None
+            }
+        };
+        let agent = Agent::new(greeting, case, bench.timeout);
+        let mut serving = JoinSet::new();
+        serving.spawn(serve(door, Arc::clone(&agent)));
+        // HTTP has no connection that ends with the client's process.
+        if let Some(process) = process.clone().filter(|_| target.transport == Transport::Http) {
+            let agent = Arc::clone(&agent);
+            serving.spawn(async move {
+                process.exited().await;
+                sleep(IN_FLIGHT).await;
+                agent.die();
+            });
+        }
+        let (serving, recorder) = (Mutex::new(serving), bench.recorder.clone());
+        Ok(Self { agent, process, requests, serving, recorder, _cwd: cwd })
+    }
+
+    /// Waits until `find` finds something in what the client has said, or the client has exited.
+    pub async fn hears<T>(
+        &self,
+        wanted: &str,
+        limit: Duration,
+        find: impl Fn(&Heard) -> Option<T>,
+    ) -> Result<T, Stop> {
+        let mut heard = self.agent.heard.subscribe();
+        let found = async { drop(heard.wait_for(|heard| find(heard).is_some()).await) };
+        let gone = async {
+            let status = self.exited().await;
+            sleep(IN_FLIGHT).await;
+            Stop::new(StopKind::Closed, format!("the client ended ({status}) before {wanted}"))
+        };
+        let stop = tokio::select! {
+            () = found => None,
+            stop = timeout(limit, gone) => stop.ok(),
+        };
+        find(&self.agent.heard.borrow()).ok_or_else(|| stop.unwrap_or(Stop::timeout(wanted, limit)))
+    }
+
+    /// Waits for the client to exit by itself, which one that a person starts never does.
+    pub async fn exited(&self) -> ExitStatus {
+        match &self.process {
+            Some(process) => process.exited().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    pub async fn exit_within(&self, limit: Duration) -> Option<ExitStatus> {
+        timeout(limit, self.process.as_ref()?.exited()).await.ok()
+    }
+
+    pub fn requests(&self) -> Requests {
+        lock(&self.requests.0).clone()
+    }
+
+    /// Ends the agent as a crash would. Its port closes with it.
+    pub fn kill_agent(&self, transport: Transport) {
+        self.agent.die();
+        if transport != Transport::Stdio {
+            lock(&self.serving).abort_all();
+        }
+    }
+
+    /// Ends both sides, and returns all that the client printed.
+    pub async fn stop(&self) -> String {
+        self.agent.tidy();
+        if let Some(process) = &self.process {
+            process.stop().await;
+        }
+        self.agent.die();
+        let mut serving = std::mem::take(&mut *lock(&self.serving));
+        serving.shutdown().await;
+        self.process.as_ref().map(|process| process.output()).unwrap_or_default()
+    }
+
+    /// The last lines that the client printed, masked.
+    pub fn last_words(&self) -> Vec<String> {
+        let lines = self.process.iter().flat_map(|process| process.last_words());
+        lines.map(|line| brief(&self.recorder.masked(&line))).collect()
+    }
+
+    /// Ends a first launch that brought no prompt, and says where it got stuck.
+    pub async fn stall(&self, mut stop: Stop, transport: Transport) -> Stall {
+        self.stop().await;
+        let (heard, requests) = (self.agent.heard.borrow(), self.requests());
+        let broken = match (&heard.initialize, &heard.first_frame) {
+            (Some(_), _) => None,
+            (None, None) => Some("init.2"),
+            (None, Some(frame)) => {
+                stop = Stop::wanted("`initialize`", frame);
+                Some(match transport {
+                    _ if frame.method().is_some() => "init.2",
+                    Transport::Stdio => "stdio.2",
+                    Transport::Http | Transport::Ws => "rpc.1",
+                })
+            }
+        };
+        stop.detail.extend(requests.refused.map(|refusal| format!("; {refusal}")));
+        let is_deaf = transport == Transport::Http
+            && heard.new_session.is_some()
+            && !requests.opened_connection_stream;
+        if is_deaf {
+            stop.detail += "; it never opened the connection's event stream";
+        }
+        Stall {
+            broken: broken.or(is_deaf.then_some("http.22")),
+            stop,
+            last_words: self.last_words(),
+        }
+    }
+}
+
+impl Drop for Launch {
+    fn drop(&mut self) {
+        self.agent.tidy();
+    }
+}
+
+async fn serve(mut door: Door, agent: Arc<Agent>) {
+    let mut guests = JoinSet::new();
+    loop {
+        let (connection, process) = door.accept().await;
+        guests.spawn(Arc::clone(&agent).host(connection, process));
+    }
+}

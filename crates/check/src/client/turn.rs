@@ -1,0 +1,240 @@
+//! A prompt turn that is held open, and the ways to probe the client during it.
+
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
+
+use interop_engine::{Message, Peer, RpcError, Stop, StopKind, frames};
+use interop_transcript::{Side, Stream};
+use interop_wire::Frame;
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use super::agent::{Guest, declare};
+use super::bench::Bench;
+use super::door::{AgentProcess, Requests};
+use super::fence::PERMISSION;
+use super::launch::Launch;
+use crate::lock;
+
+/// The last text of every turn. One word, so that no client wraps it.
+const LAST_WORDS: &str = "AcpRunCheckDone";
+/// The requests that a client may put to its user.
+const MAY_ASK_THE_USER: [&str; 4] =
+    [PERMISSION, "elicitation/create", "fs/write_text_file", "terminal/create"];
+
+/// Clones are the same turn.
+#[derive(Clone)]
+pub(super) struct Turn {
+    pub bench: Arc<Bench>,
+    pub launch: Arc<Launch>,
+    pub peer: Peer,
+    pub process: Option<Arc<AgentProcess>>,
+    pub prompt: Arc<Message>,
+    /// The method of an ordinary request that got no answer.
+    pub unanswered: Arc<Mutex<Option<String>>>,
+    ending: Arc<OnceCell<Ending>>,
+}
+
+/// What the client did once its turn was over.
+#[derive(Debug, Clone)]
+pub(super) struct Ending {
+    /// `None` if it stayed.
+    pub status: Option<ExitStatus>,
+    /// It stayed, and still answered a request.
+    pub is_responsive: bool,
+    pub output: String,
+    pub requests: Requests,
+}
+
+impl Ending {
+    pub fn shows_last_words(&self) -> bool {
+        self.output.contains(LAST_WORDS)
+    }
+}
+
+impl Turn {
+    /// Waits for the client's prompt.
+    pub async fn of(bench: &Arc<Bench>, launch: &Arc<Launch>) -> Result<Self, Stop> {
+        let began = std::time::Instant::now();
+        launch.hears("its `initialize`", bench.startup, |heard| heard.initialize.clone()).await?;
+        let rest = bench.startup.saturating_sub(began.elapsed()).max(bench.linger);
+        let (Guest { peer, process }, prompt) =
+            launch.hears("its first prompt", rest, |heard| heard.prompt.clone()).await?;
+        let (bench, launch) = (Arc::clone(bench), Arc::clone(launch));
+        let (unanswered, ending) = Default::default();
+        Ok(Self { bench, launch, peer, process, prompt, unanswered, ending })
+    }
+
+    pub fn session(&self) -> &str {
+        self.prompt["params"]["sessionId"].as_str().unwrap_or_default()
+    }
+
+    pub fn in_session(&self, mut params: Value) -> Value {
+        params["sessionId"] = self.session().into();
+        params
+    }
+
+    /// A scratch folder inside the session's.
+    pub fn folder(&self) -> Result<PathBuf, Stop> {
+        self.launch.agent.folder()
+    }
+
+    /// The client's `session/cancel`, if it has sent one.
+    pub fn cancel(&self) -> Option<Arc<Message>> {
+        self.launch.agent.heard.borrow().cancel.clone()
+    }
+
+    /// Whether another case can use it.
+    pub fn is_open(&self) -> bool {
+        !self.ending.initialized() && !self.peer.has_ended() && self.cancel().is_none()
+    }
+
+    /// Says that our next frame with this text breaks a rule on purpose.
+    pub fn breaking(&self, rule: &str, contains: &str) {
+        declare(&self.peer, rule, Side::Agent, contains);
+    }
+
+    /// Sends a frame on the session's stream whatever it holds, so that a fence follows it.
+    pub async fn send(&self, frame: impl Into<Frame>) -> Result<(), Stop> {
+        self.peer.send(frame.into().on(Stream::Session(self.session().into()))).await
+    }
+
+    pub fn update_frame(&self, update: Value) -> Frame {
+        frames::notification("session/update", self.in_session(json!({"update": update})))
+    }
+
+    pub async fn update(&self, update: Value) -> Result<(), Stop> {
+        self.send(self.update_frame(update)).await
+    }
+
+    /// Sends a request of the session, and returns the response. Later cases avoid a method that
+    /// gets none, so this is for requests with nothing odd in them.
+    pub async fn ask(&self, method: &str, params: Value) -> Result<Arc<Message>, Stop> {
+        self.can_ask(method)?;
+        let answer = self.call(method, self.in_session(params)).await;
+        answer.inspect_err(|_| *lock(&self.unanswered) = Some(method.to_owned()))
+    }
+
+    /// Leaves the case unexercised if the client is known to give no answer to `method`.
+    pub fn can_ask(&self, method: &str) -> Result<(), Stop> {
+        if self.bench.fence().is_err() {
+            return Err(Stop::unexercised("the client answers no request"));
+        }
+        match lock(&self.bench.unanswered).contains(method) {
+            true => Err(Stop::unexercised(format!("the client does not answer {method}"))),
+            false => Ok(()),
+        }
+    }
+
+    /// Sends any request, and returns the response.
+    pub async fn call(&self, method: &str, params: Value) -> Result<Arc<Message>, Stop> {
+        let id = self.peer.fresh_id();
+        self.exchange(&id, method, frames::request(&id, method, params)).await
+    }
+
+    /// Sends the frame of a request, and returns the response. One that is unreadable, or has the
+    /// id in another form, is the monitor's to report; here it only ends the wait.
+    pub async fn exchange(
+        &self,
+        id: &Value,
+        method: &str,
+        request: Frame,
+    ) -> Result<Arc<Message>, Stop> {
+        let digits = id.to_string();
+        let is_answer = |message: &Message| match message.id() {
+            _ if message.method().is_some() => false,
+            Some(answered) => answered.to_string().trim_matches('"') == digits.trim_matches('"'),
+            None => String::from_utf8_lossy(&message.frame.bytes).contains(&digits),
+        };
+        let Bench { patience, timeout, .. } = *self.bench;
+        let limit = if MAY_ASK_THE_USER.contains(&method) { patience } else { timeout };
+        let mut watch = self.peer.watch();
+        self.send(request).await?;
+        watch.expect_within(limit, format!("the answer to {method}"), is_answer).await
+    }
+
+    /// The method and parameters of a request that the client is known to answer.
+    pub fn fence_request(&self) -> Result<(&'static str, Value), Stop> {
+        let mute = |_| Stop::unexercised("the client answers no request");
+        self.bench.fence().map_err(mute)?.request(self)
+    }
+
+    pub async fn fence(&self) -> Result<Arc<Message>, Stop> {
+        let (method, params) = self.fence_request()?;
+        self.call(method, params).await
+    }
+
+    /// Shows that the client has outlived `what`, which was just sent. One that answers no request
+    /// can show that only by ending its turn as usual.
+    pub async fn survives(&self, what: &str) -> Result<String, Stop> {
+        let after = |stop: Stop| Stop { detail: format!("after {what}: {stop}"), ..stop };
+        if self.bench.fence().is_ok() {
+            // A handler that runs in the background may crash just after the first answer.
+            self.fence().await.map_err(after)?;
+            self.fence().await.map_err(after)?;
+            return Ok(format!("still answered after {what}"));
+        }
+        let is_telling = |usual: &&Ending| usual.status.is_some_and(|status| status.success());
+        let Some(usual) = self.bench.usual().filter(is_telling) else {
+            return Err(Stop::unexercised(
+                "the client answers no request, and does not exit with 0",
+            ));
+        };
+        let ending = self.finish().await;
+        let fault = match ending.status {
+            None => "the client did not exit".to_owned(),
+            Some(status) if !status.success() => format!("the client ended with {status}"),
+            _ if usual.shows_last_words() && !ending.shows_last_words() => {
+                "the client printed no more of the turn".to_owned()
+            }
+            _ => return Ok(format!("ended its turn as usual after {what}")),
+        };
+        let said = self.launch.last_words().pop().map(|line| format!("; it said: {line}"));
+        Err(after(Stop::new(StopKind::Closed, fault + &said.unwrap_or_default())))
+    }
+
+    /// Sends the ordinary form of an update. A client that cannot take even that has another fault
+    /// than the one that the case looks for.
+    pub async fn takes_ordinary(&self, update: Value) -> Result<(), Stop> {
+        self.update(update).await?;
+        if self.bench.fence().is_ok() {
+            self.survives("an ordinary update").await.map_err(Stop::unexercised)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the turn in the usual way, and then the launch.
+    pub async fn finish(&self) -> &Ending {
+        let reason = if self.cancel().is_some() { "cancelled" } else { "end_turn" };
+        self.end(Ok(json!({"stopReason": reason}))).await
+    }
+
+    /// Ends the turn with this answer, sees what the client does, and ends the launch.
+    pub async fn end(&self, answer: Result<Value, RpcError>) -> &Ending {
+        let ending = async {
+            // If the client has gone, its exit status tells.
+            let _ = self.update(says(&format!("\n{LAST_WORDS}\n"))).await;
+            let _ = self.peer.respond(&self.prompt, answer).await;
+            let Bench { timeout, linger, .. } = *self.bench;
+            let is_one_shot = self.bench.is_one_shot();
+            let is_responsive = !is_one_shot && self.survives_turn().await;
+            let status = match is_responsive {
+                true => None,
+                false => self.launch.exit_within(if is_one_shot { timeout } else { linger }).await,
+            };
+            let output = self.launch.stop().await;
+            Ending { status, is_responsive, output, requests: self.launch.requests() }
+        };
+        self.ending.get_or_init(|| ending).await
+    }
+
+    async fn survives_turn(&self) -> bool {
+        self.fence().await.is_ok() && self.fence().await.is_ok()
+    }
+}
+
+/// An update with text of the agent's.
+pub(super) fn says(text: &str) -> Value {
+    json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}})
+}

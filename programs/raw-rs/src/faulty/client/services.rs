@@ -1,0 +1,183 @@
+//! What the client does for its agent: updates, permissions, elicitations and files.
+
+use std::path::{Component, Path};
+use std::sync::Arc;
+use std::{fs, io};
+
+use interop_engine::{Answer, Message, Peer, RpcError};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+
+use super::{Client, print};
+use crate::faulty::Heard;
+
+pub(super) type Served = Result<Value, RpcError>;
+
+const NOT_FOUND: i64 = -32002;
+const SMALL_QUEUE: usize = 1024;
+const SHORT_LINE_BYTES: usize = 64 * 1024;
+
+impl Client {
+    /// Answers by itself, so that the fault can change the whole frame.
+    pub(super) async fn serve(self: Arc<Self>, peer: Peer, message: Arc<Message>) -> Answer {
+        let (method, mut call) = (message.method()?, message.json.clone()?);
+        let served = match self.misread(&message).or_else(|| self.fault.hear(method, &mut call)) {
+            Some(Heard::Ignored) => return None,
+            Some(Heard::Fatal) => return self.crash(),
+            Some(Heard::Answered(served)) => served,
+            None if message.is_request() => self.request(method, &call["params"]).await,
+            None => return self.notification(&peer, method, &call["params"]).await,
+        };
+        if self.fault.is("drops-withdrawn-request") && self.state().withdrawn.contains(&call["id"])
+        {
+            return None;
+        }
+        let is_last = served.is_err() && self.fault.is("hangs-up-after-an-error");
+        let mut response = json!({"jsonrpc": "2.0", "id": call["id"]});
+        if self.fault.is("ids-become-strings") && call["id"].is_number() {
+            response["id"] = call["id"].to_string().into();
+        }
+        match served {
+            Ok(result) => response["result"] = result,
+            Err(RpcError(error)) => response["error"] = error,
+        }
+        self.say(&peer, method, response, &call).await.ok()?;
+        if is_last {
+            peer.finish();
+        }
+        None
+    }
+
+    fn crash(&self) -> Answer {
+        let _ = self.crashed.set(());
+        None
+    }
+
+    /// The faults of a reader, which depend on a frame's bytes and not on its meaning.
+    fn misread(&self, message: &Message) -> Option<Heard> {
+        let bytes = &message.frame.bytes;
+        match self.fault.name {
+            "64-kib-lines" if bytes.len() > SHORT_LINE_BYTES => Some(Heard::Fatal),
+            "one-data-line-only" if bytes.contains(&b'\n') => Some(Heard::Fatal),
+            "splits-at-u2028" if String::from_utf8_lossy(bytes).contains('\u{2028}') => {
+                Some(Heard::Ignored)
+            }
+            _ => None,
+        }
+    }
+
+    async fn notification(&self, peer: &Peer, method: &str, params: &Value) -> Answer {
+        if method == "$/cancel_request" {
+            self.state().withdrawn.push(params["requestId"].clone());
+        }
+        let update = &params["update"];
+        self.state().updates_in_a_row += usize::from(method == "session/update");
+        let is_full = self.state().updates_in_a_row > SMALL_QUEUE;
+        match self.fault.name {
+            "small-queue" if is_full => return self.crash(),
+            "drops-updates" if is_full => return None,
+            _ => {}
+        }
+        let text = update["content"]["text"].as_str().unwrap_or_default();
+        let session = match update["sessionUpdate"].as_str()? {
+            // As a user would, it does what the agent's text asks for.
+            "agent_message_chunk" if text.contains("Stop the turn") => &params["sessionId"],
+            "agent_message_chunk" => {
+                print(text);
+                return None;
+            }
+            "subagent_update" if update["capabilities"]["cancel"].is_object() => {
+                &update["sessionId"]
+            }
+            _ => return None,
+        };
+        let params_of_cancel = json!({"sessionId": session});
+        let cancel =
+            json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params_of_cancel});
+        self.say(peer, "session/cancel", cancel, &Value::Null).await.ok()?;
+        if *session == params["sessionId"] {
+            let _ = self.cancelled.set(());
+        }
+        None
+    }
+
+    async fn request(&self, method: &str, params: &Value) -> Served {
+        self.state().updates_in_a_row = 0;
+        if self.fault.is("learns-session-late") && !self.state().has_prompted {
+            return Err(RpcError::new(NOT_FOUND, "No such session"));
+        }
+        match method {
+            "session/request_permission" => self.permission(params).await,
+            "elicitation/create" => self.elicitation(params).await,
+            "fs/read_text_file" => read(self.inside(params)?, params),
+            "fs/write_text_file" => self.write(params),
+            _ if method.starts_with("terminal/") => self.terminal(method, params).await,
+            _ => Err(RpcError::method_not_found()),
+        }
+    }
+
+    async fn permission(&self, params: &Value) -> Served {
+        let options = params["options"].as_array().ok_or_else(invalid)?;
+        if params["toolCall"]["title"].as_str().is_some_and(|it| it.contains("stop the turn")) {
+            self.cancelled.wait().await;
+        }
+        let allow = options.iter().find(|option| option["kind"] == "allow_once");
+        Ok(match allow.filter(|_| !self.cancelled.initialized()) {
+            Some(allow) => {
+                json!({"outcome": {"outcome": "selected", "optionId": allow["optionId"]}})
+            }
+            None => json!({"outcome": {"outcome": "cancelled"}}),
+        })
+    }
+
+    async fn elicitation(&self, params: &Value) -> Served {
+        match params["mode"].as_str() {
+            Some("form") => Ok(json!({"action": "accept", "content": {"name": "Faulty"}})),
+            Some("url") => {
+                if self.fault.is("prefetches-url") {
+                    visit(params["url"].as_str().unwrap_or_default()).await;
+                }
+                Ok(json!({"action": "decline"}))
+            }
+            _ => Err(invalid()),
+        }
+    }
+
+    fn write(&self, params: &Value) -> Served {
+        let (path, text) = (self.inside(params)?, params["content"].as_str().ok_or_else(invalid)?);
+        if self.fault.is("writes-only-existing-files") {
+            fs::metadata(path).map_err(failed)?;
+        }
+        fs::write(path, text).map(|()| json!({})).map_err(failed)
+    }
+
+    /// The path of a file request, if it is in the session's folder and leads through no symlink.
+    fn inside<'a>(&self, params: &'a Value) -> Result<&'a Path, RpcError> {
+        let path = Path::new(params["path"].as_str().ok_or_else(invalid)?);
+        let is_plain = !path.components().any(|part| part == Component::ParentDir)
+            && !path.ancestors().any(Path::is_symlink);
+        (is_plain && path.starts_with(&self.cwd)).then_some(path).ok_or_else(invalid)
+    }
+}
+
+fn read(path: &Path, params: &Value) -> Served {
+    let text = fs::read_to_string(path).map_err(failed)?;
+    let number = |key: &str| params[key].as_u64().and_then(|number| usize::try_from(number).ok());
+    let lines = text.split_inclusive('\n').skip(number("line").unwrap_or(1).saturating_sub(1));
+    Ok(json!({"content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>()}))
+}
+
+/// Connects to a URL of this machine, and waits for a sign that it was noticed.
+async fn visit(url: &str) -> Option<u8> {
+    let port: u16 = url.strip_prefix("http://127.0.0.1:")?.trim_end_matches('/').parse().ok()?;
+    tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()?.read_u8().await.ok()
+}
+
+pub(super) fn invalid() -> RpcError {
+    RpcError::new(RpcError::INVALID_PARAMS, "Invalid params")
+}
+
+pub(super) fn failed(cause: io::Error) -> RpcError {
+    let is_missing = cause.kind() == io::ErrorKind::NotFound;
+    RpcError::new(if is_missing { NOT_FOUND } else { RpcError::INTERNAL }, cause)
+}

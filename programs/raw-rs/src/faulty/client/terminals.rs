@@ -1,0 +1,96 @@
+//! `terminal/*`, on real processes.
+
+use std::collections::HashMap;
+use std::io;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, Command};
+use tokio::sync::{Notify, SetOnce};
+
+use super::Client;
+use super::services::{Served, failed, invalid};
+
+#[derive(Default)]
+pub(super) struct Terminals(Mutex<HashMap<String, Option<Arc<Terminal>>>>);
+
+#[derive(Default)]
+struct Terminal {
+    limit: Option<usize>,
+    output: Mutex<Vec<u8>>,
+    exit: SetOnce<Value>,
+    kill: Notify,
+}
+
+impl Client {
+    pub(super) async fn terminal(&self, method: &str, params: &Value) -> Served {
+        if method == "terminal/create" {
+            return self.create(params).await;
+        }
+        let id = params["terminalId"].as_str().ok_or_else(invalid)?;
+        let terminal = lock(&self.terminals.0).get(id).cloned().flatten();
+        let terminal = terminal.ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
+        match method {
+            "terminal/output" => return Ok(terminal.report(self.fault.is("cuts-inside-character"))),
+            "terminal/wait_for_exit" => return Ok(terminal.exit.wait().await.clone()),
+            "terminal/kill" if !self.fault.is("kill-releases") => {}
+            _ if self.fault.is("release-keeps-id") => {}
+            _ => drop(lock(&self.terminals.0).insert(id.to_owned(), None)),
+        }
+        terminal.kill.notify_one();
+        Ok(json!({}))
+    }
+
+    async fn create(&self, params: &Value) -> Served {
+        let list = |key: &str| params[key].as_array().into_iter().flatten();
+        let mut command = Command::new(params["command"].as_str().ok_or_else(invalid)?);
+        command.args(list("args").filter_map(Value::as_str));
+        command.envs(list("env").filter_map(|it| it["name"].as_str().zip(it["value"].as_str())));
+        command.current_dir(params["cwd"].as_str().map_or(&*self.cwd, std::path::Path::new));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let child = command.kill_on_drop(true).spawn().map_err(failed)?;
+        let limit = params["outputByteLimit"].as_u64().and_then(|limit| limit.try_into().ok());
+        let terminal = Arc::new(Terminal { limit, ..Terminal::default() });
+        tokio::spawn(Arc::clone(&terminal).tend(child));
+        if self.fault.is("create-waits-for-exit") {
+            terminal.exit.wait().await;
+        }
+        let mut terminals = lock(&self.terminals.0);
+        let id = format!("terminal-{}", terminals.len());
+        terminals.insert(id.clone(), Some(terminal));
+        Ok(json!({"terminalId": id}))
+    }
+}
+
+impl Terminal {
+    async fn tend(self: Arc<Self>, mut child: Child) -> Option<()> {
+        let (mut stdout, mut buffer) = (child.stdout.take()?, [0; 4096]);
+        loop {
+            tokio::select! {
+                read = stdout.read(&mut buffer) => match read {
+                    Ok(count @ 1..) => lock(&self.output).extend(&buffer[..count]),
+                    _ => break,
+                },
+                () = self.kill.notified() => break child.start_kill().unwrap_or_default(),
+            }
+        }
+        let code = child.wait().await.ok()?.code();
+        self.exit.set(json!({"exitCode": code, "signal": code.is_none().then_some("SIGKILL")})).ok()
+    }
+
+    fn report(&self, cuts_anywhere: bool) -> Value {
+        let output = lock(&self.output);
+        let mut start = output.len().saturating_sub(self.limit.unwrap_or(usize::MAX));
+        while !cuts_anywhere && output.get(start).is_some_and(|byte| byte & 0xc0 == 0x80) {
+            start += 1;
+        }
+        let text = String::from_utf8_lossy(&output[start..]);
+        json!({"output": text, "truncated": start > 0, "exitStatus": self.exit.get()})
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
