@@ -12,7 +12,7 @@ mod tap;
 mod trial;
 
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent};
-pub use client::{ClientCheck, check_client};
+pub use client::{ClientCheck, check_client, client_cases};
 pub use error::CheckError;
 pub use options::Options;
 pub use tap::Tap;

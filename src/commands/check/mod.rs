@@ -25,7 +25,6 @@ enum Subject {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subject {
         Subject::Agent(args) => agent::run(*args),
-        Subject::Agent(args) => agent::run(args),
         Subject::Client(args) => client::run(*args),
     }
 }

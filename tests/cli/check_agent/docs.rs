@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use interop_check::agent_cases;
-use interop_raw::faulty::{Faults, agent};
+use interop_check::{agent_cases, client_cases};
+use interop_raw::faulty::{Faults, agent, client};
 
 use crate::support::REPO;
 
@@ -39,6 +39,7 @@ fn fault_table(faults: &Faults) -> String {
 #[test]
 fn the_table_of_faults_is_current() {
     require_section("faults.md", "agent faults", &fault_table(agent::faults()));
+    require_section("faults.md", "client faults", &fault_table(client::faults()));
 }
 
 #[test]
@@ -48,4 +49,13 @@ fn the_table_of_cases_is_current() {
         writeln!(text, "| `{}` | {} | {} |", case.id, case.rules.join(", "), case.prompts).unwrap();
     }
     require_section("check-agent.md", "cases", &text);
+}
+
+#[test]
+fn the_table_of_client_cases_is_current() {
+    let mut text = "| Case | Rules |\n|---|---|\n".to_owned();
+    for (id, rules) in client_cases() {
+        writeln!(text, "| `{id}` | {} |", rules.join(", ")).unwrap();
+    }
+    require_section("check-client.md", "cases", &text);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use interop_check::{ClientCheck, Options, check_client};
+use interop_check::{ClientCheck, Options, check_client, client_cases};
 use interop_judge::{Level, Requirement, Tested};
 use interop_raw::faulty::Fault;
 use interop_raw::faulty::client::faults;
@@ -98,4 +98,13 @@ fn every_rule_that_can_fail_or_warn_has_a_fault() {
     let has_fault = |id| faults().all().iter().any(|fault| fault.finds.contains(&id));
     let rules = Requirement::all().iter().filter(can_break).map(|rule| rule.id);
     assert_eq!(rules.filter(|&id| !has_fault(id)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_rule_that_has_to_be_provoked_has_a_case() {
+    let cases = client_cases();
+    let has_case = |id| cases.iter().any(|(_, rules)| rules.contains(&id));
+    let needs_one = |it: &&Requirement| it.sides.contains(&Side::Client) && it.tested.is_provoked();
+    let rules = Requirement::all().iter().filter(needs_one).map(|rule| rule.id);
+    assert_eq!(rules.filter(|&id| !has_case(id)).collect::<Vec<_>>(), [""; 0]);
 }

@@ -89,6 +89,12 @@ pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run
     trial.finish()
 }
 
+/// The id of each case of the client check, with the ids of the rules that it provokes.
+pub fn client_cases() -> Vec<(String, Vec<&'static str>)> {
+    let rules = |case: &ClientCase| case.rules.iter().map(|rule| rule.id).collect();
+    cases::lanes().iter().flatten().map(|case| (case.id().to_owned(), rules(case))).collect()
+}
+
 /// The lanes, with only the cases that the options leave.
 fn select(trial: &mut Trial) -> Result<Vec<Vec<ClientCase>>, CheckError> {
     let all = trial.select(cases::lanes().into_iter().flatten().collect())?;

@@ -48,6 +48,7 @@ impl Client {
         if offers("/promptCapabilities/image") {
             prompt.push(json!({"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}));
         }
+        peer.notify("_interop-raw/typing", json!({})).await?;
         self.state().has_prompted = true;
         self.ask(peer, "session/prompt", json!({"sessionId": session, "prompt": prompt})).await?;
         if offers("/sessionCapabilities/close") {
