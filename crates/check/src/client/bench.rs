@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use interop_engine::Stop;
+use interop_engine::{Stop, StopKind};
 use interop_judge::{Need, Requirement};
 use interop_transcript::{Recorder, Side, Transport};
 
@@ -28,7 +28,7 @@ const FIRST_TURN: Duration = Duration::from_millis(50);
 pub(super) struct Bench {
     pub target: Target,
     pub recorder: Recorder,
-    /// The limit on getting from the start to the prompt.
+    /// The limit on the wait for `initialize`, and again on that for the prompt.
     pub startup: Duration,
     /// The limit on every other wait.
     pub timeout: Duration,
@@ -93,8 +93,19 @@ impl Bench {
     }
 
     /// Starts the client and waits for its prompt. If none comes, the stop is `blocked` unless an
-    /// odd greeting can be the cause.
+    /// odd greeting is the cause. A busy machine can stall any launch, so that takes a second
+    /// failure, with a plain launch that works in between.
     pub async fn turn(self: &Arc<Self>, greeting: Greeting, case: &str) -> Result<Turn, Stop> {
+        match self.attempt(greeting, case).await {
+            Err(stop) if stop.kind != StopKind::Blocked => {
+                self.attempt(Greeting::Plain, case).await?.finish().await;
+                self.attempt(greeting, case).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn attempt(self: &Arc<Self>, greeting: Greeting, case: &str) -> Result<Turn, Stop> {
         let launch = Arc::new(Launch::start(self, greeting, case).await?);
         let mut stop = match Turn::of(self, &launch).await {
             Ok(turn) => return Ok(turn),
@@ -149,5 +160,6 @@ impl Bench {
 
 /// The client has started well before, so this says nothing about any rule.
 pub(super) fn failed_restart(stop: Stop) -> Stop {
-    Stop::blocked(format!("a later start of the client failed (try --jobs 1): {stop}"))
+    let advice = "try --jobs 1, or a longer --startup-timeout";
+    Stop::blocked(format!("a later start of the client failed ({advice}): {stop}"))
 }

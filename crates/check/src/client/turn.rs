@@ -56,11 +56,9 @@ impl Ending {
 impl Turn {
     /// Waits for the client's prompt.
     pub async fn of(bench: &Arc<Bench>, launch: &Arc<Launch>) -> Result<Self, Stop> {
-        let began = std::time::Instant::now();
         launch.hears("its `initialize`", bench.startup, |heard| heard.initialize.clone()).await?;
-        let rest = bench.startup.saturating_sub(began.elapsed()).max(bench.linger);
         let (Guest { peer, process }, prompt) =
-            launch.hears("its first prompt", rest, |heard| heard.prompt.clone()).await?;
+            launch.hears("its first prompt", bench.startup, |heard| heard.prompt.clone()).await?;
         let (bench, launch) = (Arc::clone(bench), Arc::clone(launch));
         let (unanswered, ending) = Default::default();
         Ok(Self { bench, launch, peer, process, prompt, unanswered, ending })
