@@ -27,6 +27,10 @@ enum Command {
     Tap(commands::tap::Args),
     /// Judge a recording
     Lint(commands::lint::Args),
+    /// Send an agent many clients at once, and check that nothing is lost
+    Load(commands::load::Args),
+    /// Time one agent, or compare several
+    Bench(commands::bench::Args),
     /// Show a requirement or step: the rule, its source, and how it is tested
     Explain(commands::explain::Args),
     /// List the matrix cells, write them as config files, or check written ones
@@ -49,6 +53,8 @@ fn main() -> ExitCode {
         Some(Command::Check(args)) => commands::check::run(args),
         Some(Command::Tap(args)) => commands::tap::run(args),
         Some(Command::Lint(args)) => commands::lint::run(args),
+        Some(Command::Load(args)) => commands::load::run(args),
+        Some(Command::Bench(args)) => commands::bench::run(args),
         Some(Command::Explain(args)) => commands::explain::run(args),
         Some(Command::Generate(args)) => commands::generate::run(args),
         Some(Command::Agent(args)) => commands::agent::run(args),

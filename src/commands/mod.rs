@@ -1,11 +1,13 @@
 //! One module per command. Each has `Args` and `run`, whose error means exit code 2.
 
 pub mod agent;
+pub mod bench;
 pub mod check;
 pub mod client;
 pub mod explain;
 pub mod generate;
 pub mod lint;
+pub mod load;
 pub mod mock_model;
 pub mod raw;
 pub mod suite;

@@ -5,6 +5,7 @@ mod check_client;
 mod explain;
 mod help;
 mod lint;
+mod load;
 mod raw;
 mod reference;
 mod runner;

@@ -51,6 +51,8 @@ pub enum Directive<'a> {
     Len(&'a str),
     /// `#big <bytes>`
     Big(usize),
+    /// `#stream <count>`
+    Stream(u16),
     /// `#enum tool_call`
     EnumToolCall,
     /// `#enum plan`
@@ -125,6 +127,7 @@ impl<'a> Directive<'a> {
             ("#meta", "", "") => Some(Self::Meta),
             ("#echo-caps", "", "") => Some(Self::EchoCaps),
             ("#big", bytes, "") => bytes.parse().ok().map(Self::Big),
+            ("#stream", count, "") => count.parse().ok().map(Self::Stream),
             ("#enum", "tool_call", "") => Some(Self::EnumToolCall),
             ("#enum", "plan", "") => Some(Self::EnumPlan),
             ("#enum", "stop", "") => Some(Self::EnumStop),
@@ -132,7 +135,7 @@ impl<'a> Directive<'a> {
             ("#config", "grouped", "") => Some(Self::ConfigGrouped),
             (
                 "#permission" | "#stop" | "#slow" | "#hang" | "#elicit" | "#ext" | "#meta"
-                | "#echo-caps" | "#big" | "#enum" | "#config",
+                | "#echo-caps" | "#big" | "#stream" | "#enum" | "#config",
                 ..,
             ) => None,
             _ => return Err(BadDirective::new(name)),

@@ -14,6 +14,8 @@ mod usage;
 
 use std::time::Duration;
 
+use tokio::runtime::Builder;
+
 pub use platform::{
     Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio,
     raise_file_limit,
@@ -46,7 +48,14 @@ pub async fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<T, u8
 /// # Panics
 /// If the system refuses the runtime its few file descriptors.
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
+    block_on_threads(1, work)
+}
+
+/// Like [`block_on`], with the tasks spread over this many threads.
+pub fn block_on_threads<T>(threads: usize, work: impl Future<Output = T>) -> T {
+    let mut builder =
+        if threads > 1 { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    builder.worker_threads(threads);
     let runtime = builder.enable_all().build().expect("cannot start the async runtime");
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();

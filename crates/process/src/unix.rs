@@ -10,6 +10,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
@@ -31,6 +32,25 @@ pub(crate) fn lead_own_group(command: &mut Command) {
 pub(crate) fn group_of(pid: u32) -> Option<u32> {
     // SAFETY: the call takes a number and returns one, which is -1 if the process has ended.
     unsafe { libc::getpgid(pid.try_into().ok()?) }.try_into().ok()
+}
+
+/// Linux counts a process's time in nanoseconds, but `/proc` rounds it to hundredths of a second.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "rustix cannot read another process's clock")]
+pub(crate) fn cpu_time(process: &sysinfo::Process) -> Duration {
+    let (mut clock, mut time) = (0, libc::timespec::default());
+    // SAFETY: each call writes only to the local that it is given, and not at all if it fails.
+    unsafe {
+        if libc::clock_getcpuclockid(process.pid().as_u32().cast_signed(), &raw mut clock) == 0 {
+            libc::clock_gettime(clock, &raw mut time);
+        }
+    }
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn cpu_time(process: &sysinfo::Process) -> Duration {
+    Duration::from_millis(process.accumulated_cpu_time())
 }
 
 pub(crate) fn terminate(pid: u32) {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use crate::{members, platform};
+
 /// The resources of one or more processes at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Usage {
@@ -24,6 +26,11 @@ impl Usage {
         Self::of_all(&[pid])
     }
 
+    /// The resources of a process and its descendants, added up.
+    pub fn of_family(pid: u32) -> Option<Self> {
+        Self::of_all(&members::living(&[], &[pid]))
+    }
+
     pub(crate) fn of_all(pids: &[u32]) -> Option<Self> {
         let pids: Vec<Pid> = pids.iter().copied().map(Pid::from_u32).collect();
         let wanted = ProcessRefreshKind::nothing().with_memory().with_cpu().with_tasks();
@@ -38,7 +45,7 @@ impl Usage {
                 threads: process
                     .tasks()
                     .map(|tasks| tasks.len() + usize::from(!tasks.contains(&process.pid()))),
-                cpu: Duration::from_millis(process.accumulated_cpu_time()),
+                cpu: platform::cpu_time(process),
                 executable: process.exe().map(PathBuf::from),
             })
             .reduce(|sum, next| Self {

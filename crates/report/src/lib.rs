@@ -5,11 +5,15 @@
 
 mod findings;
 mod junit;
+mod measurement;
 mod model;
 mod outputs;
+mod tables;
 mod text;
 
 pub use findings::{print_findings, write_findings, write_outcome};
+pub use measurement::{Bucket, Distribution, Measurement, Second};
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
 pub use outputs::{OutputError, Outputs};
+pub use tables::{comparison, measurement_text};
 pub use text::{printable, shortened};

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use interop_transcript::{Side, Transport};
 use serde::{Deserialize, Serialize};
 
+use crate::Measurement;
+
 /// The version of the stored format that this build writes.
 pub const FORMAT: u32 = 1;
 
@@ -94,6 +96,9 @@ pub struct Run {
     /// The shell command that repeats just this run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+    /// What `load` or `bench` measured, one for each workload.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub measurements: Vec<Measurement>,
     /// Its steps, probes and requirements.
     pub results: Vec<Outcome>,
 }

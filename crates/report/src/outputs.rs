@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Report, junit};
+use crate::{Report, junit, tables};
 
 type Render = fn(&Report) -> io::Result<String>;
 
@@ -19,6 +19,9 @@ pub struct Outputs {
     /// Write the results to FILE as JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,
+    /// Where the measurements go as CSV. The commands that measure have a flag for it.
+    #[arg(skip)]
+    pub csv: Option<PathBuf>,
 }
 
 /// A report file cannot be written.
@@ -71,7 +74,8 @@ impl Outputs {
         &self,
         mut action: impl FnMut(&Path, Render) -> io::Result<()>,
     ) -> Result<(), OutputError> {
-        let formats: [(_, Render); _] = [(&self.report_json, json), (&self.junit, junit::render)];
+        let formats: [(_, Render); _] =
+            [(&self.report_json, json), (&self.junit, junit::render), (&self.csv, tables::csv)];
         for (path, render) in formats {
             if let Some(path) = path {
                 action(path, render).map_err(|cause| OutputError { path: path.clone(), cause })?;
@@ -91,7 +95,7 @@ mod tests {
     use crate::{Outcome, Run, Status};
 
     fn outputs(json: &Path, junit: &Path) -> Outputs {
-        Outputs { report_json: Some(json.to_owned()), junit: Some(junit.to_owned()) }
+        Outputs { report_json: Some(json.to_owned()), junit: Some(junit.to_owned()), csv: None }
     }
 
     #[test]

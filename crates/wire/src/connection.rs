@@ -99,9 +99,14 @@ impl Link {
     /// exit, and is then stopped with all that it started. A server that never answers the close
     /// keeps this waiting, so give it a timeout.
     pub async fn close(&self) -> Result<(), Error> {
+        self.finish();
+        self.ended().await
+    }
+
+    /// Begins to [`close`](Self::close), and does not wait.
+    pub fn finish(&self) {
         self.sender.finish();
         self.shared.state.send_modify(|state| state.closing = true);
-        self.ended().await
     }
 
     /// Ends the connection at once and with no farewell, as a crash would.

@@ -29,9 +29,16 @@ impl Budget {
 
     /// Waits for room. Dropping the permit gives the room back.
     pub async fn charge(&self, frame: &Frame) -> Result<OwnedSemaphorePermit, Closed> {
-        let charge = u32::try_from(frame.bytes.len() + OVERHEAD).unwrap_or(u32::MAX);
-        let room = Arc::clone(&self.room);
-        room.acquire_many_owned(charge.min(self.largest_charge)).await.map_err(|_| Closed)
+        Arc::clone(&self.room).acquire_many_owned(self.price(frame)).await.map_err(|_| Closed)
+    }
+
+    /// Takes room, if there is any and nobody is waiting for it.
+    pub fn try_charge(&self, frame: &Frame) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.room).try_acquire_many_owned(self.price(frame)).ok()
+    }
+
+    fn price(&self, frame: &Frame) -> u32 {
+        u32::try_from(frame.bytes.len() + OVERHEAD).unwrap_or(u32::MAX).min(self.largest_charge)
     }
 }
 
@@ -56,6 +63,13 @@ impl Sender {
         let frame = frame.into();
         let permit = self.budget.charge(&frame).await?;
         self.items.send(Some((frame, permit))).map_err(|_| Closed)
+    }
+
+    /// Queues a frame, or gives it back if the queue is full. A closed connection swallows it.
+    pub fn try_send(&self, frame: Frame) -> Result<(), Frame> {
+        let Some(permit) = self.budget.try_charge(&frame) else { return Err(frame) };
+        let _ = self.items.send(Some((frame, permit)));
+        Ok(())
     }
 
     /// Ends this direction once the queued frames are out: end of input on stdio, a close frame on

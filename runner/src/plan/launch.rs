@@ -100,7 +100,7 @@ impl Cell<'_> {
         format!("{client} client -> {agent} agent over {transport}, {content} (generated)")
     }
 
-    fn process(&self, role: Side, arguments: &str) -> Process {
+    pub(super) fn process(&self, role: Side, arguments: &str) -> Process {
         let name = role.to_string();
         let mut env = self.language(Side::Client).env.clone();
         env.extend(self.language(Side::Agent).env.clone());
@@ -116,7 +116,7 @@ impl Cell<'_> {
         }
     }
 
-    fn agent_process(&self) -> Process {
+    pub(super) fn agent_process(&self) -> Process {
         let timeout_sec = self.language(Side::Agent).ready_timeout_sec.or(Some(60));
         let ready = Some(Ready { line: "READY".to_owned(), timeout_sec });
         Process { ready, ..self.process(Side::Agent, " --port ${PORT}") }

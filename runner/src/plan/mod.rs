@@ -3,6 +3,7 @@
 mod cell;
 mod conformance;
 mod launch;
+mod load;
 mod scenario;
 mod select;
 mod steps;
@@ -48,6 +49,10 @@ impl Suite {
         for (name, file) in json_files(&self.root.join("configs"))? {
             sources.entry(name).or_default().1 = Some(file);
         }
+        let loads = self.loads();
+        for load in &loads {
+            sources.entry(load.cell.name.clone()).or_default();
+        }
         let (names, warnings) = selection.choose(sources.keys().map(String::as_str).collect())?;
 
         let mut problems = Problems::default();
@@ -60,6 +65,9 @@ impl Suite {
             let scenario = match config.filter(|config| derived().as_ref() != Some(config)) {
                 Some(_) if asked.is_some() => None,
                 Some(config) => Some(Scenario::of_config(self, name, config, cell.is_some())),
+                None if let Some(load) = loads.iter().find(|load| load.cell.name == name) => {
+                    asked.is_none().then(|| Scenario::of_load(load))
+                }
                 None => (cell.clone())
                     .and_then(|cell| cell.narrowed(asked.as_ref().unwrap_or(&usual)))
                     .map(|cell| Scenario::of_cell(&cell, selection.tap)),

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use interop_report::Peer;
 use interop_transcript::{Declaration, Side, Transport};
 
+use super::load::Load;
 use super::{AGENT_CMD, Cell, Kind};
 use crate::Suite;
 use crate::config::variables::Variables;
@@ -28,6 +29,7 @@ pub struct Scenario {
     pub(crate) required: bool,
     pub(crate) peers: Vec<Peer>,
     pub(crate) notes: Vec<String>,
+    pub(super) is_derived: bool,
     pub(crate) cell: Option<CellPlan>,
 }
 
@@ -116,6 +118,7 @@ impl Scenario {
             required: false,
             peers: Vec::new(),
             notes: hides_cell.then_some(note).into_iter().collect(),
+            is_derived: false,
             cell: None,
             config,
         }
@@ -126,19 +129,6 @@ impl Scenario {
         let mut config = cell.config();
         config.assertions.expected_failures = cell.expected_failures();
         let is_judged = record(cell, &mut config, tap);
-        let roles = cell.distinct_roles().iter().copied();
-        // One build per package, so that all the cells of a language share it.
-        let builds = roles.clone().map(|role| Build {
-            process: role.to_string(),
-            dir: cell.dir(role),
-            command: cell.script(role, "build"),
-            env: cell.build_env(role),
-        });
-        let peers = roles.map(|role| cell.language(role)).filter_map(|language| {
-            let sdk = language.sdk.as_ref()?;
-            let caveats = language.caveats.clone();
-            Some(Peer { name: sdk.name.clone(), version: sdk.version.clone(), caveats })
-        });
         let probes = suite.probes.as_ref().filter(|_| cell.kind == Kind::ClientCatalogue);
         let client_probes = probes.map(|probes| ClientProbes {
             ids: cell.plays.iter().filter(|play| !play.client_line).map(|p| p.id.clone()).collect(),
@@ -152,10 +142,6 @@ impl Scenario {
             is_narrowed: cell.is_narrowed,
         });
         Self {
-            builds: builds.collect(),
-            tools: suite.matrix.tools_of(&[cell.client, cell.agent]),
-            weight: suite.matrix.weight_of(&[cell.client, cell.agent]),
-            peers: peers.collect(),
             cell: Some(CellPlan {
                 place: interop_report::Cell {
                     client: cell.client.to_owned(),
@@ -172,6 +158,35 @@ impl Scenario {
                 client_probes,
                 judging,
             }),
+            ..Self::derived(cell, config)
+        }
+    }
+
+    pub(super) fn of_load(load: &Load<'_>) -> Self {
+        Self::derived(&load.cell, load.config())
+    }
+
+    fn derived(cell: &Cell<'_>, config: Config) -> Self {
+        let suite = cell.suite;
+        let roles = cell.distinct_roles().iter().copied();
+        // One build per package, so that all the cells of a language share it.
+        let builds = roles.clone().map(|role| Build {
+            process: role.to_string(),
+            dir: cell.dir(role),
+            command: cell.script(role, "build"),
+            env: cell.build_env(role),
+        });
+        let peers = roles.map(|role| cell.language(role)).filter_map(|language| {
+            let sdk = language.sdk.as_ref()?;
+            let caveats = language.caveats.clone();
+            Some(Peer { name: sdk.name.clone(), version: sdk.version.clone(), caveats })
+        });
+        Self {
+            builds: builds.collect(),
+            tools: suite.matrix.tools_of(&[cell.client, cell.agent]),
+            weight: suite.matrix.weight_of(&[cell.client, cell.agent]),
+            peers: peers.collect(),
+            is_derived: true,
             ..Self::of_config(suite, &cell.name, config, false)
         }
     }
@@ -196,7 +211,7 @@ impl Scenario {
     /// Replaces the variables in bash source. A cell's paths must survive spaces in the suite's
     /// own; a config's author does the quoting.
     pub(crate) fn expand_source(&self, variables: &Variables, source: &str) -> String {
-        if self.cell.is_some() { variables.expand_quoted(source) } else { variables.expand(source) }
+        if self.is_derived { variables.expand_quoted(source) } else { variables.expand(source) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `matrix.json`: the languages, and who meets whom.
 
+use std::num::NonZeroU32;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -12,7 +13,7 @@ use serde_untagged::UntaggedEnumVisitor;
 
 use super::when::When;
 use super::{Suite, require_version};
-use crate::config::{ByProcess, Comment, Pattern};
+use crate::config::{ByProcess, Check, Comment, Pattern};
 use crate::plan::{RAW, Steps};
 use crate::problems::Problems;
 
@@ -36,6 +37,33 @@ pub struct Matrix {
     pub selves: Vec<String>,
     #[serde(default)]
     pub facts: Vec<Fact>,
+    /// Without it, no load scenario is derived.
+    pub load: Option<Load>,
+}
+
+/// The load that every language's agent gets, on each of its transports.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Load {
+    #[serde(default, rename = "comment")]
+    _comment: Comment,
+    /// A scenario for each number.
+    pub clients: Vec<NonZeroU32>,
+    pub prompts: u32,
+}
+
+/// What is particular to one language's server under load.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ServerLoad {
+    #[serde(rename = "comment")]
+    _comment: Comment,
+    /// More scenarios.
+    pub clients: Vec<NonZeroU32>,
+    pub env: IndexMap<String, String>,
+    /// How long the connections stay open for the `peak` sample.
+    pub hold_ms: Option<u32>,
+    pub checks: Vec<Check>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -70,6 +98,8 @@ pub struct Language {
     pub sdk: Option<Sdk>,
     #[serde(default)]
     pub caveats: Vec<String>,
+    #[serde(default)]
+    pub load: ServerLoad,
 }
 
 impl Language {
@@ -187,6 +217,10 @@ impl Suite {
             let variables = self.variables(&language.peers);
             for (key, value) in &language.env {
                 variables.validate(value, &place.key("env").key(key), problems);
+            }
+            for (index, check) in language.load.checks.iter().enumerate() {
+                let place = place.key("load").key("checks").index(index);
+                problems.require_known(&place, "process", &check.process, &["server", "clients"]);
             }
         }
         let ids = matrix.language_ids();

@@ -113,7 +113,8 @@ impl Masker {
         self.text(&masked)
     }
 
-    fn headers(&mut self, headers: &mut Headers) {
+    /// Masks the credentials among these headers, and wherever their values come from here on.
+    pub fn headers(&mut self, headers: &mut Headers) {
         for (name, value) in &mut headers.0 {
             *value = match name.as_str() {
                 "cookie" => value.split(';').map(|c| self.cookie(c)).collect::<Vec<_>>().join(";"),

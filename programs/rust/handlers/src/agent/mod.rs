@@ -29,6 +29,9 @@ pub struct Options {
     /// The port on 127.0.0.1, for http and ws; 0 takes a free one
     #[arg(long, default_value_t = 0)]
     pub port: u16,
+    /// Pause between an echo and the end of its turn, as a model would
+    #[arg(long, default_value_t = 0, value_name = "MS")]
+    pub think_ms: u32,
     /// Enforce the turn policies, and give a cancelled turn this long to end [default: 1000]
     #[arg(long, env = "INTEROP_CANCEL_GRACE_MS", value_name = "MS")]
     pub cancel_grace_ms: Option<u64>,
@@ -50,6 +53,7 @@ struct Policies {
 pub struct Agent {
     language: &'static str,
     policies: Option<Policies>,
+    think_time: Duration,
     /// An MCP entry is a command to run. Only the process that started us may name one.
     starts_mcp_servers: bool,
     store: Mutex<Store>,
@@ -63,7 +67,14 @@ impl Agent {
             max_prompt: Duration::from_millis(options.max_prompt_ms.unwrap_or(8000)),
         });
         let starts_mcp_servers = options.transport == Transport::Stdio;
-        Arc::new(Self { language, policies, starts_mcp_servers, store: Mutex::new(Store::new()) })
+        let think_time = Duration::from_millis(options.think_ms.into());
+        Arc::new(Self {
+            language,
+            policies,
+            think_time,
+            starts_mcp_servers,
+            store: Mutex::new(Store::new()),
+        })
     }
 
     /// Serves one client, once it is connected to a transport. When the client's input ends, the

@@ -77,12 +77,14 @@ impl Router {
         // Plain text is what load tests send, and needs no task.
         if let Ok(Directive::Echo(text)) = Directive::parse(first_text(&request.prompt)) {
             store.remember(&request.session_id, serde_json::to_string(&request.prompt)?.into());
-            directives::echo(&cx, &request.session_id, text)?;
-            return responder.respond_with_result(stop(StopReason::EndTurn));
+            if self.agent.think_time.is_zero() {
+                directives::echo(&cx, &request.session_id, text)?;
+                return responder.respond_with_result(stop(StopReason::EndTurn));
+            }
         }
         // The turn is known from here on, so a cancel right behind the prompt finds it.
         let turn = Turn {
-            interrupt: turns.begin(),
+            interrupt: store.open(&request.session_id)?.turns.begin(),
             withdrawal: responder.cancellation(),
             began: Instant::now(),
             agent: self.agent.clone(),

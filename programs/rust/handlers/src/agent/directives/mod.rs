@@ -26,7 +26,7 @@ pub(super) async fn obey(turn: &Turn, directive: Directive<'_>) -> Result<Value>
         Directive::Hang => return std::future::pending().await,
         Directive::PermissionHold => return permission::hold(turn).await,
 
-        Directive::Echo(text) => echo(&turn.cx, &turn.session, text),
+        Directive::Echo(text) => updates::echo_and_think(turn, text).await,
         Directive::Emit { kind, name } => updates::emit(turn, kind, name),
         Directive::EnumToolCall => updates::unknown_enum(turn, &fixtures().unknown_enums.tool_call),
         Directive::EnumPlan => updates::unknown_enum(turn, &fixtures().unknown_enums.plan),
@@ -35,6 +35,7 @@ pub(super) async fn obey(turn: &Turn, directive: Directive<'_>) -> Result<Value>
         Directive::EchoCaps => updates::capabilities(turn),
         Directive::Len(payload) => turn.say(format!("len={}", payload.chars().count())),
         Directive::Big(bytes) => updates::big(turn, bytes),
+        Directive::Stream(count) => updates::stream(turn, count).await,
         Directive::PermissionAllow => permission::allow(turn).await,
         Directive::PermissionMeta => permission::meta(turn).await,
         Directive::FsWrite { path, content } => fs::write(turn, path, content).await,

@@ -3,21 +3,44 @@
 use agent_client_protocol::v1::schema::{
     ConfigOptionUpdate, ContentBlock, ContentChunk, SessionId, SessionNotification, SessionUpdate,
 };
-use agent_client_protocol::{Client, ConnectionTo, Result};
+use agent_client_protocol::{Client, ConnectionTo, Error, Result};
 use interop_contract::{BadDirective, fixtures};
 use interop_transcript::MAX_FRAME_BYTES;
 use serde_json::{Value, json};
+use tokio::task::yield_now;
+use tokio::time::timeout;
 
 use crate::agent::settings::Settings;
-use crate::agent::turn::{Turn, chunk, first_text, refusal, stop};
+use crate::agent::turn::{Interrupt, Turn, chunk, first_text, refusal, stop};
 use crate::message::{invalid, typed};
 
 /// Leaves room in the frame for the message around the text.
 const MAX_CHUNK_BYTES: usize = MAX_FRAME_BYTES - 1024;
 
+const STREAM_BURST: u16 = 64;
+
 pub fn echo(cx: &ConnectionTo<Client>, session: &SessionId, text: &str) -> Result<()> {
     cx.send_notification(SessionNotification::new(session.clone(), chunk("echo: ")))?;
     cx.send_notification(SessionNotification::new(session.clone(), chunk(text)))
+}
+
+pub async fn echo_and_think(turn: &Turn, text: &str) -> Result<()> {
+    echo(&turn.cx, &turn.session, text)?;
+    match timeout(turn.agent.think_time, turn.interrupted()).await {
+        Ok(Interrupt::Withdraw) => Err(Error::request_cancelled()),
+        _ => Ok(()),
+    }
+}
+
+/// The SDK's queue has no bound, so each burst waits until the one before has left it.
+pub async fn stream(turn: &Turn, count: u16) -> Result<()> {
+    for sent in 1..=count {
+        turn.say("word ")?;
+        if sent % STREAM_BURST == 0 {
+            yield_now().await;
+        }
+    }
+    Ok(())
 }
 
 /// Sends an earlier turn again: the user's part, then the agent's.

@@ -1,0 +1,59 @@
+//! What all the clients of a fleet write to.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use interop_report::shortened;
+use interop_transcript::Masker;
+
+use crate::{Fault, Faults, Tally, Timings};
+
+const DETAIL_CHARS: usize = 400;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Books(Arc<Mutex<Totals>>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Totals {
+    pub tally: Tally,
+    pub faults: Faults,
+    /// How long each client took to get its session.
+    pub startups: Timings,
+    pub closes: Timings,
+    /// Clients that have their session.
+    pub opened: u64,
+    pub sent: u64,
+    /// Prompts of an open loop that we sent late, though their session was free.
+    pub delayed: u64,
+    /// Turns whose answer overtook one of their updates.
+    pub overtaken: u64,
+    /// Frames that are no JSON-RPC message.
+    pub unreadable: u64,
+    pub(super) masker: Masker,
+}
+
+impl Books {
+    pub fn new(masker: Masker) -> Self {
+        Self(Arc::new(Mutex::new(Totals { masker, ..Totals::default() })))
+    }
+
+    pub fn open(&self) -> MutexGuard<'_, Totals> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn client_ready(&self, after: Duration) {
+        let mut totals = self.open();
+        totals.opened += 1;
+        totals.startups.record(after);
+    }
+
+    /// Counts this many clients as stopped.
+    pub fn fault(&self, fault: &Fault, clients: usize) {
+        let mut totals = self.open();
+        let fault = fault.kind.because(shortened(&totals.masker.text(&fault.detail), DETAIL_CHARS));
+        for _ in 0..clients {
+            totals.faults.add(fault.clone());
+            totals.tally.error(Instant::now());
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The handshake of a connection, and the session of each of its clients.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use interop_wire::{Connection, Stream};
+use serde_json::{Value, json};
+
+use super::{Client, Clients, FAR, State, stray_update};
+use crate::acp::books::Books;
+use crate::acp::delivery::Owed;
+use crate::acp::line::{Event, Line, error_answer, timed_out};
+use crate::acp::message::Message;
+use crate::{Fault, FaultKind};
+
+/// What every connection of a fleet opens with.
+pub(in crate::acp) struct Greeting {
+    pub books: Books,
+    pub cwd: String,
+    pub auth_method: Option<String>,
+    pub timeout: Duration,
+    /// When the agent was started or first called.
+    pub began: Instant,
+}
+
+impl Clients {
+    /// Opens a session for each of these clients. Those that get none are counted as failed.
+    pub async fn open(wire: Connection, numbers: Range<u32>, greeting: &Greeting) -> Self {
+        let mut all = Self {
+            line: Line::new(wire),
+            books: greeting.books.clone(),
+            timeout: greeting.timeout,
+            clients: Vec::with_capacity(numbers.len()),
+            by_session: HashMap::new(),
+            first_prompt_id: 0,
+            schedule: None,
+            busy: 0,
+            alarm: greeting.began + FAR,
+            echoes: false,
+        };
+        let wanted = numbers.len();
+        if let Err(fault) = all.greet(numbers, greeting).await {
+            all.books.fault(&fault, wanted - all.clients.len());
+        }
+        all
+    }
+
+    async fn greet(&mut self, numbers: Range<u32>, greeting: &Greeting) -> Result<(), Fault> {
+        let info = json!({"name": "acp-run-load", "version": env!("CARGO_PKG_VERSION")});
+        let hello = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": info});
+        let agent = self.call("initialize", hello).await?;
+        let version = &agent["protocolVersion"];
+        if version != 1 {
+            let detail = format!("the agent speaks protocol version {version}, not 1");
+            return Err(FaultKind::Error.because(detail));
+        }
+        let name = agent["agentInfo"]["name"].as_str().unwrap_or_default();
+        self.echoes = name.starts_with("interop-") && name.ends_with("-agent");
+        if let Some(method) = &greeting.auth_method {
+            self.call("authenticate", json!({"methodId": method})).await?;
+        }
+        for number in numbers {
+            let params = json!({"cwd": greeting.cwd, "mcpServers": []});
+            let made = self.call("session/new", params).await?;
+            self.admit(number, &made["sessionId"]).await?;
+            self.books.client_ready(greeting.began.elapsed());
+        }
+        Ok(())
+    }
+
+    async fn admit(&mut self, number: u32, id: &Value) -> Result<(), Fault> {
+        let session = id.as_str().filter(|id| !self.by_session.contains_key(*id));
+        let session: Arc<str> = session.map(Arc::from).ok_or_else(|| {
+            FaultKind::Garbled.because(format!("session/new gave {id}, which is no new session id"))
+        })?;
+        if let Some(http) = self.line.link().http() {
+            http.await_stream(&Stream::Session(Arc::clone(&session))).await;
+        }
+        let head = format!(
+            r#"{{"jsonrpc":"2.0","method":"session/prompt","params":{{"sessionId":{id},"prompt":[{{"type":"text","text":"#
+        );
+        self.by_session.insert(Arc::clone(&session), self.clients.len());
+        let (state, owed) = (State::Idle, Owed::Unknown);
+        self.clients.push(Client { number, session, head, turns: 0, sent: 0, state, owed });
+        Ok(())
+    }
+
+    /// Makes a request and returns its result. Updates for a session that it creates may come first.
+    async fn call(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+        let id = self.first_prompt_id;
+        self.first_prompt_id += 1;
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        self.line.send(request.to_string().into());
+        let deadline = Instant::now() + self.timeout;
+        let mut newcomer: Option<String> = None;
+        while Instant::now() < deadline {
+            let frame = match self.line.next(deadline).await {
+                Event::Frame(frame) => frame,
+                Event::Alarm => break,
+                Event::Ended => return Err(self.line.ending().await),
+            };
+            match Message::parse(&frame.bytes) {
+                Message::Answer { id: answered, outcome } if answered.is_none_or(|it| it == id) => {
+                    let result = outcome.map_err(|error| error_answer(method, &frame, error))?;
+                    let result = result.and_then(|raw| serde_json::from_str(raw.get()).ok());
+                    let result: Value = result.unwrap_or_default();
+                    let stranger = newcomer.filter(|session| result["sessionId"] != **session);
+                    return stranger.map_or(Ok(result), |session| Err(stray_update(&session)));
+                }
+                Message::Answer { .. } => return Err(super::stray_answer()),
+                Message::Update(update) if !self.by_session.contains_key(&*update.session) => {
+                    self.books.open().tally.update(frame.bytes.len(), Instant::now());
+                    if *newcomer.get_or_insert_with(|| update.session.to_string()) != update.session
+                    {
+                        return Err(stray_update(&update.session));
+                    }
+                }
+                _ => self.hear(&frame, Instant::now()),
+            }
+        }
+        Err(timed_out(method, self.timeout))
+    }
+}

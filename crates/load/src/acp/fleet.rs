@@ -1,0 +1,145 @@
+//! All the clients of one run. They open together, prompt together and close together.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use interop_wire::Recorder;
+use tempfile::TempDir;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::books::Books;
+use super::clients::{Clients, Greeting, Plan, Schedule};
+use super::line::{timed_out, unreachable_server};
+use super::target::{Route, SetupError, Target};
+use crate::{Faults, Tally};
+
+/// Clients of one agent. Dropping them, or a step that is under way, cuts their connections and
+/// ends an agent that they started.
+pub struct Fleet {
+    size: u32,
+    pub(crate) books: Books,
+    opening: JoinSet<Option<Clients>>,
+    connections: Vec<Clients>,
+    pid: Option<u32>,
+    _cwd: TempDir,
+}
+
+impl Fleet {
+    /// Starts the agent if it is a command, and sends the clients off to get their sessions.
+    pub fn launch(target: &Target, size: u32) -> Result<Self, SetupError> {
+        let access = &target.access;
+        let route = target.route(size)?;
+        let cwd = tempfile::tempdir().map_err(SetupError::Scratch)?;
+        let books = Books::new(target.masker());
+        let greeting = Arc::new(Greeting {
+            books: books.clone(),
+            cwd: access.remote_cwd.clone().unwrap_or_else(|| cwd.path().display().to_string()),
+            auth_method: access.auth_method.clone(),
+            timeout: access.timeout,
+            began: Instant::now(),
+        });
+        let mut opening = JoinSet::new();
+        let pid = match route {
+            Route::Process(command) => {
+                let wire = interop_wire::spawn(command, &Recorder::default(), None)?;
+                let pid = wire.link.pid();
+                opening.spawn(async move { Some(Clients::open(wire, 0..size, &greeting).await) });
+                pid
+            }
+            Route::Server(endpoint) => {
+                for number in 0..size {
+                    let own = if access.shared { endpoint.clone() } else { endpoint.separate() };
+                    opening.spawn(connect(own, number, Arc::clone(&greeting)));
+                }
+                access.pid
+            }
+        };
+        Ok(Self { size, books, opening, connections: Vec::new(), pid, _cwd: cwd })
+    }
+
+    /// Waits until each client has its session or has failed.
+    pub async fn ready(&mut self) {
+        let opened = std::mem::take(&mut self.opening).join_all().await;
+        self.connections.extend(opened.into_iter().flatten());
+    }
+
+    /// Whether the agent is one of the kit's own, which echo a prompt and obey directives.
+    pub fn echoes(&self) -> bool {
+        self.connections.iter().any(|clients| clients.echoes)
+    }
+
+    /// Has every client that has not failed play the plan, as one stretch of the tally.
+    pub async fn prompt(&mut self, plan: Plan) {
+        self.books.open().tally.start(self.pid);
+        let schedule = Arc::new(Schedule::new(plan, self.size));
+        self.step(|mut clients| {
+            let schedule = Arc::clone(&schedule);
+            async move {
+                clients.prompt(schedule).await;
+                clients
+            }
+        })
+        .await;
+        self.books.open().tally.stop();
+    }
+
+    /// Keeps the connections open.
+    pub async fn hold(&mut self, length: Duration) {
+        let until = Instant::now() + length;
+        self.step(|mut clients| async move {
+            clients.hold(until).await;
+            clients
+        })
+        .await;
+    }
+
+    /// Closes the connections in good order, at most this many at once.
+    pub async fn close(&mut self, at_once: u32) {
+        let slots = Arc::new(Semaphore::new(at_once as usize));
+        self.step(|mut clients| {
+            let slots = Arc::clone(&slots);
+            async move {
+                let _slot = slots.acquire().await;
+                clients.close().await;
+                clients
+            }
+        })
+        .await;
+        self.connections.clear();
+    }
+
+    /// What has been counted since the last call.
+    pub fn take_tally(&self) -> Tally {
+        std::mem::take(&mut self.books.open().tally)
+    }
+
+    /// What has gone wrong since the last call.
+    pub fn take_faults(&self) -> Faults {
+        std::mem::take(&mut self.books.open().faults)
+    }
+
+    /// Gives each connection to a task of its own, and takes them back.
+    async fn step<F>(&mut self, task: impl Fn(Clients) -> F)
+    where
+        F: Future<Output = Clients> + Send + 'static,
+    {
+        let tasks: JoinSet<_> = self.connections.drain(..).map(task).collect();
+        self.connections = tasks.join_all().await;
+    }
+}
+
+async fn connect(
+    endpoint: interop_wire::Endpoint,
+    number: u32,
+    greeting: Arc<Greeting>,
+) -> Option<Clients> {
+    let fault = match timeout(greeting.timeout, endpoint.connect(&Recorder::default())).await {
+        Ok(Ok(wire)) => return Some(Clients::open(wire, number..number + 1, &greeting).await),
+        Ok(Err(error)) => unreachable_server(&error),
+        Err(_) => timed_out("connecting", greeting.timeout),
+    };
+    greeting.books.fault(&fault, 1);
+    None
+}

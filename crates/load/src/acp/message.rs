@@ -1,0 +1,174 @@
+//! The little that a client under load reads of a frame. It borrows from the frame, and takes one
+//! pass over it.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+pub(super) enum Message<'a> {
+    Update(Update<'a>),
+    Answer { id: Option<u64>, outcome: Result<Option<&'a RawValue>, &'a RawValue> },
+    Request,
+    OtherNotification,
+    Unreadable,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Update<'a> {
+    #[serde(borrow, rename = "sessionId")]
+    pub session: Cow<'a, str>,
+    #[serde(borrow)]
+    update: Body<'a>,
+}
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    #[serde(rename = "sessionUpdate")]
+    kind: Kind,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    AgentMessageChunk,
+    AgentThoughtChunk,
+    ToolCall,
+    Plan,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Deserialize)]
+struct Members<'a, P> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<Text<'a>>,
+    params: Option<P>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+impl<'a> Message<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Self {
+        let object = str::from_utf8(bytes).ok().filter(|text| text.trim_start().starts_with('{'));
+        let Some(text) = object else { return Self::Unreadable };
+        // Nearly every frame is an update or an answer, so only the rest take a second pass.
+        if let Ok(members) = serde_json::from_str::<Members<'a, Update<'a>>>(text) {
+            return members.message(Some);
+        }
+        serde_json::from_str::<Members<'a, IgnoredAny>>(text)
+            .map_or(Self::Unreadable, |members| members.message(|_| None))
+    }
+}
+
+impl<'a, P> Members<'a, P> {
+    fn message(self, as_update: impl FnOnce(P) -> Option<Update<'a>>) -> Message<'a> {
+        match (self.method, self.id) {
+            (Some(_), Some(_)) => Message::Request,
+            (Some(method), None) if method.0 == "session/update" => {
+                self.params.and_then(as_update).map_or(Message::Unreadable, Message::Update)
+            }
+            (Some(_), None) => Message::OtherNotification,
+            (None, None) if self.error.is_none() => Message::Unreadable,
+            (None, id) => Message::Answer {
+                id: id.and_then(|id| id.get().parse().ok()),
+                outcome: self.error.map_or(Ok(self.result), Err),
+            },
+        }
+    }
+}
+
+impl Update<'_> {
+    /// Whether a person would see the turn begin. Agents send commands and usage at any time.
+    pub fn is_output(&self) -> bool {
+        self.update.kind != Kind::Other
+    }
+
+    pub fn is_chunk(&self) -> bool {
+        self.update.kind == Kind::AgentMessageChunk
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        #[derive(Deserialize)]
+        struct Content<'a> {
+            #[serde(borrow)]
+            text: Cow<'a, str>,
+        }
+        let content = self.update.content.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        content.map(|Content { text }| text).unwrap_or_default()
+    }
+}
+
+/// The answer to any request of the agent. It grants nothing.
+pub(super) fn denial(request: &[u8]) -> String {
+    let request: Value = serde_json::from_slice(request).unwrap_or_default();
+    let mut answer = json!({"jsonrpc": "2.0", "id": request["id"]});
+    if request["method"] == "session/request_permission" {
+        let mut options = request["params"]["options"].as_array().into_iter().flatten();
+        // `reject_always` could change the user's settings.
+        answer["result"] = match options.find(|option| option["kind"] == "reject_once") {
+            Some(it) => json!({"outcome": {"outcome": "selected", "optionId": it["optionId"]}}),
+            None => json!({"outcome": {"outcome": "cancelled"}}),
+        };
+    } else {
+        answer["error"] = json!({"code": -32601, "message": "Method not found"});
+    }
+    answer.to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn read(text: &str) -> String {
+        match Message::parse(text.as_bytes()) {
+            Message::Update(update) => format!("update {} {}", update.session, update.text()),
+            Message::Answer { id, outcome } => format!("answer {id:?} {}", outcome.is_ok()),
+            Message::Request => "request".to_owned(),
+            Message::OtherNotification => "notification".to_owned(),
+            Message::Unreadable => "unreadable".to_owned(),
+        }
+    }
+
+    #[test]
+    fn each_kind_of_frame_is_told_apart() {
+        for (text, kind) in [
+            (r#"{"id":7,"result":null,"error":null}"#, "answer Some(7) true"),
+            (r#"{"id":null,"error":{"code":-32700}}"#, "answer None false"),
+            (r#"{"id":"a","method":"_x","params":[1]}"#, "request"),
+            (r#"{"method":"_x","params":{"update":3}}"#, "notification"),
+            (r#"{"method":"session/update","params":{"sessionId":1}}"#, "unreadable"),
+            (r#"{"level":"info"}"#, "unreadable"),
+            ("[1,null,null,2,null]", "unreadable"),
+            ("Loading...", "unreadable"),
+        ] {
+            assert_eq!(read(text), kind, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_update_is_read_whatever_its_escapes_and_order(session in "(?s).{0,8}", text in "(?s).{0,8}") {
+            let update = json!({"content": {"text": text}, "sessionUpdate": "future_kind"});
+            let params = json!({"update": update, "_meta": {"id": 1}, "sessionId": session});
+            let frame = json!({"params": params, "method": "session/update"}).to_string();
+            prop_assert_eq!(read(&frame.replace('/', "\\/")), format!("update {session} {text}"));
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The ACP clients that `load` and `bench` send.
+
+mod books;
+mod clients;
+mod delivery;
+mod fleet;
+mod line;
+mod message;
+mod subject;
+mod target;
+
+pub(crate) use books::{Books, Totals};
+pub use clients::Plan;
+pub use delivery::Prompt;
+pub use fleet::Fleet;
+pub use target::{Access, Place, SetupError, Target};

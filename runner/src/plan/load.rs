@@ -1,0 +1,122 @@
+//! The `load-<clients>-<language>-<transport>` scenarios, in which the generator meets each agent.
+
+use interop_contract::Profile;
+use interop_transcript::{Side, Transport};
+
+use super::{Cell, Kind};
+use crate::Suite;
+use crate::config::{Assertions, Check, Comment, Config, Process, Sample, Trigger};
+
+const CLIENTS: &str = "clients";
+const SERVER: &str = "server";
+
+/// Long enough to sample a process that is no JVM.
+const HOLD_MS: u32 = 300;
+
+/// One agent under load.
+#[derive(Debug, Clone)]
+pub struct Load<'a> {
+    /// It has the agent in both roles, and nothing to play.
+    pub cell: Cell<'a>,
+    clients: u32,
+    prompts: u32,
+}
+
+impl Suite {
+    pub(super) fn loads(&self) -> Vec<Load<'_>> {
+        let Some(usual) = &self.matrix.load else { return Vec::new() };
+        let mut loads = Vec::new();
+        for (id, language) in self.matrix.languages.iter().filter(|(_, it)| it.enabled) {
+            let transports = self.matrix.transports.iter().copied();
+            for transport in transports.filter(|it| language.speaks(Side::Agent, *it)) {
+                let more = language.load.clients.iter().filter(|_| transport != Transport::Stdio);
+                loads.extend(usual.clients.iter().chain(more).map(|clients| Load {
+                    cell: Cell {
+                        suite: self,
+                        name: format!("load-{clients}-{id}-{transport}"),
+                        client: id,
+                        agent: id,
+                        transport,
+                        kind: Kind::Matrix(Profile::Stable),
+                        plays: Vec::new(),
+                        is_narrowed: false,
+                    },
+                    clients: clients.get(),
+                    prompts: usual.prompts,
+                }));
+            }
+        }
+        loads
+    }
+}
+
+impl Load<'_> {
+    pub fn config(&self) -> Config {
+        let Self { cell, clients, prompts } = self;
+        let Cell { agent, transport, .. } = cell;
+        let language = cell.language(Side::Agent);
+        let mut generator = Process {
+            name: CLIENTS.to_owned(),
+            role: "client".to_owned(),
+            dir: "${ROOT}".to_owned(),
+            run: format!(r#""$ACP_RUN" load --exit-zero --clients {clients} --prompts {prompts}"#),
+            timeout_sec: Some(300),
+            ..Process::default()
+        };
+        let mut assertions = self.assertions();
+        let processes = if *transport == Transport::Stdio {
+            let agent = cell.process(Side::Agent, "");
+            generator.run += &format!(" -- {}", agent.run);
+            vec![Process { env: agent.env, ..generator }]
+        } else {
+            let hold_ms = language.load.hold_ms.unwrap_or(HOLD_MS);
+            generator.run += &format!(" --hold-ms {hold_ms} --url {}", cell.url("${PORT}"));
+            assertions.checks.extend(language.load.checks.iter().cloned());
+            let mut server =
+                Process { name: SERVER.to_owned(), samples: samples(), ..cell.agent_process() };
+            server.env.extend(language.load.env.clone());
+            vec![server, generator]
+        };
+        Config {
+            name: cell.name.clone(),
+            description: format!(
+                "{clients} clients x {prompts} prompts against the {agent} agent over {transport}"
+            ),
+            timeout_sec: Some(420),
+            peers: language.peers.clone(),
+            processes,
+            assertions,
+            comment: Comment::default(),
+        }
+    }
+
+    fn assertions(&self) -> Assertions {
+        let total = format!("expected == {}", u64::from(self.clients) * u64::from(self.prompts));
+        let checks =
+            ["errors == 0", "ok == expected", &total, "updates == 2*ok", "close_errors == 0"];
+        let check =
+            |text| Check::try_from(format!("{CLIENTS} RESULT {text}")).expect("well formed");
+        let of_clients = |texts: [&str; 2]| [(CLIENTS.to_owned(), texts.map(String::from).into())];
+        Assertions {
+            required_output: of_clients(["PEAK_REACHED", "CLOSED"]).into(),
+            forbidden_output: of_clients(["ERROR ", "CLOSE_ERROR"]).into(),
+            checks: checks.map(check).into(),
+            ..Assertions::default()
+        }
+    }
+}
+
+fn samples() -> Vec<Sample> {
+    let sample = |label: &str, on, line: &str, delay_ms| Sample {
+        label: label.to_owned(),
+        on,
+        process: CLIENTS.to_owned(),
+        line: line.to_owned(),
+        delay_ms,
+        comment: Comment::default(),
+    };
+    vec![
+        sample("peak", Trigger::Line, "PEAK_REACHED", 0),
+        sample("after_close", Trigger::Exit, "", HOLD_MS),
+    ]
+}

@@ -1,0 +1,67 @@
+//! Time one agent, or compare several.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use interop_load::{Access, BenchOptions, Place, Target, bench};
+use interop_process::{block_on, until_interrupted};
+use interop_report::{Report, comparison};
+
+use super::load::{Reports, conclude};
+
+const EXAMPLES: &str = "\
+Examples:
+  acp-run bench -- my-agent --acp
+  acp-run bench --agent 'old=./old/my-agent --acp' --agent 'new=./my-agent --acp' --csv times.csv
+  acp-run bench --url ws://127.0.0.1:8080/acp --stream long
+
+Every prompt to an agent with a real model costs what that model costs.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// An agent's command line, for stdio
+    #[arg(last = true, value_name = "COMMAND", required_unless_present_any = ["url", "agent"])]
+    command: Vec<String>,
+    /// An agent's endpoint: http, https, ws or wss. May be repeated
+    #[arg(long)]
+    url: Vec<String>,
+    /// An agent to compare, as a command line or a URL. May be repeated
+    #[arg(long, value_name = "[NAME=]COMMAND or URL", value_parser = named_place)]
+    agent: Vec<(Option<String>, Place)>,
+    #[command(flatten)]
+    options: BenchOptions,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+fn named_place(text: &str) -> anyhow::Result<(Option<String>, Place)> {
+    let is_name = |name: &str| !name.is_empty() && !name.contains([' ', '/']);
+    let named = text.split_once('=').filter(|(name, _)| is_name(name));
+    let (label, text) = named.map_or((None, text), |(name, rest)| (Some(name.to_owned()), rest));
+    let words = shell_words::split(text)?;
+    ensure!(!words.is_empty(), "expected a command line or a URL");
+    let is_url = words[0].contains("://");
+    Ok((label, if is_url { Place::Url(text.to_owned()) } else { Place::Command(words) }))
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Args { command, url, agent, options, access, reports } = args;
+    let outputs = reports.checked()?;
+    let command = (!command.is_empty()).then_some(Place::Command(command));
+    let unnamed = url.into_iter().map(Place::Url).chain(command).map(|place| (None, place));
+    let targets: Vec<_> = (agent.into_iter().chain(unnamed))
+        .map(|(label, place)| Target { label, place, access: access.clone() })
+        .collect();
+    let servers = targets.iter().filter(|target| matches!(target.place, Place::Url(_))).count();
+    ensure!(access.pid.is_none() || servers == 1, "--pid needs exactly one URL");
+
+    let report = match block_on(async { until_interrupted(bench(&targets, &options)).await }) {
+        Ok(runs) => Report::new(runs?),
+        Err(code) => return Ok(code.into()),
+    };
+    conclude(&report, &comparison(&report.runs), &outputs)?;
+    Ok(report.verdict.exit_code().into())
+}

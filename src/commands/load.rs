@@ -1,0 +1,86 @@
+//! Send an agent many clients at once.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use interop_load::{Access, LoadOptions, Place, Target, load};
+use interop_process::{GRACE, block_on_threads, interrupted, stop_all};
+use interop_report::{Outputs, Report, measurement_text, print_findings};
+
+const EXAMPLES: &str = "\
+Examples:
+  acp-run load --url ws://127.0.0.1:8080/acp --clients 1000 --prompts 5
+  acp-run load --url http://127.0.0.1:8080/acp --clients 200 --rate 5000 --duration 30
+  acp-run load --clients 50 --chunks 2 -- my-agent --acp
+
+A command is started once, and each client is a session on its stdio. Every prompt to an agent
+with a real model costs what that model costs.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The agent's command line, for stdio
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = "url")]
+    #[arg(conflicts_with_all = ["url", "header", "http1", "http2", "shared", "pid"])]
+    command: Vec<String>,
+    /// The agent's endpoint: http, https, ws or wss
+    #[arg(long, conflicts_with = "env")]
+    url: Option<String>,
+    /// Exit 0 even if clients failed, for a scenario whose checks decide
+    #[arg(long)]
+    exit_zero: bool,
+    #[command(flatten)]
+    options: LoadOptions,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+/// The reports of a command that measures.
+#[derive(Debug, clap::Args)]
+pub struct Reports {
+    #[command(flatten)]
+    outputs: Outputs,
+    /// Write the figures to FILE as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    csv: Option<PathBuf>,
+}
+
+impl Reports {
+    pub fn checked(self) -> anyhow::Result<Outputs> {
+        let outputs = Outputs { csv: self.csv, ..self.outputs };
+        outputs.check()?;
+        Ok(outputs)
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Args { command, url, exit_zero, options, access, reports } = args;
+    let outputs = reports.checked()?;
+    let target =
+        Target { label: None, place: url.map_or(Place::Command(command), Place::Url), access };
+    let mut signalled = None;
+    let run = block_on_threads(options.threads.into(), async {
+        let signal = interrupted();
+        let run = load(&target, &options, async { signalled = Some(signal.await) }).await;
+        stop_all(GRACE).await;
+        run
+    })?;
+    let report = Report::new(vec![run]);
+    conclude(
+        &report,
+        &format!("\n{}", measurement_text(&report.runs[0].measurements[0])),
+        &outputs,
+    )?;
+    Ok(signalled.unwrap_or(if exit_zero { 0 } else { report.verdict.exit_code() }).into())
+}
+
+/// Prints the figures and the findings, and writes the reports.
+pub fn conclude(report: &Report, figures: &str, outputs: &Outputs) -> anyhow::Result<()> {
+    // If nobody reads this, the findings will show it too.
+    let _ = writeln!(io::stdout(), "{figures}");
+    report.runs.iter().try_for_each(print_findings)?;
+    Ok(outputs.write(report)?)
+}
