@@ -45,7 +45,7 @@ pub(super) struct Heard {
     pub first_frame: Option<Arc<Message>>,
     pub initialize: Option<Arc<Message>>,
     pub new_session: Option<Arc<Message>>,
-    /// The first call of any session method.
+    /// The first call of any session method after `initialize`.
     pub session_call: Option<Arc<Message>>,
     pub prompt: Option<(Guest, Arc<Message>)>,
     pub cancel: Option<Arc<Message>>,
@@ -133,7 +133,7 @@ impl Agent {
         let (method, params) = (call.method()?, &call["params"]);
         let mut is_held = false;
         self.heard.send_modify(|heard| {
-            if method.starts_with("session/") {
+            if method.starts_with("session/") && heard.initialize.is_some() {
                 heard.session_call.get_or_insert_with(|| Arc::clone(&call));
             }
             let held = heard.prompt.as_ref().map(|(_, prompt)| &prompt["params"]["sessionId"]);
@@ -199,7 +199,9 @@ impl Agent {
             .await
             .ok()?;
         let read = json!({"sessionId": session, "path": text_of(&folder?.join(SAMPLE.0))});
-        let answer = peer.call("fs/read_text_file", read).await.ok();
+        let mut watch = peer.watch();
+        let id = peer.request("fs/read_text_file", read).await.ok()?.id;
+        let answer = watch.any_within(self.timeout, |message| answers(message, &id)).await;
         self.heard.send_modify(|heard| heard.early_answer = answer);
         None
     }
@@ -215,6 +217,17 @@ impl Guest {
 pub(super) fn declare(peer: &Peer, rule: &str, side: Side, contains: &str) {
     let [rule, contains, by] = [rule, contains, "check client"].map(str::to_owned);
     peer.declare(Declaration { rule, side, contains, by });
+}
+
+/// Whether this is meant as the response to the request `id`. One that is unreadable, or has the id
+/// in another form, is the monitor's to report, and must not cost a case its time limit as well.
+pub(super) fn answers(message: &Message, id: &Value) -> bool {
+    let digits = id.to_string();
+    match message.id() {
+        _ if message.method().is_some() => false,
+        Some(answered) => answered.to_string().trim_matches('"') == digits.trim_matches('"'),
+        None => String::from_utf8_lossy(&message.frame.bytes).contains(&digits),
+    }
 }
 
 pub(super) fn text_of(path: &Path) -> Value {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::{Need, Requirement};
-use interop_transcript::{Recorder, Side, Transport};
+use interop_transcript::{Recorder, Side};
 
 use super::agent::Agent;
 use super::fence::{self, Fence};
@@ -85,8 +85,8 @@ impl Bench {
             Ok(turn) => turn.finish().await.clone(),
             Err(stop) => return Err(launch.stall(stop, self.target.transport).await),
         };
-        if self.target.transport == Transport::Http && !ending.requests.opened_session_stream {
-            let stop = Stop::wrong("the client prompted a session, and never opened its stream");
+        if let Some(stream) = ending.requests.unopened_stream() {
+            let stop = Stop::wrong(format!("the client sent a prompt, and never opened {stream}"));
             return Err(Stall { broken: Some("http.22"), stop, last_words: launch.last_words() });
         }
         Ok((Arc::clone(&launch.agent), ending))

@@ -7,7 +7,8 @@ use std::time::Duration;
 use interop_process::{ExitCodeSwitch, Output, StandIn, Started};
 use interop_wire::http::{Method, Version, request, response};
 use interop_wire::{
-    Connection, Recorder, SESSION_ID, Server, ServerOptions, Side, Tamper, Transport, over_streams,
+    CONNECTION_ID, Connection, Recorder, SESSION_ID, Server, ServerOptions, Side, Tamper,
+    Transport, over_streams,
 };
 
 use super::target::Target;
@@ -32,11 +33,25 @@ pub(super) struct AgentProcess {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Requests {
     pub version: Option<Version>,
-    pub opened_connection_stream: bool,
-    pub opened_session_stream: bool,
+    opened_connection_stream: bool,
+    opened_session_stream: bool,
+    /// POSTs after `initialize`, which are answered on a stream.
+    posted: bool,
+    posted_for_session: bool,
     pub deleted: bool,
     /// The last one that was refused, and its status.
     pub refused: Option<String>,
+}
+
+impl Requests {
+    /// The event stream on which an answer waits, and which the client has not opened.
+    pub fn unopened_stream(&self) -> Option<&'static str> {
+        let streams = [
+            (self.posted && !self.opened_connection_stream, "the connection's event stream"),
+            (self.posted_for_session && !self.opened_session_stream, "its session's event stream"),
+        ];
+        streams.into_iter().find_map(|(is_unopened, name)| is_unopened.then_some(name))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +69,9 @@ impl Tamper for RequestLog {
             seen.opened_session_stream = true;
         } else if request.method == Method::GET {
             seen.opened_connection_stream = true;
+        } else if request.method == Method::POST && request.headers.contains_key(CONNECTION_ID) {
+            seen.posted = true;
+            seen.posted_for_session |= request.headers.contains_key(SESSION_ID);
         }
     }
 }

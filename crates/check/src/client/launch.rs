@@ -157,18 +157,11 @@ impl Launch {
                 })
             }
         };
+        let unopened = requests.unopened_stream();
         stop.detail.extend(requests.refused.map(|refusal| format!("; {refusal}")));
-        let is_deaf = transport == Transport::Http
-            && heard.new_session.is_some()
-            && !requests.opened_connection_stream;
-        if is_deaf {
-            stop.detail += "; it never opened the connection's event stream";
-        }
-        Stall {
-            broken: broken.or(is_deaf.then_some("http.22")),
-            stop,
-            last_words: self.last_words(),
-        }
+        stop.detail.extend(unopened.map(|stream| format!("; it never opened {stream}")));
+        let broken = broken.or(unopened.map(|_| "http.22"));
+        Stall { broken, stop, last_words: self.last_words() }
     }
 }
 

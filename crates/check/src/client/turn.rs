@@ -10,7 +10,7 @@ use interop_wire::Frame;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::agent::{Guest, declare};
+use super::agent::{Guest, answers, declare};
 use super::bench::Bench;
 use super::door::{AgentProcess, Requests};
 use super::fence::PERMISSION;
@@ -131,25 +131,18 @@ impl Turn {
         self.exchange(&id, method, frames::request(&id, method, params)).await
     }
 
-    /// Sends the frame of a request, and returns the response. One that is unreadable, or has the
-    /// id in another form, is the monitor's to report; here it only ends the wait.
+    /// Sends the frame of a request, and returns the response.
     pub async fn exchange(
         &self,
         id: &Value,
         method: &str,
         request: Frame,
     ) -> Result<Arc<Message>, Stop> {
-        let digits = id.to_string();
-        let is_answer = |message: &Message| match message.id() {
-            _ if message.method().is_some() => false,
-            Some(answered) => answered.to_string().trim_matches('"') == digits.trim_matches('"'),
-            None => String::from_utf8_lossy(&message.frame.bytes).contains(&digits),
-        };
         let Bench { patience, timeout, .. } = *self.bench;
         let limit = if MAY_ASK_THE_USER.contains(&method) { patience } else { timeout };
         let mut watch = self.peer.watch();
         self.send(request).await?;
-        watch.expect_within(limit, format!("the answer to {method}"), is_answer).await
+        watch.expect_within(limit, format!("the answer to {method}"), |it| answers(it, id)).await
     }
 
     /// The method and parameters of a request that the client is known to answer.
