@@ -75,7 +75,11 @@ impl Turn {
 
     /// A scratch folder inside the session's.
     pub fn folder(&self) -> Result<PathBuf, Stop> {
-        self.launch.agent.folder()
+        // A client that leaves may take its own scratch `cwd` with it.
+        self.launch.agent.folder().map_err(|stop| match self.peer.has_ended() {
+            true => Stop::new(StopKind::Closed, "the client closed the connection"),
+            false => stop,
+        })
     }
 
     /// The client's `session/cancel`, if it has sent one.
