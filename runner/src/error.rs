@@ -14,6 +14,9 @@ pub enum Error {
     /// The command line asks for something that the suite does not have.
     #[error("{0}")]
     Usage(String),
+    /// A signal ended the command. This is the exit code that a shell gives for it.
+    #[error("interrupted")]
+    Interrupted(u8),
     /// A file or folder cannot be made or read.
     #[error("{}: {cause}", path.display())]
     File {

@@ -2,7 +2,7 @@
 //!
 //! A [`Suite`] is a folder of data files. From it, [`Suite::plan`] derives the [`Scenario`]s that a
 //! [`Selection`] asks for, and [`run()`] builds and plays them into a report. [`Generator`] writes
-//! the derived scenarios as files.
+//! the derived scenarios as files. [`Suite::choose_peers`] says which version of each SDK is tested.
 //!
 //! The runner starts processes and reads their lines. It knows no ACP message: transcripts go to
 //! the [`Judge`] that the caller supplies.
@@ -10,6 +10,7 @@
 mod config;
 mod error;
 mod generate;
+mod peers;
 mod plan;
 mod problems;
 mod run;

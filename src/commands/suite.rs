@@ -8,7 +8,7 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_report::{Outcome, Outputs, printable};
-use interop_runner::{Selection, Settings, Stage, Suite};
+use interop_runner::{Error, Selection, Settings, Stage, Suite};
 use interop_transcript::{Declaration, Reader};
 
 const EXAMPLES: &str = "\
@@ -16,6 +16,8 @@ Examples:
   acp-run 'self-rust-*'                      the reference pair, on every transport
   acp-run --tag python --exclude 'conf-*'    the Python SDK against each other SDK
   acp-run x-rust-go-stdio --steps fs.read    one step of one cell
+  acp-run --tag go --peer go-sdk=../my-sdk   that SDK as it is in a folder, against the others
+  acp-run --tag fw                           the SDKs inside web frameworks
   acp-run --list                             what a run with no arguments would do";
 
 #[derive(Debug, clap::Args)]
@@ -44,6 +46,15 @@ pub struct Args {
     allow_empty: bool,
     #[command(flatten)]
     root: Root,
+    /// Test this SDK at a published version, a git ref, a path, or URL#REF; may be repeated
+    #[arg(long, value_name = "NAME=REF", value_parser = name_and_ref, help_heading = "Peers")]
+    peer: Vec<(String, String)>,
+    /// Test every other SDK at this ref
+    #[arg(long, value_name = "REF", help_heading = "Peers")]
+    peers_ref: Option<String>,
+    /// Inside a checkout of the Java SDK, do not install it first
+    #[arg(long, help_heading = "Peers")]
+    skip_sdk_install: bool,
     /// How many scenarios run at once; a JVM counts as one more [default: twice the CPUs, at most 16]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     jobs: Option<u32>,
@@ -91,7 +102,18 @@ impl Root {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let suite = args.root.load()?;
+    let stage = match (args.prepare_only || args.prepare, args.prepared) {
+        (true, _) => Stage::Prepare,
+        (_, true) => Stage::Prepared,
+        _ => Stage::Both,
+    };
+    let mut suite = args.root.load()?;
+    suite.choose_peers(&args.peer, args.peers_ref.as_deref(), &env::current_dir()?)?;
+    let named: Vec<_> = args.peer.iter().map(|(name, _)| name.as_str()).collect();
+    match interop_process::block_on(suite.adopt_programs(stage, &named)) {
+        Err(Error::Interrupted(code)) => return Ok(code.into()),
+        outcome => outcome?,
+    }
     let steps = (!args.steps.is_empty()).then(|| args.steps.join(","));
     let terms = |terms: &[String]| -> Vec<String> {
         terms.iter().map(|term| term.trim().to_owned()).collect()
@@ -103,7 +125,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         steps: steps.clone(),
         tap: args.tap,
     })?;
-    for warning in &plan.warnings {
+    let unused = named.iter().filter(|name| !plan.scenarios.iter().any(|it| it.uses(name)));
+    let unused: Vec<_> = unused.map(|name| format!("no selected scenario uses {name}")).collect();
+    for warning in plan.warnings.iter().chain(&unused) {
         let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
     }
     let is_empty = plan.scenarios.is_empty();
@@ -122,13 +146,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         command.extend(["--root".to_owned(), suite.root().display().to_string()]);
     }
     command.extend(args.tap.then(|| "--tap".to_owned()));
+    command
+        .extend(args.peer.iter().flat_map(|(name, at)| ["--peer".into(), format!("{name}={at}")]));
+    command.extend(args.peers_ref.iter().flat_map(|at| ["--peers-ref".into(), at.clone()]));
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
-        stage: match (args.prepare_only || args.prepare, args.prepared) {
-            (true, _) => Stage::Prepare,
-            (_, true) => Stage::Prepared,
-            _ => Stage::Both,
-        },
+        stage,
+        skip_sdk_install: args.skip_sdk_install,
         strict: args.strict,
         port_base: args.port_base,
         acp_run: env::current_exe().context("cannot find this program's own path")?,
@@ -140,6 +164,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         interop_process::block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
     args.outputs.write(&ending.report)?;
     Ok(if args.prepare && ending.code == 1 { 2 } else { ending.code }.into())
+}
+
+fn name_and_ref(text: &str) -> Result<(String, String), &'static str> {
+    let (name, at) = text.split_once('=').ok_or("write NAME=REF, such as typescript-sdk=main")?;
+    Ok((name.to_owned(), at.to_owned()))
 }
 
 /// Prints each on a line of its own. A closed pipe is no error.

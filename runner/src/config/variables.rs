@@ -17,9 +17,9 @@ static REFERENCE: LazyLock<Regex> =
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    /// The variables of a scenario that has these `peers`. Those that need a run are set by
+    /// The variables of every scenario. Those that need a run are set by
     /// [`with_logs`](Self::with_logs) and [`set`](Self::set).
-    pub fn new(root: &Path, java_sdk_version: &str, peers: &[String]) -> Self {
+    pub fn new(root: &Path, java_sdk_version: &str) -> Self {
         let mut variables = Self::default();
         variables.set("PORT", 0);
         variables.set("ROOT", root.display());
@@ -27,16 +27,13 @@ impl Variables {
         variables.set("CACHE", root.join(".cache").display());
         variables.set("MVNW", root.join("scripts/mvnw.sh").display());
         variables.set("ACP_VERSION", java_sdk_version);
-        for peer in peers {
-            // A link to the checkout, whose folder is named `<peer>@<ref>`.
-            let link = root.join(".cache/peers").join(peer);
-            let checkout = link.canonicalize().unwrap_or(link);
-            let key = checkout.file_name().unwrap_or_default().to_string_lossy();
-            variables.set(&format!("peer.{peer}"), checkout.display());
-            variables.set(&format!("peerKey.{peer}"), &key);
-            variables.set(&format!("peerRef.{peer}"), key.split_once('@').unwrap_or_default().1);
-        }
         variables.with_logs(&root.join("logs"))
+    }
+
+    pub fn set_peer(&mut self, name: &str, sdk: &str, reference: &str, key: &str) {
+        self.set(&format!("peer.{name}"), sdk);
+        self.set(&format!("peerRef.{name}"), reference);
+        self.set(&format!("peerKey.{name}"), key);
     }
 
     pub fn with_logs(mut self, folder: &Path) -> Self {
@@ -83,7 +80,7 @@ mod tests {
     use super::*;
 
     fn with(value: &str) -> Variables {
-        let mut variables = Variables::new(Path::new("/suite"), "", &[]);
+        let mut variables = Variables::new(Path::new("/suite"), "");
         variables.set("TMP", value);
         variables
     }

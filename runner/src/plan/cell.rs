@@ -5,7 +5,7 @@ use interop_transcript::{Declaration, Side, Transport};
 
 use super::Steps;
 use crate::Suite;
-use crate::suite::Language;
+use crate::suite::{Framework, Language};
 
 /// The language id of the raw driver.
 pub const RAW: &str = "raw";
@@ -20,6 +20,8 @@ pub enum Kind {
     Client,
     /// A client plays catalogue steps while the raw agent probes it.
     ClientCatalogue,
+    /// This side is inside an application framework, and plays the smoke steps.
+    Framework(Side),
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
             Self::Agent => "agent",
             Self::Client => "client",
             Self::ClientCatalogue => "client-catalogue",
+            Self::Framework(_) => "framework",
         }
     }
 }
@@ -103,10 +106,12 @@ impl Suite {
         }
         cells.retain(|cell| !cell.plays.iter().all(|play| self.is_in_every_cell(&play.id)));
         cells.extend(self.conformance_cells());
+        cells.extend(self.framework_cells());
+        cells.iter_mut().for_each(Cell::drop_unknown_steps);
         cells
     }
 
-    fn is_in_every_cell(&self, id: &str) -> bool {
+    pub(super) fn is_in_every_cell(&self, id: &str) -> bool {
         id == self.catalogue.conventions.first || id == self.catalogue.conventions.last
     }
 }
@@ -117,7 +122,22 @@ impl<'a> Cell<'a> {
     }
 
     pub fn language(&self, role: Side) -> &'a Language {
-        self.suite.matrix.languages.get(self.id(role)).unwrap_or(Language::raw())
+        let listed = || self.suite.matrix.languages.get(self.id(role));
+        self.framework(role).map(|it| &it.package).or_else(listed).unwrap_or(Language::raw())
+    }
+
+    /// Unlike [`id`](Self::id), never a framework's name.
+    pub fn language_id(&self, role: Side) -> &'a str {
+        self.framework(role).map_or(self.id(role), Framework::language_id)
+    }
+
+    /// A peer's own programs cannot play a step that is not in their suite.
+    fn drop_unknown_steps(&mut self) {
+        let catalogue = &self.suite.catalogue;
+        for role in [Side::Client, Side::Agent] {
+            let Some(known) = &self.language(role).known_steps else { continue };
+            self.plays.retain(|it| known.contains(&it.id) || catalogue.step(&it.id).is_none());
+        }
     }
 
     /// Both roles, or one if they have the same language.
@@ -128,7 +148,7 @@ impl<'a> Cell<'a> {
     /// The role that the raw driver puts to the test.
     pub fn probed_side(&self) -> Option<Side> {
         match self.kind {
-            Kind::Matrix(_) => None,
+            Kind::Matrix(_) | Kind::Framework(_) => None,
             Kind::Agent => Some(Side::Agent),
             Kind::Client | Kind::ClientCatalogue => Some(Side::Client),
         }
@@ -136,7 +156,7 @@ impl<'a> Cell<'a> {
 
     pub fn is_enabled(&self, also: &[String]) -> bool {
         let is_on = |role| self.language(role).enabled || also.iter().any(|id| id == self.id(role));
-        is_on(Side::Client) && is_on(Side::Agent)
+        matches!(self.kind, Kind::Framework(_)) || is_on(Side::Client) && is_on(Side::Agent)
     }
 
     /// The ids of the client's STEP lines.
@@ -166,6 +186,11 @@ impl<'a> Cell<'a> {
             Some(id) => self.plays.iter().any(|play| play.agent_line && play.id == id),
             None => self.plays.iter().any(|play| play.client_line && play.id == line_id),
         }
+    }
+
+    /// The cell under a suite's own selection of steps, which `smoke.json` makes for a framework.
+    pub fn with_usual(self, steps: &Steps) -> Option<Self> {
+        if matches!(self.kind, Kind::Framework(_)) { Some(self) } else { self.narrowed(steps) }
     }
 
     /// The cell with only these steps and those that they need, unless it has none of them.

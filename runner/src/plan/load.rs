@@ -7,8 +7,8 @@ use super::{Cell, Kind};
 use crate::Suite;
 use crate::config::{Assertions, Check, Comment, Config, Process, Sample, Trigger};
 
-const CLIENTS: &str = "clients";
-const SERVER: &str = "server";
+pub(super) const CLIENTS: &str = "clients";
+pub(super) const SERVER: &str = "server";
 
 /// Long enough to sample a process that is no JVM.
 const HOLD_MS: u32 = 300;
@@ -18,8 +18,8 @@ const HOLD_MS: u32 = 300;
 pub struct Load<'a> {
     /// It has the agent in both roles, and nothing to play.
     pub cell: Cell<'a>,
-    clients: u32,
-    prompts: u32,
+    pub(super) clients: u32,
+    pub(super) prompts: u32,
 }
 
 impl Suite {
@@ -53,16 +53,12 @@ impl Suite {
 impl Load<'_> {
     pub fn config(&self) -> Config {
         let Self { cell, clients, prompts } = self;
+        if let Some(config) = self.framework_config() {
+            return config;
+        }
         let Cell { agent, transport, .. } = cell;
         let language = cell.language(Side::Agent);
-        let mut generator = Process {
-            name: CLIENTS.to_owned(),
-            role: "client".to_owned(),
-            dir: "${ROOT}".to_owned(),
-            run: format!(r#""$ACP_RUN" load --exit-zero --clients {clients} --prompts {prompts}"#),
-            timeout_sec: Some(300),
-            ..Process::default()
-        };
+        let mut generator = self.generator();
         let mut assertions = self.assertions();
         let processes = if *transport == Transport::Stdio {
             let agent = cell.process(Side::Agent, "");
@@ -90,7 +86,20 @@ impl Load<'_> {
         }
     }
 
-    fn assertions(&self) -> Assertions {
+    /// Its command does not yet say where the agent is.
+    pub(super) fn generator(&self) -> Process {
+        let Self { clients, prompts, .. } = self;
+        Process {
+            name: CLIENTS.to_owned(),
+            role: "client".to_owned(),
+            dir: "${ROOT}".to_owned(),
+            run: format!(r#""$ACP_RUN" load --exit-zero --clients {clients} --prompts {prompts}"#),
+            timeout_sec: Some(300),
+            ..Process::default()
+        }
+    }
+
+    pub(super) fn assertions(&self) -> Assertions {
         let total = format!("expected == {}", u64::from(self.clients) * u64::from(self.prompts));
         let checks =
             ["errors == 0", "ok == expected", &total, "updates == 2*ok", "close_errors == 0"];

@@ -6,6 +6,7 @@ mod launch;
 mod load;
 mod scenario;
 mod select;
+mod smoke;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,8 @@ use interop_input::Document;
 
 pub use cell::{Cell, Kind, RAW};
 pub use launch::{AGENT_CMD, MARKER};
-pub use scenario::{Build, CellPlan, ClientProbes, Judging, Scenario};
+pub use load::Load;
+pub use scenario::{CellPlan, ClientProbes, Judging, Scenario};
 pub use select::Selection;
 pub use steps::Steps;
 
@@ -49,7 +51,7 @@ impl Suite {
         for (name, file) in json_files(&self.root.join("configs"))? {
             sources.entry(name).or_default().1 = Some(file);
         }
-        let loads = self.loads();
+        let loads = [self.loads(), self.framework_loads()].concat();
         for load in &loads {
             sources.entry(load.cell.name.clone()).or_default();
         }
@@ -61,7 +63,7 @@ impl Suite {
             let (cell, file) = &sources[name];
             let config = file.as_ref().and_then(|file| self.read_config(file, &mut problems));
             // A file that says just what its cell says is that cell, and is judged like one.
-            let derived = || Some(cell.clone()?.narrowed(&usual)?.config());
+            let derived = || Some(cell.clone()?.with_usual(&usual)?.config());
             let scenario = match config.filter(|config| derived().as_ref() != Some(config)) {
                 Some(_) if asked.is_some() => None,
                 Some(config) => Some(Scenario::of_config(self, name, config, cell.is_some())),
@@ -69,7 +71,10 @@ impl Suite {
                     asked.is_none().then(|| Scenario::of_load(load))
                 }
                 None => (cell.clone())
-                    .and_then(|cell| cell.narrowed(asked.as_ref().unwrap_or(&usual)))
+                    .and_then(|cell| match &asked {
+                        Some(steps) => cell.narrowed(steps),
+                        None => cell.with_usual(&usual),
+                    })
                     .map(|cell| Scenario::of_cell(&cell, selection.tap)),
             };
             let required = selection.only.iter().any(|exact| exact == name);
@@ -85,6 +90,7 @@ impl Suite {
     fn read_config(&self, file: &Path, problems: &mut Problems) -> Option<Config> {
         let document = problems.keep(Document::read(file))?;
         let config: Config = problems.keep(document.parse())?;
+        self.require_peers(&config.peers, &document.root(), problems);
         config.validate(&self.variables(&config.peers), &document.root(), problems);
         Some(config)
     }

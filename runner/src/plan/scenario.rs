@@ -1,10 +1,10 @@
 //! A scenario that is ready to run: its config, and what a config cannot say.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use interop_report::Peer;
 use interop_transcript::{Declaration, Side, Transport};
 
 use super::load::Load;
@@ -12,6 +12,8 @@ use super::{AGENT_CMD, Cell, Kind};
 use crate::Suite;
 use crate::config::variables::Variables;
 use crate::config::{Config, ExpectedFailure, Process, Ready};
+use crate::peers::Peer;
+use crate::suite::Hint;
 
 /// One thing to run, from a file in `configs/` or derived from the matrix.
 #[derive(Debug)]
@@ -27,7 +29,9 @@ pub struct Scenario {
     pub(crate) weight: u32,
     /// It was asked for by name, so it may not be skipped quietly.
     pub(crate) required: bool,
-    pub(crate) peers: Vec<Peer>,
+    pub(crate) peers: Vec<Arc<Peer>>,
+    /// Its languages' SDKs, as the matrix describes them.
+    pub(super) sdks: Vec<interop_report::Peer>,
     pub(crate) notes: Vec<String>,
     pub(super) is_derived: bool,
     pub(crate) cell: Option<CellPlan>,
@@ -44,6 +48,10 @@ pub struct CellPlan {
     pub probed_side: Option<Side>,
     pub client_probes: Option<ClientProbes>,
     pub judging: Option<Judging>,
+    /// If it has another version of an SDK than the usual one: the steps and rules whose
+    /// expectations were seen only on that.
+    pub fixable: Option<Vec<String>>,
+    pub hints: Vec<Hint>,
 }
 
 /// The probes that the raw agent puts to a client.
@@ -116,7 +124,8 @@ impl Scenario {
             tools: suite.matrix.tools_of(&languages),
             weight: suite.matrix.weight_of(&languages),
             required: false,
-            peers: Vec::new(),
+            peers: config.peers.iter().filter_map(|name| suite.peers.get(name)).cloned().collect(),
+            sdks: Vec::new(),
             notes: hides_cell.then_some(note).into_iter().collect(),
             is_derived: false,
             cell: None,
@@ -141,6 +150,15 @@ impl Scenario {
             expected: expected.map(|rule| (rule.failure(""), rule.side(cell))).collect(),
             is_narrowed: cell.is_narrowed,
         });
+        let mut peers = config.peers.iter().filter_map(|name| suite.peers.get(name));
+        let fixable = peers.any(|peer| !peer.is_usual()).then(|| {
+            let all = [suite.expectations.of_steps(cell), suite.expectations.of_rules(cell)];
+            let seen_elsewhere = all.into_iter().flatten().filter(|it| !it.is_brought());
+            seen_elsewhere.map(|it| it.id().to_owned()).collect()
+        });
+        let is_hosted =
+            cell.kind == Kind::Framework(Side::Agent) && cell.transport == Transport::Http;
+        let hints = suite.smoke.iter().filter(|_| is_hosted).flat_map(|smoke| smoke.hints.clone());
         Self {
             cell: Some(CellPlan {
                 place: interop_report::Cell {
@@ -157,6 +175,8 @@ impl Scenario {
                 probed_side: cell.probed_side(),
                 client_probes,
                 judging,
+                fixable,
+                hints: hints.collect(),
             }),
             ..Self::derived(cell, config)
         }
@@ -176,16 +196,21 @@ impl Scenario {
             command: cell.script(role, "build"),
             env: cell.build_env(role),
         });
-        let peers = roles.map(|role| cell.language(role)).filter_map(|language| {
+        let sdks = roles.map(|role| cell.language(role)).filter_map(|language| {
             let sdk = language.sdk.as_ref()?;
             let caveats = language.caveats.clone();
-            Some(Peer { name: sdk.name.clone(), version: sdk.version.clone(), caveats })
+            Some(interop_report::Peer {
+                name: sdk.name.clone(),
+                version: sdk.version.clone(),
+                caveats,
+            })
         });
+        let languages = [Side::Client, Side::Agent].map(|role| cell.language_id(role));
         Self {
             builds: builds.collect(),
-            tools: suite.matrix.tools_of(&[cell.client, cell.agent]),
-            weight: suite.matrix.weight_of(&[cell.client, cell.agent]),
-            peers: peers.collect(),
+            tools: suite.matrix.tools_of(&languages),
+            weight: suite.matrix.weight_of(&languages),
+            sdks: sdks.collect(),
             is_derived: true,
             ..Self::of_config(suite, &cell.name, config, false)
         }
@@ -196,12 +221,47 @@ impl Scenario {
         let tools = self.tools.iter().filter(|(tool, _)| which::which(tool).is_err());
         let tools =
             tools.map(|(tool, hint)| format!("needs `{tool}`, which is not on PATH: {hint}"));
-        let peers = self.config.peers.iter().filter_map(|peer| {
-            let checkout = self.variables.expand(&format!("${{peer.{peer}}}"));
-            let is_missing = !std::path::Path::new(&checkout).is_dir();
-            is_missing.then(|| format!("needs a checkout of {peer} at {checkout}"))
-        });
-        tools.chain(peers).collect()
+        tools.chain(self.config.peers.iter().filter_map(|name| self.lack_of(name))).collect()
+    }
+
+    fn lack_of(&self, name: &str) -> Option<String> {
+        let Some(peer) = self.peers.iter().find(|peer| peer.name == name) else {
+            return Some(format!("needs a checkout of {name}, and peers.json does not say where"));
+        };
+        if !peer.is_release() && which::which("git").is_err() {
+            return Some(format!("needs `git`, which is not on PATH, to check out {name}"));
+        }
+        let dirs = self.config.processes.iter().map(|process| &process.dir);
+        let mut dirs = dirs.chain(self.builds.iter().map(|build| &build.dir));
+        let runs_there = dirs.any(|dir| dir.starts_with(&format!("${{peer.{name}}}")));
+        peer.lack_of_programs().filter(|_| runs_there)
+    }
+
+    /// Whether it tests this peer.
+    pub fn uses(&self, peer: &str) -> bool {
+        self.config.peers.iter().any(|name| name == peer)
+    }
+
+    /// The SDKs that take part, at the versions that this run has found.
+    pub(crate) fn tested(&self) -> Vec<interop_report::Peer> {
+        let mut sdks = self.sdks.clone();
+        for peer in &self.peers {
+            if sdks.iter().all(|sdk| sdk.name != peer.name) {
+                sdks.push(interop_report::Peer { name: peer.name.clone(), ..Default::default() });
+            }
+            for sdk in sdks.iter_mut().filter(|sdk| sdk.name == peer.name) {
+                sdk.version = peer.version();
+                for caveat in sdk.caveats.iter_mut().filter(|_| !peer.is_usual()) {
+                    *caveat = format!("Written for {}: {caveat}", peer.usual);
+                }
+            }
+        }
+        sdks
+    }
+
+    /// Whether the step's expected failure was seen on another version than this run's.
+    pub(crate) fn may_be_fixed(&self, step: &String) -> bool {
+        self.cell.iter().flat_map(|cell| &cell.fixable).any(|ids| ids.contains(step))
     }
 
     pub(crate) fn client_probes(&self) -> Option<&ClientProbes> {

@@ -58,6 +58,14 @@ impl Console {
         build.await
     }
 
+    pub fn warn(&self, text: &str) {
+        self.say(&format!("warning: {}", printable(text)));
+    }
+
+    pub fn waiting_for(&self, name: &str) {
+        self.say(&format!("waiting for another run to build {}", printable(name)));
+    }
+
     pub fn built(&self, name: &str, took: Duration, succeeded: bool) {
         if !succeeded {
             self.say(&format!("could not build {}", printable(name)));

@@ -8,6 +8,7 @@ use interop_report::{Outcome, Run, Status, Verdict};
 use interop_transcript::Masker;
 use tokio::time::Instant;
 
+use super::changes::Changes;
 use super::play::Played;
 use super::replay::play_to_the_end;
 use super::{Settings, Slot, assertions, judging};
@@ -28,6 +29,7 @@ pub struct Finished {
     /// Its RESULT and SAMPLE lines.
     pub figures: Vec<String>,
     pub broke_in_setup: bool,
+    pub changes: Option<Changes>,
 }
 
 impl Finished {
@@ -53,6 +55,7 @@ impl Finished {
         };
         let mut results = Vec::new();
         let mut transcripts = Vec::new();
+        let mut changes = None;
         if played.began {
             results = assertions::evaluate(scenario, &played);
         }
@@ -75,6 +78,13 @@ impl Finished {
                     judging::judge(settings.judge, judging, &transcripts, is_complete).await,
                 );
             }
+            // Later failures only follow from the first.
+            if let Some(first) = results.iter_mut().find(|result| result.status == Status::Fail) {
+                let mut hints = cell.hints.iter().filter(|hint| hint.step == first.id);
+                let hint = hints.find(|hint| hint.matches.0.is_match(&first.detail));
+                first.reason = first.reason.take().or(hint.map(|hint| hint.cause.clone()));
+            }
+            changes = cell.fixable.as_ref().map(|ids| Changes::settle(&mut results, ids));
         }
         let mut finished = Self::new(slot, settings, results, played.failures.clone());
         finished.figures = figures(&played);
@@ -88,6 +98,8 @@ impl Finished {
         if let expected @ 1.. = run.count(Status::Xfail) {
             run.notes.push(format!("{expected} expected failure(s)"));
         }
+        run.notes.extend(changes.iter().flat_map(Changes::notes));
+        finished.changes = changes;
         run.transcripts = transcripts;
         run.seconds = began.elapsed().as_secs_f64();
         finished.masked(slot)
@@ -101,15 +113,16 @@ impl Finished {
     ) -> Self {
         let scenario = slot.scenario;
         let failed = failures.iter().map(|f| Outcome::new(&f.id, Status::Fail, &f.detail));
+        let warnings = scenario.peers.iter().filter_map(|it| it.checkout.get()?.warning.as_ref());
         let run = Run {
             cell: scenario.cell.as_ref().map(|cell| cell.place.clone()),
-            peers: scenario.peers.clone(),
-            notes: scenario.notes.clone(),
+            peers: scenario.tested(),
+            notes: scenario.notes.iter().chain(warnings).cloned().collect(),
             logs: Some(slot.logs.path.clone()),
             rerun: Some(settings.rerun(&scenario.name, None)),
             ..Run::new(&scenario.name, 0.0, failed.chain(results).collect())
         };
-        Self { run, failures, figures: Vec::new(), broke_in_setup: false }
+        Self { run, failures, figures: Vec::new(), broke_in_setup: false, changes: None }
     }
 
     /// A process may print any variable that it was given.

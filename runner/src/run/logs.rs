@@ -4,10 +4,14 @@ use std::fmt::Write as _;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use interop_report::{Run, Status, printable};
+use tokio::time::sleep;
 
 use crate::Error;
+
+const LOCK_POLL: Duration = Duration::from_millis(100);
 
 /// An emptied folder that no other run uses while this value lives.
 pub struct LogFolder {
@@ -52,8 +56,19 @@ impl LogFolder {
     }
 }
 
-/// Locks a folder against other runs, unless one of them has.
-pub fn try_lock(folder: &Path) -> io::Result<Option<File>> {
+/// Locks a folder against other runs. If one of them has, it calls `announce` and waits.
+pub async fn lock(folder: &Path, announce: impl FnOnce()) -> io::Result<File> {
+    let mut announce = Some(announce);
+    loop {
+        if let Some(file) = try_lock(folder)? {
+            return Ok(file);
+        }
+        announce.take().into_iter().for_each(|announce| announce());
+        sleep(LOCK_POLL).await;
+    }
+}
+
+fn try_lock(folder: &Path) -> io::Result<Option<File>> {
     let file = File::open(folder)?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => Ok(None),

@@ -4,8 +4,11 @@
 //! new can start while the processes are being ended.
 
 mod assertions;
+mod changes;
+mod checkout;
 mod console;
 mod finished;
+mod git;
 mod job;
 mod judging;
 mod logs;
@@ -19,7 +22,7 @@ mod summary;
 
 use std::cell::OnceCell;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use futures::future::join_all;
 use interop_process::{GRACE, raise_file_limit, stop_all, until_interrupted};
@@ -46,6 +49,8 @@ pub struct Settings {
     pub jobs: u32,
     /// Whether to build, to run, or both.
     pub stage: Stage,
+    /// The Java SDK around the suite is installed already.
+    pub skip_sdk_install: bool,
     /// A blocked scenario makes the exit code 2.
     pub strict: bool,
     /// Where the search for free ports begins.
@@ -96,7 +101,7 @@ struct Slot<'a> {
 }
 
 struct Session<'a> {
-    root: &'a Path,
+    suite: &'a Suite,
     settings: &'a Settings,
     console: Console,
     logs: LogFolder,
@@ -112,7 +117,7 @@ pub async fn run(
     let began = Instant::now();
     // Each scenario holds its log folder open, and the servers of load runs inherit the limit.
     raise_file_limit();
-    let session = Session::new(suite.root(), scenarios, settings)?;
+    let session = Session::new(suite, scenarios, settings)?;
     let work = async {
         tokio::select! {
             biased;
@@ -129,12 +134,12 @@ pub async fn run(
 
 impl<'a> Session<'a> {
     fn new(
-        root: &'a Path,
+        suite: &'a Suite,
         scenarios: &'a [Scenario],
         settings: &'a Settings,
     ) -> Result<Self, Error> {
         let claim = |name: &str, inner: &str| {
-            let logs = LogFolder::claim(root, name)?;
+            let logs = LogFolder::claim(suite.root(), name)?;
             let inner = logs.path.join(inner);
             fs::create_dir(&inner).map_err(Error::at(&inner))?;
             Ok::<_, Error>(logs)
@@ -146,20 +151,17 @@ impl<'a> Session<'a> {
             Ok(Slot { scenario, logs, variables, finished: OnceCell::new() })
         });
         let slots = slots.collect::<Result<_, Error>>()?;
-        Ok(Self { root, settings, console: Console::new(scenarios.len()), logs, slots })
+        Ok(Self { suite, settings, console: Console::new(scenarios.len()), logs, slots })
     }
 
     async fn work(&self) {
-        let Settings { stage, jobs, acp_run, .. } = self.settings;
-        let shared_logs = (self.slots.len() > 1).then(|| self.logs.path.join("prepare"));
-        let mut builder = Builder::new(&self.console, self.root, acp_run, shared_logs);
+        let Settings { stage, jobs, .. } = self.settings;
+        let mut builder = Builder::new(self);
         for slot in &self.slots {
             let obstacles = slot.scenario.obstacles();
             if !obstacles.is_empty() {
                 self.finish(slot, Finished::blocked(slot, self.settings, obstacles));
-            } else if *stage != Stage::Prepared
-                && let Err(failure) = builder.prepare(slot).await
-            {
+            } else if let Err(failure) = builder.prepare(slot).await {
                 self.finish(slot, Finished::broken(slot, self.settings, failure));
             }
         }
@@ -182,7 +184,7 @@ impl<'a> Session<'a> {
 
     async fn play(&self, slot: &Slot<'_>) {
         self.console.started(&slot.scenario.name);
-        self.finish(slot, Finished::by_playing(slot, self.root, self.settings).await);
+        self.finish(slot, Finished::by_playing(slot, self.suite.root(), self.settings).await);
     }
 
     fn finish(&self, slot: &Slot<'_>, finished: Finished) {
@@ -214,7 +216,9 @@ impl<'a> Session<'a> {
             let unready: Vec<_> = finished.iter().map(|one| one.run.clone()).collect();
             summary::prepared(&unready, self.slots.len(), seconds)
         } else {
-            let table = summary::peers(&report.runs) + &summary::table(&report.runs);
+            let table = summary::peers(&report.runs)
+                + &changes::summary(&finished)
+                + &summary::table(&report.runs);
             (table, summary::totals(&report.runs, seconds, self.settings.jobs))
         };
         self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));

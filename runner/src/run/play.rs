@@ -108,6 +108,7 @@ fn environment(
     }
     let expected = scenario.config.assertions.expected_failures.iter();
     let hangs = expected.filter(|failure| failure.contains.contains("TIMEOUT"));
+    let hangs = hangs.filter(|hang| !scenario.may_be_fixed(&hang.step));
     let hangs: BTreeSet<_> =
         hangs.map(|hang| format!("{}={EXPECTED_HANG_MS}", hang.step)).collect();
     if !hangs.is_empty() {

@@ -9,6 +9,7 @@ use console::{Alignment, pad_str, style};
 use interop_report::{Outcome, Run, Status, Verdict, printable, shortened, write_outcome};
 
 use super::Finished;
+use super::changes::{FIXED, NEW};
 
 /// How many failures of one scenario the end of a run shows. Its console log has them all.
 const SHOWN_FAILURES: usize = 10;
@@ -167,6 +168,7 @@ fn remarks(run: &Run) -> String {
     let warned = with(Status::Warn).count();
     let notes =
         run.notes.iter().filter(|note| !note.ends_with(" x0") && !note.ends_with("failure(s)"));
+    let notes = notes.filter(|note| !matches!(note.split_once(':'), Some((FIXED | NEW, _))));
     let remarks = (failed.into_iter())
         .chain(blocked.map(|result| result.detail.clone()))
         .chain((warned > 0).then(|| format!("{warned} warned")))

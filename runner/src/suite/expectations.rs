@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use interop_input::{Document, Place};
 use interop_transcript::Side;
 use regex::Regex;
@@ -18,7 +19,7 @@ use super::when::{OneOrMore, When};
 use super::{Suite, json_files};
 use crate::Error;
 use crate::config::{Comment, ExpectedFailure};
-use crate::plan::Cell;
+use crate::plan::{Cell, Kind, RAW};
 use crate::problems::Problems;
 
 static SEE: LazyLock<Regex> = LazyLock::new(|| {
@@ -107,6 +108,8 @@ struct Fault {
     owner: String,
     index: usize,
     place: Place,
+    /// It came with the checkout under test, so it holds for that very version.
+    is_brought: bool,
 }
 
 impl Fault {
@@ -139,9 +142,14 @@ impl<'a> Expectation<'a> {
         &self.item.id
     }
 
+    pub fn is_brought(self) -> bool {
+        self.fault.is_brought
+    }
+
     /// As a config states it. For a rule, `step` is the rule's id.
     pub fn failure(self, process: &str) -> ExpectedFailure {
-        let Fault { entry, owner, .. } = self.fault;
+        let Fault { entry, place, .. } = self.fault;
+        let file = place.file().file_name().unwrap_or_default();
         // The entry's text is from a FAIL line, unless the entry names only rules.
         let inherits = self.field != Field::Rule || self.fault.is_only_rules();
         let contains = self.item.contains.as_ref().or(inherits.then_some(&entry.contains));
@@ -150,7 +158,7 @@ impl<'a> Expectation<'a> {
             step: self.item.id.clone(),
             contains: contains.cloned().unwrap_or_default(),
             reason: entry.reason.clone(),
-            see: format!("{} [expectations/{owner}.json]", entry.see),
+            see: format!("{} [expectations/{}]", entry.see, file.display()),
             required: entry.required,
             intermittent: entry.intermittent,
         }
@@ -171,6 +179,9 @@ impl<'a> Expectation<'a> {
         let is_matrix = cell.probed_side().is_none();
         // The raw driver is on one side of every conformance cell, so `raw.json` fits them all.
         let has_owner = [cell.client, cell.agent].contains(&owner);
+        if self.fault.is_brought && !has_owner {
+            return false;
+        }
         let shows = || match self.field {
             Field::Step => is_matrix && cell.prints(&self.item.id),
             Field::Case => !is_matrix && has_owner && cell.prints(&self.item.id),
@@ -179,7 +190,7 @@ impl<'a> Expectation<'a> {
                 self.fault.expectations().any(|e| e.field != Field::Rule && e.fits(cell))
             }
         };
-        self.whens().all(|when| when.fits(cell)) && shows()
+        !matches!(cell.kind, Kind::Framework(_)) && self.whens().all(|w| w.fits(cell)) && shows()
     }
 
     fn whens(&self) -> impl Iterator<Item = &When> {
@@ -212,11 +223,30 @@ impl Expectations {
             {
                 faults.extend(entries.into_iter().enumerate().map(|(index, entry)| {
                     let place = document.root().key(key).index(index);
-                    Fault { entry, owner: owner.clone(), index, place }
+                    Fault { entry, owner: owner.clone(), index, place, is_brought: false }
                 }));
             }
         }
         Ok(Self(faults))
+    }
+
+    /// Replaces a language's entries with those in another suite's `folder`. That suite probes only
+    /// this language, so its `raw.json` counts too. What names no step or language of ours fits no
+    /// cell, and does no harm.
+    pub(super) fn replace(
+        &mut self,
+        language: &str,
+        folder: &Path,
+        ids: &IndexMap<String, String>,
+        problems: &mut Problems,
+    ) -> Result<(), Error> {
+        self.0.retain(|fault| fault.owner != language);
+        let brought = Self::read(folder, problems)?.0.into_iter();
+        for mut fault in brought.filter(|fault| [language, RAW].contains(&&*fault.owner)) {
+            fault.entry.when.rename_languages(ids);
+            self.0.push(Fault { owner: language.to_owned(), is_brought: true, ..fault });
+        }
+        Ok(())
     }
 
     /// What is expected of the steps and probes of a cell, in the order of its lines. For each

@@ -1,5 +1,6 @@
 //! `matrix.json`: the languages, and who meets whom.
 
+use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::LazyLock;
 
@@ -53,7 +54,7 @@ pub struct Load {
 }
 
 /// What is particular to one language's server under load.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ServerLoad {
     #[serde(rename = "comment")]
@@ -74,7 +75,7 @@ pub struct ProfileNaming {
     pub suffix: String,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Language {
     #[serde(default, rename = "comment")]
@@ -100,6 +101,12 @@ pub struct Language {
     pub caveats: Vec<String>,
     #[serde(default)]
     pub load: ServerLoad,
+    /// The suite that has `dir`, if that is a peer's own.
+    #[serde(skip)]
+    pub home: Option<String>,
+    /// The steps of that suite, which are all that its programs can play.
+    #[serde(skip)]
+    pub known_steps: Option<HashSet<String>>,
 }
 
 impl Language {
@@ -114,6 +121,13 @@ impl Language {
         &DRIVER
     }
 
+    /// Makes way for a peer's own programs, which have every transport and need no help of ours.
+    pub fn replace_package(&mut self, home: String, env: IndexMap<String, String>) {
+        let all = Vec::from(Transport::ALL);
+        self.transports = RoleTransports { client: all.clone(), agent: all };
+        (self.home, self.env, self.caveats, self.records) = (Some(home), env, Vec::new(), false);
+    }
+
     pub fn speaks(&self, role: Side, transport: Transport) -> bool {
         match role {
             Side::Client => self.transports.client.contains(&transport),
@@ -122,14 +136,14 @@ impl Language {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RoleTransports {
     client: Vec<Transport>,
     agent: Vec<Transport>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sdk {
     pub name: String,
@@ -151,6 +165,13 @@ pub struct Fact {
 impl Matrix {
     pub fn language_ids(&self) -> Vec<&str> {
         self.languages.keys().map(String::as_str).collect()
+    }
+
+    /// The published release of a peer that the programs are built on by default.
+    pub fn pin_of(&self, peer: &str) -> Option<&str> {
+        let users = self.languages.values().filter(|it| it.peers.iter().any(|name| name == peer));
+        let sdk = users.filter_map(|language| language.sdk.as_ref()).find(|sdk| sdk.name == peer);
+        sdk.map(|sdk| sdk.version.as_str())
     }
 
     pub fn pairs(&self) -> Vec<(&str, &str)> {
@@ -214,6 +235,7 @@ impl Suite {
                 .dir
                 .split('/')
                 .for_each(|part| problems.require_plain(&place.key("dir"), part));
+            self.require_peers(&language.peers, &place, problems);
             let variables = self.variables(&language.peers);
             for (key, value) in &language.env {
                 variables.validate(value, &place.key("env").key(key), problems);

@@ -2,21 +2,29 @@
 
 mod expectations;
 mod matrix;
+mod own_programs;
+mod smoke;
 mod when;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
+use indexmap::IndexMap;
 use interop_contract::{Catalogue, Probes};
-use interop_input::{Document, Place, read_json};
+use interop_input::{Document, Place};
 
 pub use expectations::Expectation;
 use expectations::Expectations;
 pub use matrix::Language;
 use matrix::Matrix;
+use own_programs::java_sdk_version;
+use smoke::Smoke;
+pub use smoke::{Framework, Hint, LoadGenerator};
 
 use crate::Error;
 use crate::config::variables::Variables;
+use crate::peers::Peer;
 use crate::problems::Problems;
 
 /// The data files of one suite. They are known to agree with each other.
@@ -28,6 +36,12 @@ pub struct Suite {
     pub(crate) probes: Option<Probes>,
     pub(crate) matrix: Matrix,
     pub(crate) expectations: Expectations,
+    pub(crate) smoke: Option<Smoke>,
+    pub(crate) peers: IndexMap<String, Arc<Peer>>,
+    /// It lies inside a checkout of the Java SDK, which its programs need installed.
+    pub(crate) is_in_java_sdk: bool,
+    /// That of the checkout around it, or of one whose programs it has adopted.
+    java_sdk_version: Option<String>,
 }
 
 impl Suite {
@@ -44,15 +58,27 @@ impl Suite {
         let root = root.canonicalize().map_err(Error::at(root))?;
         let steps = Document::read(&root.join("steps.json"))?;
         let matrix = Document::read(&root.join("matrix.json"))?;
-        let probes = root.join("probes.json");
+        let optional = |name| {
+            let file = root.join(name);
+            file.exists().then(|| Document::read(&file)).transpose()
+        };
+        let (smoke, peers) = (optional("smoke.json")?, optional("peers.json")?);
+        let java_sdk_version = java_sdk_version(root.parent().unwrap_or(&root))?;
         let mut problems = Problems::default();
-        let suite = Self {
+        let mut suite = Self {
             catalogue: steps.parse()?,
-            probes: probes.exists().then(|| read_json(&probes)).transpose()?,
+            probes: optional("probes.json")?.map(|probes| probes.parse()).transpose()?,
             matrix: matrix.parse()?,
             expectations: Expectations::read(&root.join("expectations"), &mut problems)?,
+            smoke: smoke.as_ref().map(Document::parse).transpose()?,
+            peers: IndexMap::new(),
+            is_in_java_sdk: java_sdk_version.is_some(),
+            java_sdk_version,
             root,
         };
+        peers.iter().for_each(|peers| suite.read_peers(peers, &mut problems));
+        suite.derive_framework_packages();
+        smoke.iter().for_each(|smoke| suite.validate_smoke(&smoke.root(), &mut problems));
         suite.validate_catalogue(&steps.root(), &mut problems);
         suite.validate_matrix(&matrix.root(), &mut problems);
         suite.expectations.validate(&suite, rules, &mut problems);
@@ -69,8 +95,24 @@ impl Suite {
     }
 
     pub(crate) fn variables(&self, peers: &[String]) -> Variables {
-        let java_sdk = self.matrix.languages.get("java").and_then(|java| java.sdk.as_ref());
-        Variables::new(&self.root, java_sdk.map_or("", |sdk| &sdk.version), peers)
+        let pinned = self.matrix.languages.get("java").and_then(|java| java.sdk.as_ref());
+        let java_sdk = self.java_sdk_version.as_ref().or(pinned.map(|sdk| &sdk.version));
+        let mut variables = Variables::new(&self.root, java_sdk.map_or("", String::as_str));
+        for name in peers {
+            match self.peers.get(name) {
+                Some(peer) => peer.define(&mut variables),
+                None => variables.set_peer(name, "", "", ""),
+            }
+        }
+        variables
+    }
+
+    /// A suite without peers can still be listed; its scenarios that need one are blocked.
+    pub(crate) fn require_peers(&self, names: &[String], place: &Place, problems: &mut Problems) {
+        let known: Vec<_> = self.peers.keys().collect();
+        for (index, name) in names.iter().enumerate().filter(|_| !known.is_empty()) {
+            problems.require_known(&place.key("peers").index(index), "peer", name, &known);
+        }
     }
 
     pub(crate) fn step_ids(&self) -> Vec<&str> {

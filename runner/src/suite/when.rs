@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use interop_contract::Profile;
 use interop_input::Place;
 use interop_transcript::Transport;
@@ -42,6 +43,12 @@ impl When {
                 Key::Profile | Key::Side => value == cell.kind.name(),
             })
         })
+    }
+
+    /// Calls the languages of another suite by our ids.
+    pub fn rename_languages(&mut self, ids: &IndexMap<String, String>) {
+        let values = self.0.values_mut().flat_map(|values| &mut values.0);
+        values.for_each(|value| *value = ids.get(value).unwrap_or(value).clone());
     }
 
     pub fn validate(&self, matrix: &Matrix, place: &Place, problems: &mut Problems) {

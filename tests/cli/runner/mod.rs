@@ -4,8 +4,11 @@ mod assertions;
 mod bad_input;
 mod cells;
 mod embedded;
+mod frameworks;
 mod generate;
+mod java_suite;
 mod judging;
+mod peers;
 mod processes;
 mod selection;
 
