@@ -144,9 +144,9 @@ impl Peer {
 
 impl Suite {
     /// Reads `peers.json`. The matrix says which release of each peer is pinned.
-    pub(crate) fn read_peers(&mut self, document: &Document, problems: &mut Problems) {
-        let entries: Option<IndexMap<String, Entry>> = problems.keep(document.parse());
-        for (name, mut entry) in entries.into_iter().flatten() {
+    pub(crate) fn read_peers(&mut self, document: &Document) -> Result<(), Error> {
+        let problems = &mut Problems::default();
+        for (name, mut entry) in document.parse::<IndexMap<String, Entry>>()? {
             let place = document.root().key(&name);
             problems.require_plain(&place, &name);
             if entry.url.starts_with('.') {
@@ -178,6 +178,7 @@ impl Suite {
                 env.values().for_each(|text| variables.validate(text, &place.key("env"), problems));
             }
         }
+        problems.finish()
     }
 
     /// Sets the versions to test: each `NAME=REF` of `choices`, and `others` for the remaining

@@ -76,7 +76,7 @@ impl Suite {
             java_sdk_version,
             root,
         };
-        peers.iter().for_each(|peers| suite.read_peers(peers, &mut problems));
+        peers.iter().try_for_each(|peers| suite.read_peers(peers))?;
         suite.derive_framework_packages();
         smoke.iter().for_each(|smoke| suite.validate_smoke(&smoke.root(), &mut problems));
         suite.validate_catalogue(&steps.root(), &mut problems);
