@@ -3,10 +3,12 @@
 //! This walks tokens instead of parsing. A transcript keeps the raw text (spacing, repeated keys,
 //! ids beyond 2^53), and a frame that is cut off or malformed still must not leak.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use memchr::{memchr2, memmem};
 
+use super::address::Words;
 use super::is_key_like;
 
 /// The contents of a string that holds a secret, without the quotes.
@@ -23,12 +25,14 @@ const MAX_DEPTH: usize = 256;
 struct Container {
     /// Inside `mcpServers`, where every `env` and `headers` value is a secret.
     in_mcp: bool,
-    /// Inside an `env` or `headers` member.
+    /// Inside an `env` or `headers` member, or the `_meta` of a login.
     in_list: bool,
     /// The `name` of a `{name, value}` entry is key-like.
     key_like: bool,
     /// Its `value`, held until the entry ends because the name may come second.
     value: Option<Range<usize>>,
+    /// Its strings so far, as the `args` or `url` of an MCP server.
+    words: Words,
 }
 
 impl Container {
@@ -38,9 +42,12 @@ impl Container {
     }
 }
 
-/// Every value in an MCP server's `env` or `headers`, and the key-like ones in any other.
+/// Every value in an MCP server's `env` or `headers`, and the key-like ones in any other, in a
+/// server's `args` or `url`, and in the `_meta` of a login.
 pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
-    if memmem::find(frame, b"\"env\"").is_none() && memmem::find(frame, b"\"headers\"").is_none() {
+    let has = |name: &str| memmem::find(frame, name.as_bytes()).is_some();
+    let is_login = has("\"authenticate\"");
+    if !(is_login || has("\"env\"") || has("\"headers\"") || has("\"mcpServers\"")) {
         return Vec::new();
     }
     let mut found = Vec::new();
@@ -58,7 +65,10 @@ pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
                     open.last().map_or((false, false), |c| (c.in_mcp, c.in_list));
                 open.push(Container {
                     in_mcp: in_mcp || key == b"mcpServers",
-                    in_list: in_list || key == b"env" || key == b"headers",
+                    in_list: in_list
+                        || key == b"env"
+                        || key == b"headers"
+                        || is_login && key == b"_meta",
                     ..Container::default()
                 });
                 key = b"";
@@ -80,6 +90,12 @@ pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
                         }
                         _ => {}
                     }
+                } else if let Some(list) = open.last_mut().filter(|list| list.in_mcp)
+                    && matches!(key, b"" | b"url")
+                {
+                    let inside = list.words.secrets(&frame[span.clone()]).into_iter();
+                    let spans = inside.map(|it| span.start + it.start..span.start + it.end);
+                    found.extend(spans.map(|span| Secret { span, key_like: false }));
                 }
             }
             _ => {}
@@ -87,6 +103,18 @@ pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
     }
     found.extend(open.into_iter().filter_map(Container::finish));
     found
+}
+
+/// A secret as it is, and as the common JSON writers put it in a string.
+pub(super) fn spellings(secret: &[u8]) -> BTreeSet<Vec<u8>> {
+    let quoted = serde_json::Value::from(String::from_utf8_lossy(secret)).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    let ascii = escaped.encode_utf16().map(|unit| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    });
+    let written = [escaped.to_owned(), escaped.replace('/', "\\/"), ascii.collect()];
+    written.map(String::into_bytes).into_iter().chain([secret.to_vec()]).collect()
 }
 
 /// Drops the spans, given in order, whose replacement would break a valid JSON frame: those that

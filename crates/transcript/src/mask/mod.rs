@@ -5,12 +5,14 @@
 //! masks, which lets a judge see that echo. The hash is keyed per process, so a mask cannot be
 //! tried against a list of guesses.
 
+mod address;
 mod json;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -90,27 +92,16 @@ impl Masker {
         }
     }
 
-    /// A URL or a command line with its password, and the values of its key-like parameters and
-    /// flags, masked.
+    /// A URL or a command line with its password, and the values of its key-like parameters, flags
+    /// and headers, masked.
     pub fn address(&mut self, text: &str) -> String {
-        let mut after_flag = false;
-        let mut masked = String::new();
-        for piece in text.split_inclusive([' ', '?', '&']) {
-            let word = piece.trim_end_matches([' ', '?', '&']);
-            let secret = match word.split_once('=') {
-                Some((name, value)) if is_key_like(name) => Some(value),
-                _ if after_flag && !word.starts_with('-') => Some(word),
-                _ => url_password(word),
-            };
-            after_flag = word.starts_with("--") && !word.contains('=') && is_key_like(word);
-            match secret.and_then(|secret| Some((secret, piece.rsplit_once(secret)?))) {
-                Some((secret, (before, after))) => {
-                    masked.extend([before, &self.hide(secret, true), after]);
-                }
-                None => masked.push_str(piece),
-            }
+        let bytes = text.as_bytes();
+        let mut spans = address::Words::default().secrets(bytes);
+        for span in &spans {
+            self.learn(&bytes[span.clone()], true);
         }
-        self.text(&masked)
+        spans.extend(self.known(bytes));
+        String::from_utf8_lossy(&replaced(bytes, spans)).into_owned()
     }
 
     /// Masks the credentials among these headers, and wherever their values come from here on.
@@ -161,7 +152,9 @@ impl Masker {
     fn learn(&mut self, value: &[u8], key_like: bool) {
         // A folder or a plain word (`production`, `application/json`) also occurs in its own right,
         // and masking it there would turn a valid message into an invalid one.
-        let is_path = value.starts_with(b"/") && (!key_like || value.contains(&b'.'));
+        let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
+        let is_path =
+            value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
         let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
         let ordinary = is_path || (is_word && !key_like);
         if !ordinary
@@ -176,8 +169,8 @@ impl Masker {
     fn known(&mut self, bytes: &[u8]) -> Vec<Range<usize>> {
         if self.searcher.is_none() && !self.secrets.is_empty() {
             let mut builder = AhoCorasick::builder();
-            self.searcher =
-                builder.match_kind(MatchKind::LeftmostLongest).build(&self.secrets).ok();
+            let spellings = self.secrets.iter().flat_map(|secret| json::spellings(secret));
+            self.searcher = builder.match_kind(MatchKind::LeftmostLongest).build(spellings).ok();
         }
         self.searcher.iter().flat_map(|s| s.find_iter(bytes)).map(|found| found.range()).collect()
     }
@@ -214,10 +207,4 @@ fn scheme_length(value: &[u8]) -> usize {
         .into_iter()
         .find(|s| value.get(..s.len()).is_some_and(|head| head.eq_ignore_ascii_case(s.as_bytes())))
         .map_or(0, str::len)
-}
-
-fn url_password(word: &str) -> Option<&str> {
-    let authority = word.split_once("://")?.1.split('/').next()?;
-    let user = authority.rsplit_once('@')?.0;
-    Some(user.split_once(':').map_or(user, |(_, password)| password))
 }

@@ -39,6 +39,18 @@ fn only_the_secrets_of_a_frame_change() {
             r#"{"env":[{"name":"LANG","value":"C"},{"name":"API_KEY","value":"k"}]}"#,
             r##"{"env":[{"name":"LANG","value":"C"},{"name":"API_KEY","value":"#"}]}"##,
         ),
+        (
+            r#"{"mcpServers":[{"args":["--api-key","k","-v","--token=t","db://me:pw@h"]}]}"#,
+            r##"{"mcpServers":[{"args":["--api-key","#","-v","--token=#","db://me:#@h"]}]}"##,
+        ),
+        (
+            r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=k&v=1"}]}"#,
+            r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=#&v=1"}]}"#,
+        ),
+        (
+            r#"{"method":"authenticate","params":{"_meta":{"api-key":"k","region":"eu"}}}"#,
+            r##"{"method":"authenticate","params":{"_meta":{"api-key":"#","region":"eu"}}}"##,
+        ),
         (r#"{"mcpServers":[{"env":[{"value":"cut of"#, r##"{"mcpServers":[{"env":[{"value":"#"##),
     ] {
         assert_eq!(outline(&masked_frames([frame])[0]), wanted);
@@ -86,9 +98,36 @@ fn credentials_in_a_request_are_masked() {
 
 #[test]
 fn credentials_in_a_command_line_are_masked() {
-    let line = "env MY_TOKEN=t agent --api-key k --model m --to https://me:pw@host/x";
-    let wanted = "env MY_TOKEN=# agent --api-key # --model m --to https://me:#@host/x";
-    assert_eq!(outline(&Masker::default().address(line)), wanted);
+    for (line, wanted) in [
+        ("env MY_TOKEN=t agent --api-key k -m m", "env MY_TOKEN=# agent --api-key # -m m"),
+        ("--to https://me:acp@host/acp", "--to https://me:#@host/acp"),
+        (
+            "-H Authorization: Bearer t -H X-Api-Key: k",
+            "-H Authorization: Bearer # -H X-Api-Key: #",
+        ),
+        ("--header=Authorization:Basic YTpi== run", "--header=Authorization:Basic # run"),
+        ("--api-key=id:k X-Api-Key:k", "--api-key=# X-Api-Key:#"),
+        ("bad token: expired", "bad token: expired"),
+    ] {
+        assert_eq!(outline(&Masker::default().address(line)), wanted);
+    }
+}
+
+#[test]
+fn a_secret_is_found_however_json_spells_it() {
+    let mut masker = Masker::default();
+    masker.learn_variable("DB_PASSWORD", r#"a"b/é-1234"#);
+    for spelling in [r#"a\"b/é-1234"#, r#"a\"b\/é-1234"#, r#"a\"b/\u00e9-1234"#] {
+        assert_eq!(outline(&masker.text(spelling)), "#");
+    }
+}
+
+#[test]
+fn a_folder_of_keys_is_no_secret() {
+    let folder = env!("CARGO_MANIFEST_DIR");
+    let mut masker = Masker::default();
+    masker.learn_variable("KEY_DIR", folder);
+    assert_eq!(masker.text(folder), folder);
 }
 
 #[test]
