@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
-
-/// A longer wait is a mistake, and would overflow the clock when limits are added up.
-const MAX_SECONDS: f64 = 86_400.0;
+use interop_input::seconds;
 
 /// How a check is run and judged. The default is that of the command line.
 #[derive(Debug, Clone, Args)]
@@ -89,11 +87,4 @@ pub(crate) fn defaults<T: Args + FromArgMatches>() -> T {
 /// A time limit as it is written on the command line, unless it is the usual one.
 pub(crate) fn limit_flag(flag: &str, limit: Duration, usual: Duration) -> Vec<String> {
     if limit == usual { Vec::new() } else { vec![flag.to_owned(), limit.as_secs_f64().to_string()] }
-}
-
-/// Parses a time limit.
-pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
-    let expected = || format!("expected a number of seconds above 0, at most {MAX_SECONDS}");
-    seconds.map(Duration::from_secs_f64).ok_or_else(expected)
 }

@@ -9,10 +9,12 @@ mod catalogue;
 mod directive;
 mod fixtures;
 mod lines;
+mod lists;
 mod probes;
 
 pub use catalogue::{Catalogue, Conventions, DirectiveHelp, Only, PassRules, Profile, Step};
 pub use directive::{BadDirective, Directive, FsRead};
 pub use fixtures::{Elicitation, Extension, Fixtures, Permission, UnknownEnums, fixtures};
 pub use lines::{Figures, StepLine, relayed};
+pub use lists::{StepTimeouts, list, step_timeouts};
 pub use probes::{Basis, CLIENT_LOST, Probe, Probes};

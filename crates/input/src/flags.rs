@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// A longer wait is a mistake, and would overflow the clock when limits are added up.
 const MAX_SECONDS: f64 = 86_400.0;
 
 /// Parses a time limit.

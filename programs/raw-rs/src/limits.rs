@@ -1,16 +1,15 @@
 //! The time limits that `STEP_TIMEOUT_MS` and `STEP_TIMEOUTS` set.
 
-use std::collections::HashMap;
 use std::env;
 use std::time::Duration;
 
-use anyhow::Context;
-use interop_contract::Catalogue;
+use anyhow::{Context, anyhow};
+use interop_contract::{Catalogue, StepTimeouts, step_timeouts};
 
 /// The limit on each wait.
 pub struct Limits {
     pub usual: Duration,
-    by_id: HashMap<String, Duration>,
+    by_id: StepTimeouts,
 }
 
 impl Limits {
@@ -22,13 +21,8 @@ impl Limits {
             }
             Err(_) => Catalogue::builtin().conventions.step_timeout_ms,
         };
-        let by_id = list(&env::var("STEP_TIMEOUTS").unwrap_or_default())
-            .map(|item| {
-                let (id, ms) = item.split_once('=')?;
-                Some((id.trim().to_owned(), Duration::from_millis(millis(ms)?)))
-            })
-            .collect::<Option<_>>()
-            .context("STEP_TIMEOUTS must look like id=ms,id=ms")?;
+        let by_id = step_timeouts(&env::var("STEP_TIMEOUTS").unwrap_or_default())
+            .map_err(|cause| anyhow!("STEP_TIMEOUTS: {cause}"))?;
         Ok(Self { usual: Duration::from_millis(usual), by_id })
     }
 
@@ -36,9 +30,4 @@ impl Limits {
     pub fn of(&self, id: &str) -> Option<Duration> {
         self.by_id.get(id).copied()
     }
-}
-
-/// The items of a comma-separated list, without blanks.
-pub fn list(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }

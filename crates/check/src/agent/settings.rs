@@ -3,11 +3,12 @@
 use std::process::Command;
 use std::time::Duration;
 
+use interop_input::{seconds, variable};
 use interop_transcript::is_key_like;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
 
-use crate::options::{defaults, limit_flag, seconds};
+use crate::options::{defaults, limit_flag};
 use crate::trial::{HIDDEN, Invocation};
 
 /// An agent, and how to talk to it. Give it a `command` or a `url`.
@@ -98,9 +99,4 @@ impl AgentCheck {
         flags.extend(limit_flag("--turn-timeout", self.turn_timeout, usual.turn_timeout));
         Invocation { flags, command: self.command.clone(), url: self.url.clone() }
     }
-}
-
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }

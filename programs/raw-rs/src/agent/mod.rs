@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use interop_contract::{Catalogue, Probes, fixtures};
+use interop_contract::{Catalogue, Probes, fixtures, list};
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError};
 use interop_report::{Outcome, Status};
 use interop_transcript::What;
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use self::turn::Turn;
 use crate::faulty::agent::FaultArgs;
-use crate::limits::{Limits, list};
+use crate::limits::Limits;
 use crate::lines::Wording;
 use crate::meet::Listen;
 use crate::table::stray_results;

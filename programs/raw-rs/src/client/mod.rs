@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use interop_contract::{Figures, Probes};
+use interop_contract::{Figures, Probes, list};
 use interop_engine::{Case, CaseResult, RpcError, Stop};
 use interop_report::{Outcome, Status};
 use interop_wire::Side;
@@ -18,7 +18,7 @@ use serde_json::json;
 use self::target::Target;
 use crate::exchange::{Subject, declare};
 use crate::faulty::{self, client::FaultArgs};
-use crate::limits::{Limits, list};
+use crate::limits::Limits;
 use crate::lines::{UNKNOWN, Wording};
 use crate::meet::Reach;
 use crate::table;

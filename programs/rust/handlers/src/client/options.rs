@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use interop_contract::Catalogue;
+use interop_contract::{Catalogue, StepTimeouts, list, step_timeouts};
 use interop_transcript::Transport;
 
 use super::steps::RAW_STEPS;
@@ -37,12 +37,10 @@ pub struct Options {
     pub step_timeouts: Option<StepTimeouts>,
 }
 
-type StepTimeouts = std::collections::BTreeMap<String, u64>;
-
 impl Options {
     /// The ids of the steps to play.
     pub fn steps(&self) -> impl Iterator<Item = &str> {
-        items(&self.steps)
+        list(&self.steps)
     }
 
     /// The command that starts the agent, if the transport is stdio.
@@ -55,7 +53,7 @@ impl Options {
 
     pub(super) fn timeout(&self, step: &str) -> Duration {
         let own = self.step_timeouts.as_ref().and_then(|limits| limits.get(step));
-        Duration::from_millis(*own.unwrap_or(&self.step_timeout_ms))
+        own.copied().unwrap_or(Duration::from_millis(self.step_timeout_ms))
     }
 }
 
@@ -80,18 +78,6 @@ impl Mode {
     }
 }
 
-fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty())
-}
-
-fn some_steps(list: &str) -> Result<String, &'static str> {
-    items(list).next().map(|_| list.to_owned()).ok_or("expected at least one step")
-}
-
-fn step_timeouts(list: &str) -> Result<StepTimeouts, String> {
-    let entry = |item: &str| {
-        let (id, ms) = item.split_once('=')?;
-        Some((id.trim().to_owned(), ms.trim().parse().ok()?))
-    };
-    items(list).map(|item| entry(item).ok_or(format!("expected ID=MS, got `{item}`"))).collect()
+fn some_steps(text: &str) -> Result<String, &'static str> {
+    list(text).next().map(|_| text.to_owned()).ok_or("expected at least one step")
 }
