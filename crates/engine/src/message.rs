@@ -18,7 +18,7 @@ const KEPT: usize = 2000;
 pub struct Message {
     /// The frame as it arrived.
     pub frame: Frame,
-    /// Its JSON; `None` if it is not JSON.
+    /// Its JSON, after any terminal escape sequence; `None` if it is not JSON.
     pub json: Option<Value>,
     /// When it arrived.
     pub at: Instant,

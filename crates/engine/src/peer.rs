@@ -303,7 +303,8 @@ impl Peer {
 
     /// Gives a frame to those who wait for it, and returns it if it is a call for the handler.
     fn dispatch(&self, frame: Frame) -> Option<Arc<Message>> {
-        let json = serde_json::from_slice(&frame.bytes).ok();
+        let json =
+            serde_json::from_slice(&frame.bytes).ok().or_else(|| behind_escape(&frame.bytes));
         let (from, log) = (self.link().side().other(), self.link().log().clone());
         let mut message = Message { frame, json, at: Instant::now(), awaited: false, from, log };
         let mut state = self.inner.state();
@@ -327,6 +328,15 @@ impl Peer {
             let _ = self.respond(&call, answer).await;
         }
     }
+}
+
+/// The message that follows a terminal escape sequence on one line. The transcript shows the fault,
+/// and to lose the message as well would add a timeout under whichever rule was being tested.
+fn behind_escape(line: &[u8]) -> Option<Value> {
+    let start = line.strip_prefix(b"\x1b")?.iter().position(|&byte| byte == b'{')? + 1;
+    // After a space it is more likely quoted in a coloured log line.
+    let json: Value = serde_json::from_slice(&line[start..]).ok()?;
+    (line[start - 1] != b' ' && json["jsonrpc"] == "2.0").then_some(json)
 }
 
 /// A request of ours that may not have been answered yet.

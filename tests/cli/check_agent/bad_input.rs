@@ -2,14 +2,8 @@
 
 use std::net::TcpListener;
 
-use super::{check_fault, with_status};
-use crate::support::{Ran, Scratch};
-
-fn check_script(scratch: &Scratch, body: &str, flags: &[&str]) -> Ran {
-    let script = scratch.script("agent", body);
-    let head = ["check", "agent", "--report-json", "r.json"];
-    scratch.run(&[&head, flags, &["--", script.to_str().unwrap()]].concat())
-}
+use super::{check_fault, check_script, with_status};
+use crate::support::Scratch;
 
 #[test]
 fn a_command_that_is_not_found_blocks_the_check() {

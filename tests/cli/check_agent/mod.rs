@@ -4,6 +4,7 @@ mod bad_input;
 mod command;
 mod docs;
 mod faults;
+mod minimal;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -16,6 +17,13 @@ use crate::support::{ACP_RUN, Ran, Scratch};
 fn check_fault(scratch: &Scratch, fault: &str, flags: &[&str]) -> Ran {
     let (head, agent) = (["check", "agent", "--report-json", "r.json"], [ACP_RUN, "agent"]);
     scratch.run(&[&head, flags, &["--"], &agent, &["--fault", fault]].concat())
+}
+
+/// Likewise on a shell script.
+fn check_script(scratch: &Scratch, body: &str, flags: &[&str]) -> Ran {
+    let script = scratch.script("agent", body);
+    let head = ["check", "agent", "--report-json", "r.json"];
+    scratch.run(&[&head, flags, &["--", script.to_str().unwrap()]].concat())
 }
 
 /// The ids of the results in `r.json` that have this status.

@@ -13,7 +13,7 @@ use super::subject::Subject;
 use super::{AUTH_REQUIRED, PING};
 
 /// A process that has closed its output is about to exit, and its last words to arrive.
-const EXIT_WAIT: Duration = Duration::from_secs(1);
+const EXIT_WAIT: Duration = Duration::from_secs(5);
 /// How many lines of an agent that never answered are shown.
 const QUOTED_FRAMES: usize = 3;
 

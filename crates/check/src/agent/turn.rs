@@ -19,6 +19,8 @@ pub(super) struct Turn {
     pub has_output: bool,
     /// Whether any of that output was a message, and not a thought or a tool call.
     pub has_spoken: bool,
+    /// When the latest of that output arrived.
+    pub last_output: Option<Instant>,
     client: Client,
     session: String,
     pending: Pending,
@@ -53,6 +55,7 @@ impl Client {
             said: String::new(),
             has_output: false,
             has_spoken: false,
+            last_output: None,
             client: self.clone(),
             session: session.to_owned(),
             pending: self.peer.request("session/prompt", params).await?,
@@ -152,6 +155,7 @@ impl Turn {
             let kind = update["sessionUpdate"].as_str().unwrap_or_default();
             let is_output = kinds.contains(&kind) && update["content"]["text"] != "";
             self.has_output |= is_output;
+            self.last_output = is_output.then_some(message.at).or(self.last_output);
             self.has_spoken |= is_output && kind == "agent_message_chunk";
             if is_output && self.said.len() < KEPT_BYTES {
                 self.said += update["content"]["text"].as_str().unwrap_or_default();

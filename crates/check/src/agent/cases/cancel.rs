@@ -3,9 +3,10 @@
 //! A cancel races with the end of its turn, so another stop reason proves nothing by itself. The
 //! cases arrange for proof that the agent had the cancel in time, and the monitor draws on it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interop_engine::{CaseResult, Message, Stop};
+use interop_engine::{CaseResult, Message, Stop, StopKind};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -21,6 +22,8 @@ pub const ATTEMPTS: usize = 3;
 const PATIENCE: Duration = Duration::from_millis(500);
 /// What counts as stopping soon.
 const SOON: Duration = Duration::from_secs(10);
+/// Output that comes this long after a cancel was not merely on its way.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
 
 pub async fn at_once(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
@@ -56,15 +59,22 @@ pub async fn streaming(cx: Context) -> Result<(), Stop> {
     let (answer, fence) = tokio::join!(turn.end(), fence(&client, &session));
     let verdict = answer.clone().and_then(|answer| is_cancelled(&answer));
     cx.give("cancel.1", verdict.clone())?;
-    fence?;
+    let fence = fence?;
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
     let took = answer.at.saturating_duration_since(began);
     let seen = format!("the turn ended {} ms after the cancel", took.as_millis());
+    // An agent that reads nothing during a turn never gives the proof that cancel.1 needs.
+    let ran_on = turn.last_output.is_some_and(|at| at > began + IN_FLIGHT) && fence.at >= answer.at;
     cx.give(
         "cancel.3",
         match verdict {
             _ if took > limit => Err(Stop::wrong(seen).showing(&answer)),
             Ok(_) => Ok(seen),
+            Err(stop) if ran_on && stop.kind == StopKind::Unexercised => {
+                let cause =
+                    "the agent went on with its output, and seems not to read during a turn";
+                Err(Stop::wrong(format!("{seen}: {cause}")).showing(&answer))
+            }
             Err(_) => Err(Stop::unexercised("the turn did not end as `cancelled`")),
         },
     )?;
@@ -153,13 +163,12 @@ async fn running_turn(client: &Client, session: &Session) -> Result<Turn, Stop> 
 
 /// A fence whose answer is ordered with that of the session's turn. Over HTTP that takes one which
 /// names the session, and so is answered on its stream.
-async fn fence(client: &Client, session: &Session) -> Result<(), Stop> {
+async fn fence(client: &Client, session: &Session) -> Result<Arc<Message>, Stop> {
     let (method, params) = client.harmless_request()?;
     match client.peer.link().http() {
         Some(_) if method == PING => client.peer.call(method, session.params(params)).await,
         _ => client.fence().await,
     }
-    .map(drop)
 }
 
 fn is_cancelled(answer: &Message) -> CaseResult {

@@ -1,0 +1,38 @@
+//! An agent in a few lines of shell, which does one thing at a time and has no capabilities.
+
+use super::{check_script, with_status};
+use crate::support::Scratch;
+
+/// In a long turn it skips the fence and the cancel that it is sent, and then talks on.
+const AGENT: &str = r#"
+send() { printf "$BEFORE"'{"jsonrpc":"2.0",%s}\n' "$1"; }
+answer() { send "\"id\":$id,\"result\":{$1}"; }
+say() {
+  chunk='{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"one"}}'
+  send "\"method\":\"session/update\",\"params\":{\"sessionId\":\"$session\",\"update\":$chunk}"
+}
+while read -r line; do
+  id=${line#*\"id\":}; id=${id%%,*}
+  case $line in
+    *'"initialize"'*) answer '"protocolVersion":1,"agentInfo":{"name":"sh","version":"1"}' ;;
+    *session/new*) session=s$id; answer "\"sessionId\":\"$session\"" ;;
+    *Count*) say; read -r _; read -r _; sleep 2.5; say; answer '"stopReason":"end_turn"' ;;
+    *session/prompt*) say; answer '"stopReason":"end_turn"' ;;
+    *'"id"'*) send "\"id\":$id,\"error\":{\"code\":-32601,\"message\":\"Method not found\"}" ;;
+  esac
+done"#;
+
+#[test]
+fn a_turn_that_talks_on_after_a_cancel_is_a_warning() {
+    let scratch = Scratch::new();
+    check_script(&scratch, AGENT, &["--only", "cancel/streaming"]).exits(0);
+    assert_eq!(with_status(&scratch, "warn"), ["cancel.3"]);
+}
+
+#[test]
+fn an_escape_sequence_before_each_answer_is_one_failure() {
+    let scratch = Scratch::new();
+    let flags = ["--only", "session/new,prompt/text", "--env", r"BEFORE=\033]0;title\007"];
+    check_script(&scratch, AGENT, &flags).exits(1).never_says("TIMEOUT");
+    assert_eq!(with_status(&scratch, "fail"), ["stdio.1"]);
+}
