@@ -60,7 +60,20 @@ struct Members<'a, P> {
 }
 
 impl<'a> Message<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Self {
+    /// Serde refuses a member that is given twice, as one SDK does with its tags. Such a frame is
+    /// written to `spare` with each member once, and read from there.
+    pub fn parse(bytes: &'a [u8], spare: &'a mut Vec<u8>) -> Self {
+        let message = Self::parse_strictly(bytes);
+        if let Self::Unreadable = message
+            && let Ok(value) = serde_json::from_slice::<Value>(bytes)
+        {
+            *spare = value.to_string().into_bytes();
+            return Self::parse_strictly(spare);
+        }
+        message
+    }
+
+    fn parse_strictly(bytes: &'a [u8]) -> Self {
         let object = str::from_utf8(bytes).ok().filter(|text| text.trim_start().starts_with('{'));
         let Some(text) = object else { return Self::Unreadable };
         // Nearly every frame is an update or an answer, so only the rest take a second pass.
@@ -135,7 +148,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> String {
-        match Message::parse(text.as_bytes()) {
+        match Message::parse(text.as_bytes(), &mut Vec::new()) {
             Message::Update(update) => format!("update {} {}", update.session, update.text()),
             Message::Answer { id, outcome } => format!("answer {id:?} {}", outcome.is_ok()),
             Message::Request => "request".to_owned(),
@@ -152,6 +165,11 @@ mod tests {
             (r#"{"id":"a","method":"_x","params":[1]}"#, "request"),
             (r#"{"method":"_x","params":{"update":3}}"#, "notification"),
             (r#"{"method":"session/update","params":{"sessionId":1}}"#, "unreadable"),
+            (
+                r#"{"method":"session/update","params":{"sessionId":"s","update":
+                    {"sessionUpdate":"plan","sessionUpdate":"plan","content":{"text":"t"}}}}"#,
+                "update s t",
+            ),
             (r#"{"level":"info"}"#, "unreadable"),
             ("[1,null,null,2,null]", "unreadable"),
             ("Loading...", "unreadable"),

@@ -182,7 +182,7 @@ impl Clients {
     }
 
     fn hear(&mut self, frame: &Frame, now: Instant) {
-        match Message::parse(&frame.bytes) {
+        match Message::parse(&frame.bytes, &mut Vec::new()) {
             Message::Update(update) => self.update(&update, frame, now),
             Message::Answer { id, outcome } => {
                 let error = outcome.err().map(|error| error_answer("session/prompt", frame, error));

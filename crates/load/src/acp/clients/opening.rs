@@ -101,7 +101,7 @@ impl Clients {
                 Event::Alarm => break,
                 Event::Ended => return Err(self.line.ending().await),
             };
-            match Message::parse(&frame.bytes) {
+            match Message::parse(&frame.bytes, &mut Vec::new()) {
                 Message::Answer { id: answered, outcome } if answered.is_none_or(|it| it == id) => {
                     let result = outcome.map_err(|error| error_answer(method, &frame, error))?;
                     let result = result.and_then(|raw| serde_json::from_str(raw.get()).ok());
