@@ -33,6 +33,7 @@ var directives = map[string]func(*turn, string) error{
 	"#echo-caps":  (*turn).echoCapabilities,
 	"#len":        (*turn).length,
 	"#big":        (*turn).big,
+	"#stream":     (*turn).stream,
 }
 
 type turn struct {

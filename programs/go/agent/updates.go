@@ -135,3 +135,14 @@ func (t *turn) big(size string) error {
 	}
 	return t.say(strings.Repeat("x", count))
 }
+
+func (t *turn) stream(chunks string) error {
+	count, err := strconv.ParseUint(chunks, 10, 16)
+	if err != nil {
+		return invalidParams("#stream takes a number of chunks up to 65535")
+	}
+	for ; count > 0 && err == nil; count-- {
+		err = t.say("word ")
+	}
+	return err
+}

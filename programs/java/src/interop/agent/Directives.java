@@ -23,6 +23,7 @@ import java.util.stream.Stream;
 /** Reads a directive, and runs those that need nothing from the client. */
 final class Directives {
   private static final long TICK_MS = 100;
+  private static final int STREAM_LIMIT = 65_535;
   private static final long SLOW_MS = 10_000;
 
   private Directives() {}
@@ -46,6 +47,7 @@ final class Directives {
       case "#echo-caps" -> echoCapabilities(turn, Json.tree(capabilities));
       case "#len" -> turn.reply("len=" + rest.codePointCount(0, rest.length()));
       case "#big" -> turn.reply("x".repeat(number(turn, rest)));
+      case "#stream" -> stream(turn, number(turn, rest));
       default -> throw unknown(turn);
     };
   }
@@ -140,6 +142,16 @@ final class Directives {
     var response = new PromptResponse(Json.wholeRecord(Json.tree(reason), StopReason.class));
     turn.chunk("stop");
     return response;
+  }
+
+  private static PromptResponse stream(Turn turn, int count) {
+    if (count > STREAM_LIMIT) {
+      throw unknown(turn);
+    }
+    for (int sent = 0; sent < count; sent++) {
+      turn.chunk("word ");
+    }
+    return PromptResponse.endTurn();
   }
 
   private static PromptResponse slow(Turn turn, int graceMs) throws InterruptedException {

@@ -49,8 +49,14 @@ suspend fun Turn.answer(): PromptResponse {
         "#len" -> reply("len=${rest.codePointCount(0, rest.length)}")
         "#big" ->
             reply("x".repeat(rest.takeIf(Regex("""\d{1,8}""")::matches)?.toInt() ?: unknown()))
+        "#stream" -> stream(rest.toUShortOrNull()?.toInt() ?: unknown())
         else -> unknown()
     }
+}
+
+private suspend fun Turn.stream(count: Int): PromptResponse {
+    repeat(count) { chunk("word ") }
+    return PromptResponse(StopReason.END_TURN)
 }
 
 private suspend fun Turn.emit(kind: String): PromptResponse =

@@ -8,6 +8,7 @@ import type { Directives, Turn } from "../turn.js";
 import { badArgument, option, wholeNumber } from "./arguments.js";
 
 const BIG_LIMIT = 64 * 1024 * 1024;
+const STREAM_LIMIT = 65535;
 const { unknownEnums } = fixtures;
 
 export const updates: Directives = {
@@ -60,6 +61,13 @@ export const updates: Directives = {
     const size = wholeNumber(bytes, "the size");
     if (size > BIG_LIMIT) badArgument(`#big sends at most ${BIG_LIMIT} bytes`);
     return turn.say("x".repeat(size));
+  },
+
+  "#stream": async (turn, [chunks]) => {
+    const count = wholeNumber(chunks, "the count");
+    if (count > STREAM_LIMIT) badArgument(`#stream sends at most ${STREAM_LIMIT} chunks`);
+    for (let sent = 0; sent < count; sent++) await turn.say("word ");
+    return undefined;
   },
 };
 

@@ -21,6 +21,7 @@ _DIRECTIVES: dict[str, Callable[[Turn, str], Awaitable[None]]] = {
     "#echo-caps": updates.echo_capabilities,
     "#len": updates.length,
     "#big": updates.big,
+    "#stream": updates.stream,
 }
 
 

@@ -10,6 +10,7 @@ from interop.values import compact, message_chunk
 
 _EMIT = FIXTURES["emit"]
 _BIG_LIMIT = 64 << 20
+_STREAM_LIMIT = 65535
 
 
 async def emit(turn: Turn, arguments: str) -> None:
@@ -98,3 +99,11 @@ async def big(turn: Turn, size: str) -> None:
     if count > _BIG_LIMIT:
         raise invalid_params(f"#big sends at most {_BIG_LIMIT} bytes")
     await turn.say("x" * count)
+
+
+async def stream(turn: Turn, chunks: str) -> None:
+    count = number(chunks)
+    if count > _STREAM_LIMIT:
+        raise invalid_params(f"#stream sends at most {_STREAM_LIMIT} chunks")
+    for _ in range(count):
+        await turn.say("word ")
