@@ -7,6 +7,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+/// The SDK allocates for every member of every message, which this does faster than the system's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tests programs that speak the Agent Client Protocol, against the spec and against each other.
 ///
 /// With no command, runs the scenarios that the arguments select.

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -39,6 +41,14 @@ impl<'a> Envelope<'a> {
             method: members.method.and_then(string),
             session: members.params.0.or(members.result.0).and_then(string),
         })
+    }
+
+    /// Like [`of`](Self::of), but passes over most frames that have no id without parsing them.
+    pub fn unless_notification(bytes: &'a [u8]) -> Option<Self> {
+        // An escape can spell the member's name in another way.
+        static SIGNS: LazyLock<[Finder<'_>; 2]> =
+            LazyLock::new(|| [r#""id""#, r"\u006"].map(Finder::new));
+        SIGNS.iter().find_map(|sign| sign.find(bytes)).and_then(|_| Self::of(bytes))
     }
 
     /// Its id, if it is a request.

@@ -4,7 +4,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use futures::StreamExt;
+use futures::channel::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Closed, Frame};
 
@@ -45,8 +47,9 @@ impl Budget {
 /// `None` marks the end.
 type Item = Option<(Frame, OwnedSemaphorePermit)>;
 
+/// Tokio's channel would keep blocks of 32 frames, which are much of what an idle connection costs.
 pub(crate) fn queue() -> (Sender, Receiver) {
-    let (items, pending) = mpsc::unbounded_channel();
+    let (items, pending) = mpsc::unbounded();
     (Sender { items, budget: Budget::new(QUEUE_BYTES) }, Receiver { pending: Some(pending) })
 }
 
@@ -62,20 +65,20 @@ impl Sender {
     pub async fn send(&self, frame: impl Into<Frame>) -> Result<(), Closed> {
         let frame = frame.into();
         let permit = self.budget.charge(&frame).await?;
-        self.items.send(Some((frame, permit))).map_err(|_| Closed)
+        self.items.unbounded_send(Some((frame, permit))).map_err(|_| Closed)
     }
 
     /// Queues a frame, or gives it back if the queue is full. A closed connection swallows it.
     pub fn try_send(&self, frame: Frame) -> Result<(), Frame> {
         let Some(permit) = self.budget.try_charge(&frame) else { return Err(frame) };
-        let _ = self.items.send(Some((frame, permit)));
+        let _ = self.items.unbounded_send(Some((frame, permit)));
         Ok(())
     }
 
     /// Ends this direction once the queued frames are out: end of input on stdio, a close frame on
     /// WebSocket, a DELETE or the end of the streams on HTTP.
     pub fn finish(&self) {
-        let _ = self.items.send(None);
+        let _ = self.items.unbounded_send(None);
     }
 }
 
@@ -99,7 +102,7 @@ impl Receiver {
 
     fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<Frame>> {
         let Some(pending) = &mut self.pending else { return Poll::Ready(None) };
-        let item = ready!(pending.poll_recv(cx)).flatten();
+        let item = ready!(pending.poll_next_unpin(cx)).flatten();
         Poll::Ready(self.unpack(item))
     }
 

@@ -184,7 +184,7 @@ impl HttpLink {
                 ..frame
             })
         });
-        let message = Envelope::of(&bytes).unwrap_or_default();
+        let message = Envelope::unless_notification(&bytes).unwrap_or_default();
         if let Some(id) = message.request_id() {
             let session = match &stream {
                 Some(Stream::Session(session)) => Some(Arc::clone(session)),

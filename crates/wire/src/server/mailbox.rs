@@ -91,8 +91,9 @@ impl Mailbox {
     pub async fn fill(&self, mut outbox: Receiver, abandon_after: Duration) -> Result<(), Error> {
         let sorting = async {
             while let Some(frame) = outbox.recv().await {
-                let Ok(Ok(room)) = timeout(abandon_after, self.budget.charge(&frame)).await else {
-                    return Err(Error::Broken("abandoned: the client reads no events".to_owned()));
+                let room = match self.budget.try_charge(&frame) {
+                    Some(room) => room,
+                    None => Box::pin(self.wait_for_room(&frame, abandon_after)).await?,
                 };
                 self.sort(frame, room);
             }
@@ -103,6 +104,15 @@ impl Mailbox {
             outcome = sorting => outcome,
             () = self.shared.until(|state| state.peer_closing.is_some()) => Ok(()),
         }
+    }
+
+    async fn wait_for_room(
+        &self,
+        frame: &Frame,
+        limit: Duration,
+    ) -> Result<OwnedSemaphorePermit, Error> {
+        let room = timeout(limit, self.budget.charge(frame)).await.ok().and_then(Result::ok);
+        room.ok_or_else(|| Error::Broken("abandoned: the client reads no events".to_owned()))
     }
 
     fn sort(&self, mut frame: Frame, room: OwnedSemaphorePermit) {

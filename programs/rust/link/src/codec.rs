@@ -12,6 +12,9 @@ use agent_client_protocol::{
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+/// A short update fits, and is written without growing its buffer.
+const USUAL_BYTES: usize = 256;
+
 /// A frame that is no message makes the SDK answer with the frame's error and a null id.
 pub fn decode(bytes: &[u8]) -> TransportFrame {
     let message = match serde_json::from_slice(bytes) {
@@ -65,7 +68,10 @@ pub fn encode(frame: &TransportFrame) -> Vec<u8> {
         message: T,
     }
     fn versioned(message: impl Serialize) -> Vec<u8> {
-        serde_json::to_vec(&Versioned { jsonrpc: "2.0", message }).expect("it is JSON already")
+        let mut bytes = Vec::with_capacity(USUAL_BYTES);
+        let message = Versioned { jsonrpc: "2.0", message };
+        serde_json::to_writer(&mut bytes, &message).expect("it is JSON already");
+        bytes
     }
     match frame {
         TransportFrame::Single(RawJsonRpcMessage::Request(request)) => versioned(request),
