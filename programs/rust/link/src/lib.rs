@@ -3,10 +3,9 @@
 mod codec;
 mod recording;
 
-use std::pin::pin;
-
 use agent_client_protocol::{Channel, TransportFrame};
 use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use interop_wire::{Connection, Receiver, Sender};
 
 pub use self::recording::{Recording, declare};
@@ -24,12 +23,13 @@ pub async fn drive<F: Future>(
     let Connection { sender, receiver, .. } = connection;
     let (ours, theirs) = Channel::duplex();
     let (mut outgoing, incoming) = ours.into_parts();
-    let mut sdk = pin!(sdk(theirs));
+    // In a set it is polled only when it has been woken, and not at every turn of the loop.
+    let mut sdk = FuturesUnordered::from_iter([sdk(theirs)]);
     let outcome = loop {
         tokio::select! {
             biased;
             Some(frame) = outgoing.next() => send(sender, &frame).await,
-            outcome = &mut sdk => break outcome,
+            Some(outcome) = sdk.next() => break outcome,
             frame = receive(receiver), if !incoming.is_closed() => match frame {
                 Some(frame) => {
                     witness(&frame);
