@@ -34,6 +34,7 @@ struct State {
     initialize: Option<(String, oneshot::Sender<Frame>)>,
     exchanges: u64,
     readers: usize,
+    had_stream: bool,
     last_heard: Instant,
     closed: bool,
 }
@@ -55,6 +56,7 @@ impl Mailbox {
             initialize: Some((initialize.to_owned(), sender)),
             exchanges: 1,
             readers: 0,
+            had_stream: false,
             last_heard: Instant::now(),
             closed: false,
         };
@@ -74,10 +76,11 @@ impl Mailbox {
         state.exchanges
     }
 
-    /// How long the client has had no stream open and sent no request.
-    pub fn unattended_for(&self) -> Option<Duration> {
+    /// How long the client has had no stream open and sent no request, if it once had a stream or
+    /// never had, as asked.
+    pub fn unattended_for(&self, had_stream: bool) -> Option<Duration> {
         let state = lock(&self.state);
-        (state.readers == 0).then(|| state.last_heard.elapsed())
+        (state.readers == 0 && state.had_stream == had_stream).then(|| state.last_heard.elapsed())
     }
 
     pub fn answer_on(&self, request_id: &str, stream: Stream) {
@@ -143,6 +146,7 @@ impl Mailbox {
         let lane = state.lanes.entry(stream.clone()).or_default();
         let was_free = !std::mem::replace(&mut lane.has_reader, true);
         state.readers += usize::from(was_free);
+        state.had_stream = true;
         was_free
     }
 

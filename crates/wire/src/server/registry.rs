@@ -9,10 +9,21 @@ use http::HeaderValue;
 use super::mailbox::Mailbox;
 use crate::{Closing, lock};
 
-/// With more connections than this that have no open stream, each gets only `CROWDED_WAIT`. A crowd
-/// of clients that vanish then costs seconds' worth of connections, not a minute's.
-const CROWD: usize = 1024;
-const CROWDED_WAIT: Duration = Duration::from_secs(5);
+/// When more than `size` connections have no open stream, each gets only `wait`. A crowd of clients
+/// that vanish then costs a few seconds' worth of connections, not a minute's.
+struct Crowd {
+    had_stream: bool,
+    size: usize,
+    wait: Duration,
+}
+
+/// Ten thousand clients that arrive at once can take many seconds to open their first stream, so
+/// it takes far more of those to make a crowd.
+const CROWDS: [Crowd; 2] = [
+    Crowd { had_stream: true, size: 1024, wait: Duration::from_secs(1) },
+    Crowd { had_stream: false, size: 16_384, wait: Duration::from_secs(5) },
+];
+const SWEEP: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Default)]
 pub(super) struct Registry(Arc<Mutex<HashMap<HeaderValue, Arc<Mailbox>>>>);
@@ -33,15 +44,18 @@ impl Registry {
     /// Closes abandoned connections, for as long as it is polled.
     pub async fn reap(&self, abandon_after: Duration) {
         loop {
-            tokio::time::sleep(abandon_after.min(CROWDED_WAIT) / 4).await;
-            let unattended: Vec<_> = lock(&self.0)
-                .values()
-                .filter_map(|mailbox| Some((mailbox.unattended_for()?, Arc::clone(mailbox))))
-                .collect();
-            let crowded = unattended.len() > CROWD;
-            let limit = if crowded { abandon_after.min(CROWDED_WAIT) } else { abandon_after };
-            for (_, mailbox) in unattended.iter().filter(|(time, _)| *time >= limit) {
-                mailbox.client_left(Closing::because("abandoned: no open stream and no request"));
+            tokio::time::sleep(SWEEP.min(abandon_after / 4)).await;
+            for Crowd { had_stream, size, wait } in CROWDS {
+                let unattended: Vec<_> = lock(&self.0)
+                    .values()
+                    .filter_map(|it| Some((it.unattended_for(had_stream)?, Arc::clone(it))))
+                    .collect();
+                let limit =
+                    if unattended.len() > size { abandon_after.min(wait) } else { abandon_after };
+                for (_, mailbox) in unattended.iter().filter(|(time, _)| *time >= limit) {
+                    let reason = "abandoned: no open stream and no request";
+                    mailbox.client_left(Closing::because(reason));
+                }
             }
         }
     }
