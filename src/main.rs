@@ -48,6 +48,8 @@ enum Command {
     Raw(commands::raw::Args),
     /// Serve a scripted model API, so that real agents run with no key
     MockModel(commands::mock_model::Args),
+    /// Send one prompt to an agent with its real model and your credentials
+    Live(commands::live::Args),
 }
 
 fn main() -> ExitCode {
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
         Some(Command::Client(args)) => commands::client::run(args),
         Some(Command::Raw(args)) => commands::raw::run(args),
         Some(Command::MockModel(args)) => commands::mock_model::run(args),
+        Some(Command::Live(args)) => commands::live::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

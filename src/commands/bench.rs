@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use interop_load::{Access, BenchOptions, Place, Target, bench};
+use interop_load::{Access, BenchOptions, MockModel, Place, Target, bench};
 use interop_process::{block_on, until_interrupted};
 use interop_report::{Report, comparison};
 
@@ -15,7 +15,7 @@ Examples:
   acp-run bench --agent 'old=./old/my-agent --acp' --agent 'new=./my-agent --acp' --csv times.csv
   acp-run bench --url ws://127.0.0.1:8080/acp --stream long
 
-Every prompt to an agent with a real model costs what that model costs.";
+Every prompt to an agent with a real model costs what that model costs; --mock-model costs nothing.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -34,6 +34,8 @@ pub struct Args {
     #[command(flatten)]
     access: Access,
     #[command(flatten)]
+    mock: MockModel,
+    #[command(flatten)]
     reports: Reports,
 }
 
@@ -48,17 +50,23 @@ fn named_place(text: &str) -> anyhow::Result<(Option<String>, Place)> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { command, url, agent, options, access, reports } = args;
+    let Args { command, url, agent, options, access, mock, reports } = args;
     let outputs = reports.checked()?;
     let command = (!command.is_empty()).then_some(Place::Command(command));
     let unnamed = url.into_iter().map(Place::Url).chain(command).map(|place| (None, place));
-    let targets: Vec<_> = (agent.into_iter().chain(unnamed))
+    let mut targets: Vec<_> = (agent.into_iter().chain(unnamed))
         .map(|(label, place)| Target { label, place, access: access.clone() })
         .collect();
     let servers = targets.iter().filter(|target| matches!(target.place, Place::Url(_))).count();
     ensure!(access.pid.is_none() || servers == 1, "--pid needs exactly one URL");
 
-    let report = match block_on(async { until_interrupted(bench(&targets, &options)).await }) {
+    let timing = async {
+        for target in &mut targets {
+            mock.attach(target).await?;
+        }
+        bench(&targets, &options).await
+    };
+    let report = match block_on(async { until_interrupted(timing).await }) {
         Ok(runs) => Report::new(runs?),
         Err(code) => return Ok(code.into()),
     };

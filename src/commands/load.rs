@@ -4,8 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use interop_load::{Access, LoadOptions, Place, Target, load};
-use interop_process::{GRACE, block_on_threads, interrupted, stop_all};
+use interop_load::{Access, LoadOptions, MockModel, Place, Target, load};
+use interop_process::{
+    GRACE, block_on, block_on_threads, interrupted, stop_all, until_interrupted,
+};
 use interop_report::{Outputs, Report, measurement_text, print_findings};
 
 const EXAMPLES: &str = "\
@@ -15,7 +17,7 @@ Examples:
   acp-run load --clients 50 --chunks 2 -- my-agent --acp
 
 A command is started once, and each client is a session on its stdio. Every prompt to an agent
-with a real model costs what that model costs.";
+with a real model costs what that model costs; --mock-model costs nothing.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -34,6 +36,8 @@ pub struct Args {
     options: LoadOptions,
     #[command(flatten)]
     access: Access,
+    #[command(flatten)]
+    mock: MockModel,
     #[command(flatten)]
     reports: Reports,
 }
@@ -57,10 +61,14 @@ impl Reports {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { command, url, exit_zero, options, access, reports } = args;
+    let Args { command, url, exit_zero, options, access, mock, reports } = args;
     let outputs = reports.checked()?;
-    let target =
+    let mut target =
         Target { label: None, place: url.map_or(Place::Command(command), Place::Url), access };
+    match block_on(async { until_interrupted(mock.attach(&mut target)).await }) {
+        Ok(attached) => attached?,
+        Err(code) => return Ok(code.into()),
+    }
     let mut signalled = None;
     let run = block_on_threads(options.threads.into(), async {
         let signal = interrupted();

@@ -7,6 +7,7 @@ pub mod client;
 pub mod explain;
 pub mod generate;
 pub mod lint;
+pub mod live;
 pub mod load;
 pub mod mock_model;
 pub mod raw;

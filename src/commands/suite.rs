@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::{env, thread};
 
 use anyhow::{Context, ensure};
+use interop_check::Auth;
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_report::{Outcome, Outputs, printable};
 use interop_runner::{Error, Selection, Settings, Stage, Suite};
@@ -61,6 +62,9 @@ pub struct Args {
     /// Judge the wire of every pair, by putting the tap between those that do not record
     #[arg(long)]
     tap: bool,
+    /// Give smoke-* scenarios a real model and these credentials, in place of the mock and isolation
+    #[arg(long, value_name = "MODE", env = "SMOKE_AUTH_MODE")]
+    auth: Option<Auth>,
     /// Exit 2 if a scenario is blocked, such as by a missing tool
     #[arg(long)]
     strict: bool,
@@ -149,6 +153,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     command
         .extend(args.peer.iter().flat_map(|(name, at)| ["--peer".into(), format!("{name}={at}")]));
     command.extend(args.peers_ref.iter().flat_map(|at| ["--peers-ref".into(), at.clone()]));
+    let auth = args.auth.map(Auth::name);
+    command.extend(auth.map(|mode| format!("--auth={mode}")));
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
         stage,
@@ -158,6 +164,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         acp_run: env::current_exe().context("cannot find this program's own path")?,
         judge,
         command,
+        env: Vec::from_iter(auth.map(|mode| ("SMOKE_AUTH_MODE".to_owned(), mode.to_owned()))),
         steps,
     };
     let ending =

@@ -6,6 +6,7 @@ mod explain;
 mod help;
 mod lint;
 mod load;
+mod mock_model;
 mod raw;
 mod reference;
 mod runner;

@@ -13,6 +13,9 @@ pub enum CheckError {
     /// `--only` or `--exclude` has a bad pattern.
     #[error(transparent)]
     Selection(#[from] interop_engine::SelectionError),
+    /// The mock model cannot be started.
+    #[error(transparent)]
+    Mock(#[from] interop_mock_model::StartError),
     /// The settings make no sense.
     #[error("{0}")]
     Usage(String),

@@ -7,6 +7,7 @@
 mod agent;
 mod client;
 mod error;
+mod live;
 mod options;
 mod tap;
 mod trial;
@@ -14,6 +15,7 @@ mod trial;
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent};
 pub use client::{ClientCheck, check_client, client_cases};
 pub use error::CheckError;
+pub use live::{Auth, LiveRun};
 pub use options::Options;
 pub use tap::Tap;
 

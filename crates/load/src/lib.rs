@@ -12,7 +12,7 @@ mod meter;
 mod progress;
 mod tally;
 
-pub use acp::{Access, Fleet, Place, Plan, Prompt, SetupError, Target};
+pub use acp::{Access, Fleet, MockModel, Place, Plan, Prompt, SetupError, Target};
 pub use bench::{BenchOptions, Limit, Running, Subject, Workload, bench};
 pub use faults::{Fault, FaultKind, Faults};
 pub use load::{LoadOptions, load};

@@ -21,7 +21,7 @@ mod tools;
 
 pub use cue::Cue;
 pub use preset::{Credentials, Preset, PresetError};
-pub use sandbox::{NeverCalled, Sandbox};
+pub use sandbox::{NeverCalled, Sandbox, StartError};
 pub use script::{Call, Count, Script, Scripts, Step, marker};
 pub use server::{Server, Settings};
 pub use tools::{Tool, Tools};

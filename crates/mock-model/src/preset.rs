@@ -68,6 +68,10 @@ pub enum PresetError {
 }
 
 impl Preset {
+    /// What `--help` says of `--mock-model`.
+    pub const HELP: &str = "Give the agent a scripted model, a temporary HOME and a clean \
+        environment: claude, codex, gemini, opencode, qwen, openai, anthropic, or a preset file";
+
     /// The built-in preset of this name, or the one in the file at this path.
     pub fn find(name: &str) -> Result<Self, PresetError> {
         let document = match BUILT_IN.iter().find(|(known, _)| *known == name) {

@@ -33,6 +33,11 @@ pub struct Sandbox {
     _home: TempDir,
 }
 
+/// The system refuses a port or a file.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot set up the mock model: {0}")]
+pub struct StartError(io::Error);
+
 /// The agent took a prompt without asking the mock.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -47,7 +52,11 @@ pub struct NeverCalled {
 
 impl Sandbox {
     /// Starts a mock on a free port, and writes the preset's files.
-    pub fn start(preset: &Preset) -> io::Result<Self> {
+    pub fn start(preset: &Preset) -> Result<Self, StartError> {
+        Self::set_up(preset).map_err(StartError)
+    }
+
+    fn set_up(preset: &Preset) -> io::Result<Self> {
         let model = Server::bind(0, preset.settings())?;
         let home = TempDir::with_prefix("acp-home-")?;
         let (url, home_path) = (model.url(), home.path().to_string_lossy());

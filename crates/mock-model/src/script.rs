@@ -83,6 +83,17 @@ impl Script {
         Self(vec![Step::Say(text.into())])
     }
 
+    /// A script of this many pieces of text, with this many milliseconds after each.
+    pub fn counting(times: u16, pause_ms: u32) -> Self {
+        Self(vec![Step::Count(Count { word: "word".to_owned(), times, pause_ms })])
+    }
+
+    /// A script that makes these calls one after the other, and then says `done.`
+    pub fn calling(calls: impl IntoIterator<Item = Call>) -> Self {
+        let calls = calls.into_iter().map(|call| Step::Call(vec![call]));
+        Self(calls.chain([Step::Say("done.".to_owned())]).collect())
+    }
+
     /// Its steps, with each [`Step::Count`] spelled out as text and pauses.
     pub fn steps(&self) -> impl Iterator<Item = Step> {
         self.0.iter().flat_map(|step| match step {
@@ -122,6 +133,8 @@ impl Default for Scripts {
 impl Scripts {
     /// The script for a prompt that has no marker, unless another is chosen.
     pub const USUAL: &str = "streaming-short";
+    /// A script that streams for long enough to be cancelled.
+    pub const SLOW: &str = "cancellation";
 
     /// Adds the scripts of a JSON file. One takes the place of an earlier one of its name.
     pub fn read(&mut self, file: &Path) -> Result<(), InputError> {

@@ -27,6 +27,9 @@ pub struct Config {
     pub timeout_sec: Option<u32>,
     #[serde(default)]
     pub peers: Vec<String>,
+    /// Bash source that prints a line for each thing that the machine lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires: Option<String>,
     pub processes: Vec<Process>,
     #[serde(default)]
     pub assertions: Assertions,

@@ -37,6 +37,7 @@ impl Cell<'_> {
             description: self.description(),
             timeout_sec: Some(start_up + 5 * steps),
             peers,
+            requires: None,
             processes,
             assertions: self.assertions(),
             comment: Comment(MARKER.into()),

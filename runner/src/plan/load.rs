@@ -80,6 +80,7 @@ impl Load<'_> {
             ),
             timeout_sec: Some(420),
             peers: language.peers.clone(),
+            requires: None,
             processes,
             assertions,
             comment: Comment::default(),

@@ -17,6 +17,7 @@ mod play;
 mod ports;
 mod prepare;
 mod replay;
+mod requires;
 mod samples;
 mod summary;
 
@@ -35,6 +36,7 @@ use finished::{Failure, Finished};
 pub use judging::Judge;
 use logs::LogFolder;
 use prepare::Builder;
+use requires::lacks;
 
 use crate::config::variables::Variables;
 use crate::{Error, Scenario, Suite};
@@ -61,6 +63,8 @@ pub struct Settings {
     pub judge: Judge,
     /// The program and the flags with which one scenario can be run again.
     pub command: Vec<String>,
+    /// Variables for every process of a scenario.
+    pub env: Vec<(String, String)>,
     /// The `--steps` of this run.
     pub steps: Option<String>,
 }
@@ -158,7 +162,8 @@ impl<'a> Session<'a> {
         let Settings { stage, jobs, .. } = self.settings;
         let mut builder = Builder::new(self);
         for slot in &self.slots {
-            let obstacles = slot.scenario.obstacles();
+            let mut obstacles = slot.scenario.obstacles();
+            obstacles.extend(lacks(slot.scenario, self.root, self.settings).await);
             if !obstacles.is_empty() {
                 self.finish(slot, Finished::blocked(slot, self.settings, obstacles));
             } else if let Err(failure) = builder.prepare(slot).await {

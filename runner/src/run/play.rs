@@ -114,7 +114,8 @@ fn environment(
     if !hangs.is_empty() {
         env.push(("STEP_TIMEOUTS", Vec::from_iter(hangs).join(",")));
     }
-    env.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    let env = env.into_iter().map(|(key, value)| (key.to_owned(), value));
+    env.chain(settings.env.clone()).collect()
 }
 
 fn needles(scenario: &Scenario, process: &Process) -> Vec<Needle> {

@@ -21,6 +21,8 @@ const SHORT_LIMIT: Duration = Duration::from_secs(5);
 const LONG_LIMIT: Duration = Duration::from_secs(120);
 /// A check mostly waits, so several run at once.
 const AT_ONCE: usize = 8;
+/// These rules take an agent that calls a model. The tests of `--mock-model` have their faults.
+const NEED_A_MODEL: [&str; 3] = ["load.7", "load.8", "load.9"];
 
 /// Checks the faulty agent through the library, as a user's own test would.
 fn check(name: &str, transport: Transport, agent: AgentCheck, options: &Options) -> Run {
@@ -114,7 +116,7 @@ fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
         let run = check("none", transport, agent, &Options { strict: true, ..options });
         assert_eq!(ids(&run, &[Status::Fail, Status::Blocked]), [].into(), "{transport}");
         assert_eq!(run.status, Verdict::Pass);
-        let expected = unexercised.split(' ').map(str::to_owned).collect();
+        let expected = unexercised.split(' ').chain(NEED_A_MODEL).map(str::to_owned).collect();
         assert_eq!(ids(&run, &[Status::Unexercised]), expected, "{transport}");
     }
 }
@@ -126,7 +128,8 @@ fn agent_rules() -> impl Iterator<Item = &'static Requirement> {
 
 #[test]
 fn every_rule_that_can_fail_or_warn_has_a_fault() {
-    let has_fault = |id| faults().all().iter().any(|fault| fault.finds.contains(&id));
+    let is_found = |id| faults().all().iter().any(|fault| fault.finds.contains(&id));
+    let has_fault = |id| is_found(id) || NEED_A_MODEL.contains(&id);
     let rules = agent_rules().filter(|rule| rule.level != Level::Note).map(|rule| rule.id);
     assert_eq!(rules.filter(|&id| !has_fault(id)).collect::<Vec<_>>(), [""; 0]);
 }

@@ -13,6 +13,7 @@ mod turn;
 use std::sync::Arc;
 
 use interop_engine::{Stop, StopKind};
+use interop_mock_model::Sandbox;
 use interop_report::Run;
 use interop_transcript::Side;
 
@@ -25,8 +26,8 @@ use crate::trial::{RuleCase, Trial};
 use crate::{CheckError, Options, lock};
 
 /// The version of the protocol that the cases speak.
-const VERSION: u64 = 1;
-const AUTH_REQUIRED: i64 = -32000;
+pub(crate) const VERSION: u64 = 1;
+pub(crate) const AUTH_REQUIRED: i64 = -32000;
 const NOT_FOUND: i64 = -32002;
 /// An extension request that no agent knows.
 const PING: &str = "_acp-run/ping";
@@ -40,6 +41,8 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     if agent.command.is_empty() == agent.url.is_none() {
         let usage = "give the agent's command after `--`, or else its --url";
         return Err(CheckError::Usage(usage.to_owned()));
+    } else if agent.mock_model.is_some() && agent.url.is_some() {
+        return Err(CheckError::Usage("--mock-model needs a command, not a URL".to_owned()));
     }
     let mut trial = Trial::begin(options, Side::Agent, agent.invocation())?;
     let Table { cases, prompts } = Table::new();
@@ -59,11 +62,21 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     let most: usize = cases.iter().map(|case| prompts_of(case).most()).sum();
     let no_turns = match subject.no_sessions.get() {
         Some((stop, _)) => Some(stop.clone()),
-        None if agent.no_prompts || most == 0 => Some(Stop::unexercised("no prompts were sent")),
+        None if agent.no_prompts || most == 0 && subject.sandbox.is_none() => {
+            Some(Stop::unexercised("no prompts were sent"))
+        }
         None => {
-            let most = most + 1;
-            trial.say(&format!("Sending up to {most} prompts; --no-prompts sends none."));
+            if subject.sandbox.is_none() {
+                let most = most + 1;
+                trial.say(&format!("Sending up to {most} prompts; --no-prompts sends none."));
+            }
             let ending = cx.release(contact::first_turn(&cx).await).await;
+            if let Some(Err(never)) = subject.sandbox.as_ref().map(Sandbox::require_call) {
+                hang_up(&pool).await;
+                let turn = ending.err().map(|stop| stop.detail);
+                let why = [never.to_string()].into_iter().chain(turn).collect::<Vec<_>>();
+                return Ok(trial.abandon("prompt.1", Stop::blocked(why.join("; ")), &[]));
+            }
             ending.err().filter(|_| !cx.may_prompt())
         }
     };
@@ -79,7 +92,11 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
 
     let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);
     trial.run(&cases, longest_wait * MAX_WAITS, context).await;
-    let idle = std::mem::take(&mut *lock(&pool));
-    futures::future::join_all(idle.iter().map(client::Client::hang_up)).await;
+    hang_up(&pool).await;
     trial.finish()
+}
+
+async fn hang_up(pool: &Pool) {
+    let idle = std::mem::take(&mut *lock(pool));
+    futures::future::join_all(idle.iter().map(client::Client::hang_up)).await;
 }

@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use interop_input::{seconds, variable};
+use interop_mock_model::{Preset, Sandbox};
 use interop_transcript::is_key_like;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
@@ -24,6 +25,9 @@ pub struct AgentCheck {
     /// Set a variable for the agent's process
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable, conflicts_with = "url")]
     pub env: Vec<(String, String)>,
+    /// The preset with which the agent is put on the mock model.
+    #[arg(long, value_name = "PRESET", value_parser = Preset::find, help = Preset::HELP)]
+    pub mock_model: Option<Preset>,
     /// Send a header with every request
     #[arg(long, value_name = "NAME: VALUE", value_parser = parse_header, requires = "url")]
     pub header: Vec<(HeaderName, HeaderValue)>,
@@ -72,8 +76,9 @@ impl AgentCheck {
     }
 
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
-    pub(super) fn process(&self) -> Command {
+    pub(super) fn process(&self, sandbox: Option<&Sandbox>) -> Command {
         let mut command = Command::new(self.command.first().map_or("", String::as_str));
+        sandbox.inspect(|sandbox| sandbox.confine(&mut command));
         command.args(self.command.iter().skip(1)).envs(self.env.iter().cloned());
         command
     }
@@ -86,6 +91,7 @@ impl AgentCheck {
         let mut pairs: Vec<_> = self.env.iter().map(variable).collect();
         pairs.extend(self.header.iter().map(|(name, _)| ("--header", format!("{name}: {HIDDEN}"))));
         let texts = [
+            ("--mock-model", self.mock_model.as_ref().map(|preset| &preset.name)),
             ("--remote-cwd", self.remote_cwd.as_ref()),
             ("--auth-method", self.auth_method.as_ref()),
             ("--prompt", Some(&self.prompt).filter(|text| **text != usual.prompt)),

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
+use interop_mock_model::{Sandbox, Script, Scripts, Server, marker};
 use interop_wire::{ClientOptions, Connection, Endpoint, Error, Recorder, Side, Transport};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -28,6 +29,8 @@ pub(super) struct Subject {
     /// Whether it answers an unknown extension request, which is the cheapest fence.
     pub answers_pings: AtomicBool,
     pub stderr_bytes: Arc<AtomicU64>,
+    /// Set with `--mock-model`.
+    pub sandbox: Option<Sandbox>,
     recorder: Recorder,
     endpoint: Option<Endpoint>,
     /// Without symlinks, so that the paths which an agent gives back compare equal.
@@ -45,8 +48,15 @@ impl Subject {
         let endpoint = endpoint.map_err(|error| CheckError::Usage(error.to_string()))?;
         let temporary = std::env::temp_dir();
         let guard = TempDir::with_prefix("acp-check-").map_err(CheckError::writing(&temporary))?;
+        let sandbox = settings.mock_model.as_ref().map(Sandbox::start).transpose()?;
+        let mut settings = settings.clone();
+        if sandbox.is_some() {
+            settings.prompt += &format!(" {}", marker(Scripts::USUAL));
+            settings.long_prompt += &format!(" {}", marker(Scripts::SLOW));
+        }
         Ok(Self {
-            settings: settings.clone(),
+            settings,
+            sandbox,
             options: options.clone(),
             capabilities: OnceLock::new(),
             no_sessions: OnceLock::new(),
@@ -78,7 +88,8 @@ impl Subject {
                 let count = move |line: &[u8]| {
                     total.fetch_add(line.len() as u64 + 1, Ordering::Relaxed);
                 };
-                interop_wire::spawn(self.settings.process(), &self.recorder, Some(Box::new(count)))
+                let process = self.settings.process(self.sandbox.as_ref());
+                interop_wire::spawn(process, &self.recorder, Some(Box::new(count)))
             }
         };
         connection.map_err(|error| match error {
@@ -86,6 +97,16 @@ impl Subject {
             Error::Status { status, .. } => refusal(status).unwrap_or_else(|| error.into()),
             _ => error.into(),
         })
+    }
+
+    /// The agent's model, if it is the mock.
+    pub fn model(&self) -> Option<&Server> {
+        self.sandbox.as_ref().map(|sandbox| &sandbox.model)
+    }
+
+    /// A prompt with these words. A real model may do what they ask; the mock plays the script.
+    pub fn scripted(&self, words: &str, script: Script) -> String {
+        self.model().map_or_else(|| words.to_owned(), |model| model.cue(script).prompt(words))
     }
 
     /// Whether the agent advertised the capability at this dotted path.

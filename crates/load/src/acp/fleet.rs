@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use interop_mock_model::Sandbox;
 use interop_wire::Recorder;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
@@ -23,6 +24,7 @@ pub struct Fleet {
     opening: JoinSet<Option<Clients>>,
     connections: Vec<Clients>,
     pid: Option<u32>,
+    pub(super) sandbox: Option<Arc<Sandbox>>,
     _cwd: TempDir,
 }
 
@@ -56,7 +58,8 @@ impl Fleet {
                 access.pid
             }
         };
-        Ok(Self { size, books, opening, connections: Vec::new(), pid, _cwd: cwd })
+        let sandbox = access.sandbox.clone();
+        Ok(Self { size, books, opening, connections: Vec::new(), pid, sandbox, _cwd: cwd })
     }
 
     /// Waits until each client has its session or has failed.

@@ -6,6 +6,7 @@ mod delivery;
 mod fleet;
 mod line;
 mod message;
+mod mock;
 mod subject;
 mod target;
 
@@ -13,4 +14,5 @@ pub(crate) use books::{Books, Totals};
 pub use clients::Plan;
 pub use delivery::Prompt;
 pub use fleet::Fleet;
+pub use mock::MockModel;
 pub use target::{Access, Place, SetupError, Target};

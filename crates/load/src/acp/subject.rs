@@ -1,5 +1,7 @@
 //! An ACP agent as a subject of the benchmark.
 
+use interop_mock_model::Script;
+
 use super::{Fleet, Plan, Prompt, SetupError, Target};
 use crate::{Faults, Limit, Running, Subject, Tally, Workload};
 
@@ -23,9 +25,17 @@ impl Running for Fleet {
     }
 
     async fn play(&mut self, workload: &Workload, limit: Limit) -> (Tally, Faults) {
-        let prompt = match workload.chunks.filter(|_| self.echoes()) {
-            Some(count) => Prompt::Text { text: format!("#stream {count}"), chunks: Some(count) },
-            None => Prompt::Text { text: workload.prompt.clone(), chunks: None },
+        let prompt = match (workload.chunks, &self.sandbox) {
+            (Some(count), Some(sandbox)) => {
+                let script = Script::counting(count.try_into().unwrap_or(u16::MAX), 0);
+                let text = sandbox.model.cue(script).prompt(&workload.prompt);
+                // An agent may join the model's pieces or cut them anew.
+                Prompt::Text { text, chunks: None }
+            }
+            (Some(count), None) if self.echoes() => {
+                Prompt::Text { text: format!("#stream {count}"), chunks: Some(count) }
+            }
+            _ => Prompt::Text { text: workload.prompt.clone(), chunks: None },
         };
         self.prompt(Plan { prompt, limit, rate: None }).await;
         (self.take_tally(), self.take_faults())

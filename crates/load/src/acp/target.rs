@@ -2,10 +2,12 @@
 
 use std::io;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, FromArgMatches};
 use interop_input::{seconds, variable};
+use interop_mock_model::{NeverCalled, Sandbox, StartError};
 use interop_process::{Usage, raise_file_limit};
 use interop_transcript::{Headers, Masker};
 use interop_wire::http::{HeaderName, HeaderValue};
@@ -65,6 +67,9 @@ pub struct Access {
     /// The server's process on this machine, to measure its CPU time and memory
     #[arg(long)]
     pub pid: Option<u32>,
+    /// The agent's model, home folder and environment; see [`MockModel`](super::MockModel).
+    #[arg(skip)]
+    pub sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Default for Access {
@@ -92,6 +97,12 @@ pub enum SetupError {
     NoProcess(u32),
     #[error("cannot make a folder for the sessions: {0}")]
     Scratch(io::Error),
+    #[error("--mock-model needs a command, not a URL")]
+    MockAtUrl,
+    #[error(transparent)]
+    MockStart(#[from] StartError),
+    #[error("{0}{1}")]
+    MockUnused(NeverCalled, String),
 }
 
 /// A target that has been checked.
@@ -129,6 +140,7 @@ impl Target {
             Place::Url(url) => url,
             Place::Command(words) => {
                 let mut command = Command::new(words.first().map_or("", String::as_str));
+                access.sandbox.as_ref().inspect(|sandbox| sandbox.confine(&mut command));
                 command.args(words.iter().skip(1)).envs(access.env.iter().cloned());
                 return Ok(Route::Process(command));
             }

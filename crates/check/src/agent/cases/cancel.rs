@@ -21,17 +21,22 @@ pub const ATTEMPTS: usize = 3;
 /// Real agents answer a cancel within 50 ms. A turn that runs on for this long gets a fence.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// What counts as stopping soon.
-const SOON: Duration = Duration::from_secs(10);
+pub const SOON: Duration = Duration::from_secs(10);
 /// Output that comes this long after a cancel was not merely on its way.
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 
 pub async fn at_once(cx: Context) -> Result<(), Stop> {
+    race(&cx, &cx.subject.settings.prompt, ATTEMPTS).await
+}
+
+/// Sends the prompt and its cancel together, until that goes wrong or the attempts are used up.
+pub async fn race(cx: &Context, words: &str, attempts: usize) -> Result<(), Stop> {
     let client = cx.client().await?;
-    for _ in 0..ATTEMPTS {
+    for _ in 0..attempts {
         let session = client.session().await?;
-        let mut turn = client.short_prompt(&session).await?;
+        let mut turn = client.prompt(&session, words).await?;
         turn.cancel().await?;
-        cx.test("cancel.1", async {
+        let verdict = async {
             if timeout(PATIENCE, turn.end()).await.is_err() {
                 fence(&client, &session).await?;
             }
@@ -44,8 +49,12 @@ pub async fn at_once(cx: Context) -> Result<(), Stop> {
                 }
                 _ => is_cancelled(&answer),
             }
-        })
-        .await?;
+        };
+        let verdict = verdict.await;
+        cx.give("cancel.1", verdict.clone())?;
+        if verdict.is_err_and(|stop| stop.kind == StopKind::Wrong) {
+            break;
+        }
     }
     client.settle().await
 }

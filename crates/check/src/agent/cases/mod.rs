@@ -10,6 +10,7 @@ mod history;
 mod http;
 mod listing;
 mod mcp;
+mod model;
 mod prompts;
 mod rpc;
 mod sessions;
@@ -36,6 +37,8 @@ pub(super) enum Prompts {
 }
 
 const NONE: Prompts = Uses(0);
+/// It prompts only the mock model, which costs nothing.
+const FREE: Prompts = NONE;
 
 impl Prompts {
     pub fn most(self) -> usize {
@@ -109,6 +112,12 @@ impl Table {
         t.add("tools/unknown-error", "rpc.18", Needs(1), tools::unknown_error);
         t.add("tools/elicitation", "elicit.3", Needs(3), tools::elicitation);
         t.add("tools/subagent", "sub.15 sub.16 sub.17", Needs(1), subagents::delegate);
+
+        t.add("model/cancel-at-once", "cancel.1 cancel.2", FREE, model::cancel_at_once);
+        t.add("model/cancel-held", "cancel.1 cancel.2 cancel.3", FREE, model::cancel_held);
+        t.add("model/parallel-tools", "prompt.1 tool.1", FREE, model::parallel_tools);
+        t.add("model/error", "prompt.7", FREE, model::error);
+        t.add("model/reload", "load.3 load.7 load.8 load.9", FREE, model::reload);
 
         t.add("http/refusals", "http.6 http.7 http.8 http.9 http.10 http.17", NONE, http::refusals);
         t.add("http/disputed", "http.11 http.12 http.18", NONE, http::disputed);

@@ -1,6 +1,7 @@
 //! What a client may and may not do to a child session.
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_mock_model::Script;
 use serde_json::{Value, json};
 
 use crate::agent::client::{Client, Session};
@@ -12,6 +13,7 @@ pub async fn delegate(cx: Context) -> Result<(), Stop> {
     let session = client.session().await?;
     let task = &cx.subject.settings.long_prompt;
     let words = format!("Hand this task to a subagent if you have one; if not, say: none. {task}");
+    let words = cx.subject.scripted(&words, Script::saying("none"));
     let mut turn = client.prompt(&session, &words).await?;
     let announced = turn.until(|it| about_a_child(it, &session).is_some()).await?;
     let announced =

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_mock_model::{Call, Script};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -49,7 +50,14 @@ impl Errand {
             self.words(),
             self.token
         );
-        client.prompt(session, &words).await
+        let path = |name: &str| Path::new(&session.cwd).join(name).display().to_string();
+        let script = Script::calling([
+            Call::Write { path: path(&format!("{}.md", self.token)), text: "ok".to_owned() },
+            self.command(),
+            Call::Shell(format!("echo {}", self.token)),
+            Call::Read(path("notes.txt")),
+        ]);
+        client.prompt(session, &cx.subject.scripted(&words, script)).await
     }
 
     /// Starts a turn that writes, and waits until the agent asks for permission to do so.
@@ -67,6 +75,7 @@ impl Errand {
         let (sender, asked) = oneshot::channel();
         client.host.consent(&self.token, Consent::Hold(sender));
         let words = self.words() + " If that is refused, do not try another way.";
+        let words = client.subject.scripted(&words, Script::calling([self.command()]));
         Ok((client.prompt(session, &words).await?, asked))
     }
 
@@ -75,6 +84,11 @@ impl Errand {
             "Create a file named {}.txt in the working directory, with the text: ok.",
             self.token
         )
+    }
+
+    /// The work as the mock model does it. The path is relative, so the agent picks the folder.
+    fn command(&self) -> Call {
+        Call::Shell(format!("echo ok > {}.txt", self.token))
     }
 
     /// Holds if the work was not done after the answer that `what` names.

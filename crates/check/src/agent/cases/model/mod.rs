@@ -1,0 +1,99 @@
+//! Cases that need the mock model: they order what it does, and look at what it was told.
+
+mod reload;
+
+use std::time::Instant;
+
+use interop_engine::Stop;
+use interop_mock_model::{Call, Cue, Script, Server, Step};
+use tokio::time::timeout;
+
+pub use self::reload::reload;
+use super::cancel::{self, SOON};
+use crate::agent::client::{Client, Session};
+use crate::agent::context::Context;
+use crate::agent::host::Consent;
+use crate::agent::subject::token;
+use crate::agent::turn::{Turn, stop_reason};
+
+/// Ten tries nearly always meet a race that goes wrong half the time.
+const ATTEMPTS: usize = 10;
+
+fn model(cx: &Context) -> Result<&Server, Stop> {
+    let model = cx.subject.model().ok_or_else(|| Stop::unexercised("it takes --mock-model"))?;
+    cx.may_prompt().then_some(model).ok_or_else(|| Stop::unexercised("no prompts were sent"))
+}
+
+/// The stream lasts so long that a cancel which the agent has lost shows as a turn that runs on.
+pub async fn cancel_at_once(cx: Context) -> Result<(), Stop> {
+    let words = model(&cx)?.cue(Script::counting(20, 100)).prompt("Count slowly.");
+    cancel::race(&cx, &words, ATTEMPTS).await
+}
+
+/// The model never ends this turn, so only the cancel can.
+pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
+    let cue = model(&cx)?.cue(Script(vec![Step::Say("Thinking. ".to_owned()), Step::Hold]));
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    let mut turn = held_turn(&client, &session, &cue, &cue.prompt("Take your time.")).await?;
+    turn.cancel().await?;
+    let began = Instant::now();
+    let answer = turn.end().await;
+    cx.give(
+        "cancel.1",
+        answer.clone().and_then(|answer| match stop_reason(&answer) {
+            Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
+            _ => Err(Stop::wanted("the stop reason `cancelled`", &answer).at("stopReason")),
+        }),
+    )?;
+    let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
+    cx.give(
+        "cancel.3",
+        match timeout(limit, cue.released()).await {
+            Ok(()) => Ok("the request to the model was closed".to_owned()),
+            Err(_) => {
+                let seconds = began.elapsed().as_secs();
+                let seen = format!("the request to the model is open {seconds} s after the cancel");
+                Err(Stop::wrong(seen).showing(&answer))
+            }
+        },
+    )?;
+    client.settle().await
+}
+
+/// Two calls in one reply, for the monitor to follow.
+pub async fn parallel_tools(cx: Context) -> Result<(), Stop> {
+    let tokens = [token(), token()];
+    let calls = tokens.iter().map(|token| Call::Shell(format!("echo {token}"))).collect();
+    let cue = model(&cx)?.cue(Script(vec![Step::Call(calls), Step::Say("done.".to_owned())]));
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    tokens.iter().for_each(|token| client.host.consent(token, Consent::Allow));
+    client.prompt(&session, &cue.prompt("Run two commands.")).await?.end().await?;
+    client.settle().await
+}
+
+/// The spec does not say how a turn ends when the model fails, only that the session goes on.
+pub async fn error(cx: Context) -> Result<(), Stop> {
+    let cue = model(&cx)?.cue(Script(vec![Step::Error(400)]));
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    client.prompt(&session, &cue.prompt("Fail.")).await?.end().await?;
+    client.settle().await?;
+    let mut next = client.short_prompt(&session).await?;
+    cx.give("prompt.7", next.completes("the prompt after an error of the model").await)
+}
+
+/// Starts a turn, and waits until the model holds it open.
+async fn held_turn(
+    client: &Client,
+    session: &Session,
+    cue: &Cue,
+    words: &str,
+) -> Result<Turn, Stop> {
+    let mut turn = client.prompt(session, words).await?;
+    tokio::select! {
+        () = cue.held() => Ok(turn),
+        end = turn.end() => end.and(Err(Stop::unexercised("the turn did not wait for the model"))),
+    }
+}

@@ -1,0 +1,31 @@
+//! What a preset gives an agent.
+
+use std::process::Command;
+
+use interop_mock_model::{Preset, Sandbox};
+use serde_json::json;
+
+use crate::post;
+
+#[test]
+fn every_built_in_preset_leads_to_the_mock() {
+    for name in ["claude", "codex", "gemini", "opencode", "qwen", "openai", "anthropic"] {
+        let sandbox = Sandbox::start(&Preset::find(name).unwrap()).unwrap();
+        let mut command = Command::new("sh");
+        sandbox.confine(command.args(["-c", r#"env; find "$HOME" -type f -exec cat {} +"#]));
+        let seen = String::from_utf8(command.output().unwrap().stdout).unwrap();
+        assert!(seen.contains(&sandbox.model.url()) && seen.contains("mock-key"), "{name}: {seen}");
+        assert!(!seen.contains("${") && !seen.contains("CARGO"), "{name}: {seen}");
+    }
+}
+
+#[test]
+fn a_side_call_does_not_count_as_a_call_but_is_named() {
+    let sandbox = Sandbox::start(&Preset::find("qwen").unwrap()).unwrap();
+    post(&sandbox.model, "/v1/chat/completions", &json!({}));
+    let complaint = sandbox.require_call().unwrap_err().to_string();
+    assert!(complaint.contains("a side call, since it offers fewer than 2 tools"), "{complaint}");
+    let tool = json!({"function": {"name": "a"}});
+    post(&sandbox.model, "/v1/chat/completions", &json!({"tools": [tool, tool]}));
+    sandbox.require_call().unwrap();
+}

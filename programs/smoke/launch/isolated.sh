@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# isolated.sh COMMAND...
+# Runs a command with no network but its own loopback, and no environment but a short PATH.
+# It fails where that cannot be had.
+set -euo pipefail
+
+node=$(node -p process.execPath)
+unshare=(unshare --net)
+"${unshare[@]}" true 2>/dev/null || unshare+=(--map-root-user)
+exec "${unshare[@]}" env -i PATH="${node%/*}:/usr/bin:/bin" \
+  sh -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"' sh "$@"

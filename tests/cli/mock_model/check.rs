@@ -1,0 +1,109 @@
+//! `--mock-model` on `check agent`, `load` and `bench`.
+
+use std::path::Path;
+
+use super::{SECRET, run};
+use crate::support::Scratch;
+
+const COMMANDS: [&[&str]; 3] = [
+    &["check", "agent", "--only", "prompt/text"],
+    &["load", "--clients", "2", "--prompts", "2", "--chunks", "3"],
+    &["bench", "--rounds", "1", "--prompts", "1", "--warmup", "0"],
+];
+
+/// The ids with each of these statuses, after a check of the agent with this fault.
+fn results(fault: &str, flags: &[&str], statuses: &[&str]) -> Vec<String> {
+    let scratch = Scratch::new();
+    let head = ["check", "agent", "--mock-model", "openai", "--report-json", "r.json"];
+    run(&scratch, &[&head, flags].concat(), fault, &[]);
+    let report = scratch.json("r.json");
+    let results = report["runs"][0]["results"].as_array().unwrap().iter();
+    let results = results.filter(|it| statuses.iter().any(|status| it["status"] == *status));
+    results.map(|it| format!("{} {}", it["status"], it["id"]).replace('"', "")).collect()
+}
+
+#[test]
+fn a_key_in_the_callers_environment_does_not_reach_the_agent() {
+    for command in COMMANDS {
+        let scratch = Scratch::new();
+        let args = [command, &["--mock-model", "openai", "--env", "ASKED_FOR=yes"]].concat();
+        let env = [("OPENAI_API_KEY", SECRET), ("ANY_NAME", SECRET), ("XDG_CONFIG_HOME", SECRET)];
+        run(&scratch, &args, "", &env).exits(0);
+        assert!(!scratch.read("env.json").contains(SECRET), "{command:?}");
+        let seen = scratch.json("env.json");
+        assert_eq!(seen["ASKED_FOR"], "yes");
+        let home = Path::new(seen["HOME"].as_str().unwrap());
+        assert!(home != scratch.path() && !home.exists(), "{command:?} left {home:?}");
+    }
+}
+
+#[test]
+fn an_agent_that_never_calls_the_mock_is_stopped_after_one_prompt() {
+    for command in COMMANDS {
+        let scratch = Scratch::new();
+        let args = [command, &["--mock-model", "openai"]].concat();
+        run(&scratch, &args, "own-model", &[]).exits(2).says("never called the mock model");
+        assert_eq!(scratch.read("prompts.log").lines().count(), 1, "{command:?}");
+    }
+}
+
+#[test]
+fn a_cooperating_model_exercises_tools_cancels_and_reloads() {
+    let cases = ["--only", "model/*,tools/allowed,tools/rejected,cancel/permission"];
+    let seen = results("", &cases, &["pass", "fail", "warn", "blocked"]);
+    assert!(seen.iter().all(|result| result.starts_with("pass")), "{seen:?}");
+    for id in "session.4 perm.2 cancel.1 cancel.3 prompt.7 load.3 load.7 load.8 load.9".split(' ') {
+        assert!(seen.contains(&format!("pass {id}")), "{id} in {seen:?}");
+    }
+}
+
+#[test]
+fn each_fault_gives_exactly_its_finding() {
+    let faults = [
+        ("wrong-cwd", "tools/allowed", "fail session.4"),
+        ("ignores-rejection", "tools/rejected", "warn perm.2"),
+        ("ends-cancelled-turn", "model/cancel-held", "fail cancel.1"),
+        ("ends-cancelled-turn", "model/cancel-at-once", "fail cancel.1"),
+        ("keeps-asking", "model/cancel-held", "warn cancel.3"),
+        ("hides-cancelled", "model/reload", "fail load.3"),
+        ("drops-cancelled", "model/reload", "warn load.7"),
+        ("adds-text", "model/reload", "warn load.8"),
+        ("forgets", "model/reload", "warn load.9"),
+        ("keeps-nothing", "model/reload", "warn load.9"),
+    ];
+    std::thread::scope(|scope| {
+        for (fault, case, finding) in faults {
+            scope.spawn(move || {
+                let found = results(fault, &["--only", case], &["fail", "warn", "blocked"]);
+                assert_eq!(found, [finding], "{fault} in {case}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_preset_file_sets_variables_and_files_however_it_was_saved() {
+    let scratch = Scratch::new();
+    let preset =
+        r#"{"env": {"OPENAI_BASE_URL": "${MOCK_URL}/v1", "OPENAI_API_KEY": "$${MOCK_KEY}"}}"#;
+    scratch.write("own.json", format!("\u{feff}\r\n{preset}\r\n\r\n"));
+    run(&scratch, &[COMMANDS[0], &["--mock-model", "own.json"]].concat(), "", &[]).exits(0);
+    assert_eq!(scratch.json("env.json")["OPENAI_API_KEY"], "${MOCK_KEY}");
+}
+
+#[test]
+fn a_bad_preset_is_refused_with_its_place() {
+    let scratch = Scratch::new();
+    let refusal = |name| run(&scratch, &["check", "agent", "--mock-model", name], "", &[]);
+    refusal("claud").exits(2).says("did you mean `claude`?");
+    for (preset, message) in [
+        ("{\n\"minTool\": 1}", "p.json:2:9: minTool: unknown field `minTool`; did you mean"),
+        (r#"{"env": {"A": "${MOCK_URI}"}}"#, "p.json:1:15: env.A: unknown variable `MOCK_URI`"),
+        (r#"{"files": {"../x": ""}}"#, "expected a path inside the home folder"),
+        (r#"{"files": {"/x": ""}}"#, "expected a path inside the home folder"),
+    ] {
+        scratch.write("p.json", preset);
+        refusal("p.json").exits(2).says(message);
+    }
+    assert!(!scratch.path().join("env.json").exists());
+}
