@@ -7,5 +7,6 @@ set -euo pipefail
 node=$(node -p process.execPath)
 unshare=(unshare --net)
 "${unshare[@]}" true 2>/dev/null || unshare+=(--map-root-user)
+# shellcheck disable=SC2016 # The inner shell expands these.
 exec "${unshare[@]}" env -i PATH="${node%/*}:/usr/bin:/bin" \
   sh -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"' sh "$@"

@@ -135,6 +135,7 @@ impl Load<'_> {
             ),
             timeout_sec: Some(420),
             peers: framework.package.peers.clone(),
+            requires: None,
             processes: vec![server, generator],
             assertions,
             comment: Comment(MARKER.into()),

@@ -91,7 +91,11 @@ def use_tool(session, call):
     command = json.loads(call["arguments"])["cmd"]
     update(session, "tool_call", toolCallId=call["id"], title=command)
     options = [{"optionId": k, "name": k, "kind": k} for k in ("allow_once", "reject_once")]
-    params = {"sessionId": session["id"], "toolCall": {"toolCallId": call["id"]}, "options": options}
+    params = {
+        "sessionId": session["id"],
+        "toolCall": {"toolCallId": call["id"]},
+        "options": options,
+    }
     answers[call["id"]] = queue.Queue()
     send(id=call["id"], method="session/request_permission", params=params)
     outcome = answers[call["id"]].get().get("result", {}).get("outcome", {})

@@ -26,37 +26,41 @@ pub const SOON: Duration = Duration::from_secs(10);
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 
 pub async fn at_once(cx: Context) -> Result<(), Stop> {
-    race(&cx, &cx.subject.settings.prompt, ATTEMPTS).await
-}
-
-/// Sends the prompt and its cancel together, until that goes wrong or the attempts are used up.
-pub async fn race(cx: &Context, words: &str, attempts: usize) -> Result<(), Stop> {
     let client = cx.client().await?;
-    for _ in 0..attempts {
-        let session = client.session().await?;
-        let mut turn = client.prompt(&session, words).await?;
-        turn.cancel().await?;
-        let verdict = async {
-            if timeout(PATIENCE, turn.end()).await.is_err() {
-                fence(&client, &session).await?;
-            }
-            let answer = turn.end().await?;
-            let was_cut_short = cx.subject.speaks.get() == Some(&true) && !turn.has_output;
-            match stop_reason(&answer) {
-                Some("end_turn") if was_cut_short => {
-                    let wanted = "`cancelled` for a turn that the cancel left without output";
-                    Err(Stop::wanted(wanted, &answer).at("stopReason"))
-                }
-                _ => is_cancelled(&answer),
-            }
-        };
-        let verdict = verdict.await;
-        cx.give("cancel.1", verdict.clone())?;
-        if verdict.is_err_and(|stop| stop.kind == StopKind::Wrong) {
+    for _ in 0..ATTEMPTS {
+        if !race(&cx, &client, &client.session().await?, &cx.subject.settings.prompt).await? {
             break;
         }
     }
     client.settle().await
+}
+
+/// Sends a prompt and its cancel together. False if the agent got that wrong.
+pub async fn race(
+    cx: &Context,
+    client: &Client,
+    session: &Session,
+    words: &str,
+) -> Result<bool, Stop> {
+    let mut turn = client.prompt(session, words).await?;
+    turn.cancel().await?;
+    let verdict = async {
+        if timeout(PATIENCE, turn.end()).await.is_err() {
+            fence(client, session).await?;
+        }
+        let answer = turn.end().await?;
+        let was_cut_short = cx.subject.speaks.get() == Some(&true) && !turn.has_output;
+        match stop_reason(&answer) {
+            Some("end_turn") if was_cut_short => {
+                let wanted = "`cancelled` for a turn that the cancel left without output";
+                Err(Stop::wanted(wanted, &answer).at("stopReason"))
+            }
+            _ => is_cancelled(&answer),
+        }
+    };
+    let verdict = verdict.await;
+    cx.give("cancel.1", verdict.clone())?;
+    Ok(!verdict.is_err_and(|stop| stop.kind == StopKind::Wrong))
 }
 
 pub async fn streaming(cx: Context) -> Result<(), Stop> {

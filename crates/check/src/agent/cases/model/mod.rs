@@ -27,7 +27,17 @@ fn model(cx: &Context) -> Result<&Server, Stop> {
 /// The stream lasts so long that a cancel which the agent has lost shows as a turn that runs on.
 pub async fn cancel_at_once(cx: Context) -> Result<(), Stop> {
     let words = model(&cx)?.cue(Script::counting(20, 100)).prompt("Count slowly.");
-    cancel::race(&cx, &words, ATTEMPTS).await
+    let client = cx.client().await?;
+    let session = client.session().await?;
+    // `cancel/at-once` meets the first turn of a session, and this meets later ones.
+    client.short_turn(&session).await?;
+    for _ in 0..ATTEMPTS {
+        client.settle().await?;
+        if !cancel::race(&cx, &client, &session, &words).await? {
+            break;
+        }
+    }
+    client.settle().await
 }
 
 /// The model never ends this turn, so only the cancel can.
