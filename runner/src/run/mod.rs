@@ -163,7 +163,7 @@ impl<'a> Session<'a> {
         let mut builder = Builder::new(self);
         for slot in &self.slots {
             let mut obstacles = slot.scenario.obstacles();
-            obstacles.extend(lacks(slot.scenario, self.root, self.settings).await);
+            obstacles.extend(lacks(slot.scenario, self.suite.root(), self.settings).await);
             if !obstacles.is_empty() {
                 self.finish(slot, Finished::blocked(slot, self.settings, obstacles));
             } else if let Err(failure) = builder.prepare(slot).await {
