@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use interop_contract::{Figures, StepLine, relayed};
 use interop_engine::{CaseResult, Handler, Message, Peer, PeerOptions, RpcError, Stop};
+use interop_input::seconds;
 use interop_mock_model::Preset;
 use interop_transcript::{Masker, Recorder};
 use serde_json::{Value, json};
@@ -21,7 +22,6 @@ use tempfile::TempDir;
 
 pub use self::credentials::Auth;
 use crate::agent::{AUTH_REQUIRED, VERSION};
-use crate::options::seconds;
 use crate::{CheckError, lock};
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(15);
