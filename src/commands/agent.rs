@@ -1,5 +1,6 @@
 //! Run the reference agent, as a mock for client authors.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use interop_process::{block_on, until_interrupted};
@@ -15,20 +16,30 @@ It echoes a prompt. A prompt that starts with # makes it do more: try `#permissi
 Examples:
   acp-run agent
   acp-run agent --transport http --port 8080
-  acp-run agent --fault chunk-after-turn")]
+  acp-run agent --fault chunk-after-turn
+  acp-run agent --script replies.yaml")]
 pub struct Args {
     #[command(flatten)]
     program: interop_agent::Args,
     #[command(flatten)]
     faults: FaultArgs,
+    /// Be an agent that plays the updates, requests, delays and raw frames in this YAML or JSON file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"])]
+    script: Option<PathBuf>,
 }
 
-pub fn run(Args { program, faults }: Args) -> anyhow::Result<ExitCode> {
-    if !faults.are_given() {
+pub fn run(Args { program, faults, script }: Args) -> anyhow::Result<ExitCode> {
+    if !faults.are_given() && script.is_none() {
         return Ok(interop_agent::run(program));
     }
-    let recorder = program.recording.recorder(Side::Agent)?;
-    let serving = faults.run(program.options.transport, program.options.port, recorder);
+    let (transport, port) = (program.options.transport, program.options.port);
+    let recorder = || program.recording.recorder(Side::Agent);
+    let serving = async {
+        match &script {
+            Some(file) => interop_raw::scripted::run(file, transport, port, recorder).await,
+            None => faults.run(transport, port, recorder()?).await,
+        }
+    };
     match block_on(until_interrupted(serving)) {
         Ok(served) => served.map(|()| ExitCode::SUCCESS),
         Err(code) => Ok(code.into()),

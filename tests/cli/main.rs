@@ -10,6 +10,7 @@ mod mock_model;
 mod raw;
 mod reference;
 mod runner;
+mod scenario_files;
 mod support;
 mod tap;
 mod tap_http;

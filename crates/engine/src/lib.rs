@@ -3,10 +3,12 @@
 //! A [`Case`] is an async function that talks to a [`Peer`]: it sends requests or raw frames, waits
 //! on a [`Watch`] for what it expects, and ends early with a [`Stop`] when it gets something else.
 //! A [`Schedule`] runs many of them side by side and gives one result for each.
-//! A [`Baseline`] tells the failures that are known from the new ones.
+//! A [`Baseline`] tells the failures that are known from the new ones. An [`Expectation`] describes
+//! a message in a user's file, and [`verify`] compares a list of them with what was sent.
 
 mod baseline;
 mod case;
+mod expect;
 mod message;
 mod peer;
 mod select;
@@ -15,6 +17,7 @@ mod watch;
 
 pub use baseline::Baseline;
 pub use case::{Case, CaseResult, Schedule};
+pub use expect::{Bounds, Expectation, Pattern, Seen, verify};
 pub use message::{Message, RpcError, frames};
 pub use peer::{Answer, Handler, Peer, PeerOptions, Pending};
 pub use select::{Selection, SelectionError};

@@ -1,7 +1,7 @@
-//! A user's JSON file, and places in it.
+//! A user's JSON or YAML file, and places in it.
 
 use std::collections::HashMap;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,13 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use crate::unknown;
+use crate::{unknown, yaml};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
+
+/// Said of a value that is one of several kinds, each known by its key.
+pub(crate) const ONE_KEY: &str = "expected exactly one key here";
 
 /// What is wrong with a file, and where.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,7 +78,7 @@ pub fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T, InputError> {
     Document::read(file)?.parse()
 }
 
-/// The text of a JSON file. Clones share it.
+/// The text of a JSON file, or of a YAML file if its name says so. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Document {
     file: Arc<Path>,
@@ -95,6 +98,9 @@ impl Document {
 
     /// The value that it holds.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+        if self.is_yaml() {
+            return yaml::parse(&self.file, &self.text);
+        }
         let mut parser = serde_json::Deserializer::from_str(&self.text);
         let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
             let path = error.path().to_string();
@@ -104,9 +110,31 @@ impl Document {
         Ok(value)
     }
 
+    /// As [`parse`](Self::parse), for a stored format whose version is in `format`, or else is 1. A
+    /// newer file is refused for being newer, and not for a key that this build does not know.
+    pub fn parse_format<T: DeserializeOwned>(&self, newest: u32) -> Result<T, InputError> {
+        #[derive(serde::Deserialize)]
+        #[serde(expecting = "a mapping")]
+        struct Head {
+            format: Option<u32>,
+        }
+        match self.parse::<Head>()?.format.filter(|format| !(1..=newest).contains(format)) {
+            Some(format) => {
+                let message = format!("this acp-run reads format {newest}, not {format}");
+                Err(self.root().key("format").error(message))
+            }
+            None => self.parse(),
+        }
+    }
+
     /// The place of its outermost value.
     pub fn root(&self) -> Place {
         Place { document: self.clone(), steps: Vec::new() }
+    }
+
+    fn is_yaml(&self) -> bool {
+        let extension = self.file.extension().unwrap_or_default();
+        ["yaml", "yml"].iter().any(|it| extension.eq_ignore_ascii_case(it))
     }
 
     fn explain(&self, error: &serde_json::Error, path: &str) -> InputError {
@@ -114,6 +142,10 @@ impl Document {
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
         let message = if error.is_data() {
             with_nearest(cause).unwrap_or_else(|| cause.to_owned())
+        } else if cause == "expected value" && serde_json::from_str::<&RawValue>(&self.text).is_ok()
+        {
+            // The parser calls a wrong number of keys in an enum a syntax error.
+            ONE_KEY.to_owned()
         } else {
             format!("not valid JSON: {cause}")
         };
@@ -139,6 +171,24 @@ fn position(before: &str) -> (usize, usize) {
     (before.matches('\n').count() + 1, last_line.chars().count() + 1)
 }
 
+/// How many of the steps lead to a value in this JSON, and where that value begins.
+fn locate(text: &str, steps: &[Step]) -> (usize, (usize, usize)) {
+    let (mut value, mut taken) = (text.trim_start(), 0);
+    for step in steps {
+        let inner: Option<&RawValue> = match step {
+            Step::Key(key) => serde_json::from_str::<HashMap<String, _>>(value)
+                .ok()
+                .and_then(|members| members.get(key).copied()),
+            Step::Index(index) => serde_json::from_str::<Vec<_>>(value)
+                .ok()
+                .and_then(|items| items.get(*index).copied()),
+        };
+        let Some(inner) = inner else { break };
+        (value, taken) = (inner.get(), taken + 1);
+    }
+    (taken, position(&text[..value.as_ptr().addr() - text.as_ptr().addr()]))
+}
+
 /// A value within a [`Document`].
 #[derive(Debug, Clone)]
 pub struct Place {
@@ -147,7 +197,7 @@ pub struct Place {
 }
 
 #[derive(Debug, Clone)]
-enum Step {
+pub(crate) enum Step {
     Key(String),
     Index(usize),
 }
@@ -170,28 +220,15 @@ impl Place {
 
     /// An error about the value here. If the file lacks it, the nearest enclosing value is shown.
     pub fn error(&self, message: impl ToString) -> InputError {
-        let text = &*self.document.text;
-        let mut value = text.trim_start();
-        let mut path = String::new();
-        for step in &self.steps {
-            let inner: Option<&RawValue> = match step {
-                Step::Key(key) => serde_json::from_str::<HashMap<String, _>>(value)
-                    .ok()
-                    .and_then(|members| members.get(key).copied()),
-                Step::Index(index) => serde_json::from_str::<Vec<_>>(value)
-                    .ok()
-                    .and_then(|items| items.get(*index).copied()),
-            };
-            let Some(inner) = inner else { break };
-            value = inner.get();
-            let _ = match step {
-                Step::Key(key) => write!(path, ".{key}"),
-                Step::Index(index) => write!(path, "[{index}]"),
-            };
-        }
-        let offset = value.as_ptr().addr() - text.as_ptr().addr();
+        let locate = if self.document.is_yaml() { yaml::locate } else { locate };
+        let (taken, position) = locate(&self.document.text, &self.steps);
+        let name = |step: &Step| match step {
+            Step::Key(key) => format!(".{key}"),
+            Step::Index(index) => format!("[{index}]"),
+        };
+        let path: String = self.steps[..taken].iter().map(name).collect();
         InputError {
-            position: Some(position(&text[..offset])),
+            position: Some(position),
             path: path.trim_start_matches('.').to_owned(),
             ..InputError::new(self.file(), message)
         }

@@ -18,4 +18,4 @@ mod schema;
 pub use judgement::{Finding, Judgement, View};
 pub use monitor::{LiveMonitor, Monitor};
 pub use requirement::{Level, Need, Requirement, Tested};
-pub use schema::{Schema, SchemaError};
+pub use schema::{Schema, SchemaError, vocabulary};

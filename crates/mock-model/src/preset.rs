@@ -1,11 +1,9 @@
 //! How to point one agent at the mock.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use interop_input::{Document, InputError, Place};
-use regex::{Captures, Regex};
+use interop_input::{Document, InputError, Place, variables_in};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -115,31 +113,9 @@ impl Preset {
     }
 }
 
-/// `${NAME}`, or `$${NAME}` for that text itself.
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$(\$?)\{(\w+)\}").expect("a valid pattern"));
-
 fn check_variables(value: &Value, known: &[&str], place: &Place) -> Result<(), InputError> {
-    let text = value.to_string();
-    let mut used = VARIABLE.captures_iter(&text).filter(|found| found[1].is_empty());
-    match used.find(|found| !known.contains(&&found[2])) {
-        Some(found) => Err(place.error(interop_input::unknown("variable", &found[2], known))),
+    match variables_in(&value.to_string()).find(|name| !known.contains(name)) {
+        Some(name) => Err(place.error(interop_input::unknown("variable", name, known))),
         None => Ok(()),
-    }
-}
-
-/// The value with the variables in its strings replaced.
-pub(crate) fn fill(value: &Value, variables: &[(&str, &str)]) -> Value {
-    let replacement = |found: &Captures| {
-        let known = variables.iter().find(|(name, _)| found[1].is_empty() && *name == &found[2]);
-        known.map_or_else(|| format!("${{{}}}", &found[2]), |(_, value)| (*value).to_owned())
-    };
-    match value {
-        Value::String(text) => VARIABLE.replace_all(text, replacement).into(),
-        Value::Array(items) => items.iter().map(|item| fill(item, variables)).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, item)| (key.clone(), fill(item, variables))).collect()
-        }
-        other => other.clone(),
     }
 }

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::{env, fs, io};
 
+use interop_input::fill;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::preset::{VARIABLES, fill};
+use crate::preset::VARIABLES;
 use crate::{Preset, Server};
 
 /// What the agent takes for its API key.
@@ -60,7 +61,7 @@ impl Sandbox {
         let model = Server::bind(0, preset.settings())?;
         let home = TempDir::with_prefix("acp-home-")?;
         let (url, home_path) = (model.url(), home.path().to_string_lossy());
-        let variables: Vec<_> = VARIABLES.into_iter().zip([&*url, KEY, &*home_path]).collect();
+        let variables: Value = VARIABLES.into_iter().zip([&*url, KEY, &*home_path]).collect();
         for (path, content) in &preset.files {
             let file = home.path().join(path);
             fs::create_dir_all(file.parent().unwrap_or(home.path()))?;

@@ -6,19 +6,20 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use interop_input::{Document, InputError};
 use regex::Regex;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const NAME: &str = "[A-Za-z0-9_.-]+";
 
 /// The steps of one turn. The model stops at each [`Step::Call`], and goes on when the agent comes
 /// back with the results.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Script(pub Vec<Step>);
 
 /// One thing that the model does.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Step {
     /// One piece of text.
@@ -40,7 +41,7 @@ pub enum Step {
 }
 
 /// The pieces `word0 `, `word1 ` and so on.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Count {
     /// What precedes each number.
@@ -53,7 +54,7 @@ pub struct Count {
 }
 
 /// A tool call. All but [`Call::Tool`] go to whichever tool the agent has for the job.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub enum Call {
     /// Runs this shell command.

@@ -1,11 +1,11 @@
 //! Turns a script's calls into calls of the tools that one agent has.
 
+use interop_input::fill;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::Call;
 use crate::conversation::Offered;
-use crate::preset::fill;
 use crate::schema::required_members;
 
 /// An agent's tools for the usual jobs. One that is not named is looked for in each request.
@@ -79,7 +79,7 @@ impl Job {
 
     fn call(&self, named: &Option<Tool>, offered: &[Offered], values: &[&str]) -> Option<Tool> {
         let tool = named.clone().or_else(|| offered.iter().find_map(|tool| self.fit(tool)))?;
-        let variables: Vec<_> = self.variables().zip(values.to_vec()).collect();
+        let variables: Value = self.variables().zip(values.to_vec()).collect();
         let arguments = tool.arguments.iter().map(|(key, it)| (key.clone(), fill(it, &variables)));
         Some(Tool { arguments: arguments.collect(), name: tool.name })
     }

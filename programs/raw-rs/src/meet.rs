@@ -91,26 +91,39 @@ impl Listen {
         Ok(Recorder::of_program(Side::Agent, self.transcript.as_deref())?)
     }
 
-    /// Runs `serve` on the one stdio connection, or else prints `READY` and runs it on every
-    /// connection that comes.
+    /// See [`serve`].
     pub async fn serve<F>(
         &self,
         options: ServerOptions,
-        serve: impl Fn(Connection) -> F,
+        each: impl Fn(Connection) -> F,
     ) -> anyhow::Result<()>
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let recorder = self.recorder()?;
-        if self.transport == Transport::Stdio {
-            serve(interop_wire::serve_stdio(&recorder)?).await;
-            return Ok(());
-        }
-        let mut server = Server::bind(self.port, ServerOptions { recorder, ..options })
-            .with_context(|| format!("cannot listen on port {}", self.port))?;
-        let _ = writeln!(io::stdout(), "READY {}", server.port());
-        loop {
-            tokio::spawn(serve(server.accept().await));
-        }
+        let options = ServerOptions { recorder: self.recorder()?, ..options };
+        serve(self.transport, self.port, options, each).await
+    }
+}
+
+/// Runs `each` on the one stdio connection, or else prints `READY` and runs it on every connection
+/// that comes.
+pub async fn serve<F>(
+    transport: Transport,
+    port: u16,
+    options: ServerOptions,
+    each: impl Fn(Connection) -> F,
+) -> anyhow::Result<()>
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    if transport == Transport::Stdio {
+        each(interop_wire::serve_stdio(&options.recorder)?).await;
+        return Ok(());
+    }
+    let mut server =
+        Server::bind(port, options).with_context(|| format!("cannot listen on port {port}"))?;
+    let _ = writeln!(io::stdout(), "READY {}", server.port());
+    loop {
+        tokio::spawn(each(server.accept().await));
     }
 }

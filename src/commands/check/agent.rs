@@ -8,7 +8,8 @@ const EXAMPLES: &str = "\
 Examples:
   acp-run check agent -- node my-agent.js
   acp-run check agent --no-prompts --url ws://127.0.0.1:8080/acp
-  acp-run check agent --only 'cancel/*' --transcript cancel.jsonl -- my-agent --acp";
+  acp-run check agent --only 'cancel/*' --transcript cancel.jsonl -- my-agent --acp
+  acp-run check agent --scenarios tests/acp --only 'scenario/*' -- my-agent";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -20,5 +21,6 @@ pub struct Args {
 }
 
 pub fn run(Args { agent, common }: Args) -> anyhow::Result<ExitCode> {
+    common.outputs.check_against(&agent.files())?;
     common.conclude(async |options| check_agent(&agent, options).await)
 }

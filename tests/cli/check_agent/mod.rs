@@ -35,13 +35,13 @@ fn with_status(scratch: &Scratch, status: &str) -> Vec<String> {
 }
 
 /// An `acp-run agent` on a free port. It is killed when this is dropped.
-struct Server {
+pub struct Server {
     child: Child,
     port: String,
 }
 
 impl Server {
-    fn start(flags: &[&str]) -> Self {
+    pub fn start(flags: &[&str]) -> Self {
         let mut command = Command::new(ACP_RUN);
         command.args(["agent", "--transport", "http", "--no-access-log"]).args(flags);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -49,7 +49,7 @@ impl Server {
         Self { child, port: ready.strip_prefix("READY ").unwrap().to_owned() }
     }
 
-    fn url(&self, transport: Transport) -> String {
+    pub fn url(&self, transport: Transport) -> String {
         format!("{transport}://127.0.0.1:{}/acp", self.port)
     }
 }

@@ -102,6 +102,7 @@ def use_tool(session, call):
     if outcome.get("optionId") == "allow_once" or FAULT == "ignores-rejection":
         cwd = None if FAULT == "wrong-cwd" else session["cwd"]
         subprocess.run(command, shell=True, cwd=cwd, capture_output=True, check=True)
+        update(session, "tool_call_update", toolCallId=call["id"], status="completed")
     session["history"].append({"role": "tool", "tool_call_id": call["id"], "content": "done"})
 
 

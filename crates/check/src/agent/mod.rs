@@ -6,6 +6,7 @@ mod contact;
 mod context;
 mod files;
 mod host;
+mod scenario;
 mod settings;
 mod subject;
 mod turn;
@@ -20,9 +21,11 @@ use interop_transcript::Side;
 pub use self::cases::{CaseSummary, agent_cases};
 use self::cases::{Prompts, Table};
 use self::context::{Context, Pool};
+use self::scenario::Scenario;
+pub use self::scenario::scenario_schema;
 pub use self::settings::AgentCheck;
 use self::subject::Subject;
-use crate::trial::{RuleCase, Trial};
+use crate::trial::{OwnResults, RuleCase, Trial};
 use crate::{CheckError, Options, lock};
 
 /// The version of the protocol that the cases speak.
@@ -44,8 +47,12 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     } else if agent.mock_model.is_some() && agent.url.is_some() {
         return Err(CheckError::Usage("--mock-model needs a command, not a URL".to_owned()));
     }
-    let mut trial = Trial::begin(options, Side::Agent, agent.invocation())?;
-    let Table { cases, prompts } = Table::new();
+    let scenarios = Scenario::read_all(&agent.scenarios)?;
+    let own = OwnResults::new(scenarios.iter().map(|it| it.id.clone()).collect(), agent.files());
+    let mut trial = Trial::begin_with(options, Side::Agent, agent.invocation(), own)?;
+    let mut table = Table::new();
+    scenarios.iter().for_each(|scenario| scenario.add_to(&mut table));
+    let Table { cases, prompts } = table;
     let mut cases = trial.select(cases)?;
     let subject = Arc::new(Subject::new(agent, options, &trial.recorder)?);
     let pool = Pool::default();
@@ -56,7 +63,12 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
         return Ok(trial.abandon(end.rule, end.stop, &end.stderr_tail));
     }
     let _ = cx.release(Ok(())).await;
-    cases.retain(|case| case.rules.iter().any(|rule| subject.is_bound_by(rule)));
+    cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
+        Some(scenario) => {
+            scenario.obstacle(&subject).map(|why| trial.leave_out(case, why)).is_none()
+        }
+        None => case.rules.iter().any(|rule| subject.is_bound_by(rule)),
+    });
 
     let prompts_of = |case: &RuleCase<Context>| prompts[case.id()];
     let most: usize = cases.iter().map(|case| prompts_of(case).most()).sum();
@@ -91,7 +103,8 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     }
 
     let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);
-    trial.run(&cases, longest_wait * MAX_WAITS, context).await;
+    let limits = scenarios.iter().map(|scenario| scenario.longest(longest_wait));
+    trial.run(&cases, limits.fold(longest_wait * MAX_WAITS, Ord::max), context).await;
     hang_up(&pool).await;
     trial.finish()
 }

@@ -1,5 +1,6 @@
 //! Which agent to check, and what it needs.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -40,6 +41,10 @@ pub struct AgentCheck {
     /// Test `logout` too, which ends the agent's login
     #[arg(long)]
     pub allow_logout: bool,
+    /// Also run the scenarios in this YAML or JSON file or folder, as the cases scenario/NAME.
+    /// `builtin` is a set for --mock-model
+    #[arg(long, value_name = "PATH", help_heading = "Selection")]
+    pub scenarios: Vec<PathBuf>,
 
     /// A prompt that the agent answers soon
     #[arg(long, value_name = "TEXT", help_heading = "Prompts")]
@@ -75,6 +80,11 @@ impl AgentCheck {
         Self { url: Some(url.into()), ..Self::default() }
     }
 
+    /// The scenario files that a check of it reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.scenarios.iter().flat_map(|path| super::scenario::files(path)).flatten().collect()
+    }
+
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
     pub(super) fn process(&self, sandbox: Option<&Sandbox>) -> Command {
         let mut command = Command::new(self.command.first().map_or("", String::as_str));
@@ -98,6 +108,7 @@ impl AgentCheck {
             ("--long-prompt", Some(&self.long_prompt).filter(|text| **text != usual.long_prompt)),
         ];
         pairs.extend(texts.into_iter().filter_map(|(flag, text)| Some((flag, text?.clone()))));
+        pairs.extend(self.scenarios.iter().map(|path| ("--scenarios", path.display().to_string())));
         let mut flags: Vec<_> =
             pairs.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect();
         flags.extend(self.allow_logout.then(|| "--allow-logout".to_owned()));

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
@@ -72,6 +73,13 @@ impl Subject {
 
     pub fn transport(&self) -> Transport {
         self.endpoint.as_ref().map_or(Transport::Stdio, Endpoint::transport)
+    }
+
+    /// How long a replay may trail its answer and still count as late, not as missing. Over HTTP it
+    /// has a stream of its own, which may be slower.
+    pub fn replay_lag(&self) -> Duration {
+        let is_http = self.transport() == Transport::Http;
+        if is_http { self.options.timeout } else { Duration::from_secs(1) }
     }
 
     /// Starts the agent or connects to it. `http` is for a client that behaves unusually.

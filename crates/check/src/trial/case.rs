@@ -14,6 +14,8 @@ const EVERY_REQUEST_IS_ANSWERED: &str = "rpc.4";
 pub(crate) struct RuleCase<C> {
     pub rules: Vec<&'static Requirement>,
     pub(super) case: Case<(C, Verdicts)>,
+    /// What a case with a result of its own is there to show.
+    pub(super) purpose: Option<String>,
 }
 
 impl<C: Send + 'static> RuleCase<C> {
@@ -34,7 +36,23 @@ impl<C: Send + 'static> RuleCase<C> {
                 Ok(String::new())
             }
         });
-        Self { rules, case }
+        Self { rules, case, purpose: None }
+    }
+
+    /// A case that lists no rule. What its body returns is a result under its own id.
+    pub fn with_own_result<F>(
+        id: &str,
+        purpose: Option<String>,
+        body: impl Fn(C) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = CaseResult> + Send + 'static,
+    {
+        Self { rules: Vec::new(), case: Case::new(id, move |(context, _)| body(context)), purpose }
+    }
+
+    pub fn has_own_result(&self) -> bool {
+        self.rules.is_empty()
     }
 
     /// Makes it run alone, after the others.

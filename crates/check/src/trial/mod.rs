@@ -3,6 +3,7 @@
 mod case;
 mod invocation;
 mod merge;
+mod own;
 mod scope;
 
 use std::io::Write;
@@ -21,6 +22,7 @@ use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};
 pub(crate) use self::invocation::{HIDDEN, Invocation};
 use self::merge::Record;
+pub(crate) use self::own::OwnResults;
 use self::scope::Scope;
 pub(crate) use self::scope::rules_of;
 use crate::{CheckError, Options, lock};
@@ -35,6 +37,7 @@ pub(crate) struct Trial {
     monitor: LiveMonitor,
     baseline: Baseline,
     scope: Scope,
+    own: OwnResults,
     case_ids: Vec<String>,
     entries: Arc<Mutex<Vec<Entry>>>,
     began: Instant,
@@ -45,9 +48,20 @@ impl Trial {
     pub fn begin(
         options: &Options,
         side: Side,
-        mut invocation: Invocation,
+        invocation: Invocation,
     ) -> Result<Self, CheckError> {
-        let ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
+        Self::begin_with(options, side, invocation, OwnResults::default())
+    }
+
+    /// As [`begin`](Self::begin), for a check in which some cases have results of their own.
+    pub fn begin_with(
+        options: &Options,
+        side: Side,
+        mut invocation: Invocation,
+        own: OwnResults,
+    ) -> Result<Self, CheckError> {
+        let mut ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
+        ids.extend(own.ids.iter().map(String::as_str));
         let earlier = options.write_baseline.as_ref().filter(|file| file.is_file());
         let baseline = options.baseline.as_ref().or(earlier).map(|it| Baseline::read(it, &ids));
         let baseline = baseline.transpose()?.unwrap_or_default();
@@ -59,7 +73,8 @@ impl Trial {
         let mut recorder = Recorder::new(monitor.clone());
         if let Some(file) = &options.transcript {
             let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            if options.files().iter().filter(|other| real(other) == real(file)).count() > 1 {
+            let files = [options.files(), own.files.clone()].concat();
+            if files.iter().filter(|other| real(other) == real(file)).count() > 1 {
                 return Err(CheckError::Usage("--transcript needs a file of its own".to_owned()));
             }
             recorder = recorder.and(FileSink::create(file).map_err(CheckError::writing(file))?);
@@ -73,6 +88,7 @@ impl Trial {
             monitor,
             baseline,
             scope: Scope::default(),
+            own,
             case_ids: Vec::new(),
             entries: Arc::default(),
             began: Instant::now(),
@@ -91,7 +107,11 @@ impl Trial {
     /// Accounts for a selected case that the user's other settings keep from running.
     pub fn leave_out<C: Send + 'static>(&mut self, case: &RuleCase<C>, why: Stop) {
         self.scope.leave_out(case);
-        self.verdicts(case.id()).stopped(&case.rules, why);
+        if case.has_own_result() {
+            self.own.give(why.into_outcome(case.id()));
+        } else {
+            self.verdicts(case.id()).stopped(&case.rules, why);
+        }
     }
 
     /// Where the case with this id puts its verdicts.
@@ -152,7 +172,13 @@ impl Trial {
 
     /// A case that crashed or overran blocks the rules that it has not judged.
     fn account_for<C: Send + 'static>(&self, case: &RuleCase<C>, outcome: &Outcome) {
-        if outcome.status != Status::Pass {
+        if case.has_own_result() {
+            let mut result = Outcome { expected: case.purpose.clone(), ..outcome.clone() };
+            if result.status == Status::Fail {
+                (result.side, result.rerun) = (Some(self.side), Some(self.rerun(Some(case.id()))));
+            }
+            self.own.give(result);
+        } else if outcome.status != Status::Pass {
             let stop = Stop::blocked(format!("{}: {}", case.id(), outcome.detail));
             self.verdicts(case.id()).stopped(&case.rules, stop);
         }
@@ -173,7 +199,7 @@ impl Trial {
             true => record.results(rule),
             false => vec![rule.outcome(self.side, Status::Skip, "not selected")],
         });
-        let mut results: Vec<_> = results.collect();
+        let mut results: Vec<_> = results.chain(self.own.results()).collect();
         let stops = entries.iter().filter_map(|entry| entry.verdict.as_ref().err());
         let block = stops.into_iter().find(|stop| stop.kind == StopKind::Blocked);
         if let Some(stop) = block.filter(|_| !results.iter().any(|r| r.status == Status::Blocked)) {
@@ -192,6 +218,8 @@ impl Trial {
         } else if !is_blocked && run.status == Verdict::Blocked {
             run.notes.push("none of the selected rules could be put to the test".to_owned());
         }
+        self.own.qualify(&mut run, !self.scope.tests_rules);
+        run.notes.iter_mut().for_each(|note| *note = self.recorder.masked(note));
         Ok(run)
     }
 

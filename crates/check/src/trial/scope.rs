@@ -21,6 +21,9 @@ pub(super) struct Scope {
     unreported: HashSet<&'static str>,
     /// The rules of the cases that did not run.
     untried: HashSet<&'static str>,
+    has_left_out: bool,
+    /// Whether a case that gives verdicts on rules was selected.
+    pub tests_rules: bool,
 }
 
 impl Scope {
@@ -56,16 +59,18 @@ impl Scope {
             let runs =
                 (all_cases || wanted.contains(case.id()) || ids().any(|id| wanted.contains(id)))
                     && !excluded.contains(case.id())
-                    && !ids().all(|id| excluded.contains(id));
+                    && (case.has_own_result() || !ids().all(|id| excluded.contains(id)));
             if !runs {
                 self.leave_out(case);
             }
             runs
         });
+        self.tests_rules = !cases.iter().all(RuleCase::has_own_result);
         Ok(cases)
     }
 
     pub fn leave_out<C>(&mut self, case: &RuleCase<C>) {
+        self.has_left_out = true;
         self.untried.extend(case.rules.iter().map(|rule| rule.id));
     }
 
@@ -76,6 +81,6 @@ impl Scope {
     /// Whether every case ran that could have shown a breach of this rule.
     pub fn tried(&self, id: &str) -> bool {
         let is_watched = Requirement::find(id).is_some_and(|rule| rule.tested.is_watched());
-        if is_watched { self.untried.is_empty() } else { !self.untried.contains(id) }
+        if is_watched { !self.has_left_out } else { !self.untried.contains(id) }
     }
 }

@@ -1,6 +1,7 @@
 //! The official JSON Schema, as a table of methods and a validator for each of their messages.
 
 mod strict;
+pub mod vocabulary;
 
 use std::collections::HashMap;
 use std::fmt;

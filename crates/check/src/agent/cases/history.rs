@@ -1,9 +1,6 @@
 //! Loading and resuming a session that has a past.
 
-use std::time::Duration;
-
 use interop_engine::{CaseResult, Stop, StopKind, Watch};
-use interop_wire::Transport;
 use serde_json::Value;
 
 use super::excused;
@@ -11,9 +8,6 @@ use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::subject::token;
 use crate::agent::turn::update_of;
-
-/// How long a replay may trail its answer and still count as late, not as missing.
-const LATE_REPLAY: Duration = Duration::from_secs(1);
 
 /// One turn of a session's past.
 struct Past {
@@ -97,9 +91,7 @@ async fn is_replayed(
     session: &Session,
     past: &[Past],
 ) -> CaseResult {
-    // Over HTTP the replay has a stream of its own, which may be slower.
-    let is_http = cx.subject.transport() == Transport::Http;
-    let wait = if is_http { cx.subject.options.timeout } else { LATE_REPLAY };
+    let wait = cx.subject.replay_lag();
     for (number, turn) in (1..).zip(past) {
         let mut typed = String::new();
         let parts = [("user_message_chunk", "prompt"), ("agent_message_chunk", "answer")];

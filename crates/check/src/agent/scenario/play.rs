@@ -1,0 +1,131 @@
+//! Leads an agent through a scenario: its connections and sessions, and a prompt in each turn.
+
+use std::path::Path;
+use std::time::Duration;
+
+use interop_engine::{Stop, StopKind, Watch};
+use interop_input::Place;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::format::{Opening, Turn};
+use super::prompt::Prompt;
+use super::{Scenario, at, calls, verify};
+use crate::agent::client::{Client, Session};
+use crate::agent::context::Context;
+use crate::agent::files;
+
+pub async fn scenario(scenario: &Scenario, cx: &Context) -> Result<(), Stop> {
+    let mut play = Play { scenario, cx, client: connect(scenario, cx, false).await? };
+    let mut current = None;
+    for (index, turn) in scenario.file.turns.iter().enumerate() {
+        let place = scenario.root.key("turns").index(index);
+        let session = play.open(turn, current, &place).await?;
+        let limit = scenario.turn_limit(cx.subject.settings.turn_timeout);
+        Prompt::new(&play.client, &session, turn, &place).play(limit).await?;
+        current = Some(session);
+    }
+    Ok(())
+}
+
+/// The values of a turn's variables.
+pub fn scope(session: &Session) -> Value {
+    json!({"cwd": session.cwd, "sessionId": session.id})
+}
+
+async fn connect(scenario: &Scenario, cx: &Context, is_fresh: bool) -> Result<Client, Stop> {
+    match &scenario.file.client_capabilities {
+        Some(capabilities) => {
+            let client = cx.untouched(capabilities.clone().into(), None).await?;
+            client.greet().await.map(|_| client)
+        }
+        None if is_fresh => cx.new_client().await,
+        None => cx.client().await,
+    }
+}
+
+struct Play<'a> {
+    scenario: &'a Scenario,
+    cx: &'a Context,
+    client: Client,
+}
+
+impl Play<'_> {
+    /// The session that a turn is played in.
+    async fn open(
+        &mut self,
+        turn: &Turn,
+        earlier: Option<Session>,
+        place: &Place,
+    ) -> Result<Session, Stop> {
+        let here = |stop| at(&place.key("session"), stop);
+        if let Some(earlier) = earlier.as_ref().filter(|_| turn.reconnect) {
+            self.reconnect(earlier).await.map_err(here)?;
+        }
+        let (method, session) = match (turn.session, earlier) {
+            (None, Some(session)) => return Ok(session),
+            (Some(Opening::Load), Some(session)) => ("session/load", session),
+            (Some(Opening::Resume), Some(session)) => ("session/resume", session),
+            _ => return self.new_session().await.map_err(here),
+        };
+        let mut reopened = self.reopen(method, &session).await;
+        // An agent need not reopen a session on the connection that has it open.
+        if !turn.reconnect && reopened.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
+            self.reconnect(&session).await.map_err(here)?;
+            reopened = self.reopen(method, &session).await;
+        }
+        self.replay(turn, &session, reopened.map_err(here)?, &place.key("replay")).await?;
+        Ok(session)
+    }
+
+    async fn new_session(&self) -> Result<Session, Stop> {
+        let cwd = self.cx.subject.new_cwd()?;
+        for (path, text) in &self.scenario.file.files {
+            let file = json!({"path": Path::new(&cwd).join(path), "content": text});
+            files::write(Path::new(&cwd), &file).map_err(|error| {
+                Stop::blocked(format!("cannot write {path}: {}", error.0["message"]))
+            })?;
+        }
+        self.client.session_with(json!({"cwd": cwd})).await
+    }
+
+    async fn reconnect(&mut self, session: &Session) -> Result<(), Stop> {
+        self.client.forget(&session.id);
+        self.client.tidy().await;
+        self.client.hang_up().await;
+        self.client = connect(self.scenario, self.cx, true).await?;
+        self.client.keep(&session.id);
+        Ok(())
+    }
+
+    /// Takes a session up again. The watch has all that came since.
+    async fn reopen(&self, method: &str, session: &Session) -> Result<Watch, Stop> {
+        let watch = self.client.peer.watch();
+        self.client.succeeds(method, session.again(Value::Null)).await?;
+        self.client.settle().await?;
+        Ok(watch)
+    }
+
+    async fn replay(
+        &self,
+        turn: &Turn,
+        session: &Session,
+        mut watch: Watch,
+        place: &Place,
+    ) -> Result<(), Stop> {
+        let deadline = Instant::now() + self.cx.subject.replay_lag();
+        let mut messages = Vec::new();
+        loop {
+            messages.extend(watch.drain());
+            let seen = calls(&messages, &session.id);
+            let Err(stop) = verify(&turn.replay, place, &seen, &scope(session)) else {
+                return Ok(());
+            };
+            let left = deadline.saturating_duration_since(Instant::now());
+            match watch.any_within(left, |_| true).await.filter(|_| left > Duration::ZERO) {
+                Some(late) => messages.push(late),
+                None => return Err(stop),
+            }
+        }
+    }
+}

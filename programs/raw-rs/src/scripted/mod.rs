@@ -1,0 +1,154 @@
+//! A mock agent that plays a user's script, for the authors of clients.
+
+mod format;
+mod play;
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Seen};
+use interop_wire::{Connection, Recorder, ServerOptions, Transport};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use self::format::Script;
+use self::play::Play;
+use crate::meet;
+
+const PROMPT: &str = "session/prompt";
+/// A person may be operating the client, and take any time over a question.
+const PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The JSON Schema of an agent script.
+pub fn schema() -> Value {
+    interop_input::schema_of::<Script>()
+}
+
+/// Plays the script in this file until the input ends, on stdio, or for ever. The recording
+/// begins only once the script has been read.
+pub async fn run(
+    file: &Path,
+    transport: Transport,
+    port: u16,
+    recorder: impl FnOnce() -> io::Result<Recorder>,
+) -> anyhow::Result<()> {
+    let agent = Arc::new(Agent { script: Script::read(file)?, sessions: Mutex::default() });
+    let options = ServerOptions { recorder: recorder()?, ..ServerOptions::default() };
+    meet::serve(transport, port, options, |connection| Arc::clone(&agent).serve(connection)).await
+}
+
+/// What all connections share.
+struct Agent {
+    script: Script,
+    sessions: Mutex<Sessions>,
+}
+
+#[derive(Default)]
+struct Sessions {
+    /// How many ids have been given out.
+    count: u64,
+    by_id: HashMap<String, Session>,
+}
+
+#[derive(Default)]
+struct Session {
+    cwd: Value,
+    /// Changes with each `session/cancel`.
+    cancelled: watch::Sender<()>,
+}
+
+impl Agent {
+    async fn serve(self: Arc<Self>, connection: Connection) {
+        let spent = Mutex::new(HashSet::new());
+        let handler = Handler::new(move |peer, call: Arc<Message>| {
+            let reply = self.reply_to(&call, &mut lock(&spent));
+            Arc::clone(&self).answer(peer, call, reply)
+        });
+        let peer = Peer::new(connection, PeerOptions { timeout: PATIENCE, handler, first_id: 1 });
+        peer.served().await;
+        let _ = peer.within(PeerOptions::default().timeout).close().await;
+    }
+
+    /// The index of the reply for a call. `spent` has those that may not be played again.
+    fn reply_to(&self, call: &Message, spent: &mut HashSet<usize>) -> Option<usize> {
+        let (kind, prompt) = (call.method()?, prompt_text(call));
+        let seen = Seen { message: call, kind, body: &call["params"], piece: prompt.as_deref() };
+        let mut replies = self.script.replies.iter().enumerate();
+        let found = replies.find(|(index, it)| it.when.fits(&seen) && !spent.contains(index));
+        let (index, reply) = found?;
+        spent.extend(reply.once.then_some(index));
+        Some(index)
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        peer: Peer,
+        call: Arc<Message>,
+        reply: Option<usize>,
+    ) -> Answer {
+        let (method, params) = (call.method()?, &call["params"]);
+        let (session, cwd, cancelled) = self.session_of(method, params);
+        let usual = match method {
+            "initialize" => Some(json!({
+                "protocolVersion": 1,
+                "agentCapabilities": self.script.agent_capabilities,
+                "agentInfo": {"name": "acp-run-script", "version": env!("CARGO_PKG_VERSION")},
+            })),
+            "session/new" => Some(json!({"sessionId": session})),
+            _ => None,
+        };
+        let Some(reply) = reply else {
+            return Some(usual.ok_or_else(|| match method {
+                PROMPT => RpcError::new(RpcError::INTERNAL, "The script has no reply to this"),
+                _ => RpcError::method_not_found(),
+            }));
+        };
+        let ended = if method == PROMPT { json!({"stopReason": "end_turn"}) } else { json!({}) };
+        let scope = json!({
+            "id": call["id"].to_string(),
+            "params": params,
+            "sessionId": session,
+            "cwd": cwd,
+            "prompt": prompt_text(&call).unwrap_or_default(),
+            "answers": [],
+        });
+        let play = Play::new(&peer, &call, scope, cancelled);
+        play.reply(&self.script.replies[reply], usual.unwrap_or(ended)).await
+    }
+
+    /// The id and folder of the session that a call is about, and word of its cancellation.
+    fn session_of(
+        &self,
+        method: &str,
+        params: &Value,
+    ) -> (Option<String>, Value, watch::Receiver<()>) {
+        let sessions = &mut *lock(&self.sessions);
+        let id = if method == "session/new" {
+            sessions.count += 1;
+            Some(format!("session-{}", sessions.count))
+        } else {
+            params["sessionId"].as_str().map(str::to_owned)
+        };
+        let session = sessions.by_id.entry(id.clone().unwrap_or_default()).or_default();
+        if let Some(cwd) = params.get("cwd") {
+            session.cwd = cwd.clone();
+        }
+        if method == "session/cancel" {
+            session.cancelled.send_replace(());
+        }
+        (id, session.cwd.clone(), session.cancelled.subscribe())
+    }
+}
+
+/// The text blocks of a prompt, one to a line.
+fn prompt_text(call: &Message) -> Option<String> {
+    let blocks = call["params"]["prompt"].as_array()?.iter();
+    Some(blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
