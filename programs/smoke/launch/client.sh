@@ -8,7 +8,7 @@ shift
 # shellcheck source=programs/common.sh
 . "$(dirname "$0")/../../common.sh" smoke "$agent"
 require_build
-acp_run=$(command -v "${ACP_RUN:-acp-run}")
+acp_run=$(realpath "$(command -v "${ACP_RUN:-acp-run}")")
 
 modules=$BUILD/node_modules
 case $agent in
