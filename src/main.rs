@@ -35,6 +35,8 @@ enum Command {
     Load(commands::load::Args),
     /// Time one agent, or compare several
     Bench(commands::bench::Args),
+    /// Merge JSON reports, compare them, and render them
+    Report(commands::report::Args),
     /// Show a requirement or step: the rule, its source, and how it is tested
     Explain(commands::explain::Args),
     /// List the matrix cells, write them as config files, or check written ones
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Some(Command::Lint(args)) => commands::lint::run(args),
         Some(Command::Load(args)) => commands::load::run(args),
         Some(Command::Bench(args)) => commands::bench::run(args),
+        Some(Command::Report(args)) => commands::report::run(args),
         Some(Command::Explain(args)) => commands::explain::run(args),
         Some(Command::Generate(args)) => commands::generate::run(args),
         Some(Command::Agent(args)) => commands::agent::run(args),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use interop_judge::{Monitor, Schema, View};
-use interop_report::{Outputs, Report, Run, Verdict, print_findings};
+use interop_report::{Minutes, Outputs, Report, Run, Verdict, print_findings};
 use interop_transcript::{Reader, Side};
 
 #[derive(Debug, clap::Args)]
@@ -87,8 +87,11 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> anyhow::Result<R
     let began = Instant::now();
     let mut monitor = Monitor::new(schema.clone(), []);
     let mut reader = Reader::open(file)?;
+    let mut minutes = Minutes::default();
     for event in &mut reader {
-        monitor.observe(&event?);
+        let event = event?;
+        monitor.observe(&event);
+        minutes.note(&event);
     }
     let judgement = monitor.finish();
     let seconds = began.elapsed().as_secs_f64();
@@ -96,6 +99,7 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> anyhow::Result<R
     if reader.was_cut_off() {
         run.notes.push("the recording ends in the middle of a line, which was left out".to_owned());
     }
+    run.conversation = minutes.opening_and_around(&run.results);
     run.transcripts.push(file.to_owned());
     run.rerun = Some(judging.rerun(file));
     Ok(run)

@@ -11,5 +11,6 @@ pub mod live;
 pub mod load;
 pub mod mock_model;
 pub mod raw;
+pub mod report;
 pub mod suite;
 pub mod tap;

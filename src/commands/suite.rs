@@ -10,7 +10,7 @@ use interop_check::Auth;
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_report::{Outcome, Outputs, printable};
 use interop_runner::{Error, Selection, Settings, Stage, Suite};
-use interop_transcript::{Declaration, Reader};
+use interop_transcript::{Declaration, read_as_one};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -193,20 +193,10 @@ fn default_jobs() -> u32 {
     thread::available_parallelism().map_or(2, |cpus| 2 * cpus.get().min(8) as u32)
 }
 
-/// Judges the files of one cell as one transcript, in which the connections are numbered on.
+/// Judges the files of one cell as one transcript.
 fn judge(files: &[PathBuf], breaks: &[Declaration]) -> Result<Vec<Outcome>, String> {
     let mut monitor = Monitor::new(Schema::default(), breaks.iter().cloned());
-    let mut last_conn = 0;
-    for file in files {
-        let unreadable = |error| format!("{}: {error}", file.display());
-        let earlier = last_conn;
-        for event in Reader::open(file).map_err(unreadable)? {
-            let mut event = event.map_err(unreadable)?;
-            event.conn += earlier;
-            last_conn = last_conn.max(event.conn);
-            monitor.observe(&event);
-        }
-    }
+    read_as_one(files, |event, _| monitor.observe(event))?;
     let judgement = monitor.finish();
     if judgement.frames == 0 {
         return Err("no frame was recorded, so the wire could not be judged".to_owned());

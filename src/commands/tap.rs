@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::Context;
 use interop_check::Tap;
 use interop_process::{Heir, block_on, interrupted, raise_file_limit};
-use interop_report::{Outputs, Report, Run, Verdict, write_findings};
+use interop_report::{Minutes, Outputs, Report, Run, Verdict, write_findings};
 use interop_wire::{ClientOptions, Endpoint, Proxy, pass_stdio};
 
 use super::lint::{Judging, lint};
@@ -92,6 +92,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let (name, seconds) = (transcript.display().to_string(), began.elapsed().as_secs_f64());
             let mut run = judgement.run(name, seconds, args.judging.view());
             run.transcripts.push(transcript.clone());
+            if args.outputs.keep_conversation() && transcript.is_file() {
+                run.conversation = Minutes::of(&run.transcripts).opening_and_around(&run.results);
+            }
             run.rerun = Some(args.judging.rerun(&transcript));
             verdict = report(&args, &transcript, run)?;
         }

@@ -9,6 +9,7 @@ mod load;
 mod mock_model;
 mod raw;
 mod reference;
+mod report;
 mod runner;
 mod scenario_files;
 mod support;

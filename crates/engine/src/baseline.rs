@@ -101,7 +101,7 @@ impl Baseline {
                 "stale baseline entry: this no longer fails{place}; \
                  remove the entry, or mark it \"intermittent\": true"
             );
-            results.push(Outcome::new(&entry.id, Status::Fail, detail));
+            results.push(Outcome { stale: true, ..Outcome::new(&entry.id, Status::Fail, detail) });
         }
     }
 }

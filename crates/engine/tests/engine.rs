@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use interop_engine::{Case, Handler, Peer, PeerOptions, Schedule, Selection, Stop, StopKind};
+use interop_engine::{
+    Baseline, Case, Handler, Peer, PeerOptions, Schedule, Selection, Stop, StopKind,
+};
 use interop_report::Status;
 use interop_wire::{Connection, Recorder, Side, over_streams};
 use serde_json::{Value, json};
@@ -122,4 +124,13 @@ fn a_selection_takes_globs_and_refuses_a_typo() {
     };
     assert_eq!(pick("fs.*", "*.write").unwrap(), ["fs.read"]);
     assert!(pick("fs.*", "term.rum").unwrap_err().to_string().contains("did you mean `term.run`"));
+}
+
+/// The file has every field of format 1. Later versions must still open it.
+#[test]
+fn a_baseline_of_format_1_is_read_whole() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/baseline-1.json");
+    let baseline = Baseline::read(file.as_ref(), &["schema.2", "cancel.1"]).unwrap();
+    let written = serde_json::to_string_pretty(&baseline).unwrap() + "\n";
+    assert_eq!(written, include_str!("baseline-1.json"));
 }

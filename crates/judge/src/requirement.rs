@@ -154,6 +154,8 @@ impl Requirement {
             side: Some(side),
             rule: Some(self.id.to_owned()),
             level: Some(self.level.to_string()),
+            area: Some(self.area.to_owned()),
+            statement: Some(self.text.to_owned()),
             spec: Some(self.spec.clone()),
             ..Outcome::new(self.id, status, detail)
         }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::{Style, measure_text_width};
 
-use crate::{Evidence, Outcome, Run, Status, Verdict, printable};
+use crate::{Evidence, Outcome, Run, Status, printable};
 
 /// How many columns of a frame are shown before its mark, and in all.
 const LEAD_CHARS: usize = 36;
@@ -100,28 +100,11 @@ impl Page<'_> {
     }
 
     fn summary(&mut self, run: &Run) -> io::Result<()> {
-        let counts: Vec<_> = [
-            (Status::Fail, "failed"),
-            (Status::Warn, "warned"),
-            (Status::Xfail, "failed as expected"),
-            (Status::Note, "noted"),
-            (Status::Pass, "held"),
-            (Status::Skip, "skipped"),
-            (Status::Unexercised, "unexercised"),
-            (Status::Blocked, "blocked"),
-        ]
-        .into_iter()
-        .filter(|&(status, _)| run.count(status) > 0)
-        .map(|(status, word)| format!("{} {word}", run.count(status)))
-        .collect();
-        if !counts.is_empty() {
-            writeln!(self.out, "{}", counts.join(", "))?;
+        let tally = run.tally();
+        if !tally.is_empty() {
+            writeln!(self.out, "{tally}")?;
         }
-        let verdict = self.label(match run.status {
-            Verdict::Pass => Status::Pass,
-            Verdict::Fail => Status::Fail,
-            Verdict::Blocked => Status::Blocked,
-        });
+        let verdict = self.label(run.status.into());
         writeln!(self.out, "{verdict} {}", printable(&run.name))
     }
 
@@ -142,10 +125,7 @@ impl Page<'_> {
 
 /// What fits on a line of a frame's text before, in and after its mark.
 fn window(frame: &Evidence) -> [String; 3] {
-    let text = frame.text.as_str();
-    // The mark may come from a stored report, so it is not trusted to lie on the text.
-    let (start, end) = frame.mark.filter(|&(a, b)| text.get(a..b).is_some()).unwrap_or((0, 0));
-    let [before, marked, after] = [&text[..start], &text[start..end], &text[end..]].map(printable);
+    let [before, marked, after] = frame.parts().map(printable);
     let length = |part: &str| part.chars().count();
     let lead = LEAD_CHARS.max(FRAME_CHARS.saturating_sub(length(&marked) + length(&after)));
     let before = match length(&before).saturating_sub(lead) {

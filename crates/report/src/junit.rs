@@ -10,7 +10,9 @@ use crate::{Outcome, Report, Run, Status, printable};
 pub(crate) fn render(report: &Report) -> io::Result<String> {
     let mut junit = quick_junit::Report::new("acp-run");
     junit.add_test_suites(report.runs.iter().map(suite));
-    junit.to_string().map_err(io::Error::other)
+    let xml = junit.to_string().map_err(io::Error::other)?;
+    // Jenkins's schema allows this count on a suite, but not on the root.
+    Ok(xml.replacen(&format!(r#" skipped="{}""#, junit.skipped), "", 1))
 }
 
 fn suite(run: &Run) -> TestSuite {

@@ -3,15 +3,25 @@
 //! Every command that judges something builds a [`Report`] of [`Run`]s, each a list of
 //! [`Outcome`]s. Renderers read only this model, so a new format touches no other crate.
 
+mod changes;
+mod conversation;
 mod findings;
+mod html;
 mod junit;
+mod markdown;
+mod matrix;
 mod measurement;
+mod merge;
 mod model;
 mod outputs;
 mod tables;
 mod text;
+mod wording;
 
+pub use changes::{Change, Changes};
+pub use conversation::{Line, Minutes};
 pub use findings::{print_findings, write_findings, write_outcome};
+pub use markdown::markdown;
 pub use measurement::{Bucket, Distribution, Measurement, Second};
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
 pub use outputs::{OutputError, Outputs};

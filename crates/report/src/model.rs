@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use interop_transcript::{Side, Transport};
 use serde::{Deserialize, Serialize};
 
-use crate::Measurement;
+use crate::{Line, Measurement};
 
 /// The version of the stored format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -101,6 +101,9 @@ pub struct Run {
     pub measurements: Vec<Measurement>,
     /// Its steps, probes and requirements.
     pub results: Vec<Outcome>,
+    /// What its page shows of the transcripts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conversation: Vec<Line>,
 }
 
 impl Run {
@@ -135,6 +138,9 @@ pub struct Cell {
 pub struct Peer {
     /// Such as `typescript-sdk`.
     pub name: String,
+    /// The id that cells know it by, if they do.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub language: String,
     /// The version that ran.
     pub version: String,
     /// Where our code stood in for the SDK's, so that a pass does not credit the SDK with it.
@@ -161,6 +167,12 @@ pub struct Outcome {
     /// How binding that requirement is, such as `MUST`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
+    /// The part of the protocol that the requirement belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub area: Option<String>,
+    /// What the requirement says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statement: Option<String>,
     /// What should have happened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
@@ -176,6 +188,9 @@ pub struct Outcome {
     /// Why an expectation or baseline accepts this failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// It fails only because a failure was expected, and did not happen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
     /// The frames that show it, in transcript order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub frames: Vec<Evidence>,
@@ -248,4 +263,14 @@ pub struct Evidence {
     /// The offending bytes of `text`, as start and end. Absent on a frame quoted for context.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark: Option<(usize, usize)>,
+}
+
+impl Evidence {
+    /// Its text before, in and after the mark.
+    pub(crate) fn parts(&self) -> [&str; 3] {
+        let text = self.text.as_str();
+        // The mark may come from a stored report, so it is not trusted to lie on the text.
+        let (start, end) = self.mark.filter(|&(a, b)| text.get(a..b).is_some()).unwrap_or((0, 0));
+        [&text[..start], &text[start..end], &text[end..]]
+    }
 }

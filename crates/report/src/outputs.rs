@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Report, junit, tables};
+use crate::{Changes, Report, html, junit, markdown, tables};
 
-type Render = fn(&Report) -> io::Result<String>;
+type Render = fn(&Report, Option<&Changes>) -> io::Result<String>;
 
 /// Where the reports go. Call [`check`](Self::check) before the work and [`write`](Self::write)
 /// after it.
@@ -19,6 +19,12 @@ pub struct Outputs {
     /// Write the results to FILE as JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,
+    /// Write the results to FILE as one self-contained web page
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub html: Option<PathBuf>,
+    /// Where the summary goes as Markdown. `report` has a flag for it.
+    #[arg(skip)]
+    pub markdown: Option<PathBuf>,
     /// Where the measurements go as CSV. The commands that measure have a flag for it.
     #[arg(skip)]
     pub csv: Option<PathBuf>,
@@ -62,9 +68,23 @@ impl Outputs {
         })
     }
 
+    /// Whether a format was asked for that keeps a run's conversation.
+    pub fn keep_conversation(&self) -> bool {
+        self.report_json.is_some() || self.html.is_some()
+    }
+
     /// Writes the report in every format that was asked for.
     pub fn write(&self, report: &Report) -> Result<(), OutputError> {
-        self.each(|path, render| match fs::write(path, render(report)?) {
+        self.write_compared(report, None)
+    }
+
+    /// Like [`write`](Self::write), with the changes in the formats that people read.
+    pub fn write_compared(
+        &self,
+        report: &Report,
+        changes: Option<&Changes>,
+    ) -> Result<(), OutputError> {
+        self.each(|path, render| match fs::write(path, render(report, changes)?) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             outcome => outcome,
         })
@@ -74,8 +94,13 @@ impl Outputs {
         &self,
         mut action: impl FnMut(&Path, Render) -> io::Result<()>,
     ) -> Result<(), OutputError> {
-        let formats: [(_, Render); _] =
-            [(&self.report_json, json), (&self.junit, junit::render), (&self.csv, tables::csv)];
+        let formats: [(_, Render); _] = [
+            (&self.report_json, |report, _| json(report)),
+            (&self.junit, |report, _| junit::render(report)),
+            (&self.csv, |report, _| tables::csv(report)),
+            (&self.markdown, |report, changes| Ok(markdown(report, changes))),
+            (&self.html, html::render),
+        ];
         for (path, render) in formats {
             if let Some(path) = path {
                 action(path, render).map_err(|cause| OutputError { path: path.clone(), cause })?;
@@ -95,7 +120,11 @@ mod tests {
     use crate::{Outcome, Run, Status};
 
     fn outputs(json: &Path, junit: &Path) -> Outputs {
-        Outputs { report_json: Some(json.to_owned()), junit: Some(junit.to_owned()), csv: None }
+        Outputs {
+            report_json: Some(json.to_owned()),
+            junit: Some(junit.to_owned()),
+            ..Outputs::default()
+        }
     }
 
     #[test]

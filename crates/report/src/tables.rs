@@ -11,11 +11,11 @@ const PLOT_ROWS: usize = 12;
 const PLOT_WIDTH: u64 = 40;
 const MIB: f64 = 1024.0 * 1024.0;
 
-/// One measurement in full, with a plot of its turns' durations.
-pub fn measurement_text(measured: &Measurement) -> String {
+/// A line on a measurement's rates, and one on its costs.
+pub(crate) fn headline(measured: &Measurement) -> [String; 2] {
     let Measurement { clients, prompts, seconds, .. } = measured;
-    let mut text = format!(
-        "{clients} clients, {prompts} prompts in {seconds:.2} s: {} prompts/s, {} updates/s, {} MiB/s\n",
+    let rates = format!(
+        "{clients} clients, {prompts} prompts in {seconds:.2} s: {} prompts/s, {} updates/s, {} MiB/s",
         number(measured.prompts_per_second),
         number(measured.updates_per_second),
         number(measured.bytes_per_second / MIB),
@@ -27,7 +27,12 @@ pub fn measurement_text(measured: &Measurement) -> String {
             .generator_cpu_us_per_prompt
             .map(|us| format!("generator {} of CPU a prompt", time(us))),
     ];
-    let _ = writeln!(text, "{}", costs.into_iter().flatten().collect::<Vec<_>>().join(", "));
+    [rates, costs.into_iter().flatten().collect::<Vec<_>>().join(", ")]
+}
+
+/// One measurement in full, with a plot of its turns' durations.
+pub fn measurement_text(measured: &Measurement) -> String {
+    let mut text = headline(measured).join("\n") + "\n";
     let mut rows = vec![["", "min", "p50", "p95", "p99", "max"].map(String::from).to_vec()];
     for (name, spread) in distributions(measured) {
         rows.extend(spread.map(|spread| {
@@ -122,7 +127,7 @@ fn inert(text: &str) -> String {
     format!("{quote}{}", printable(text))
 }
 
-fn distributions(measured: &Measurement) -> [(&str, Option<&Distribution>); 3] {
+pub(crate) fn distributions(measured: &Measurement) -> [(&str, Option<&Distribution>); 3] {
     [
         ("startup", measured.startup.as_ref()),
         ("first_update", measured.first_update.as_ref()),
@@ -130,7 +135,7 @@ fn distributions(measured: &Measurement) -> [(&str, Option<&Distribution>); 3] {
     ]
 }
 
-fn percentiles(spread: &Distribution) -> [u64; 5] {
+pub(crate) fn percentiles(spread: &Distribution) -> [u64; 5] {
     [spread.min_us, spread.p50_us, spread.p95_us, spread.p99_us, spread.max_us]
 }
 
@@ -160,7 +165,7 @@ fn table(rows: &[Vec<String>], names: usize) -> String {
     rows.iter().map(line).collect()
 }
 
-fn time(microseconds: f64) -> String {
+pub(crate) fn time(microseconds: f64) -> String {
     match microseconds {
         ..1e3 => format!("{} µs", number(microseconds)),
         ..1e6 => format!("{} ms", number(microseconds / 1e3)),
@@ -169,7 +174,7 @@ fn time(microseconds: f64) -> String {
 }
 
 /// About three digits, or all that come before the point.
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     let decimals = match value {
         _ if value.fract() == 0.0 => 0,
         ..10.0 => 2,

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,14 @@ const MAX_LINE_BYTES: u64 = 6 * MAX_FRAME_BYTES as u64 + 1024 * 1024;
 struct Header {
     format: u32,
     kind: String,
+    /// Microseconds since 1970, so that events can be set beside what a process printed.
+    #[serde(default)]
+    began_us: u64,
+}
+
+/// The time of day as a transcript's header has it: microseconds since 1970.
+pub fn now_us() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
 }
 
 /// Writes each event to a file at once, so that a killed process leaves all but its last line.
@@ -64,7 +73,10 @@ impl FileSink {
             fs::create_dir_all(folder)?;
         }
         let mut file = open(path)?;
-        write_line(&mut file, &Header { format: FORMAT, kind: KIND.to_owned() })?;
+        write_line(
+            &mut file,
+            &Header { format: FORMAT, kind: KIND.to_owned(), began_us: now_us() },
+        )?;
         Ok(Self { path: path.to_owned(), file: Some(file) })
     }
 }
@@ -114,6 +126,7 @@ pub struct Reader<R> {
     buffer: Vec<u8>,
     line: u64,
     cut_off: bool,
+    began_us: u64,
 }
 
 impl Reader<BufReader<File>> {
@@ -126,10 +139,12 @@ impl Reader<BufReader<File>> {
 impl<R: BufRead> Reader<R> {
     /// Checks the header of a transcript.
     pub fn new(input: R) -> Result<Self, ReadError> {
-        let mut reader = Self { input, buffer: Vec::new(), line: 0, cut_off: false };
+        let mut reader = Self { input, buffer: Vec::new(), line: 0, cut_off: false, began_us: 0 };
         reader.next_line()?;
         match serde_json::from_slice::<Header>(&reader.buffer) {
-            Ok(header) if header.kind == KIND && header.format <= FORMAT => Ok(reader),
+            Ok(header) if header.kind == KIND && header.format <= FORMAT => {
+                Ok(Self { began_us: header.began_us, ..reader })
+            }
             Ok(header) if header.kind == KIND => Err(ReadError::Newer(header.format)),
             _ => Err(ReadError::NoHeader),
         }
@@ -182,4 +197,22 @@ impl<R: BufRead> Iterator for Reader<R> {
             }
         }
     }
+}
+
+/// Reads several files as one transcript, in which the connections are numbered on. With each event
+/// comes the time at which its file began, or 0 if the file does not say. The error names the file.
+pub fn read_as_one(files: &[PathBuf], mut visit: impl FnMut(&Event, u64)) -> Result<(), String> {
+    let mut last_conn = 0;
+    for file in files {
+        let unreadable = |error| format!("{}: {error}", file.display());
+        let reader = Reader::open(file).map_err(unreadable)?;
+        let (earlier, began_us) = (last_conn, reader.began_us);
+        for event in reader {
+            let mut event = event.map_err(unreadable)?;
+            event.conn += earlier;
+            last_conn = last_conn.max(event.conn);
+            visit(&event, began_us);
+        }
+    }
+    Ok(())
 }

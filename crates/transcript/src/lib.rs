@@ -14,7 +14,7 @@ pub use event::{
     Declaration, Event, Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport,
     Vantage, What,
 };
-pub use file::{FORMAT, FileSink, ReadError, Reader};
+pub use file::{FORMAT, FileSink, ReadError, Reader, now_us, read_as_one};
 pub use mask::{Masker, is_key_like};
 pub use payload::Payload;
 pub use recorder::{ConnectionLog, Recorder, Sink};

@@ -196,13 +196,14 @@ impl Scenario {
             command: cell.script(role, "build"),
             env: cell.build_env(role),
         });
-        let sdks = roles.map(|role| cell.language(role)).filter_map(|language| {
+        let sdks = roles.filter_map(|role| {
+            let language = cell.language(role);
             let sdk = language.sdk.as_ref()?;
-            let caveats = language.caveats.clone();
             Some(interop_report::Peer {
                 name: sdk.name.clone(),
+                language: cell.language_id(role).to_owned(),
                 version: sdk.version.clone(),
-                caveats,
+                caveats: language.caveats.clone(),
             })
         });
         let languages = [Side::Client, Side::Agent].map(|role| cell.language_id(role));

@@ -8,9 +8,6 @@ use super::play::Played;
 use crate::Scenario;
 use crate::config::{Assertions, Check, ExpectedFailure, each};
 
-/// The detail of an expectation whose fault did not show.
-pub const OUT_OF_DATE: &str = "expected to fail, but passed: the expectation is out of date";
-
 /// What the assertions will ask of this process's output.
 pub fn needles<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterator<Item = Needle> {
     let texts = [&assertions.required_output, &assertions.forbidden_output, &assertions.report];
@@ -178,7 +175,8 @@ impl ExpectedFailure {
 
     /// The failure of an expectation whose fault did not show.
     pub(super) fn stale(&self, result: Outcome) -> Outcome {
-        self.explain(Outcome { status: Status::Fail, detail: OUT_OF_DATE.to_owned(), ..result })
+        let detail = "expected to fail, but passed: the expectation is out of date".to_owned();
+        self.explain(Outcome { status: Status::Fail, stale: true, detail, ..result })
     }
 }
 

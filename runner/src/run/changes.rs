@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 use interop_report::{Outcome, Status, printable};
 
 use super::Finished;
-use super::assertions::OUT_OF_DATE;
 
 pub const FIXED: &str = "fixed";
 pub const NEW: &str = "new";
@@ -21,13 +20,12 @@ impl Changes {
     pub fn settle(results: &mut [Outcome], fixable: &[String]) -> Self {
         let (mut fixed, mut new) = (Vec::new(), Vec::new());
         for result in results.iter_mut().filter(|result| result.status == Status::Fail) {
-            let is_stale = result.reason.is_some() && result.detail == OUT_OF_DATE;
-            if is_stale && fixable.contains(&result.id) {
-                result.status = Status::Pass;
+            if result.stale && fixable.contains(&result.id) {
+                (result.status, result.stale) = (Status::Pass, false);
                 result.detail = "fixed: this fails on the usual version".to_owned();
                 (result.side, result.expected, result.rerun) = (None, None, None);
                 fixed.push(result.id.clone());
-            } else if !is_stale && !new.contains(&result.id) {
+            } else if !result.stale && !new.contains(&result.id) {
                 new.push(result.id.clone());
             }
         }

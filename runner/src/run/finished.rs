@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::changes::Changes;
 use super::play::Played;
 use super::replay::play_to_the_end;
-use super::{Settings, Slot, assertions, judging};
+use super::{Settings, Slot, assertions, conversation, judging};
 
 /// Something that went wrong with a process, as opposed to an assertion on its output.
 #[derive(Debug, Clone)]
@@ -100,8 +100,9 @@ impl Finished {
         }
         run.notes.extend(changes.iter().flat_map(Changes::notes));
         finished.changes = changes;
-        run.transcripts = transcripts;
         run.seconds = began.elapsed().as_secs_f64();
+        run.conversation = conversation::around(&run.results, &transcripts, &played).await;
+        run.transcripts = transcripts;
         finished.masked(slot)
     }
 

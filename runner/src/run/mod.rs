@@ -7,6 +7,7 @@ mod assertions;
 mod changes;
 mod checkout;
 mod console;
+mod conversation;
 mod finished;
 mod git;
 mod job;

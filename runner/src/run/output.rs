@@ -11,6 +11,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use interop_contract::{Figures, StepLine};
 use interop_report::shortened;
+use interop_transcript::now_us;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -46,6 +47,8 @@ pub struct Sighting {
 pub struct StepVerdicts {
     pub pass: Option<String>,
     pub fail: Option<String>,
+    /// When the first of them was read, in microseconds since 1970.
+    pub arrived_us: u64,
 }
 
 /// What a process has printed so far.
@@ -111,7 +114,7 @@ impl Seen {
         if let Some(step) = StepLine::parse(line) {
             let verdicts = self.steps.entry(step.id.to_owned()).or_insert_with(|| {
                 self.last_new_step = Some(Instant::now());
-                StepVerdicts::default()
+                StepVerdicts { arrived_us: now_us(), ..StepVerdicts::default() }
             });
             let first = if step.passed { &mut verdicts.pass } else { &mut verdicts.fail };
             first.get_or_insert_with(|| line.to_owned());

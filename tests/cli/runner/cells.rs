@@ -18,7 +18,7 @@ fn a_cell_reports_its_steps_its_place_and_its_sdks() {
     );
     assert_eq!(
         run["peers"],
-        json!([{"name": "b-sdk", "version": "1.2", "caveats": ["The host is ours."]}])
+        json!([{"name": "b-sdk", "language": "b", "version": "1.2", "caveats": ["The host is ours."]}])
     );
 }
 

@@ -15,8 +15,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use interop_engine::{Baseline, Schedule, Stop, StopKind};
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Schema};
-use interop_report::{Outcome, Run, Status, Verdict};
-use interop_transcript::{FileSink, Recorder, Side};
+use interop_report::{Minutes, Outcome, Run, Status, Verdict};
+use interop_transcript::{Event, FileSink, Recorder, Side};
 
 use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};
@@ -35,6 +35,7 @@ pub(crate) struct Trial {
     side: Side,
     invocation: Invocation,
     monitor: LiveMonitor,
+    minutes: Arc<Mutex<Minutes>>,
     baseline: Baseline,
     scope: Scope,
     own: OwnResults,
@@ -70,7 +71,10 @@ impl Trial {
             std::fs::create_dir_all(folder).map_err(CheckError::writing(folder))?;
         }
         let monitor = LiveMonitor::new(Monitor::new(schema, []));
-        let mut recorder = Recorder::new(monitor.clone());
+        let minutes = Arc::<Mutex<Minutes>>::default();
+        let noted = Arc::clone(&minutes);
+        let mut recorder =
+            Recorder::new(monitor.clone()).and(move |event: &Event| lock(&noted).note(event));
         if let Some(file) = &options.transcript {
             let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
             let files = [options.files(), own.files.clone()].concat();
@@ -86,6 +90,7 @@ impl Trial {
             side,
             invocation,
             monitor,
+            minutes,
             baseline,
             scope: Scope::default(),
             own,
@@ -245,7 +250,9 @@ impl Trial {
             result.detail = self.recorder.masked(&result.detail);
         }
         let seconds = self.began.elapsed().as_secs_f64();
+        let minutes = std::mem::take(&mut *lock(&self.minutes));
         Run {
+            conversation: minutes.opening_and_around(&results),
             transcripts: self.options.transcript.iter().cloned().collect(),
             rerun: Some(self.rerun(None)),
             ..Run::new(self.invocation.name(&self.recorder), seconds, results)

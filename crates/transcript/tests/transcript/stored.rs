@@ -15,7 +15,10 @@ fn format_1_is_read_whole_and_written_back_the_same() {
     let mut sink = FileSink::create_numbered(&path).unwrap();
     read(FORMAT_1.as_bytes()).unwrap().iter().for_each(|event| sink.accept(event));
     assert!(FileSink::create_numbered(&path).unwrap().path().ends_with("agent-2.jsonl"));
-    assert_eq!(std::fs::read_to_string(path).unwrap(), FORMAT_1);
+    let written = std::fs::read_to_string(path).unwrap();
+    let (header, events) = written.split_once('\n').unwrap();
+    assert!(header.starts_with(r#"{"format":1,"kind":"acp-transcript","began_us":"#), "{header}");
+    assert_eq!(events, FORMAT_1.split_once('\n').unwrap().1);
 }
 
 #[test]
