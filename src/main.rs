@@ -52,6 +52,8 @@ enum Command {
     MockModel(commands::mock_model::Args),
     /// Send one prompt to an agent with its real model and your credentials
     Live(commands::live::Args),
+    /// Print a completion script for a shell
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
         Some(Command::Raw(args)) => commands::raw::run(args),
         Some(Command::MockModel(args)) => commands::mock_model::run(args),
         Some(Command::Live(args)) => commands::live::run(args),
+        Some(Command::Completions(args)) => commands::completions::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

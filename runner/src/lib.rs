@@ -10,6 +10,7 @@
 mod config;
 mod error;
 mod generate;
+mod last_run;
 mod peers;
 mod plan;
 mod problems;
@@ -18,6 +19,6 @@ mod suite;
 
 pub use error::Error;
 pub use generate::{Difference, Generator};
-pub use plan::{Plan, Scenario, Selection};
+pub use plan::{Plan, Scenario, Selection, Shard};
 pub use run::{Ending, Judge, Settings, Stage, run};
 pub use suite::Suite;

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod bench;
 pub mod check;
 pub mod client;
+pub mod completions;
 pub mod explain;
 pub mod generate;
 pub mod lint;

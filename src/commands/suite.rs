@@ -1,6 +1,6 @@
 //! Run scenarios.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, thread};
@@ -8,8 +8,8 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use interop_check::Auth;
 use interop_judge::{Monitor, Requirement, Schema, View};
-use interop_report::{Outcome, Outputs, printable};
-use interop_runner::{Error, Selection, Settings, Stage, Suite};
+use interop_report::{Outcome, Outputs, Report, printable};
+use interop_runner::{Error, Scenario, Selection, Settings, Shard, Stage, Suite};
 use interop_transcript::{Declaration, read_as_one};
 
 const EXAMPLES: &str = "\
@@ -19,6 +19,8 @@ Examples:
   acp-run x-rust-go-stdio --steps fs.read    one step of one cell
   acp-run --tag go --peer go-sdk=../my-sdk   that SDK as it is in a folder, against the others
   acp-run --tag fw                           the SDKs inside web frameworks
+  acp-run --shard 2/3 --report-json 2.json   a third of the work, to merge with `acp-run report`
+  acp-run --rerun-failed --repeat 5          whether the last run's failures are flaky
   acp-run --list                             what a run with no arguments would do";
 
 #[derive(Debug, clap::Args)]
@@ -39,7 +41,13 @@ pub struct Args {
     /// Play only these steps or probes of each cell; also `seed` or `all`
     #[arg(long, value_name = "A,B", help_heading = "Selection")]
     steps: Vec<String>,
-    /// Print the selected names and run nothing
+    /// Keep only part I of N of the selection
+    #[arg(long, value_name = "I/N", help_heading = "Selection")]
+    shard: Option<Shard>,
+    /// Keep only the scenarios that failed in this suite's last run
+    #[arg(long, help_heading = "Selection")]
+    rerun_failed: bool,
+    /// Print the selected names, mark those that are blocked, and run nothing
     #[arg(long, help_heading = "Selection")]
     list: bool,
     /// Exit 0 when nothing is selected
@@ -59,6 +67,10 @@ pub struct Args {
     /// How many scenarios run at once; a JVM counts as one more [default: twice the CPUs, at most 16]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     jobs: Option<u32>,
+    /// Play each scenario N times, and report the steps that both passed and failed
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
+    #[arg(conflicts_with_all = ["prepare_only", "prepare"])]
+    repeat: Option<u8>,
     /// Judge the wire of every pair, by putting the tap between those that do not record
     #[arg(long)]
     tap: bool,
@@ -122,8 +134,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let terms = |terms: &[String]| -> Vec<String> {
         terms.iter().map(|term| term.trim().to_owned()).collect()
     };
-    let plan = suite.plan(&Selection {
-        only: [terms(&args.names), terms(&args.only)].concat(),
+    let failed = if args.rerun_failed { suite.last_failures()? } else { Vec::new() };
+    let mut only = [terms(&args.names), terms(&args.only)].concat();
+    // The default selection would leave out the opt-in scenarios among them.
+    if only.is_empty() && args.tag.is_empty() && args.shard.is_none() {
+        only.extend(failed.iter().map(|run| run.name.clone()));
+    }
+    let mut plan = suite.plan(&Selection {
+        only,
         tags: terms(&args.tag),
         exclude: terms(&args.exclude),
         steps: steps.clone(),
@@ -132,19 +150,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let unused = named.iter().filter(|name| !plan.scenarios.iter().any(|it| it.uses(name)));
     let unused: Vec<_> = unused.map(|name| format!("no selected scenario uses {name}")).collect();
     for warning in plan.warnings.iter().chain(&unused) {
-        let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
+        remark(&format!("warning: {warning}"));
     }
     let is_empty = plan.scenarios.is_empty();
     ensure!(
         !is_empty || args.allow_empty || args.list,
         "no scenario is selected; see `acp-run --list`"
     );
-    if args.list || is_empty {
-        print_lines(plan.scenarios.iter().map(|scenario| &scenario.name))?;
-        return Ok(ExitCode::SUCCESS);
+    if let Some(shard) = args.shard {
+        plan.keep_shard(shard);
+    }
+    if args.rerun_failed {
+        plan.scenarios.retain(|scenario| failed.iter().any(|run| run.name == scenario.name));
     }
 
-    args.outputs.check()?;
     let mut command = vec![env::args().next().unwrap_or_else(|| "acp-run".to_owned())];
     if args.root.root.is_some() {
         command.extend(["--root".to_owned(), suite.root().display().to_string()]);
@@ -157,6 +176,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     command.extend(auth.map(|mode| format!("--auth={mode}")));
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
+        rounds: args.repeat.unwrap_or(1),
         stage,
         skip_sdk_install: args.skip_sdk_install,
         strict: args.strict,
@@ -167,10 +187,52 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         env: Vec::from_iter(auth.map(|mode| ("SMOKE_AUTH_MODE".to_owned(), mode.to_owned()))),
         steps,
     };
+    if let Some(run) = failed.first()
+        && let Some(earlier) =
+            run.rerun.as_ref().filter(|it| **it != settings.rerun(&run.name, None))
+    {
+        remark(&format!("warning: the last run had other flags: {earlier}"));
+    }
+    if args.list {
+        list(&plan.scenarios)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    args.outputs.check()?;
+    if plan.scenarios.is_empty() {
+        remark("nothing to run");
+        args.outputs.write(&Report::new(Vec::new()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let ending =
         interop_process::block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
     args.outputs.write(&ending.report)?;
+    if stage != Stage::Prepare
+        && let Err(error) = suite.remember(ending.report, failed)
+    {
+        remark(&format!("warning: {error}"));
+    }
     Ok(if args.prepare && ending.code == 1 { 2 } else { ending.code }.into())
+}
+
+/// A pipe gets bare names, so the marks then go to standard error.
+fn list(scenarios: &[Scenario]) -> io::Result<()> {
+    let is_terminal = io::stdout().is_terminal();
+    print_lines(scenarios.iter().map(|scenario| {
+        let obstacles = scenario.obstacles();
+        if !obstacles.is_empty() {
+            let marked = format!("{}  blocked: {}", scenario.name, obstacles.join("; "));
+            if is_terminal {
+                return marked;
+            }
+            remark(&marked);
+        }
+        scenario.name.clone()
+    }))
+}
+
+fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
 fn name_and_ref(text: &str) -> Result<(String, String), &'static str> {

@@ -6,6 +6,7 @@ mod launch;
 mod load;
 mod scenario;
 mod select;
+mod shard;
 mod smoke;
 mod steps;
 
@@ -19,6 +20,7 @@ pub use launch::{AGENT_CMD, MARKER};
 pub use load::Load;
 pub use scenario::{CellPlan, ClientProbes, Judging, Scenario};
 pub use select::Selection;
+pub use shard::Shard;
 pub use steps::Steps;
 
 use crate::config::Config;

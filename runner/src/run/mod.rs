@@ -19,6 +19,7 @@ mod ports;
 mod prepare;
 mod replay;
 mod requires;
+mod rounds;
 mod samples;
 mod summary;
 
@@ -50,6 +51,8 @@ const CLOSED_PIPE: u8 = 141;
 pub struct Settings {
     /// How many light scenarios run at once.
     pub jobs: u32,
+    /// How many times each scenario is played.
+    pub rounds: u8,
     /// Whether to build, to run, or both.
     pub stage: Stage,
     /// The Java SDK around the suite is installed already.
@@ -71,7 +74,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn rerun(&self, scenario: &str, step: Option<&str>) -> String {
+    /// The shell command that runs one scenario, or one step of it, as these settings would.
+    pub fn rerun(&self, scenario: &str, step: Option<&str>) -> String {
         let steps = step.or(self.steps.as_deref()).into_iter().flat_map(|ids| ["--steps", ids]);
         shell_words::join(self.command.iter().map(String::as_str).chain([scenario]).chain(steps))
     }
@@ -122,7 +126,7 @@ pub async fn run(
     let began = Instant::now();
     // Each scenario holds its log folder open, and the servers of load runs inherit the limit.
     raise_file_limit();
-    let session = Session::new(suite, scenarios, settings)?;
+    let mut session = Session::new(suite, scenarios, settings)?;
     let work = async {
         tokio::select! {
             biased;
@@ -134,6 +138,7 @@ pub async fn run(
     };
     let interruption = until_interrupted(work).await.flatten().err();
     session.console.end_progress();
+    session.fold_rounds();
     Ok(session.conclude(began.elapsed().as_secs_f64(), interruption))
 }
 
@@ -150,17 +155,17 @@ impl<'a> Session<'a> {
             Ok::<_, Error>(logs)
         };
         let logs = claim("run-all", "prepare")?;
-        let slots = scenarios.iter().map(|scenario| {
+        let slots = (0..settings.rounds).flat_map(|_| scenarios).map(|scenario| {
             let logs = claim(&scenario.name, "tmp")?;
             let variables = scenario.variables.clone().with_logs(&logs.path);
             Ok(Slot { scenario, logs, variables, finished: OnceCell::new() })
         });
-        let slots = slots.collect::<Result<_, Error>>()?;
-        Ok(Self { suite, settings, console: Console::new(scenarios.len()), logs, slots })
+        let slots = slots.collect::<Result<Vec<_>, Error>>()?;
+        Ok(Self { suite, settings, console: Console::new(slots.len()), logs, slots })
     }
 
     async fn work(&self) {
-        let Settings { stage, jobs, .. } = self.settings;
+        let Settings { stage, rounds, .. } = self.settings;
         let mut builder = Builder::new(self);
         for slot in &self.slots {
             let mut obstacles = slot.scenario.obstacles();
@@ -174,7 +179,14 @@ impl<'a> Session<'a> {
         if *stage == Stage::Prepare {
             return;
         }
-        let waiting = self.slots.iter().filter(|slot| slot.finished.get().is_none());
+        for round in self.slots.chunks((self.slots.len() / usize::from(*rounds)).max(1)) {
+            self.play_round(round).await;
+        }
+    }
+
+    async fn play_round(&self, slots: &[Slot<'_>]) {
+        let jobs = &self.settings.jobs;
+        let waiting = slots.iter().filter(|slot| slot.finished.get().is_none());
         let (alone, together): (Vec<_>, Vec<_>) =
             waiting.partition(|slot| slot.scenario.name.starts_with("load-"));
         let free = &Semaphore::new(*jobs as usize);
@@ -194,15 +206,21 @@ impl<'a> Session<'a> {
     }
 
     fn finish(&self, slot: &Slot<'_>, finished: Finished) {
+        let details = self.record(slot, &finished);
+        self.console.finished(&finished.run, if self.slots.len() == 1 { &details } else { "" });
+        let _ = slot.finished.set(finished);
+    }
+
+    /// Writes a result to the logs, and returns its details.
+    fn record(&self, slot: &Slot<'_>, finished: &Finished) -> String {
         let run = &finished.run;
-        let details = summary::details(&finished) + &summary::failures(&finished, false);
+        let details = summary::details(finished) + &summary::failures(finished, false);
         let whole = summary::plain(&format!("{details}{}\n", summary::headline(run)));
         slot.logs.write("result.txt", &logs::result_text(run));
         self.logs.write(&format!("{}.console.log", run.name), &whole);
         let code = if finished.broke_in_setup { 2 } else { run.status.exit_code() };
         self.logs.write(&format!("{}.exit", run.name), &format!("{code}\n"));
-        self.console.finished(run, if self.slots.len() == 1 { &details } else { "" });
-        let _ = slot.finished.set(finished);
+        details
     }
 
     fn conclude(&self, seconds: f64, interruption: Option<u8>) -> Ending {
@@ -229,8 +247,8 @@ impl<'a> Session<'a> {
         };
         self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));
         // A long table must not scroll the failures away. Those of a lone scenario are already out.
-        let failures =
-            if self.slots.len() > 1 { summary::all_failures(&finished) } else { String::new() };
+        let is_lone = self.slots.len() == 1 && self.settings.rounds == 1;
+        let failures = if is_lone { String::new() } else { summary::all_failures(&finished) };
         self.console.say(&format!("\n{table}{failures}{totals}"));
 
         let is_blocked =

@@ -9,6 +9,10 @@ use interop_check::{CheckError, Options};
 use interop_report::{Outputs, Report, Run, print_findings};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  acp-run check agent -- node my-agent.js
+  acp-run check agent --url ws://127.0.0.1:8080/acp")]
 pub struct Args {
     #[command(subcommand)]
     subject: Subject,

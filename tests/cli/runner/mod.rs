@@ -10,6 +10,7 @@ mod java_suite;
 mod judging;
 mod peers;
 mod processes;
+mod scale_out;
 mod selection;
 
 use serde_json::{Value, json};
