@@ -32,10 +32,19 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// Probe an agent: the one at --url, or on stdio the shell command in AGENT_CMD
+    #[command(after_help = "\
+Examples:
+  acp-run raw client --transport ws --url ws://127.0.0.1:8080/acp")]
     Client(client::Args),
     /// Serve clients oddly, and probe each when it prompts `hello`
+    #[command(after_help = "\
+Examples:
+  acp-run raw agent --transport http --port 8080")]
     Agent(agent::Args),
     /// Print the ids of the probes that a role runs
+    #[command(after_help = "\
+Examples:
+  acp-run raw list client stdio")]
     List {
         /// The raw driver's role
         #[arg(value_parser = ["client", "agent"])]
