@@ -25,7 +25,7 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Judge any agent or client
+    /// Judge any agent, client or Animus plugin
     Check(commands::check::Args),
     /// Stand between a client and an agent; record and judge what passes
     Tap(commands::tap::Args),

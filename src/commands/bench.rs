@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
+use interop_animus::Provider;
 use interop_load::{Access, BenchOptions, MockModel, Place, Target, bench};
 use interop_process::{block_on, until_interrupted};
 use interop_report::{Report, comparison};
@@ -14,6 +15,7 @@ Examples:
   acp-run bench -- my-agent --acp
   acp-run bench --agent 'old=./old/my-agent --acp' --agent 'new=./my-agent --acp' --csv times.csv
   acp-run bench --url ws://127.0.0.1:8080/acp --stream long
+  acp-run bench --plugin -- ./my-animus-provider
 
 Every prompt to an agent with a real model costs what that model costs; --mock-model costs nothing.";
 
@@ -29,6 +31,13 @@ pub struct Args {
     /// An agent to compare, as a command line or a URL. May be repeated
     #[arg(long, value_name = "[NAME=]COMMAND or URL", value_parser = named_place)]
     agent: Vec<(Option<String>, Place)>,
+    /// The commands are Animus provider plugins; time them against the mock model programs
+    #[arg(long, conflicts_with_all = ["url", "header", "http1", "http2", "shared"])]
+    #[arg(conflicts_with_all = ["remote_cwd", "auth_method", "pid", "mock_model"])]
+    plugin: bool,
+    /// The model that a plugin is asked for
+    #[arg(long, value_name = "NAME", requires = "plugin")]
+    model: Option<String>,
     #[command(flatten)]
     options: BenchOptions,
     #[command(flatten)]
@@ -49,8 +58,16 @@ fn named_place(text: &str) -> anyhow::Result<(Option<String>, Place)> {
     Ok((label, if is_url { Place::Url(text.to_owned()) } else { Place::Command(words) }))
 }
 
+fn provider(
+    Target { label, place, access }: Target,
+    model: Option<String>,
+) -> anyhow::Result<Provider> {
+    let Place::Command(command) = place else { bail!("a plugin is a command, not a URL") };
+    Ok(Provider { label, command, env: access.env, model, timeout: access.timeout })
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { command, url, agent, options, access, mock, reports } = args;
+    let Args { command, url, agent, plugin, model, options, access, mock, reports } = args;
     let outputs = reports.checked()?;
     let command = (!command.is_empty()).then_some(Place::Command(command));
     let unnamed = url.into_iter().map(Place::Url).chain(command).map(|place| (None, place));
@@ -61,10 +78,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(access.pid.is_none() || servers == 1, "--pid needs exactly one URL");
 
     let timing = async {
+        if plugin {
+            let providers = targets.into_iter().map(|target| provider(target, model.clone()));
+            return anyhow::Ok(bench(&providers.collect::<Result<Vec<_>, _>>()?, &options).await?);
+        }
         for target in &mut targets {
             mock.attach(target).await?;
         }
-        bench(&targets, &options).await
+        Ok(bench(&targets, &options).await?)
     };
     let report = match block_on(async { until_interrupted(timing).await }) {
         Ok(runs) => Report::new(runs?),

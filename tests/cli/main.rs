@@ -7,6 +7,7 @@ mod help;
 mod lint;
 mod load;
 mod mock_model;
+mod plugin;
 mod raw;
 mod reference;
 mod report;

@@ -1,10 +1,9 @@
 //! The checks as assertions, for a project's own tests.
 
-use std::{panic, thread};
+use interop_report::Run;
+use interop_trial::assert_passes;
 
-use interop_report::{Run, Verdict, write_findings};
-
-use crate::{AgentCheck, CheckError, ClientCheck, Options, check_agent, check_client};
+use crate::{AgentCheck, ClientCheck, Options, check_agent, check_client};
 
 /// Checks an agent as `acp-run check agent` does, and blocks until that is done.
 ///
@@ -34,21 +33,4 @@ pub fn assert_agent(agent: &AgentCheck, options: &Options) -> Run {
 #[track_caller]
 pub fn assert_client(client: &ClientCheck, options: &Options) -> Run {
     assert_passes("client", async || check_client(client, options).await)
-}
-
-#[track_caller]
-fn assert_passes(side: &str, check: impl AsyncFnOnce() -> Result<Run, CheckError> + Send) -> Run {
-    // A thread of its own, as the caller's may already be running another async runtime.
-    let ended = thread::scope(|scope| scope.spawn(|| interop_process::block_on(check())).join());
-    let run = match ended.unwrap_or_else(|cause| panic::resume_unwind(cause)) {
-        Ok(run) => run,
-        Err(error) => panic!("the {side} cannot be checked: {error}"),
-    };
-    let mut page = Vec::new();
-    write_findings(&mut page, &run, false).expect("memory takes any bytes");
-    let page = String::from_utf8_lossy(&page);
-    assert!(run.status == Verdict::Pass, "the {side} did not pass\n\n{page}");
-    // The test harness keeps this back, unless it is asked to show output.
-    print!("{page}");
-    run
 }

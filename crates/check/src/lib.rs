@@ -9,20 +9,17 @@
 mod agent;
 mod assert;
 mod client;
-mod error;
 mod live;
-mod options;
 mod tap;
 mod trial;
 
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent, scenario_schema};
 pub use assert::{assert_agent, assert_client};
 pub use client::{ClientCheck, check_client, client_cases};
-pub use error::CheckError;
 pub use interop_mock_model::Preset;
 pub use interop_report::{Outcome, Run, Status, Verdict};
+pub use interop_trial::{CheckError, Options};
 pub use live::{Auth, LiveRun};
-pub use options::Options;
 pub use tap::Tap;
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.

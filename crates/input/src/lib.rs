@@ -6,6 +6,7 @@
 
 mod document;
 mod flags;
+mod folder;
 mod names;
 mod short;
 mod variables;
@@ -13,6 +14,7 @@ mod yaml;
 
 pub use document::{Document, InputError, MAX_FILE_BYTES, Place, read_json, read_text};
 pub use flags::{seconds, variable};
+pub use folder::documents_at;
 pub use names::{nearest, unknown};
 pub use short::ShortOr;
 pub use variables::{fill, fill_text, variables_in};

@@ -36,6 +36,9 @@ pub struct Preset {
     pub files: IndexMap<String, Value>,
     /// See [`Settings::tools`].
     pub tools: Tools,
+    /// See [`Settings::unmarked`].
+    #[serde(skip)]
+    pub unmarked: Option<String>,
     /// See [`Settings::min_tools`].
     pub min_tools: usize,
     /// Where the agent finds real credentials. Only a live run looks at this.
@@ -87,7 +90,9 @@ impl Preset {
 
     /// The settings of a server for this agent.
     pub fn settings(&self) -> Settings {
-        Settings { tools: self.tools.clone(), min_tools: self.min_tools, ..Settings::default() }
+        let usual = Settings::default();
+        let unmarked = self.unmarked.clone().unwrap_or(usual.unmarked);
+        Settings { tools: self.tools.clone(), min_tools: self.min_tools, unmarked, ..usual }
     }
 
     fn validate(&self, root: &Place) -> Result<(), InputError> {

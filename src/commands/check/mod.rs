@@ -1,7 +1,8 @@
-//! Judge any agent or client.
+//! Judge any agent, client or Animus plugin.
 
 mod agent;
 mod client;
+mod plugin;
 
 use std::process::ExitCode;
 
@@ -24,12 +25,15 @@ enum Subject {
     Agent(Box<agent::Args>),
     /// Judge any client that sends a prompt, on stdio, HTTP or WebSocket
     Client(Box<client::Args>),
+    /// Judge an Animus plugin
+    Plugin(Box<plugin::Args>),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subject {
         Subject::Agent(args) => agent::run(*args),
         Subject::Client(args) => client::run(*args),
+        Subject::Plugin(args) => plugin::run(*args),
     }
 }
 

@@ -6,12 +6,9 @@ use std::time::Duration;
 
 use interop_input::{seconds, variable};
 use interop_mock_model::{Preset, Sandbox};
-use interop_transcript::is_key_like;
+use interop_trial::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
-
-use crate::options::{defaults, limit_flag};
-use crate::trial::{HIDDEN, Invocation};
 
 /// An agent, and how to talk to it. Give it a `command` or a `url`.
 #[derive(Debug, Clone, clap::Args)]
@@ -82,7 +79,7 @@ impl AgentCheck {
 
     /// The scenario files that a check of it reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.scenarios.iter().flat_map(|path| super::scenario::files(path)).flatten().collect()
+        self.scenarios.iter().flat_map(|path| interop_input::documents_at(path)).flatten().collect()
     }
 
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
@@ -95,10 +92,7 @@ impl AgentCheck {
 
     pub(super) fn invocation(&self) -> Invocation {
         let usual = Self::default();
-        let variable = |(name, value): &(String, String)| {
-            ("--env", format!("{name}={}", if is_key_like(name) { HIDDEN } else { value }))
-        };
-        let mut pairs: Vec<_> = self.env.iter().map(variable).collect();
+        let mut pairs: Vec<_> = self.env.iter().map(|it| ("--env", env_flag(it))).collect();
         pairs.extend(self.header.iter().map(|(name, _)| ("--header", format!("{name}: {HIDDEN}"))));
         let texts = [
             ("--mock-model", self.mock_model.as_ref().map(|preset| &preset.name)),

@@ -1,7 +1,6 @@
 //! One run of a check, for either side: from the options, through the cases, to the results.
 
 mod case;
-mod invocation;
 mod merge;
 mod own;
 mod scope;
@@ -16,11 +15,11 @@ use interop_engine::{Baseline, Schedule, Stop, StopKind};
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Schema};
 use interop_report::{Minutes, Outcome, Run, Status, Verdict};
-use interop_transcript::{Event, FileSink, Recorder, Side};
+use interop_transcript::{Event, Recorder, Side};
+pub(crate) use interop_trial::Invocation;
 
 use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};
-pub(crate) use self::invocation::{HIDDEN, Invocation};
 use self::merge::Record;
 pub(crate) use self::own::OwnResults;
 use self::scope::Scope;
@@ -63,26 +62,14 @@ impl Trial {
     ) -> Result<Self, CheckError> {
         let mut ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
         ids.extend(own.ids.iter().map(String::as_str));
-        let earlier = options.write_baseline.as_ref().filter(|file| file.is_file());
-        let baseline = options.baseline.as_ref().or(earlier).map(|it| Baseline::read(it, &ids));
-        let baseline = baseline.transpose()?.unwrap_or_default();
+        let baseline = options.read_baseline(&ids)?;
         let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
-        if let Some(folder) = options.write_baseline.as_deref().and_then(Path::parent) {
-            std::fs::create_dir_all(folder).map_err(CheckError::writing(folder))?;
-        }
         let monitor = LiveMonitor::new(Monitor::new(schema, []));
         let minutes = Arc::<Mutex<Minutes>>::default();
         let noted = Arc::clone(&minutes);
-        let mut recorder =
+        let recorder =
             Recorder::new(monitor.clone()).and(move |event: &Event| lock(&noted).note(event));
-        if let Some(file) = &options.transcript {
-            let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            let files = [options.files(), own.files.clone()].concat();
-            if files.iter().filter(|other| real(other) == real(file)).count() > 1 {
-                return Err(CheckError::Usage("--transcript needs a file of its own".to_owned()));
-            }
-            recorder = recorder.and(FileSink::create(file).map_err(CheckError::writing(file))?);
-        }
+        let recorder = options.transcribe(recorder, &own.files)?;
         invocation.flags.extend(options.rerun_flags());
         Ok(Self {
             recorder,
@@ -212,11 +199,7 @@ impl Trial {
         }
         let is_blocked = results.iter().any(|result| result.status == Status::Blocked);
         let tried = |id: &str| !is_blocked && self.scope.tried(id);
-        if let Some(file) = &self.options.write_baseline {
-            self.baseline.update(&results, tried);
-            self.baseline.write(file).map_err(CheckError::writing(file))?;
-        }
-        self.baseline.apply(&mut results, tried);
+        self.options.apply_baseline(&mut self.baseline, &mut results, tried)?;
         let mut run = self.run_of(results);
         if is_blocked && run.status == Verdict::Pass {
             run.status = Verdict::Blocked;
@@ -261,7 +244,7 @@ impl Trial {
 
     fn rerun(&self, case: Option<&str>) -> String {
         let case = case.filter(|case| self.case_ids.iter().any(|id| id == case));
-        self.invocation.rerun(self.side, case, &self.recorder)
+        self.invocation.rerun(&self.side.to_string(), case, &self.recorder)
     }
 }
 

@@ -5,14 +5,13 @@ mod verdict;
 
 use std::time::{Duration, Instant};
 
-use clap::builder::RangedI64ValueParser;
 use clap::value_parser;
 use interop_input::seconds;
+use interop_measure::{clients, showing};
 use interop_report::{Measurement, Run};
 
 use self::lines::say;
 use crate::acp::Books;
-use crate::progress::showing;
 use crate::{Faults, Fleet, Limit, Plan, Prompt, SetupError, Target};
 
 /// How much load, and of what kind.
@@ -47,10 +46,6 @@ pub struct LoadOptions {
     /// How many threads the generator uses
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
     pub threads: u16,
-}
-
-pub(crate) fn clients() -> RangedI64ValueParser<u32> {
-    value_parser!(u32).range(1..=100_000)
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {

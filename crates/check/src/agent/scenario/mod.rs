@@ -5,7 +5,6 @@ mod play;
 mod prompt;
 mod validate;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -116,30 +115,11 @@ impl Scenario {
     }
 }
 
-/// The files that `--scenarios` means by a path. A folder's subfolders are left to other uses.
-pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let entries = fs::read_dir(path).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> =
-        entries.map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
-    files.retain(|file| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && !name.starts_with('.')
-    });
-    files.sort();
-    if files.is_empty() {
-        return Err(InputError::new(path, "holds no .yaml, .yml or .json file"));
-    }
-    Ok(files)
-}
-
 fn documents(path: &Path) -> Result<Vec<Document>, InputError> {
     if path.as_os_str() == BUILT_IN {
         return Ok(SHIPPED.map(|(name, text)| Document::new(&path.join(name), text)).into());
     }
-    files(path)?.iter().map(|file| Document::read(file)).collect()
+    interop_input::documents_at(path)?.iter().map(|file| Document::read(file)).collect()
 }
 
 /// The agent's calls, but for those about another session. An update goes by its own kind.

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, RangedI64ValueParser, TypedValueParser};
 use clap::value_parser;
 use interop_input::seconds;
 use interop_report::{Measurement, Outcome, Run, Status};
@@ -48,7 +48,7 @@ pub enum Limit {
 
 impl Limit {
     /// The count if there is one, or else the time.
-    pub(crate) fn of(prompts: Option<u64>, time: Duration) -> Self {
+    pub fn of(prompts: Option<u64>, time: Duration) -> Self {
         prompts.map_or(Self::Time(time), Self::Prompts)
     }
 }
@@ -71,6 +71,11 @@ fn stream(name: String) -> Workload {
     let last = chunks.unwrap_or_default();
     let prompt = format!("Count from 1 to {last} in words, one number per line. Use no tools.");
     Workload { name, prompt, chunks }
+}
+
+/// Parses a number of clients.
+pub fn clients() -> RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..=100_000)
 }
 
 /// What is timed, and for how long.
@@ -98,7 +103,7 @@ pub struct BenchOptions {
     #[arg(long, value_name = "N")]
     pub warmup: Option<u64>,
     /// How many clients prompt at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = crate::load::clients())]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clients())]
     pub clients: u32,
 }
 

@@ -1,23 +1,24 @@
 //! The command line of a check, made safe to print.
 
-use interop_transcript::{Masker, Recorder, Side, is_key_like};
+use interop_transcript::{Masker, Recorder, is_key_like};
 
 /// Stands in for a secret that the user has to fill in again.
-pub(crate) const HIDDEN: &str = "***";
+pub const HIDDEN: &str = "***";
 
 /// What a check was asked to do, in the words of the command line.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Invocation {
+pub struct Invocation {
     /// The check's own flags, where they differ from the defaults.
     pub flags: Vec<String>,
     /// The peer's command line. Empty if it is reached by `url`.
     pub command: Vec<String>,
+    /// The peer's endpoint.
     pub url: Option<String>,
 }
 
 impl Invocation {
     /// What was checked, as the name of the run.
-    pub(super) fn name(&self, recorder: &Recorder) -> String {
+    pub fn name(&self, recorder: &Recorder) -> String {
         match &self.url {
             Some(url) => masked(std::slice::from_ref(url), recorder).concat(),
             None if self.command.is_empty() => "a client started by hand".to_owned(),
@@ -26,8 +27,8 @@ impl Invocation {
     }
 
     /// The shell command that repeats one case, or else the whole check.
-    pub(super) fn rerun(&self, side: Side, case: Option<&str>, recorder: &Recorder) -> String {
-        let mut words = ["acp-run", "check", &side.to_string()].map(str::to_owned).to_vec();
+    pub fn rerun(&self, subject: &str, case: Option<&str>, recorder: &Recorder) -> String {
+        let mut words = ["acp-run", "check", subject].map(str::to_owned).to_vec();
         words.extend(case.into_iter().flat_map(|case| ["--only".to_owned(), case.to_owned()]));
         words.extend(self.flags.iter().map(|flag| recorder.masked(flag)));
         match &self.url {
@@ -40,6 +41,11 @@ impl Invocation {
         }
         shell_words::join(words)
     }
+}
+
+/// The value of an `--env` flag, hidden if it may be a secret.
+pub fn env_flag((name, value): &(String, String)) -> String {
+    format!("{name}={}", if is_key_like(name) { HIDDEN } else { value })
 }
 
 fn masked(words: &[String], recorder: &Recorder) -> Vec<String> {

@@ -30,7 +30,8 @@ pub enum CheckError {
 }
 
 impl CheckError {
-    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+    /// Makes the error for a path that cannot be written.
+    pub fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Write { path: path.to_owned(), cause }
     }
 }

@@ -95,11 +95,13 @@ impl Faults {
         })
     }
 
-    pub(crate) fn by_kind(&self) -> impl Iterator<Item = (FaultKind, u64)> {
+    /// How many there are of each kind.
+    pub fn by_kind(&self) -> impl Iterator<Item = (FaultKind, u64)> {
         self.kinds.iter().map(|(kind, (count, _))| (*kind, *count))
     }
 
-    pub(crate) fn examples(&self) -> &[Fault] {
+    /// The first few that differ.
+    pub fn examples(&self) -> &[Fault] {
         &self.examples
     }
 }

@@ -65,7 +65,7 @@ impl Options {
     }
 
     /// The flags that a rerun of one case needs to come out the same.
-    pub(crate) fn rerun_flags(&self) -> Vec<String> {
+    pub fn rerun_flags(&self) -> Vec<String> {
         let usual = Self::default();
         let mut flags =
             limit_flag("--startup-timeout", self.startup_timeout, usual.startup_timeout);
@@ -79,12 +79,12 @@ impl Options {
 }
 
 /// What these flags are when none is given.
-pub(crate) fn defaults<T: Args + FromArgMatches>() -> T {
+pub fn defaults<T: Args + FromArgMatches>() -> T {
     let matches = T::augment_args(Command::new("check")).get_matches_from(["check"]);
     T::from_arg_matches(&matches).expect("every flag has a default")
 }
 
 /// A time limit as it is written on the command line, unless it is the usual one.
-pub(crate) fn limit_flag(flag: &str, limit: Duration, usual: Duration) -> Vec<String> {
+pub fn limit_flag(flag: &str, limit: Duration, usual: Duration) -> Vec<String> {
     if limit == usual { Vec::new() } else { vec![flag.to_owned(), limit.as_secs_f64().to_string()] }
 }

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 const REFRESH: Duration = Duration::from_millis(200);
 
 /// Shows what `status` says until `work` ends.
-pub(crate) async fn showing<T>(status: impl Fn() -> String, work: impl Future<Output = T>) -> T {
+pub async fn showing<T>(status: impl Fn() -> String, work: impl Future<Output = T>) -> T {
     let line = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     let refreshing = async {
         loop {

@@ -1,0 +1,103 @@
+//! The scenarios of each kind of plugin. Each gets a process of its own.
+
+mod lifecycle;
+mod log_storage;
+pub(crate) mod provider;
+mod subject;
+mod transport;
+mod trigger;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use interop_engine::{CaseResult, Message, Stop};
+use interop_mock_model::Scripts;
+
+use crate::Kind;
+use crate::plugin::{Launcher, Plugin};
+use crate::scenario::Scenario;
+
+/// How long we wait for what need not come.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) type Case = interop_engine::Case<Arc<Subject>>;
+
+/// The plugin under test, and what the first contact taught us.
+pub(crate) struct Subject {
+    pub launcher: Launcher,
+    /// The kind in its manifest, or what is wrong with that.
+    pub manifest: Result<String, Stop>,
+    /// Its answer to `initialize`.
+    pub greeting: Arc<Message>,
+}
+
+impl Subject {
+    /// The `plugin_kind` that it is checked as.
+    pub fn kind(&self) -> &str {
+        let asked = self.launcher.settings.kind.map(Kind::on_wire);
+        asked.or(self.manifest.as_deref().ok()).unwrap_or(self.claimed_kind())
+    }
+
+    fn claimed_kind(&self) -> &str {
+        self.greeting["result"]["plugin_info"]["plugin_kind"].as_str().unwrap_or_default()
+    }
+
+    /// Runs `body` on a new process that has answered `initialize`, and ends that process.
+    async fn visit<F>(
+        &self,
+        id: &str,
+        script: &str,
+        body: impl FnOnce(Arc<Plugin>) -> F,
+    ) -> CaseResult
+    where
+        F: Future<Output = CaseResult>,
+    {
+        let (plugin, mut everything) = self.launcher.start(script)?;
+        let plugin = Arc::new(plugin);
+        plugin.peer.label(id);
+        let outcome = match plugin.initialize().await {
+            Ok(_) => body(Arc::clone(&plugin)).await,
+            Err(stop) => Err(stop),
+        };
+        let is_stray =
+            |it: &Arc<Message>| it.json.is_none() && !it.frame.bytes.trim_ascii().is_empty();
+        let stray = everything.drain().into_iter().find(is_stray);
+        plugin
+            .end(stray.map_or(outcome, |line| Err(Stop::wanted("only JSON on stdout", &line))))
+            .await
+    }
+}
+
+/// All that fits the subject's kind.
+pub(crate) fn built_in(subject: &Subject) -> Vec<Case> {
+    let launcher = &subject.launcher;
+    let own = match Kind::from_wire(subject.kind()) {
+        Some(Kind::Provider) => {
+            Scenario::built_in(launcher.timeout).into_iter().map(provider::case).collect()
+        }
+        Some(Kind::Subject) => subject::cases(),
+        Some(Kind::Transport) => transport::cases(),
+        Some(Kind::Trigger) => trigger::cases(launcher.settings.stimulus.as_deref()),
+        Some(Kind::LogStorage) => log_storage::cases(),
+        None => Vec::new(),
+    };
+    [lifecycle::cases(), own].concat()
+}
+
+/// A case that begins after the handshake.
+fn case<F>(
+    id: &'static str,
+    body: impl Fn(Arc<Plugin>) -> F + Clone + Send + Sync + 'static,
+) -> Case
+where
+    F: Future<Output = CaseResult> + Send + 'static,
+{
+    Case::new(id, move |subject: Arc<Subject>| {
+        let body = body.clone();
+        let greeted = move |plugin: Arc<Plugin>| async move {
+            plugin.initialized().await?;
+            body(plugin).await
+        };
+        async move { subject.visit(id, Scripts::USUAL, greeted).await }
+    })
+}

@@ -1,0 +1,121 @@
+//! One check of a plugin: from the settings, through the cases, to the run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use interop_engine::{Schedule, Selection, Stop};
+use interop_mock_model::Scripts;
+use interop_report::{Outcome, Peer, Run, Status, Verdict};
+use interop_transcript::{Event, Recorder};
+use interop_trial::{CheckError, Options, assert_passes};
+
+use crate::cases::{self, Subject};
+use crate::plugin::Launcher;
+use crate::scenario::Scenario;
+use crate::{Kind, PluginCheck, manifest};
+
+/// Checks a plugin as `acp-run check plugin` does, and blocks until that is done.
+///
+/// # Panics
+/// Unless the plugin passes. The message is the page of findings.
+#[track_caller]
+pub fn assert_plugin(plugin: &PluginCheck, options: &Options) -> Run {
+    assert_passes("plugin", async || check_plugin(plugin, options).await)
+}
+
+/// Checks a plugin. What it does wrong is among the results; an error is one of the settings.
+pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run, CheckError> {
+    if options.schema.is_some() {
+        return Err(CheckError::Usage("--schema does not apply to a plugin".to_owned()));
+    }
+    let began = Instant::now();
+    let own = Scenario::read_all(&plugin.scenarios)?;
+    let recorder = options.transcribe(masking_recorder(), &plugin.files())?;
+    let launcher = Launcher {
+        settings: plugin.clone(),
+        recorder: recorder.clone(),
+        startup_timeout: options.startup_timeout,
+        timeout: options.timeout,
+    };
+    let (mut results, peers) = match meet(launcher).await {
+        Ok(subject) => {
+            let peer = subject.peer();
+            (judge(Arc::new(subject), own, options).await?, vec![peer])
+        }
+        Err(stop) => (vec![stop.into_outcome("handshake")], Vec::new()),
+    };
+
+    let invocation = plugin.invocation(options);
+    for result in &mut results {
+        result.detail = recorder.masked(&result.detail);
+        if result.status == Status::Fail {
+            let case = (!peers.is_empty()).then_some(&*result.id);
+            result.rerun = Some(invocation.rerun("plugin", case, &recorder));
+        }
+    }
+    let untried =
+        results.iter().filter(|it| matches!(it.status, Status::Skip | Status::Unexercised));
+    let mut run = Run {
+        peers,
+        notes: untried.map(|it| format!("{} did not run: {}", it.id, it.detail)).collect(),
+        transcripts: options.transcript.iter().cloned().collect(),
+        rerun: Some(invocation.rerun("plugin", None, &recorder)),
+        ..Run::new(invocation.name(&recorder), began.elapsed().as_secs_f64(), results)
+    };
+    if run.status == Verdict::Pass && run.count(Status::Blocked) > 0 {
+        run.status = Verdict::Blocked;
+    }
+    Ok(run)
+}
+
+/// A recorder that keeps nothing, but learns which texts are secrets.
+pub(crate) fn masking_recorder() -> Recorder {
+    Recorder::new(|_: &Event| {})
+}
+
+/// Learns what the plugin is. Without a handshake there is nothing else to judge.
+async fn meet(launcher: Launcher) -> Result<Subject, Stop> {
+    let (plugin, _) = launcher.start(Scripts::USUAL)?;
+    let greeting = plugin.end(plugin.initialize().await).await?;
+    let manifest = manifest::kind(&launcher).await;
+    Ok(Subject { launcher, manifest, greeting })
+}
+
+async fn judge(
+    subject: Arc<Subject>,
+    own: Vec<Scenario>,
+    options: &Options,
+) -> Result<Vec<Outcome>, CheckError> {
+    let settings = &subject.launcher.settings;
+    for (flag, is_given, kind) in [
+        ("--scenarios", !own.is_empty(), Kind::Provider),
+        ("--stimulus", settings.stimulus.is_some(), Kind::Trigger),
+    ] {
+        if is_given && subject.kind() != kind.on_wire() {
+            let (wanted, got) = (kind.on_wire(), subject.kind());
+            return Err(CheckError::Usage(format!("{flag} needs a {wanted} plugin, not {got:?}")));
+        }
+    }
+    let cases = match own.is_empty() {
+        true => cases::built_in(&subject),
+        false => own.into_iter().map(cases::provider::case).collect(),
+    };
+    let mut baseline =
+        options.read_baseline(&cases.iter().map(|it| &*it.id).collect::<Vec<_>>())?;
+    let selection = Selection { only: options.only.clone(), exclude: options.exclude.clone() };
+    let cases = selection.apply(cases, |case| vec![case.id.clone()])?;
+    // Every wait of a case has its own limit.
+    let schedule = Schedule { jobs: options.jobs.get(), timeout: Duration::MAX };
+    let mut results = schedule.run(&cases, |_| Arc::clone(&subject), |_| {}).await;
+    options.apply_baseline(&mut baseline, &mut results, |_| true)?;
+    Ok(results)
+}
+
+impl Subject {
+    fn peer(&self) -> Peer {
+        let info = &self.greeting["result"]["plugin_info"];
+        let [name, version] = ["name", "version"].map(|key| info[key].as_str().unwrap_or_default());
+        let [name, version] = [name, version].map(|text| self.launcher.recorder.masked(text));
+        Peer { name, version, ..Peer::default() }
+    }
+}

@@ -1,0 +1,47 @@
+//! What a plugin prints when it is run with `--manifest`.
+
+use interop_engine::Stop;
+use interop_mock_model::Scripts;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::plugin::Launcher;
+
+const MAX_BYTES: usize = 16 << 20;
+const REQUIRED: [&str; 5] = ["name", "version", "plugin_kind", "description", "protocol_version"];
+
+/// The `plugin_kind` of a sound manifest.
+pub(crate) async fn kind(launcher: &Launcher) -> Result<String, Stop> {
+    let limit = launcher.startup_timeout;
+    let printed = timeout(limit, printed(launcher)).await;
+    let printed = printed.map_err(|_| Stop::timeout("--manifest to exit", limit))??;
+    let manifest: Value = serde_json::from_slice(&printed).map_err(|error| {
+        Stop::wrong(format!("--manifest did not print one JSON object: {error}"))
+    })?;
+    if let Some(key) = REQUIRED.into_iter().find(|key| !manifest[key].is_string()) {
+        return Err(Stop::wrong(format!("the manifest has no string `{key}`")));
+    }
+    let is_list = |it: &Value| it.as_array().is_some_and(|it| it.iter().all(Value::is_string));
+    if !manifest.get("capabilities").is_none_or(is_list) {
+        return Err(Stop::wrong("the manifest's `capabilities` is no list of method names"));
+    }
+    Ok(manifest["plugin_kind"].as_str().unwrap_or_default().to_owned())
+}
+
+async fn printed(launcher: &Launcher) -> Result<Vec<u8>, Stop> {
+    let (mut connection, _mocks) = launcher.spawn(Scripts::USUAL, &["--manifest"])?;
+    connection.sender.finish();
+    let mut printed = Vec::new();
+    while let Some(line) = connection.receiver.recv().await {
+        printed.extend_from_slice(&line.bytes);
+        printed.push(b'\n');
+        if printed.len() > MAX_BYTES {
+            return Err(Stop::wrong(format!("--manifest printed over {} MiB", MAX_BYTES >> 20)));
+        }
+    }
+    match connection.link.exited().await.and_then(|exit| exit.code) {
+        Some(0) => Ok(printed),
+        Some(code) => Err(Stop::wrong(format!("--manifest exited with code {code}, not 0"))),
+        None => Err(Stop::wrong("--manifest was ended by a signal")),
+    }
+}

@@ -1,0 +1,131 @@
+//! One process of the plugin under test.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use interop_engine::{Message, Peer, PeerOptions, Stop, Watch};
+use interop_report::{Status, shortened};
+use interop_transcript::Recorder;
+use interop_wire::Connection;
+use serde_json::{Value, json};
+
+use crate::PluginCheck;
+use crate::mocks::Mocks;
+use crate::protocol::{self, OBJECT, TEXT, Type, require};
+
+/// How much of a line of stderr a failure quotes, in characters.
+const QUOTED: usize = 200;
+
+/// A plugin that can be started any number of times.
+pub(crate) struct Launcher {
+    pub settings: PluginCheck,
+    pub recorder: Recorder,
+    pub startup_timeout: Duration,
+    pub timeout: Duration,
+}
+
+impl Launcher {
+    /// Starts it among mocks that play this script, with `flags` after its own words.
+    pub fn spawn(&self, script: &str, flags: &[&str]) -> Result<(Connection, Mocks), Stop> {
+        let mocks = Mocks::start(script)?;
+        let mut command = mocks.command(&self.settings.command, &self.settings.env);
+        command.args(flags);
+        let connection = interop_wire::spawn(command, &self.recorder, None);
+        Ok((connection.map_err(Stop::blocked)?, mocks))
+    }
+
+    /// As [`spawn`](Self::spawn), for a conversation. The watch sees all that the plugin sends.
+    pub fn start(&self, script: &str) -> Result<(Plugin, Watch), Stop> {
+        let (connection, mocks) = self.spawn(script, &[])?;
+        let options = PeerOptions { timeout: self.timeout, ..PeerOptions::default() };
+        let (peer, watch) = Peer::watched(connection, options);
+        let (startup_timeout, greeting) = (self.startup_timeout, OnceLock::new());
+        Ok((Plugin { peer, mocks, startup_timeout, greeting }, watch))
+    }
+}
+
+/// A running plugin.
+pub(crate) struct Plugin {
+    pub peer: Peer,
+    pub mocks: Mocks,
+    startup_timeout: Duration,
+    greeting: OnceLock<Arc<Message>>,
+}
+
+impl Plugin {
+    /// The first half of the handshake.
+    pub async fn initialize(&self) -> Result<Arc<Message>, Stop> {
+        let params = json!({
+            "protocol_version": protocol::VERSION,
+            "host_info": {"name": "acp-run", "version": env!("CARGO_PKG_VERSION")},
+            "capabilities": {"streaming": true, "progress": false, "cancellation": true},
+        });
+        let answer = self.peer.within(self.startup_timeout).call("initialize", params).await?;
+        let members = [
+            ("result", OBJECT),
+            ("result.protocol_version", TEXT),
+            ("result.plugin_info.name", TEXT),
+            ("result.plugin_info.version", TEXT),
+            ("result.plugin_info.plugin_kind", TEXT),
+            ("result.capabilities", OBJECT),
+        ];
+        require(&answer, &members)?;
+        let version = answer["result"]["protocol_version"].as_str().unwrap_or_default();
+        if version.split('.').next() != protocol::VERSION.split('.').next() {
+            let ours = protocol::VERSION;
+            return Err(Stop::blocked(format!(
+                "the plugin speaks protocol {version}, and we {ours}"
+            )));
+        }
+        Ok(Arc::clone(self.greeting.get_or_init(|| answer)))
+    }
+
+    /// The second half.
+    pub async fn initialized(&self) -> Result<(), Stop> {
+        self.peer.notify("initialized", json!({})).await
+    }
+
+    /// The strings in a list among its capabilities.
+    pub fn advertised(&self, list: &str) -> impl Iterator<Item = &str> {
+        let items =
+            self.greeting.get().and_then(|it| it["result"]["capabilities"][list].as_array());
+        items.into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    pub fn offers(&self, method: &str) -> bool {
+        self.advertised("methods").any(|it| it == method)
+    }
+
+    /// Skips the case unless the plugin advertises this.
+    pub fn needs(&self, method: &str) -> Result<(), Stop> {
+        let why = || Stop::skipped(format!("the plugin does not advertise {method}"));
+        self.offers(method).then_some(()).ok_or_else(why)
+    }
+
+    /// Makes a request that has to succeed, and requires these members of its response.
+    pub async fn ask(
+        &self,
+        method: &str,
+        params: Value,
+        members: &[(&str, Type)],
+    ) -> Result<Arc<Message>, Stop> {
+        let answer = self.peer.call(method, params).await?;
+        if answer.result().is_none() {
+            return Err(Stop::wanted(format_args!("a result for {method}"), &answer));
+        }
+        require(&answer, members).map(|()| answer)
+    }
+
+    /// Ends the process, and adds its last words to a failure.
+    pub async fn end<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
+        // How a plugin ends is judged by one case, and not by all.
+        let _ = self.peer.close().await;
+        outcome.map_err(|mut stop| {
+            let has_failed = stop.status() == Status::Fail;
+            if let Some(line) = self.peer.link().stderr_tail().last().filter(|_| has_failed) {
+                stop.detail += &format!("; its stderr ends: {}", shortened(line, QUOTED));
+            }
+            stop
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The kinds that are no provider.
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::{Answer, NO_METHOD, has, notify, respond};
+
+const BROKEN: Answer = Err((-32603, "broken on purpose"));
+
+#[derive(Default)]
+pub struct Backend {
+    /// Subjects or log entries.
+    items: Vec<Value>,
+    listener: Option<TcpListener>,
+}
+
+impl Backend {
+    pub fn serve(&mut self, call: &Value) {
+        let (method, params) = (call["method"].as_str().unwrap_or_default(), &call["params"]);
+        let answer = match method.split_once('/') {
+            Some(("subject" | "task", verb)) => self.subject(verb, params),
+            Some(("transport", verb)) => self.transport(verb, params),
+            Some(("trigger", verb)) => trigger(verb),
+            Some(("log_storage", verb)) => self.log_storage(verb, params),
+            _ => NO_METHOD,
+        };
+        respond(call, answer);
+        if method == "log_storage/tail" {
+            let id = if has("tail-replay") { &Value::Null } else { &call["id"] };
+            for entry in self.matching(params) {
+                notify("log_storage/event", json!({"id": id, "entry": entry}));
+            }
+        }
+    }
+
+    fn subject(&mut self, verb: &str, params: &Value) -> Answer {
+        match verb {
+            "schema" => Ok(json!({"kinds": ["task"]})),
+            "list" if has("subject-list") => BROKEN,
+            "list" => Ok(json!({"subjects": self.items})),
+            "create" => {
+                let subject =
+                    json!({"id": format!("task:{}", self.items.len()), "title": params["title"]});
+                self.items.extend((!has("subject-crud-round-trip")).then(|| subject.clone()));
+                Ok(json!({"subject": subject}))
+            }
+            "get" => Ok(json!({"subject": self.items.iter().find(|it| it["id"] == params["id"])})),
+            "watch" if has("subject-watch-stream") => BROKEN,
+            "watch" => Err((-32001, "poll instead")),
+            _ => NO_METHOD,
+        }
+    }
+
+    fn transport(&mut self, verb: &str, params: &Value) -> Answer {
+        match verb {
+            "schema" if has("schema-health") => Ok(json!({"kinds": "tcp"})),
+            "schema" => Ok(
+                json!({"kinds": ["tcp"], "supports_streaming": false, "supports_websocket": false}),
+            ),
+            "start" => {
+                let address = params["bind_addr"].as_str().unwrap_or_default();
+                if !has("serve-and-accept") {
+                    self.listener =
+                        Some(TcpListener::bind(address).map_err(|_| (-32603, "cannot bind"))?);
+                }
+                Ok(json!({"bound_addr": address, "started_at": "2026-01-01T00:00:00Z"}))
+            }
+            "shutdown" if has("start-shutdown") => BROKEN,
+            "shutdown" => {
+                self.listener = None;
+                Ok(json!({}))
+            }
+            _ => NO_METHOD,
+        }
+    }
+
+    fn log_storage(&mut self, verb: &str, params: &Value) -> Answer {
+        match verb {
+            "schema" => Ok(json!({
+                "supports_query": true, "supports_tail": !has("schema-health"),
+                "supports_dedup": false, "supports_filtering": {"by_target_glob": true},
+            })),
+            "store" => {
+                let entries = params["entries"].as_array().ok_or((-32602, "no entries"))?;
+                self.items.extend_from_slice(entries);
+                Ok(json!({"stored": entries.len()}))
+            }
+            "query" if has("store-query-round-trip") => Ok(json!({"entries": []})),
+            "query" => Ok(json!({"entries": self.matching(params)})),
+            "tail" => Ok(json!({"tailing": true})),
+            _ => NO_METHOD,
+        }
+    }
+
+    fn matching(&self, query: &Value) -> Vec<&Value> {
+        self.items.iter().filter(|entry| entry["target"] == query["target_glob"]).collect()
+    }
+}
+
+/// Fires once a file named `poke` is in the working folder.
+fn trigger(verb: &str) -> Answer {
+    match verb {
+        "schema" => Ok(json!({"kinds": ["file"]})),
+        "watch" if has("watch-fires-event") => BROKEN,
+        "watch" => {
+            thread::spawn(|| {
+                while !Path::new("poke").exists() {
+                    thread::sleep(Duration::from_millis(20));
+                }
+                let id = if has("event-payload-shape") { "" } else { "poke-1" };
+                notify("trigger/event", json!({"event_id": id}));
+            });
+            Ok(json!({"watching": true}))
+        }
+        _ => NO_METHOD,
+    }
+}

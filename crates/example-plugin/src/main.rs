@@ -1,0 +1,129 @@
+//! An Animus plugin of any kind: `example-plugin ROLE [FAULT]`.
+//!
+//! ROLE is `subject`, `transport`, `trigger`, `log-storage`, or a provider's model program:
+//! `claude`, `codex`, `gemini`, `opencode` or `oai`. FAULT is the id of the scenario to fail, or one
+//! of `flood`, `chatter`, `linger`, `hold-back` and `misconfigured`.
+
+mod backends;
+mod provider;
+mod streams;
+
+use std::sync::LazyLock;
+use std::{env, io, thread};
+
+use serde_json::{Value, json};
+
+use crate::backends::Backend;
+
+static ARGS: LazyLock<Vec<String>> = LazyLock::new(|| env::args().skip(1).collect());
+
+/// A result, or the code and message of an error.
+type Answer = Result<Value, (i64, &'static str)>;
+
+const NO_METHOD: Answer = Err((-32601, "no such method"));
+
+fn role() -> &'static str {
+    ARGS.first().map_or("claude", String::as_str)
+}
+
+fn has(fault: &str) -> bool {
+    ARGS.iter().skip(1).any(|word| word == fault)
+}
+
+fn notify(method: &str, params: Value) {
+    println!("{}", json!({"jsonrpc": "2.0", "method": method, "params": params}));
+}
+
+fn respond(request: &Value, answer: Answer) {
+    let mut response = json!({"jsonrpc": "2.0", "id": request["id"]});
+    match answer {
+        Ok(result) => response["result"] = result,
+        Err((code, message)) => response["error"] = json!({"code": code, "message": message}),
+    }
+    println!("{response}");
+}
+
+/// The plugin's kind and its methods.
+fn identity() -> (&'static str, &'static [&'static str]) {
+    match role() {
+        "subject" => {
+            ("subject_backend", &["task/list", "task/create", "task/get", "subject/watch"])
+        }
+        "transport" => ("transport_backend", &["transport/start", "transport/shutdown"]),
+        "trigger" => ("trigger_backend", &["trigger/watch"]),
+        "log-storage" => ("log_storage_backend", &["log_storage/query", "log_storage/tail"]),
+        "oai" => {
+            ("provider", &["agent/resume", "$harness/cancellation-loop-v2", "$harness/oai-style"])
+        }
+        _ => ("provider", &["agent/resume", "$harness/cancellation-loop-v2"]),
+    }
+}
+
+fn manifest() -> Value {
+    let (kind, methods) = identity();
+    json!({
+        "name": "example", "version": "1.0.0", "plugin_kind": kind, "protocol_version": "1.0.0",
+        "description": (!has("manifest")).then_some("An example."), "capabilities": methods,
+    })
+}
+
+fn greeting() -> Value {
+    let (kind, methods) = identity();
+    let kind = if has("handshake") { "custom" } else { kind };
+    let subject_kinds = if has("advertise-kinds") { json!([]) } else { json!(["task"]) };
+    json!({
+        "protocol_version": "1.0.0",
+        "plugin_info": {"name": "example", "version": "1.0.0", "plugin_kind": kind},
+        "capabilities": {"methods": methods, "subject_kinds": subject_kinds},
+    })
+}
+
+fn main() -> io::Result<()> {
+    if has("--manifest") {
+        println!("{:#}", manifest());
+        return Ok(());
+    }
+    if has("flood") {
+        // Far more than a pipe holds.
+        (0..256).for_each(|_| eprintln!("{:4096}", "noise"));
+    }
+    let (mut backend, mut is_ready) = (Backend::default(), has("before-initialized"));
+    let mut held = Vec::new();
+    for line in io::stdin().lines() {
+        let call: Value = match serde_json::from_str(&line?) {
+            Ok(call) => call,
+            Err(error) if has("bad-line") => return Err(error.into()),
+            Err(_) => continue,
+        };
+        match call["method"].as_str().unwrap_or_default() {
+            "initialize" => respond(&call, Ok(greeting())),
+            "initialized" => {
+                is_ready = true;
+                held.drain(..).for_each(|call| backend.serve(&call));
+            }
+            "$/ping" if has("ping") => respond(&call, NO_METHOD),
+            "$/ping" if has("chatter") => {
+                println!("pong!");
+                respond(&call, Ok(json!({})));
+            }
+            "shutdown" if has("shutdown-exit") => respond(&call, Ok(json!("bye"))),
+            "$/ping" | "shutdown" => respond(&call, Ok(json!({}))),
+            "health/check" if has("health") => respond(&call, Ok(json!({"status": "fine"}))),
+            "health/check" => respond(&call, Ok(json!({"status": "healthy"}))),
+            "exit" if !has("linger") => break,
+            _ if call["id"].is_null() => {}
+            _ if !is_ready && has("hold-back") => held.push(call),
+            _ if !is_ready => respond(&call, Err((-32000, "not initialized"))),
+            _ if has("misconfigured") => {
+                respond(&call, Err((-32603, "auth required: missing token, not supported")))
+            }
+            "agent/resume" if has("resume-session") => respond(&call, NO_METHOD),
+            "agent/run" | "agent/resume" => {
+                drop(thread::spawn(move || respond(&call, provider::run(&call))))
+            }
+            "agent/cancel" => respond(&call, Ok(provider::cancel(&call["params"]))),
+            _ => backend.serve(&call),
+        }
+    }
+    Ok(())
+}
