@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use interop_engine::Stop;
 use interop_mock_model::{Call, Cue, Script, Server, Step};
+use serde_json::json;
 use tokio::time::timeout;
 
 pub use self::reload::reload;
@@ -29,11 +30,11 @@ pub async fn cancel_at_once(cx: Context) -> Result<(), Stop> {
     let words = model(&cx)?.cue(Script::counting(20, 100)).prompt("Count slowly.");
     let client = cx.client().await?;
     let session = client.session().await?;
-    // `cancel/at-once` meets the first turn of a session, and this meets later ones.
+    // `cancel/at-once` meets an agent that is still setting up a folder, and this one that has.
     client.short_turn(&session).await?;
     for _ in 0..ATTEMPTS {
-        client.settle().await?;
-        if !cancel::race(&cx, &client, &session, &words).await? {
+        let next = client.session_with(json!({"cwd": session.cwd})).await?;
+        if !cancel::race(&cx, &client, &next, &words).await? {
             break;
         }
     }
