@@ -2,6 +2,7 @@
 
 mod check_agent;
 mod check_client;
+mod docs;
 mod explain;
 mod help;
 mod lint;

@@ -2,7 +2,6 @@
 
 mod bad_input;
 mod command;
-mod docs;
 mod faults;
 mod minimal;
 

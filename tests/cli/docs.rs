@@ -1,11 +1,12 @@
-//! The parts of the docs that are generated from the tables of cases and faults.
+//! The parts of the docs that are generated from the tables of cases, faults and SDKs.
 
 use std::fmt::Write;
 
 use interop_check::{agent_cases, client_cases};
 use interop_raw::faulty::{Faults, agent, client};
+use serde_json::Value;
 
-use crate::support::REPO;
+use crate::support::{REPO, Scratch};
 
 /// Requires the text between a page's two `<!-- NAME -->` lines, or with `UPDATE_DOCS` writes it.
 fn require_section(page: &str, name: &str, wanted: &str) {
@@ -58,4 +59,36 @@ fn the_table_of_client_cases_is_current() {
         writeln!(text, "| `{id}` | {} |", rules.join(", ")).unwrap();
     }
     require_section("check-client.md", "cases", &text);
+}
+
+/// `transport passed/all` for each of a pair's cells in the output of `gen --list`.
+fn steps_passed(listing: &str, cells: &str) -> String {
+    let mut figures = Vec::new();
+    for transport in ["stdio", "http", "ws"] {
+        let name = format!("{cells}-{transport} ");
+        let Some(line) = listing.lines().find(|line| line.starts_with(&name)) else { continue };
+        let numbers: Vec<u32> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
+        figures.push(format!("{transport} {}/{}", numbers[0] - numbers[1], numbers[0]));
+    }
+    figures.join("<br>")
+}
+
+#[test]
+fn the_table_of_sdks_is_current() {
+    let listing = Scratch::new().run(&["gen", "--list", "--self", "--root", REPO]).stdout;
+    let matrix = std::fs::read_to_string(format!("{REPO}/matrix.json")).unwrap();
+    let matrix: Value = serde_json::from_str(&matrix).unwrap();
+    let mut text = "| Language | SDK | As client | As agent | Caveats |\n|---|---|---|---|---|\n".to_owned();
+    for (id, language) in matrix["languages"].as_object().unwrap() {
+        let [client, agent] = [(id.as_str(), "rust"), ("rust", id.as_str())].map(|(client, agent)| {
+            let cells = if id == "rust" { "self-rust".to_owned() } else { format!("x-{client}-{agent}") };
+            steps_passed(&listing, &cells)
+        });
+        let words = |value: &Value| value.as_str().unwrap().to_owned();
+        let (name, version) = (words(&language["sdk"]["name"]), words(&language["sdk"]["version"]));
+        let caveats: Vec<_> = language["caveats"].as_array().unwrap().iter().map(words).collect();
+        let caveats = caveats.join("<br>");
+        writeln!(text, "| `{id}` | {name} {version} | {client} | {agent} | {caveats} |").unwrap();
+    }
+    require_section("sdks.md", "sdks", &text);
 }
