@@ -7,13 +7,17 @@ use crate::support::REPO;
 
 const MIDDLEWARE: &str = r#"
 import { createServer, request } from "node:http";
+import { constants, createGzip } from "node:zlib";
 const [fault, upstream, port] = process.argv.slice(2);
 createServer((incoming, outgoing) => {
   const { method, url: path, headers } = incoming;
   if (fault === "consumes") headers["content-length"] = 0;
   const onward = request({ host: "127.0.0.1", port: upstream, method, path, headers }, (answer) => {
+    const packs = method === "GET" && /gzip/.test(headers["accept-encoding"]);
+    if (packs) answer.headers["content-encoding"] = "gzip";
     outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
-    if (fault !== "buffers" || method !== "GET") answer.pipe(outgoing);
+    const flush = fault === "buffers" ? constants.Z_NO_FLUSH : constants.Z_SYNC_FLUSH;
+    (packs ? answer.pipe(createGzip({ flush })) : answer).pipe(outgoing);
   });
   if (fault === "consumes") incoming.resume().on("end", () => onward.end());
   else incoming.pipe(onward);
@@ -44,7 +48,7 @@ fn suite_with(fault: &str) -> Scratch {
 const ONE_STEP: [&str; 3] = ["fw-app-agent-http", "--steps", "session.new"];
 
 #[test]
-fn a_sound_host_passes_the_gate() {
+fn a_host_that_flushes_what_it_compresses_passes_the_gate() {
     let ran = suite_with("none").run(&["--tag", "fw"]);
     ran.exits(0).says("fw-app-agent-http PASS").says("load-10-fw-app PASS");
 }

@@ -1,13 +1,16 @@
 //! The event streams that a client keeps open.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use flate2::write::GzDecoder;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use http::{Method, StatusCode};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
+use http::{HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use interop_transcript::{Side, Stream, What};
 use tokio::sync::watch;
@@ -22,6 +25,8 @@ use crate::{Closing, Error, heads, lock};
 const HEAD_WAIT: Duration = Duration::from_secs(2);
 /// When the connection's stream ends, the last events of the others may still be on their way.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(100);
+/// gzip can make a thousand bytes of one, so it is unpacked this many at a time.
+const PACKED_BYTES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub(super) struct Streams {
@@ -140,7 +145,9 @@ impl HttpLink {
         report: &watch::Sender<Option<StatusCode>>,
         opened: &mut Option<u64>,
     ) -> Result<(), Error> {
-        let request = self.request(Method::GET, stream, Bytes::new());
+        let mut request = self.request(Method::GET, stream, Bytes::new());
+        // Most clients offer gzip, and only then does a compressing middleware hold events back.
+        request.headers_mut().entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
         let Pending { exchange, head, mut body, channel: _in_use } = self.begin(request).await?;
         self.0.shared.log.record(|| heads::response_event(exchange, &head, &Bytes::new()));
         report.send_replace(Some(head.status));
@@ -151,13 +158,21 @@ impl HttpLink {
             });
         }
         *opened = Some(exchange);
+        let is_packed = heads::lists(&head.headers, CONTENT_ENCODING, "gzip");
+        let mut gzip = is_packed.then(|| Box::new(GzDecoder::new(Vec::new())));
         drop(head);
         let mut decoder = Decoder::default();
         while let Some(chunk) = body.frame().await {
             let chunk = chunk.map_err(Error::broken)?.into_data().unwrap_or_default();
-            let mut input = &chunk[..];
-            while let Some(bytes) = decoder.next_frame(&mut input)? {
-                self.receive(exchange, Some(stream.clone()), bytes).await;
+            for mut input in chunk.chunks(if is_packed { PACKED_BYTES } else { usize::MAX }) {
+                if let Some(gzip) = &mut gzip {
+                    gzip.get_mut().clear();
+                    gzip.write_all(input).and_then(|()| gzip.flush()).map_err(Error::broken)?;
+                    input = gzip.get_ref();
+                }
+                while let Some(bytes) = decoder.next_frame(&mut input)? {
+                    self.receive(exchange, Some(stream.clone()), bytes).await;
+                }
             }
         }
         Ok(())
