@@ -24,9 +24,36 @@ has javac || missing+=(openjdk=17)
 has mvn || missing+=(maven)
 has npm || missing+=(nodejs=20)
 has python3 || missing+=(python=3.11)
+has actionlint || missing+=(actionlint)
 has shellcheck || missing+=(shellcheck)
 if ((${#missing[@]})); then conda_install "$tools" "${missing[@]}"; fi
 
 if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
   rustup component add clippy rustfmt
+fi
+
+missing=()
+has chromium || has google-chrome || missing+=(chromium)
+has ip || missing+=(iproute2)
+has xmllint || missing+=(libxml2-utils)
+if ((${#missing[@]})); then
+  apt=(apt-get -qq)
+  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
+  "${apt[@]}" update
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+fi
+
+# The real agents need Node.js 22. The SDK packages are tested on the machine's own.
+node22=$PWD/.cache/node22
+if (($(node -p 'parseInt(process.versions.node)') < 22)) && [[ ! -x $node22/bin/node ]]; then
+  conda_install "$node22" nodejs=22
+fi
+
+# Jenkins's JUnit schema, which pytest's source archive carries.
+export JUNIT_XSD=$PWD/.cache/junit/junit-10.xsd
+if [[ ! -f $JUNIT_XSD ]]; then
+  python3 -m pip download --quiet --disable-pip-version-check --no-deps --no-binary pytest \
+    --dest .cache/junit pytest==8.3.5
+  tar -xzf .cache/junit/pytest-8.3.5.tar.gz -C .cache/junit --strip-components=3 \
+    pytest-8.3.5/testing/example_scripts/junit-10.xsd
 fi

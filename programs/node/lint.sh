@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Lints, format-checks and type-checks this package and the Node framework apps. With --write, it
-# first mends what Biome can.
+# Lints, format-checks and type-checks this package and the Node framework apps, and lints the
+# report page's CSS and JavaScript. With --write, it first mends what Biome can.
 set -euo pipefail
 cd "${0%/*}"
 
 packages=(node express fastify hono)
-npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}"
+npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}" \
+  ../../crates/report/{src/html,tests/report}
 
 pinned_sdk() { node -p "require('../$1/package.json').dependencies['@agentclientprotocol/sdk']"; }
 

@@ -11,6 +11,7 @@ fn live(scratch: &Scratch, auth: &str, fault: &str, env: &[(&str, &str)]) -> Ran
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn each_mode_gives_the_agent_its_own_credentials_alone() {
     let in_ci = [KEYS[0], KEYS[1], ("CI", "1")];
     for (auth, env, has_key, has_home) in [
@@ -35,6 +36,7 @@ fn each_mode_gives_the_agent_its_own_credentials_alone() {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn a_wish_for_a_login_passes_only_without_credentials() {
     let scratch = Scratch::new();
     let ran = live(&scratch, "none", "own-model", &KEYS);
@@ -44,6 +46,7 @@ fn a_wish_for_a_login_passes_only_without_credentials() {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn a_silent_agent_meets_the_limits() {
     let scratch = Scratch::new();
     let ran = live(&scratch, "key", "silent", &[KEYS[0], ("SMOKE_PROMPT_TIMEOUT", "0.1")]);

@@ -48,18 +48,21 @@ fn suite_with(fault: &str) -> Scratch {
 const ONE_STEP: [&str; 3] = ["fw-app-agent-http", "--steps", "session.new"];
 
 #[test]
+#[ignore = "needs node"]
 fn a_host_that_flushes_what_it_compresses_passes_the_gate() {
     let ran = suite_with("none").run(&["--tag", "fw"]);
     ran.exits(0).says("fw-app-agent-http PASS").says("load-10-fw-app PASS");
 }
 
 #[test]
+#[ignore = "needs node"]
 fn a_consumed_body_fails_with_its_cause() {
     let ran = suite_with("consumes").run(&ONE_STEP);
     ran.exits(1).says("a body parser consumed the request's body").never_says("buffers the stream");
 }
 
 #[test]
+#[ignore = "needs node"]
 fn a_buffered_event_stream_fails_with_its_cause() {
     let suite = suite_with("buffers");
     let ran = Ran::of(suite.acp_run(&ONE_STEP).env("STEP_TIMEOUTS", "session.new=300"));
@@ -67,6 +70,7 @@ fn a_buffered_event_stream_fails_with_its_cause() {
 }
 
 #[test]
+#[ignore = "needs node"]
 fn a_warning_in_the_log_and_a_stranger_behind_the_route_both_fail() {
     let suite = suite_with("complains");
     edit(&suite, "smoke.json", |smoke| smoke["frameworks"]["app"]["agentName"] = json!("app"));

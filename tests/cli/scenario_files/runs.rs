@@ -77,6 +77,7 @@ fn the_built_in_set_needs_no_files_and_is_skipped_without_a_mock() {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn the_built_in_set_and_a_script_of_ones_own_are_played_by_the_mock_model() {
     let scratch = Scratch::new();
     let own = "turns:
