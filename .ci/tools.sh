@@ -33,7 +33,7 @@ if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
 fi
 
 missing=()
-has chromium || has google-chrome || missing+=(chromium)
+has chromium || missing+=(chromium)
 has ip || missing+=(iproute2)
 has xmllint || missing+=(libxml2-utils)
 if ((${#missing[@]})); then

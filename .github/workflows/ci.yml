@@ -20,6 +20,9 @@ jobs:
       - uses: actions/checkout@v4
         with: {persist-credentials: false}
       - uses: ./.github/actions/tools
+      # .ci/run takes the tools that it lacks from conda-forge, and isolates real agents in a namespace.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - if: failure()
         uses: actions/upload-artifact@v4

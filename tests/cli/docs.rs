@@ -78,12 +78,18 @@ fn the_table_of_sdks_is_current() {
     let listing = Scratch::new().run(&["gen", "--list", "--self", "--root", REPO]).stdout;
     let matrix = std::fs::read_to_string(format!("{REPO}/matrix.json")).unwrap();
     let matrix: Value = serde_json::from_str(&matrix).unwrap();
-    let mut text = "| Language | SDK | As client | As agent | Caveats |\n|---|---|---|---|---|\n".to_owned();
+    let mut text =
+        "| Language | SDK | As client | As agent | Caveats |\n|---|---|---|---|---|\n".to_owned();
     for (id, language) in matrix["languages"].as_object().unwrap() {
-        let [client, agent] = [(id.as_str(), "rust"), ("rust", id.as_str())].map(|(client, agent)| {
-            let cells = if id == "rust" { "self-rust".to_owned() } else { format!("x-{client}-{agent}") };
-            steps_passed(&listing, &cells)
-        });
+        let [client, agent] =
+            [(id.as_str(), "rust"), ("rust", id.as_str())].map(|(client, agent)| {
+                let cells = if id == "rust" {
+                    "self-rust".to_owned()
+                } else {
+                    format!("x-{client}-{agent}")
+                };
+                steps_passed(&listing, &cells)
+            });
         let words = |value: &Value| value.as_str().unwrap().to_owned();
         let (name, version) = (words(&language["sdk"]["name"]), words(&language["sdk"]["version"]));
         let caveats: Vec<_> = language["caveats"].as_array().unwrap().iter().map(words).collect();
