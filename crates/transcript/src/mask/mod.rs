@@ -156,7 +156,9 @@ impl Masker {
         let is_path =
             value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
         let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
-        let ordinary = is_path || (is_word && !key_like);
+        // As in `--auth terminal`: a way to log in, and a word of the protocol.
+        let is_mode = matches!(value, b"terminal" | b"required");
+        let ordinary = is_path || is_mode || (is_word && !key_like);
         if !ordinary
             && (MIN_SEARCHED_BYTES..=MAX_SEARCHED_BYTES).contains(&value.len())
             && self.secrets.len() < MAX_SEARCHED_SECRETS

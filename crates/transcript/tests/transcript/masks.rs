@@ -131,6 +131,13 @@ fn a_folder_of_keys_is_no_secret() {
 }
 
 #[test]
+fn a_way_to_log_in_is_no_secret_elsewhere() {
+    let mut masker = Masker::default();
+    masker.address("agent --auth terminal");
+    assert_eq!(masker.text("terminal/create"), "terminal/create");
+}
+
+#[test]
 fn key_like_names_are_told_from_others() {
     for name in ["OPENAI_API_KEY", "apiKey", "GH_PAT", "x-auth", "DB_PASSWORD", "AWS_SECRET_ID"] {
         assert!(is_key_like(name), "{name}");
