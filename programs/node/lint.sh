@@ -6,7 +6,7 @@ cd "${0%/*}"
 
 packages=(node express fastify hono)
 npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}" \
-  ../../crates/report/{src/html,tests/report}
+  ../../crates/report/{src/html/*.css,tests/report/*.js}
 
 pinned_sdk() { node -p "require('../$1/package.json').dependencies['@agentclientprotocol/sdk']"; }
 
