@@ -3,6 +3,7 @@
 use interop_contract::Profile;
 use interop_transcript::{Side, Transport};
 
+use super::cell::Play;
 use super::{Cell, Kind};
 use crate::Suite;
 use crate::config::{Assertions, Check, Comment, Config, Process, Sample, Trigger};
@@ -102,17 +103,41 @@ impl Load<'_> {
 
     pub(super) fn assertions(&self) -> Assertions {
         let total = format!("expected == {}", u64::from(self.clients) * u64::from(self.prompts));
-        let checks =
-            ["errors == 0", "ok == expected", &total, "updates == 2*ok", "close_errors == 0"];
+        let (mut required, mut forbidden) =
+            (vec!["PEAK_REACHED", "CLOSED"], vec!["ERROR ", "CLOSE_ERROR"]);
+        let (mut reported, mut closes) = (Vec::new(), "close_errors == 0");
+        let close_fault = self.close_fault();
+        if let Some(text) = &close_fault {
+            required.push(text);
+            forbidden.clear();
+            reported.push(text.as_str());
+            closes = "close_errors > 0";
+        }
+        let checks = ["errors == 0", "ok == expected", &total, "updates == 2*ok", closes];
         let check =
             |text| Check::try_from(format!("{CLIENTS} RESULT {text}")).expect("well formed");
-        let of_clients = |texts: [&str; 2]| [(CLIENTS.to_owned(), texts.map(String::from).into())];
+        let of_clients = |texts: Vec<&str>| {
+            let texts: Vec<String> = texts.into_iter().map(String::from).collect();
+            (!texts.is_empty()).then(|| (CLIENTS.to_owned(), texts)).into_iter().collect()
+        };
         Assertions {
-            required_output: of_clients(["PEAK_REACHED", "CLOSED"]).into(),
-            forbidden_output: of_clients(["ERROR ", "CLOSE_ERROR"]).into(),
+            required_output: of_clients(required),
+            forbidden_output: of_clients(forbidden),
+            report: of_clients(reported),
             checks: checks.map(check).into(),
             ..Assertions::default()
         }
+    }
+
+    /// The text of the failure, if this agent is expected to fail the reference client's close.
+    /// The generator has the same transports, so it must meet the same fault.
+    fn close_fault(&self) -> Option<String> {
+        let suite = self.cell.suite;
+        let (reference, _) = suite.matrix.languages.iter().find(|(_, it)| it.records)?;
+        let catalogue = &suite.catalogue;
+        let close = catalogue.steps.iter().find(|step| step.id == catalogue.conventions.last)?;
+        let cell = Cell { client: reference, plays: vec![Play::from(close)], ..self.cell.clone() };
+        Some(suite.expectations.of_steps(&cell).first()?.failure(CLIENTS).contains)
     }
 }
 
