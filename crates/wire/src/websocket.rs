@@ -22,7 +22,7 @@ use crate::{Closing, Delivery, Error, Frame, Receiver};
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
 /// The library's default of 128 KiB would be most of what an idle connection costs.
-const READ_BUFFER_BYTES: usize = 4 * 1024;
+const READ_BUFFER_BYTES: usize = 1024;
 /// How long the peer has to answer our close frame, or to take our answer to its own.
 const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
