@@ -69,12 +69,14 @@ impl Generator {
         Ok(json_files(folder)?.iter().any(|(_, file)| is_generated(file)))
     }
 
-    /// A line for each cell, with its numbers of steps and expected failures.
+    /// A line for each cell, with its numbers of steps and of those that are expected to fail.
     pub fn list(&self) -> Vec<String> {
         let width = self.configs.iter().map(|config| config.name.len()).max().unwrap_or(0);
         let line = |config: &Config| {
             let content = config.description.split(" (generated").next().unwrap_or_default();
-            let expected = config.assertions.expected_failures.len();
+            let lines = config.assertions.expected_failures.iter();
+            let steps = lines.map(|line| line.step.trim_start_matches("agent."));
+            let expected = steps.collect::<std::collections::HashSet<_>>().len();
             format!("{:width$}  {content}, {expected} expected to fail", config.name)
         };
         self.configs.iter().map(line).collect()

@@ -62,6 +62,14 @@ impl<'a> Matrix<'a> {
     pub fn of(report: &'a Report) -> Self {
         let runs = report.runs.as_slice();
         let mut peers: Vec<_> = runs.iter().flat_map(|run| &run.peers).collect();
+        // Load and hand-written scenarios name an SDK without its caveats or its language.
+        peers.sort_by_key(|&it| {
+            (&it.name, &it.version, it.language.is_empty(), it.caveats.is_empty())
+        });
+        peers.dedup_by(|it, kept| {
+            (&it.name, &it.version) == (&kept.name, &kept.version)
+                && (it.language.is_empty() || it.language == kept.language)
+        });
         peers.sort_by_key(|&it| (it.name != REFERENCE, &it.language, &it.name, &it.version));
         peers.dedup();
         let reference = peers.iter().find(|peer| peer.name == REFERENCE).map(|it| &*it.language);
@@ -159,7 +167,9 @@ impl<'a> Matrix<'a> {
             };
             groups.entry(key).or_default().insert(place, run);
         }
-        groups.sort_keys();
+        groups.sort_by_cached_key(|&key @ (is_probing, profile, _), _| {
+            (is_probing, profile != "stable", key)
+        });
         let grids = groups.into_iter().map(|((is_probing, profile, transport), squares)| {
             let (rows, columns): (Vec<_>, Vec<_>) = squares.keys().copied().unzip();
             let [rows, mut columns] = [rows, columns].map(|mut ids| {
