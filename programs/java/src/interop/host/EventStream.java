@@ -49,6 +49,9 @@ final class EventStream implements Outbox.Reader {
       // Jetty does not read during a response, so it would notice only when a write fails, and
       // until then the stream could not be reopened. The socket is readable only at its end.
       exchange.response().getHeaders().put("Connection", "close");
+      // That alone would turn chunking off. Clients then read 8 KiB at a time, which takes the
+      // Rust SDK's quadratic event parser many seconds for a large event.
+      exchange.response().getHeaders().put("Transfer-Encoding", "chunked");
       socket().tryFillInterested(Callback.from(action));
     }
   }
