@@ -55,7 +55,8 @@ impl Page<'_> {
         let rule = outcome.rule.as_ref().filter(|&rule| *rule != outcome.id);
         let side = outcome.side.map(|side| side.to_string());
         let times = outcome.count.filter(|&count| count > 1).map(|count| format!("{count} times"));
-        let facts: Vec<_> = [rule, outcome.level.as_ref(), side.as_ref(), times.as_ref()]
+        let level = outcome.level.as_ref().filter(|&level| *level != outcome.status.to_string());
+        let facts: Vec<_> = [rule, level, side.as_ref(), times.as_ref()]
             .into_iter()
             .flatten()
             .map(|fact| printable(fact))
@@ -66,16 +67,17 @@ impl Page<'_> {
         let label = self.label(outcome.status);
         writeln!(self.out, "{label} {id}{facts}: {}", printable(&outcome.detail))?;
         self.field("why", outcome.reason.as_deref())?;
-        // A breach made on purpose is nothing to act on, and a catalogue run has many.
-        if outcome.status != Status::Note || outcome.reason.is_none() {
-            self.field("rule", outcome.expected.as_deref())?;
-            self.field("spec", outcome.spec.as_deref())?;
-            self.field("at", outcome.path.as_deref())?;
-            for frame in &outcome.frames {
-                self.frame(frame)?;
-            }
-            self.field("rerun", outcome.rerun.as_deref())?;
+        // A note is nothing to act on, and must not push the failures off the screen.
+        if outcome.status == Status::Note {
+            return Ok(());
         }
+        self.field("rule", outcome.expected.as_deref())?;
+        self.field("spec", outcome.spec.as_deref())?;
+        self.field("at", outcome.path.as_deref())?;
+        for frame in &outcome.frames {
+            self.frame(frame)?;
+        }
+        self.field("rerun", outcome.rerun.as_deref())?;
         writeln!(self.out)
     }
 
@@ -169,6 +171,7 @@ mod tests {
     fn failures_come_first_with_their_place_marked() {
         let results = vec![
             Outcome::new("rpc.1", Status::Pass, ""),
+            Outcome { status: Status::Note, level: Some("note".into()), ..failure("{}", (0, 2)) },
             Outcome::new("init.8", Status::Warn, "no agentInfo"),
             failure(r#"{"語":1,"stopReason":"done"}"#, (22, 28)),
         ];
@@ -180,7 +183,8 @@ mod tests {
 
 WARN init.8: no agentInfo
 
-1 failed, 1 warned, 1 held
+NOTE prompt.1 (agent, 3 times): no such stop reason
+1 failed, 1 warned, 1 noted, 1 held
 FAIL t.jsonl
 "#;
         assert_eq!(page(results.clone(), false), expected);
