@@ -44,6 +44,8 @@ pub fn markdown(report: &Report, changes: Option<&Changes>) -> String {
             .flat_map(|run| run.first_failures().map(|at| item(&matrix, run, &run.results[at])));
         blocks.extend(list("The first failures of each failed run", first.collect()));
     }
+    let reruns = report.runs.iter().filter(|run| run.passed_on_rerun());
+    blocks.extend(list("Passed only on a rerun", reruns.map(|run| code(&run.name)).collect()));
     let grids = matrix.grids();
     blocks.extend(grids.iter().map(grid));
     if !grids.is_empty() {

@@ -6,21 +6,28 @@ use crate::{Report, Run, Verdict};
 
 impl Report {
     /// One report with the runs of all, in the order of their names. A run replaces those of the
-    /// same name in earlier reports.
+    /// same name in earlier reports, and is marked if one of those failed.
     pub fn merged(reports: Vec<Self>) -> Self {
-        let (mut runs, mut replaced) = (Vec::new(), HashSet::new());
+        let (mut runs, mut replaced, mut failed) = (Vec::new(), HashSet::new(), HashSet::new());
         let mut is_unfinished = false;
         for report in reports.into_iter().rev() {
             // Its runs alone would pass, so its command was interrupted or missed something.
             let was_unfinished = report.verdict == Verdict::Blocked
                 && report.runs.iter().any(|run| run.status == Verdict::Pass);
-            let mut kept = report.runs;
-            kept.retain(|run| !replaced.contains(&run.identity()));
+            let (dropped, mut kept): (Vec<_>, Vec<_>) =
+                report.runs.into_iter().partition(|run| replaced.contains(&run.identity()));
+            let has_failed = |run: &&Run| run.status == Verdict::Fail || run.replaces_failure;
+            failed.extend(dropped.iter().filter(has_failed).map(Run::identity));
             replaced.extend(kept.iter().map(Run::identity));
             is_unfinished |= was_unfinished && !kept.is_empty();
             runs.append(&mut kept);
         }
+        for run in &mut runs {
+            run.replaces_failure |= failed.contains(&run.identity());
+        }
         runs.sort_by_cached_key(Run::identity);
+        // A rerun that judged nothing is no reason to forget a failure.
+        is_unfinished |= runs.iter().any(|it| it.replaces_failure && it.status == Verdict::Blocked);
         let mut merged = Self::new(runs);
         if is_unfinished && merged.verdict == Verdict::Pass {
             merged.verdict = Verdict::Blocked;

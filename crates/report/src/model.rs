@@ -78,6 +78,9 @@ pub struct Run {
     pub status: Verdict,
     /// Wall-clock time.
     pub seconds: f64,
+    /// In a merge, it took the place of a run that had failed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replaces_failure: bool,
     /// Its place in the matrix, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell: Option<Cell>,

@@ -90,6 +90,10 @@ impl Run {
         (0..self.results.len()).filter(|&at| self.results[at].status == Status::Fail).take(3)
     }
 
+    pub(crate) fn passed_on_rerun(&self) -> bool {
+        self.replaces_failure && self.status == Verdict::Pass
+    }
+
     /// How many of its results have each status, in words.
     pub(crate) fn tally(&self) -> String {
         tally(|status| self.count(status))
@@ -102,7 +106,11 @@ impl Report {
         let passed = self.runs.iter().filter(|run| run.status == Verdict::Pass).count();
         let results = tally(|status| self.runs.iter().map(|run| run.count(status)).sum());
         let results = if results.is_empty() { "none" } else { &results };
-        format!("{passed} of {} runs passed. Results: {results}", self.runs.len())
+        let reruns = match self.runs.iter().filter(|run| run.passed_on_rerun()).count() {
+            0 => String::new(),
+            count => format!(", {count} only on a rerun"),
+        };
+        format!("{passed} of {} runs passed{reruns}. Results: {results}", self.runs.len())
     }
 }
 

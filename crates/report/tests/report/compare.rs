@@ -37,6 +37,18 @@ fn a_rerun_replaces_its_run_and_no_other_kind() {
 }
 
 #[test]
+fn a_replaced_failure_is_not_forgotten() {
+    let merged = Report::merged(vec![report("a", &[Fail]), report("a", &[Pass])]);
+    let again = Report::merged(vec![merged, report("a", &[Pass]), report("b", &[Pass])]);
+    let summary = markdown(&again, None);
+    assert!(summary.contains("2 of 2 runs passed, 1 only on a rerun."), "{summary}");
+    assert!(summary.contains("### Passed only on a rerun\n\n- `a`\n\n"), "{summary}");
+
+    let reports = vec![report("a", &[Fail]), report("a", &[Blocked]), report("b", &[Pass])];
+    assert_eq!(Report::merged(reports).verdict, Verdict::Blocked);
+}
+
+#[test]
 fn an_interrupted_shard_keeps_the_whole_from_passing() {
     let interrupted = Report { verdict: Verdict::Blocked, ..report("a", &[Pass]) };
     let verdict =
