@@ -8,7 +8,6 @@ use std::process::ExitCode;
 use anyhow::Context;
 use interop_input::{Document, InputError};
 use interop_report::{Changes, FORMAT, Outputs, Report, markdown};
-use serde_json::Value;
 
 use super::suite::print_lines;
 
@@ -57,18 +56,5 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn read(file: &Path) -> Result<Report, InputError> {
-    let document = Document::read(file)?;
-    let report = document.parse::<Report>();
-    // A later format may well not parse, and its number says more than the error would.
-    let format = match &report {
-        Ok(report) => Some(report.format.into()),
-        Err(_) => document.parse::<Value>().ok().and_then(|value| value["format"].as_u64()),
-    };
-    match format.filter(|&format| format != u64::from(FORMAT)) {
-        Some(format) => {
-            let message = format!("this acp-run reads reports of format {FORMAT}, not {format}");
-            Err(document.root().key("format").error(message))
-        }
-        None => report,
-    }
+    Document::read(file)?.parse_format(FORMAT)
 }
