@@ -2,9 +2,12 @@
 
 mod commands;
 mod embedded;
+#[cfg(test)]
+mod examples;
 
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
 /// The SDK allocates for every member of every message, which this does faster than the system's.
@@ -57,7 +60,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
     let outcome = match cli.command {
         None => commands::suite::run(cli.suite),
         Some(Command::Check(args)) => commands::check::run(args),
@@ -79,4 +82,16 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+/// The commonest mistake is to leave out the `--` before the program under test.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let text = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let word = text(ContextKind::InvalidArg);
+    let takes_program = text(ContextKind::Usage).contains("-- <COMMAND>");
+    if error.kind() == ErrorKind::UnknownArgument && takes_program && !word.starts_with('-') {
+        let tip = format!("the program to run goes last, after two dashes: '-- {word} ...'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

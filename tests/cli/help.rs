@@ -10,6 +10,16 @@ fn an_unknown_flag_is_bad_usage() {
 }
 
 #[test]
+fn a_program_without_its_dashes_gets_a_tip() {
+    let scratch = Scratch::new();
+    for command in ["check agent", "check client", "check plugin", "tap", "load", "bench"] {
+        let args: Vec<_> = command.split(' ').chain(["my-agent", "--acp"]).collect();
+        scratch.run(&args).exits(2).says("after two dashes: '-- my-agent ...'");
+    }
+    scratch.run(&["explain", "a", "--odd"]).exits(2).never_says("two dashes");
+}
+
+#[test]
 fn every_command_shows_an_example_of_itself() {
     let scratch = Scratch::new();
     let (mut waiting, mut seen) = (vec![String::new()], Vec::new());

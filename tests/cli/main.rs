@@ -1,10 +1,12 @@
 //! Tests of the `acp-run` binary, as its users run it.
 
+mod action;
 mod check_agent;
 mod check_client;
 mod docs;
 mod explain;
 mod help;
+mod links;
 mod lint;
 mod load;
 mod mock_model;

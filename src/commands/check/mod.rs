@@ -13,7 +13,9 @@ use interop_report::{Outputs, Report, Run, print_findings};
 #[command(after_help = "\
 Examples:
   acp-run check agent -- node my-agent.js
-  acp-run check agent --url ws://127.0.0.1:8080/acp")]
+  acp-run check agent --url ws://127.0.0.1:8080/acp
+  acp-run check client -- my-client --agent {agent}
+  acp-run check plugin -- ./my-plugin")]
 pub struct Args {
     #[command(subcommand)]
     subject: Subject,
