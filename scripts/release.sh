@@ -13,7 +13,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 mkdir -p "$stage/$name/completions" "$target/dist"
-cp -R "$binary" "$root"/{LICENSE,README.md,docs} "$stage/$name"
+cp -R "$binary" "$root"/{CHANGELOG.md,LICENSE,README.md,docs,schemas} "$stage/$name"
 "$binary" completions bash >"$stage/$name/completions/acp-run.bash"
 "$binary" completions fish >"$stage/$name/completions/acp-run.fish"
 "$binary" completions zsh >"$stage/$name/completions/_acp-run"
