@@ -32,6 +32,9 @@ public final class Host extends Handler.Abstract {
   /** A connection needs one stream per session, and many may share one HTTP/2 socket. */
   private static final int MAX_H2_STREAMS = 4096;
 
+  /** Longer than clients keep an idle socket, or a POST can meet one that is just closing. */
+  private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(120);
+
   private static final int ACCEPT_QUEUE = 1024;
   private static final long SWEEP_SECONDS = 15;
   private static final Pattern LOCAL_ORIGIN =
@@ -54,6 +57,7 @@ public final class Host extends Handler.Abstract {
     connector.setHost("127.0.0.1");
     connector.setPort(port);
     connector.setAcceptQueueSize(ACCEPT_QUEUE);
+    connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
     server.addConnector(connector);
     var host = new Host(server, agents);
     server.setHandler(host);

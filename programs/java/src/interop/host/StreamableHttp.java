@@ -72,10 +72,11 @@ final class StreamableHttp {
   }
 
   private void post(Exchange exchange) throws Refusal, Frames.Malformed, IOException {
+    byte[] body = body(exchange);
     if (!exchange.lists("Content-Type", Exchange.JSON)) {
       throw new Refusal(HttpStatus.UNSUPPORTED_MEDIA_TYPE_415, "send " + Exchange.JSON);
     }
-    JSONRPCMessage message = Frames.read(body(exchange));
+    JSONRPCMessage message = Frames.read(body);
     String method = message instanceof JSONRPCRequest request ? request.method() : "";
     if (method.equals(AcpSchema.METHOD_INITIALIZE)
         && exchange.header(Host.CONNECTION_ID).isEmpty()) {
@@ -95,10 +96,15 @@ final class StreamableHttp {
     exchange.accept();
   }
 
+  /**
+   * Reads a body even to refuse it. Jetty closes a socket with unread input, and the reset can cost
+   * the client this answer or its next request.
+   */
   private static byte[] body(Exchange exchange) throws Refusal, IOException {
     InputStream body = Content.Source.asInputStream(exchange.request());
     byte[] bytes = body.readNBytes(Host.MAX_MESSAGE_BYTES + 1);
     if (bytes.length > Host.MAX_MESSAGE_BYTES) {
+      body.skip(Host.MAX_MESSAGE_BYTES);
       throw new Refusal(
           HttpStatus.PAYLOAD_TOO_LARGE_413, "the limit is " + Host.MAX_MESSAGE_BYTES + " bytes");
     }
