@@ -6,11 +6,19 @@
 #
 # Sets ROOT (the suite), PACKAGE (the package's folder), SDK (the second argument) and BUILD.
 
-PACKAGE=$(cd "${BASH_SOURCE[1]%/*}/.." && pwd)
+PACKAGE=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[1]}")/.." && pwd)
 ROOT=${PACKAGE%/*/*}
 SDK=$2
-BUILD=${SDK##*/}
-BUILD=$ROOT/.cache/build/$1/${BUILD:-pinned}
+case $SDK in
+# Two checkouts may have the same name.
+/*) BUILD=$(basename "$SDK")-$(cksum <<<"$SDK" | cut -d ' ' -f 1) ;;
+*/*)
+  echo "the SDK of $1 must be a version number or an absolute path, not: $SDK" >&2
+  exit 2
+  ;;
+*) BUILD=${SDK:-pinned} ;;
+esac
+BUILD=$ROOT/.cache/build/$1/$BUILD
 
 # build_when_changed FUNCTION PATH...
 # Calls FUNCTION in the package's folder, unless the last build that succeeded had the same SDK, the
@@ -20,8 +28,13 @@ build_when_changed() {
   shift
   cd "$PACKAGE" || return
   set -- "$@" launch/build.sh "$ROOT/steps.json"
-  # The runner writes a fingerprint of a checkout's contents to this file.
-  if [[ -f $SDK/.harness-built ]]; then set -- "$@" "$SDK/.harness-built"; fi
+  # The runner writes a fingerprint of a checkout's contents to this file. Any other checkout may
+  # have changed.
+  if [[ -f $SDK/.harness-built ]]; then
+    set -- "$@" "$SDK/.harness-built"
+  elif [[ $SDK == /* ]]; then
+    rm -f "$BUILD/.built"
+  fi
   inputs="$SDK $(find "$@" -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)"
   if [[ -f $BUILD/.built && $(<"$BUILD/.built") == "$inputs" ]]; then return; fi
   mkdir -p "$BUILD"

@@ -8,10 +8,26 @@
   <properties>
     <acp.version>0.14.0</acp.version>
     <jetty.version>12.1.15</jetty.version>
+    <strict>true</strict>
     <!-- The launch scripts set this, so that nothing is written beside the sources. -->
     <output>target</output>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
+
+  <profiles>
+    <profile>
+      <!-- Another SDK may deprecate what we call. -->
+      <id>another-sdk</id>
+      <activation>
+        <property>
+          <name>acp.version</name>
+        </property>
+      </activation>
+      <properties>
+        <strict>false</strict>
+      </properties>
+    </profile>
+  </profiles>
 
   <dependencies>
     <dependency>
@@ -51,9 +67,9 @@
         <configuration>
           <release>17</release>
           <proc>none</proc>
+          <failOnWarning>${strict}</failOnWarning>
           <compilerArgs>
             <arg>-Xlint:all</arg>
-            <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
       </plugin>

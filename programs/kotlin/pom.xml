@@ -11,10 +11,27 @@
     <acp.ktor.version>0.10.5</acp.ktor.version>
     <kotlin.version>2.3.21</kotlin.version>
     <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
+    <warnings>-Werror</warnings>
     <!-- The launch scripts set this, so that nothing is written beside the sources. -->
     <output>target</output>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
+
+  <profiles>
+    <profile>
+      <!-- Another SDK may deprecate what we call, and has a WebSocket transport of its own. -->
+      <id>another-sdk</id>
+      <activation>
+        <property>
+          <name>acp.version</name>
+        </property>
+      </activation>
+      <properties>
+        <acp.ktor.version>${acp.version}</acp.ktor.version>
+        <warnings>-nowarn</warnings>
+      </properties>
+    </profile>
+  </profiles>
 
   <dependencyManagement>
     <dependencies>
@@ -74,7 +91,7 @@
         <configuration>
           <jvmTarget>17</jvmTarget>
           <args>
-            <arg>-Werror</arg>
+            <arg>${warnings}</arg>
             <arg>-opt-in=com.agentclientprotocol.annotations.UnstableApi</arg>
           </args>
         </configuration>

@@ -24,13 +24,9 @@ compile() {
 }
 
 build_node_package() {
-  local inputs=(src package.json package-lock.json ../node/{src,tsconfig.json,compile.sh})
-  if [[ $SDK == /* ]]; then
-    if [[ ! -d $SDK/dist ]]; then
-      echo "$SDK is not a built checkout of the SDK: run 'npm ci && npm run build' there" >&2
-      exit 2
-    fi
-    inputs+=("$SDK/dist" "$SDK/package.json")
+  if [[ $SDK == /* && ! -d $SDK/dist ]]; then
+    echo "$SDK is not a built checkout of the SDK: run 'npm ci && npm run build' there" >&2
+    exit 2
   fi
-  build_when_changed compile "${inputs[@]}"
+  build_when_changed compile src package.json package-lock.json ../node/{src,tsconfig.json,compile.sh}
 }
