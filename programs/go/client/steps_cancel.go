@@ -51,11 +51,19 @@ var cancelSteps = steps{
 		s.within(fixtures.Promptly, says("#fs read-slow {dir}/slow.txt", "cancel-request sent"))
 	},
 	"cancel-request.unknown": func(s *step) {
+		watch := s.agent().wire.Watch()
+		defer watch.Close()
 		// This is the client's only call that takes a method name. Its initialize had the id 1.
-		for _, id := range []int{999999, 1} {
+		ids := []any{999999.0, 1.0}
+		for _, id := range ids {
 			check(s.agent().NotifyExtension(s.ctx, "$/cancel_request", values.Object{"requestId": id}))
 		}
 		s.newSession().turn("after cancel-request")
+		for _, id := range append(ids, nil) {
+			if watch.Received(values.Object{"id": id, "error": values.Object{}}) {
+				fail("wanted no error for a notification, got one with the id %s", values.Compact(id))
+			}
+		}
 	},
 }
 

@@ -10,14 +10,14 @@ from typing import cast
 
 from acp import Client, connect_to_agent, spawn_agent_process
 from acp.client.connection import ClientSideConnection
-from acp.connection import StreamEvent
+from acp.connection import StreamDirection, StreamEvent
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 from acp.http.client import create_http_stream
 from acp.ws.client import create_websocket_stream
 
 from interop.cancellation import CancellationWatch
 from interop.client.handlers import Handlers
-from interop.fixtures import FIXTURES, PROMPTLY
+from interop.fixtures import FIXTURES, PROMPTLY, Json
 from interop.values import member
 
 _COUNTED_KINDS = ["agent_message_chunk", *(kind for kind in FIXTURES["emit"] if kind != "unknown")]
@@ -28,6 +28,8 @@ class Connection:
     agent: ClientSideConnection
     handlers: Handlers
     cancellations: CancellationWatch
+    # As they arrived: the SDK hides request ids, and responses that match no request.
+    responses: list[Json]
     process: asyncio.subprocess.Process | None
     resources: AsyncExitStack
 
@@ -44,7 +46,13 @@ class Endpoint:
         handlers, cancellations = Handlers(self.folder), CancellationWatch()
         # `Client` lists every method of the protocol. The SDK answers for those left out.
         client = cast(Client, handlers)
-        observers = [cancellations, self._count_update]
+        responses: list[Json] = []
+
+        def keep_response(event: StreamEvent) -> None:
+            if event.direction is StreamDirection.INCOMING and "method" not in event.message:
+                responses.append(event.message)
+
+        observers = [cancellations, keep_response, self._count_update]
         process = None
         async with AsyncExitStack() as resources:
             resources.push_async_callback(handlers.release_all)
@@ -73,7 +81,8 @@ class Endpoint:
                     client, stream, use_unstable_protocol=True, observers=observers
                 )
                 resources.push_async_callback(agent.close)
-            return Connection(agent, handlers, cancellations, process, resources.pop_all())
+            kept = resources.pop_all()
+            return Connection(agent, handlers, cancellations, responses, process, kept)
 
     async def _open_stream(self) -> object:
         if self.transport == "http":

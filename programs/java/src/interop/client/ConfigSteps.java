@@ -59,16 +59,23 @@ final class ConfigSteps {
     JsonNode wanted = Fixtures.json("groupedConfigOption");
     String id = wanted.get("id").asText();
     Conversation session = run.session().turn("#config grouped");
-    JsonNode offered =
-        Json.withId(session.update("config_option_update").path("configOptions"), id);
+    JsonNode all = session.update("config_option_update").path("configOptions");
+    JsonNode offered = Json.withId(all, id);
     Checks.require(
         Json.contains(offered.path("options"), wanted.get("options")),
         "the groups " + wanted.findValues("group"),
         offered);
-    return set(
-        run,
-        SetSessionConfigOptionRequest.select(
-            session.id(), id, wanted.at("/options/1/options/1/value").asText()));
+    String value = wanted.at("/options/1/options/1/value").asText();
+    var request = SetSessionConfigOptionRequest.select(session.id(), id, value);
+    JsonNode answer = Json.tree(run.client().setSessionConfigOption(request).block());
+    for (JsonNode option : all) {
+      String other = option.path("id").asText();
+      Checks.require(
+          Json.withId(answer.path("configOptions"), other).isObject(),
+          "the option " + other,
+          answer);
+    }
+    return current(answer, id, value);
   }
 
   private static String set(Run run, SetSessionConfigOptionRequest request) {

@@ -2,6 +2,7 @@ package interop.client;
 
 import com.agentclientprotocol.sdk.client.AcpAsyncClient;
 import com.agentclientprotocol.sdk.client.AcpClient;
+import com.agentclientprotocol.sdk.error.AcpErrorCodes;
 import com.agentclientprotocol.sdk.error.AcpProtocolException;
 import com.agentclientprotocol.sdk.spec.AcpClientSession;
 import com.agentclientprotocol.sdk.spec.AcpClientTransport;
@@ -20,6 +21,7 @@ import com.agentclientprotocol.sdk.spec.AcpSchema.WriteTextFileRequest;
 import com.agentclientprotocol.sdk.spec.AcpSchema.WriteTextFileResponse;
 import interop.Fixtures;
 import interop.Json;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -80,21 +82,31 @@ record Handlers(Run run, Terminals terminals) {
     return Mono.just(new RequestPermissionResponse(new PermissionSelected(choice.optionId())));
   }
 
-  private static WriteTextFileResponse write(WriteTextFileRequest request) throws IOException {
-    Files.writeString(Path.of(request.path()), request.content());
+  private WriteTextFileResponse write(WriteTextFileRequest request) throws IOException {
+    Files.writeString(inFolder(request.path()), request.content());
     return new WriteTextFileResponse();
   }
 
-  private static ReadTextFileResponse read(ReadTextFileRequest request) throws IOException {
+  private ReadTextFileResponse read(ReadTextFileRequest request) throws IOException {
     try {
       return new ReadTextFileResponse(
-          Stream.of(Files.readString(Path.of(request.path())).split("(?<=\n)"))
+          Stream.of(Files.readString(inFolder(request.path())).split("(?<=\n)"))
               .skip(request.line() == null ? 0 : Math.max(0, request.line() - 1))
               .limit(request.limit() == null ? Long.MAX_VALUE : request.limit())
               .collect(Collectors.joining()));
     } catch (NoSuchFileException e) {
       throw new AcpProtocolException(NOT_FOUND, "no such file: " + request.path());
     }
+  }
+
+  /** The file at a path, which has to be in the run's folder once its links are followed. */
+  private Path inFolder(String path) throws IOException {
+    Path file = new File(path).getCanonicalFile().toPath();
+    // Only a link that leads nowhere is still one.
+    if (!file.startsWith(run.dir.toRealPath()) || Files.isSymbolicLink(file)) {
+      throw new AcpProtocolException(AcpErrorCodes.INVALID_PARAMS, "outside the folder: " + path);
+    }
+    return file;
   }
 
   private static CreateElicitationResponse elicit(CreateElicitationRequest request) {

@@ -4,21 +4,48 @@ import com.agentclientprotocol.sdk.client.transport.AgentParameters;
 import com.agentclientprotocol.sdk.client.transport.StdioAcpClientTransport;
 import com.agentclientprotocol.sdk.client.transport.WebSocketAcpClientTransport;
 import com.agentclientprotocol.sdk.spec.AcpClientTransport;
+import com.agentclientprotocol.sdk.spec.AcpSchema.JSONRPCMessage;
 import interop.Json;
 import java.io.IOException;
 import java.net.URI;
+import java.util.function.Supplier;
+import reactor.core.publisher.Mono;
 
 /** The agent to connect to: a command on stdio, or else a WebSocket URL. */
 record Target(String command, URI url) {
   AcpClientTransport transport() {
     if (command == null) {
-      return new WebSocketAcpClientTransport(url, Json.SDK_MAPPER);
+      return new WebSocketAcpClientTransport(url, Json.SDK_MAPPER) {
+        @Override
+        public Mono<Void> sendMessage(JSONRPCMessage message) {
+          return inTurn(this, () -> super.sendMessage(message));
+        }
+      };
     }
     var transport =
         new StdioAcpClientTransport(
-            AgentParameters.builder("bash").args("-c", "exec " + command).build(), Json.SDK_MAPPER);
+            AgentParameters.builder("bash").args("-c", "exec " + command).build(),
+            Json.SDK_MAPPER) {
+          @Override
+          public Mono<Void> sendMessage(JSONRPCMessage message) {
+            return inTurn(this, () -> super.sendMessage(message));
+          }
+        };
     transport.setStdErrorHandler(Target::relay);
     return transport;
+  }
+
+  /**
+   * Sends one message at a time. The SDK waits only 100 ms for another thread's send, and then
+   * drops the message. On a busy machine a thread can be put aside for longer.
+   */
+  private static Mono<Void> inTurn(Object transport, Supplier<Mono<Void>> send) {
+    return Mono.fromRunnable(
+        () -> {
+          synchronized (transport) {
+            send.get().block();
+          }
+        });
   }
 
   /** Starts the agent without the SDK, which cannot close a child's stdin and leave it running. */

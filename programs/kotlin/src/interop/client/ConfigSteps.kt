@@ -34,7 +34,9 @@ val configSteps = steps {
                 .expect(MODEL, Fixtures.text("configOptions/0/currentValue"))
         }
     }
-    step("config.select") { withOptions { session().set(MODEL, OTHER_MODEL) } }
+    step("config.select") {
+        withOptions { with(session()) { set(session.configOptions.value, MODEL, OTHER_MODEL) } }
+    }
     step("config.boolean") { throw Inexpressible("a boolean option") }
     step("config.grouped") { withOptions { grouped() } }
     step("update.config_option_update") {
@@ -46,8 +48,9 @@ private suspend fun Run.grouped(): String {
     val id = Fixtures.text("groupedConfigOption/id")
     val session = session()
     val groups = SessionConfigSelectOptions.Grouped(Fixtures["groupedConfigOption/options"].model())
-    equal(groups, session.offeredAfter("#config grouped").select(id)?.options)
-    return session.set(id, Fixtures.text("groupedConfigOption/options/1/options/1/value"))
+    val offered = session.offeredAfter("#config grouped")
+    equal(groups, offered.select(id)?.options)
+    return session.set(offered, id, Fixtures.text("groupedConfigOption/options/1/options/1/value"))
 }
 
 private suspend fun Conversation.offeredAfter(prompt: String) =
@@ -56,11 +59,19 @@ private suspend fun Conversation.offeredAfter(prompt: String) =
         .model<SessionUpdate.ConfigOptionUpdate>()
         .configOptions
 
-private suspend fun Conversation.set(id: String, value: String) =
-    session
-        .setConfigOption(SessionConfigId(id), SessionConfigValueId(value))
-        .configOptions
-        .expect(id, value)
+/** Sets an option. The answer has to show the new value, and still list all that were offered. */
+private suspend fun Conversation.set(
+    offered: List<SessionConfigOption>,
+    id: String,
+    value: String,
+): String {
+    val options =
+        session.setConfigOption(SessionConfigId(id), SessionConfigValueId(value)).configOptions
+    offered
+        .find { known -> options.none { it.id == known.id } }
+        ?.let { fail("the option ${it.id}", options) }
+    return options.expect(id, value)
+}
 
 private fun List<SessionConfigOption>.select(id: String) =
     find { it.id.value == id } as? SessionConfigOption.Select

@@ -12,9 +12,11 @@ import com.agentclientprotocol.model.RequestPermissionResponse
 import com.agentclientprotocol.model.SessionId
 import com.agentclientprotocol.model.SessionUpdate
 import com.agentclientprotocol.model.WriteTextFileResponse
+import com.agentclientprotocol.protocol.acpFail
 import interop.notFound
 import interop.tree
 import java.io.File
+import java.nio.file.Files
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.serialization.json.JsonElement
 
@@ -53,7 +55,7 @@ class Handlers(private val run: Run, private val sessionId: SessionId) :
         content: String,
         _meta: JsonElement?,
     ): WriteTextFileResponse {
-        File(path).writeText(content)
+        inFolder(path).writeText(content)
         return WriteTextFileResponse()
     }
 
@@ -63,8 +65,15 @@ class Handlers(private val run: Run, private val sessionId: SessionId) :
         limit: UInt?,
         _meta: JsonElement?,
     ): ReadTextFileResponse {
-        val file = File(path).takeIf(File::exists) ?: notFound("no such file: $path")
+        val file = inFolder(path).takeIf(File::exists) ?: notFound("no such file: $path")
         val lines = file.readText().split(Regex("(?<=\n)")).drop(maxOf(0, (line ?: 1u).toInt() - 1))
         return ReadTextFileResponse(lines.take(limit?.toInt() ?: lines.size).joinToString(""))
     }
+
+    /** The file at a path, which has to be in the run's folder once its links are followed. */
+    private fun inFolder(path: String): File =
+        File(path).canonicalFile.takeIf {
+            // Only a link that leads nowhere is still one.
+            it.startsWith(run.dir.canonicalFile) && !Files.isSymbolicLink(it.toPath())
+        } ?: acpFail("outside the folder: $path")
 }

@@ -19,9 +19,10 @@ export const sessions: Steps = {
   "session.load": async (run) => {
     const session = await afterOneTurn(run, "hello load");
     await session.load();
-    session.forgetUpdates();
-    await session.turn("after load");
-    return session.expectChunks("a chunk", (chunks) => chunks.length > 0);
+    const text = "after load";
+    await session.turn(text);
+    // The replay may come late, so only the prompt's own text proves that it had a chunk.
+    return session.expectChunks(show(text), (chunks) => chunks.join("").includes(text));
   },
 
   "session.load-replay": async (run) => {

@@ -64,7 +64,17 @@ async def request_from_agent(run: Run) -> None:
 
 
 async def unknown_request(run: Run) -> None:
-    raise StepError("the SDK cannot send $/cancel_request for an id that is not pending")
+    # The pinned SDK has no such call. This is its own name for the method, should it gain one.
+    cancel_request = getattr(run.main.agent, "cancel_request", None)
+    if cancel_request is None:
+        raise StepError("the SDK cannot express $/cancel_request for an id that is not pending")
+    responses = run.main.responses
+    ids = [999999, next(response["id"] for response in responses if "result" in response)]
+    earlier = len(responses)
+    for request_id in ids:
+        await cancel_request(request_id)
+    await run.turn("after cancel-request")
+    expect("replies", [r for r in responses[earlier:] if r.get("id") in (None, *ids)], [])
 
 
 STEPS: dict[str, Step] = {
