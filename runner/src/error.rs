@@ -14,6 +14,14 @@ pub enum Error {
     /// The command line asks for something that the suite does not have.
     #[error("{0}")]
     Usage(String),
+    /// No scenario has this name.
+    #[error("{message}")]
+    UnknownScenario {
+        /// As it was given.
+        name: String,
+        /// With what may have been meant.
+        message: String,
+    },
     /// A signal ended the command. This is the exit code that a shell gives for it.
     #[error("interrupted")]
     Interrupted(u8),

@@ -20,5 +20,5 @@ mod suite;
 pub use error::Error;
 pub use generate::{Difference, Generator};
 pub use plan::{Plan, Scenario, Selection, Shard};
-pub use run::{Ending, Judge, Settings, Stage, run};
+pub use run::{Blocked, Ending, Judge, Settings, Stage, run};
 pub use suite::Suite;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use interop_report::counted;
 use interop_runner::{Difference, Generator};
 
 use super::suite::{Root, print_lines};
@@ -57,8 +58,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(folder) if !args.list => {
             let mended = generator.write(&folder)?;
             let removed = mended.iter().filter(|was| matches!(was, Difference::Extra(_))).count();
-            let (written, folder) = (mended.len() - removed, folder.display());
-            print_lines([format!("{written} files written and {removed} removed in {folder}")])?;
+            let (written, folder) = (counted(mended.len() - removed, "file"), folder.display());
+            print_lines([format!("{written} written and {removed} removed in {folder}")])?;
         }
         _ => print_lines(generator.list())?,
     }

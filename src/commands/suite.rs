@@ -6,16 +6,19 @@ use std::process::ExitCode;
 use std::{env, thread};
 
 use anyhow::{Context, ensure};
+use clap::CommandFactory;
 use interop_check::Auth;
+use interop_input::nearest;
 use interop_judge::{Monitor, Requirement, Schema, View};
+use interop_process::{block_on, until_interrupted};
 use interop_report::{Outcome, Outputs, Report, printable};
-use interop_runner::{Error, Scenario, Selection, Settings, Shard, Stage, Suite};
+use interop_runner::{Blocked, Error, Scenario, Selection, Settings, Shard, Stage, Suite};
 use interop_transcript::{Declaration, read_as_one};
 
 const EXAMPLES: &str = "\
 Examples:
   acp-run 'self-rust-*'                      the reference pair, on every transport
-  acp-run --tag python --exclude 'conf-*'    the Python SDK against each other SDK
+  acp-run --tag python --exclude 'conf-*'    the Python SDK against each other SDK, and under load
   acp-run x-rust-go-stdio --steps fs.read    one step of one cell
   acp-run --tag go --peer go-sdk=../my-sdk   that SDK as it is in a folder, against the others
   acp-run --tag fw                           the SDKs inside web frameworks
@@ -71,6 +74,10 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     #[arg(conflicts_with_all = ["prepare_only", "prepare"])]
     repeat: Option<u8>,
+    /// How long a step may take; raise it on a slow machine [default: 15000, from steps.json]
+    #[arg(long, value_name = "MS", env = "STEP_TIMEOUT_MS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3_600_000))]
+    step_timeout_ms: Option<u64>,
     /// Judge the wire of every pair, by putting the tap between those that do not record
     #[arg(long)]
     tap: bool,
@@ -126,7 +133,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut suite = args.root.load()?;
     suite.choose_peers(&args.peer, args.peers_ref.as_deref(), &env::current_dir()?)?;
     let named: Vec<_> = args.peer.iter().map(|(name, _)| name.as_str()).collect();
-    match interop_process::block_on(suite.adopt_programs(stage, &named)) {
+    match block_on(suite.adopt_programs(stage, &named)) {
         Err(Error::Interrupted(code)) => return Ok(code.into()),
         outcome => outcome?,
     }
@@ -140,13 +147,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if only.is_empty() && args.tag.is_empty() && args.shard.is_none() {
         only.extend(failed.iter().map(|run| run.name.clone()));
     }
-    let mut plan = suite.plan(&Selection {
+    let selection = Selection {
         only,
         tags: terms(&args.tag),
         exclude: terms(&args.exclude),
         steps: steps.clone(),
         tap: args.tap,
-    })?;
+        step_timeout_ms: args.step_timeout_ms,
+    };
+    let mut plan = suite.plan(&selection).map_err(|error| or_command(error, &args.names))?;
     let unused = named.iter().filter(|name| !plan.scenarios.iter().any(|it| it.uses(name)));
     let unused: Vec<_> = unused.map(|name| format!("no selected scenario uses {name}")).collect();
     for warning in plan.warnings.iter().chain(&unused) {
@@ -174,6 +183,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     command.extend(args.peers_ref.iter().flat_map(|at| ["--peers-ref".into(), at.clone()]));
     let auth = args.auth.map(Auth::name);
     command.extend(auth.map(|mode| format!("--auth={mode}")));
+    let step_timeout = args.step_timeout_ms.map(|ms| ms.to_string());
+    command.extend(step_timeout.iter().map(|ms| format!("--step-timeout-ms={ms}")));
+    let env = [("SMOKE_AUTH_MODE", auth.map(str::to_owned)), ("STEP_TIMEOUT_MS", step_timeout)];
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
         rounds: args.repeat.unwrap_or(1),
@@ -184,7 +196,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         acp_run: env::current_exe().context("cannot find this program's own path")?,
         judge,
         command,
-        env: Vec::from_iter(auth.map(|mode| ("SMOKE_AUTH_MODE".to_owned(), mode.to_owned()))),
+        env: env.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
         steps,
     };
     if let Some(run) = failed.first()
@@ -194,8 +206,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         remark(&format!("warning: the last run had other flags: {earlier}"));
     }
     if args.list {
-        list(&plan.scenarios)?;
-        return Ok(ExitCode::SUCCESS);
+        return list(&suite, &plan.scenarios, &settings);
     }
 
     args.outputs.check()?;
@@ -204,8 +215,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.outputs.write(&Report::new(Vec::new()))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let ending =
-        interop_process::block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
+    let ending = block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
     args.outputs.write(&ending.report)?;
     if stage != Stage::Prepare
         && let Err(error) = suite.remember(ending.report, failed)
@@ -215,20 +225,39 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(if args.prepare && ending.code == 1 { 2 } else { ending.code }.into())
 }
 
-/// A pipe gets bare names, so the marks then go to standard error.
-fn list(scenarios: &[Scenario]) -> io::Result<()> {
-    let is_terminal = io::stdout().is_terminal();
-    print_lines(scenarios.iter().map(|scenario| {
-        let obstacles = scenario.obstacles();
-        if !obstacles.is_empty() {
-            let marked = format!("{}  blocked: {}", scenario.name, obstacles.join("; "));
-            if is_terminal {
-                return marked;
-            }
-            remark(&marked);
+/// A pipe gets every name and nothing else, so the blocked ones are then marked on standard error.
+fn list(suite: &Suite, scenarios: &[Scenario], settings: &Settings) -> anyhow::Result<ExitCode> {
+    let blocked = match block_on(until_interrupted(Blocked::find(suite, scenarios, settings))) {
+        Ok(blocked) => blocked,
+        Err(code) => return Ok(code.into()),
+    };
+    let names = scenarios.iter().map(|scenario| scenario.name.as_str());
+    let listing = blocked.listing();
+    if io::stdout().is_terminal() {
+        print_lines(names.filter(|name| blocked.reasons(name).is_none()).chain(listing.lines()))?;
+    } else {
+        print_lines(names)?;
+        listing.lines().for_each(remark);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A command that is mistyped, or comes after a flag, is read as the first scenario's name.
+fn or_command(error: Error, names: &[String]) -> Error {
+    let Error::UnknownScenario { name, .. } = &error else { return error };
+    let cli = crate::Cli::command();
+    let commands = cli.get_subcommands().map(clap::Command::get_name);
+    // Scenarios have dashes in their names, and few commands do.
+    let commands = commands.filter(|it| it.matches('-').count() == name.matches('-').count());
+    match nearest(name, commands).filter(|_| names.first() == Some(name)) {
+        Some(command) if command == name => {
+            Error::Usage(format!("a command comes first, before any flag: `acp-run {command} ...`"))
         }
-        scenario.name.clone()
-    }))
+        Some(command) => {
+            Error::Usage(format!("{error}\n       for the command, write `acp-run {command}`"))
+        }
+        None => error,
+    }
 }
 
 fn remark(text: &str) {

@@ -26,4 +26,4 @@ pub use measurement::{Bucket, Distribution, Measurement, Second};
 pub use model::{Cell, Evidence, FORMAT, Outcome, Peer, Report, Run, Status, Verdict};
 pub use outputs::{OutputError, Outputs};
 pub use tables::{comparison, measurement_text};
-pub use text::{printable, shortened};
+pub use text::{counted, printable, shortened};

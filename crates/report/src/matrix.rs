@@ -62,16 +62,8 @@ impl<'a> Matrix<'a> {
     pub fn of(report: &'a Report) -> Self {
         let runs = report.runs.as_slice();
         let mut peers: Vec<_> = runs.iter().flat_map(|run| &run.peers).collect();
-        // Load and hand-written scenarios name an SDK without its caveats or its language.
-        peers.sort_by_key(|&it| {
-            (&it.name, &it.version, it.language.is_empty(), it.caveats.is_empty())
-        });
-        peers.dedup_by(|it, kept| {
-            (&it.name, &it.version) == (&kept.name, &kept.version)
-                && (it.language.is_empty() || it.language == kept.language)
-        });
         peers.sort_by_key(|&it| (it.name != REFERENCE, &it.language, &it.name, &it.version));
-        peers.dedup();
+        peers.dedup_by_key(|&mut it| (&it.language, &it.name, &it.version));
         let reference = peers.iter().find(|peer| peer.name == REFERENCE).map(|it| &*it.language);
         let mut places = IndexMap::new();
         for (index, run) in runs.iter().enumerate() {

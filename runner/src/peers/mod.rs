@@ -181,6 +181,11 @@ impl Suite {
         problems.finish()
     }
 
+    /// Whether one of these peers is tested at another version than its usual one.
+    pub(crate) fn has_other_version(&self, names: &[String]) -> bool {
+        names.iter().filter_map(|name| self.peers.get(name)).any(|peer| !peer.is_usual())
+    }
+
     /// Sets the versions to test: each `NAME=REF` of `choices`, and `others` for the remaining
     /// peers. A relative path is from the folder `here`.
     pub fn choose_peers(

@@ -1,6 +1,7 @@
 //! A cell as a config: how its programs are started, and what their output must show.
 
 use indexmap::IndexMap;
+use interop_report::counted;
 use interop_transcript::{Side, Transport};
 
 use super::{Cell, Kind};
@@ -105,9 +106,11 @@ impl Cell<'_> {
         let steps = self.client_steps().len();
         let content = match self.kind {
             Kind::Matrix(profile) => format!("{} profile, {steps} steps", profile.name()),
-            Kind::Agent => format!("{steps} probes"),
+            Kind::Agent => counted(steps, "probe"),
             Kind::Client => format!("raw mode, {steps} steps"),
-            Kind::ClientCatalogue => format!("{steps} steps, {} probes", self.plays.len() - steps),
+            Kind::ClientCatalogue => {
+                format!("{steps} steps, {}", counted(self.plays.len() - steps, "probe"))
+            }
             Kind::Framework(_) => format!("{steps} smoke steps"),
         };
         let origin = if matches!(self.kind, Kind::Framework(_)) { " from smoke.json" } else { "" };
@@ -133,10 +136,13 @@ impl Cell<'_> {
         }
     }
 
-    pub(super) fn agent_process(&self) -> Process {
+    pub(super) fn ready(&self) -> Ready {
         let timeout_sec = self.language(Side::Agent).ready_timeout_sec.or(Some(60));
-        let ready = Some(Ready { line: "READY".to_owned(), timeout_sec });
-        Process { ready, ..self.process(Side::Agent, " --port ${PORT}") }
+        Ready { line: "READY".to_owned(), timeout_sec }
+    }
+
+    pub(super) fn agent_process(&self) -> Process {
+        Process { ready: Some(self.ready()), ..self.process(Side::Agent, " --port ${PORT}") }
     }
 
     fn client_process(&self) -> Process {

@@ -7,6 +7,7 @@ use super::cell::Play;
 use super::{Cell, Kind};
 use crate::Suite;
 use crate::config::{Assertions, Check, Comment, Config, Process, Sample, Trigger};
+use crate::suite::Expectation;
 
 pub(super) const CLIENTS: &str = "clients";
 pub(super) const SERVER: &str = "server";
@@ -103,41 +104,32 @@ impl Load<'_> {
 
     pub(super) fn assertions(&self) -> Assertions {
         let total = format!("expected == {}", u64::from(self.clients) * u64::from(self.prompts));
-        let (mut required, mut forbidden) =
-            (vec!["PEAK_REACHED", "CLOSED"], vec!["ERROR ", "CLOSE_ERROR"]);
-        let (mut reported, mut closes) = (Vec::new(), "close_errors == 0");
-        let close_fault = self.close_fault();
-        if let Some(text) = &close_fault {
-            required.push(text);
-            forbidden.clear();
-            reported.push(text.as_str());
-            closes = "close_errors > 0";
+        let mut checks = vec!["errors == 0", "ok == expected", &total, "updates == 2*ok"];
+        let of_clients = |texts: [&str; 2]| [(CLIENTS.to_owned(), texts.map(String::from).into())];
+        let mut assertions = Assertions {
+            required_output: of_clients(["PEAK_REACHED", "CLOSED"]).into(),
+            expected_failures: self.close_faults().iter().map(|it| it.failure(CLIENTS)).collect(),
+            ..Assertions::default()
+        };
+        // Otherwise the closing is a step, which is held to its expectations.
+        if assertions.expected_failures.is_empty() {
+            assertions.forbidden_output = of_clients(["ERROR ", "CLOSE_ERROR"]).into();
+            checks.push("close_errors == 0");
         }
-        let checks = ["errors == 0", "ok == expected", &total, "updates == 2*ok", closes];
         let check =
             |text| Check::try_from(format!("{CLIENTS} RESULT {text}")).expect("well formed");
-        let of_clients = |texts: Vec<&str>| {
-            let texts: Vec<String> = texts.into_iter().map(String::from).collect();
-            (!texts.is_empty()).then(|| (CLIENTS.to_owned(), texts)).into_iter().collect()
-        };
-        Assertions {
-            required_output: of_clients(required),
-            forbidden_output: of_clients(forbidden),
-            report: of_clients(reported),
-            checks: checks.map(check).into(),
-            ..Assertions::default()
-        }
+        Assertions { checks: checks.into_iter().map(check).collect(), ..assertions }
     }
 
-    /// The text of the failure, if this agent is expected to fail the reference client's close.
-    /// The generator has the same transports, so it must meet the same fault.
-    fn close_fault(&self) -> Option<String> {
+    /// What is expected of the last step, between the reference client and this agent. The
+    /// generator has the reference's transports, so it must meet the same faults.
+    pub(super) fn close_faults(&self) -> Vec<Expectation<'_>> {
         let suite = self.cell.suite;
-        let (reference, _) = suite.matrix.languages.iter().find(|(_, it)| it.records)?;
-        let catalogue = &suite.catalogue;
-        let close = catalogue.steps.iter().find(|step| step.id == catalogue.conventions.last)?;
-        let cell = Cell { client: reference, plays: vec![Play::from(close)], ..self.cell.clone() };
-        Some(suite.expectations.of_steps(&cell).first()?.failure(CLIENTS).contains)
+        let reference = suite.matrix.languages.iter().find(|(_, it)| it.records);
+        let close = suite.catalogue.step(&suite.catalogue.conventions.last);
+        let Some(((client, _), close)) = reference.zip(close) else { return Vec::new() };
+        let cell = Cell { client, plays: vec![Play::from(close)], ..self.cell.clone() };
+        suite.expectations.of_steps(&cell)
     }
 }
 

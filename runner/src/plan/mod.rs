@@ -3,8 +3,10 @@
 mod cell;
 mod conformance;
 mod launch;
+mod limits;
 mod load;
 mod scenario;
+mod sdks;
 mod select;
 mod shard;
 mod smoke;
@@ -77,7 +79,7 @@ impl Suite {
                         Some(steps) => cell.narrowed(steps),
                         None => cell.with_usual(&usual),
                     })
-                    .map(|cell| Scenario::of_cell(&cell, selection.tap)),
+                    .map(|cell| Scenario::of_cell(&cell, selection)),
             };
             let required = selection.only.iter().any(|exact| exact == name);
             if required && scenario.is_none() && problems.is_empty() {

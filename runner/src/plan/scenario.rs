@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use interop_contract::StepTimeouts;
 use interop_transcript::{Declaration, Side, Transport};
 
-use super::load::Load;
-use super::{AGENT_CMD, Cell, Kind};
+use super::load::{CLIENTS, Load};
+use super::{AGENT_CMD, Cell, Kind, Selection};
 use crate::Suite;
 use crate::config::variables::Variables;
 use crate::config::{Config, ExpectedFailure, Process, Ready};
 use crate::peers::Peer;
-use crate::suite::Hint;
+use crate::suite::{Expectation, Hint};
 
 /// One thing to run, from a file in `configs/` or derived from the matrix.
 #[derive(Debug)]
@@ -35,6 +36,11 @@ pub struct Scenario {
     pub(crate) notes: Vec<String>,
     pub(super) is_derived: bool,
     pub(crate) cell: Option<CellPlan>,
+    /// The load generator, if its closing of the connections counts as a step.
+    pub(crate) closer: Option<&'static str>,
+    /// If it is derived, and has another version of an SDK than the usual one: the steps and rules
+    /// whose expectations were seen only on that.
+    pub(crate) fixable: Option<Vec<String>>,
 }
 
 #[derive(Debug)]
@@ -45,12 +51,11 @@ pub struct CellPlan {
     /// By the id of a STEP line.
     pub demands: HashMap<String, Demand>,
     pub step_timeout: Duration,
+    /// The steps that get another.
+    pub step_timeouts: StepTimeouts,
     pub probed_side: Option<Side>,
     pub client_probes: Option<ClientProbes>,
     pub judging: Option<Judging>,
-    /// If it has another version of an SDK than the usual one: the steps and rules whose
-    /// expectations were seen only on that.
-    pub fixable: Option<Vec<String>>,
     pub hints: Vec<Hint>,
 }
 
@@ -125,19 +130,21 @@ impl Scenario {
             weight: suite.matrix.weight_of(&languages),
             required: false,
             peers: config.peers.iter().filter_map(|name| suite.peers.get(name)).cloned().collect(),
-            sdks: Vec::new(),
+            sdks: suite.sdks_of(&config),
             notes: hides_cell.then_some(note).into_iter().collect(),
             is_derived: false,
             cell: None,
+            closer: None,
+            fixable: None,
             config,
         }
     }
 
-    pub(super) fn of_cell(cell: &Cell<'_>, tap: bool) -> Self {
+    pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Self {
         let suite = cell.suite;
         let mut config = cell.config();
         config.assertions.expected_failures = cell.expected_failures();
-        let is_judged = record(cell, &mut config, tap);
+        let is_judged = record(cell, &mut config, selection.tap);
         let probes = suite.probes.as_ref().filter(|_| cell.kind == Kind::ClientCatalogue);
         let client_probes = probes.map(|probes| ClientProbes {
             ids: cell.plays.iter().filter(|play| !play.client_line).map(|p| p.id.clone()).collect(),
@@ -150,12 +157,9 @@ impl Scenario {
             expected: expected.map(|rule| (rule.failure(""), rule.side(cell))).collect(),
             is_narrowed: cell.is_narrowed,
         });
-        let mut peers = config.peers.iter().filter_map(|name| suite.peers.get(name));
-        let fixable = peers.any(|peer| !peer.is_usual()).then(|| {
-            let all = [suite.expectations.of_steps(cell), suite.expectations.of_rules(cell)];
-            let seen_elsewhere = all.into_iter().flatten().filter(|it| !it.is_brought());
-            seen_elsewhere.map(|it| it.id().to_owned()).collect()
-        });
+        let faults = [suite.expectations.of_steps(cell), suite.expectations.of_rules(cell)];
+        let usual_ms = suite.catalogue.conventions.step_timeout_ms;
+        let step_timeout = Duration::from_millis(selection.step_timeout_ms.unwrap_or(usual_ms));
         let is_hosted =
             cell.kind == Kind::Framework(Side::Agent) && cell.transport == Transport::Http;
         let hints = suite.smoke.iter().filter(|_| is_hosted).flat_map(|smoke| smoke.hints.clone());
@@ -171,98 +175,48 @@ impl Scenario {
                 demands: (cell.line_ids().into_iter())
                     .filter_map(|id| Demand::of(suite, &id).map(|demand| (id, demand)))
                     .collect(),
-                step_timeout: Duration::from_millis(suite.catalogue.conventions.step_timeout_ms),
+                step_timeout,
+                step_timeouts: cell.step_timeouts(step_timeout),
                 probed_side: cell.probed_side(),
                 client_probes,
                 judging,
-                fixable,
                 hints: hints.collect(),
             }),
-            ..Self::derived(cell, config)
+            ..Self::derived(cell, config, &faults.concat())
         }
     }
 
     pub(super) fn of_load(load: &Load<'_>) -> Self {
-        Self::derived(&load.cell, load.config())
+        let faults = load.close_faults();
+        let closer = (!faults.is_empty()).then_some(CLIENTS);
+        Self { closer, ..Self::derived(&load.cell, load.config(), &faults) }
     }
 
-    fn derived(cell: &Cell<'_>, config: Config) -> Self {
+    fn derived(cell: &Cell<'_>, config: Config, faults: &[Expectation<'_>]) -> Self {
         let suite = cell.suite;
-        let roles = cell.distinct_roles().iter().copied();
         // One build per package, so that all the cells of a language share it.
-        let builds = roles.clone().map(|role| Build {
+        let builds = cell.distinct_roles().iter().map(|&role| Build {
             process: role.to_string(),
             dir: cell.dir(role),
             command: cell.script(role, "build"),
             env: cell.build_env(role),
         });
-        let sdks = roles.filter_map(|role| {
-            let language = cell.language(role);
-            let sdk = language.sdk.as_ref()?;
-            Some(interop_report::Peer {
-                name: sdk.name.clone(),
-                language: cell.language_id(role).to_owned(),
-                version: sdk.version.clone(),
-                caveats: language.caveats.clone(),
-            })
-        });
+        let fixable = faults.iter().filter(|it| !it.is_brought()).map(|it| it.id().to_owned());
         let languages = [Side::Client, Side::Agent].map(|role| cell.language_id(role));
         Self {
             builds: builds.collect(),
             tools: suite.matrix.tools_of(&languages),
             weight: suite.matrix.weight_of(&languages),
-            sdks: sdks.collect(),
+            sdks: cell.sdks(),
+            fixable: suite.has_other_version(&config.peers).then(|| fixable.collect()),
             is_derived: true,
             ..Self::of_config(suite, &cell.name, config, false)
         }
     }
 
-    /// Why it cannot run on this machine; empty if it can.
-    pub fn obstacles(&self) -> Vec<String> {
-        let tools = self.tools.iter().filter(|(tool, _)| which::which(tool).is_err());
-        let tools =
-            tools.map(|(tool, hint)| format!("needs `{tool}`, which is not on PATH: {hint}"));
-        tools.chain(self.config.peers.iter().filter_map(|name| self.lack_of(name))).collect()
-    }
-
-    fn lack_of(&self, name: &str) -> Option<String> {
-        let Some(peer) = self.peers.iter().find(|peer| peer.name == name) else {
-            return Some(format!("needs a checkout of {name}, and peers.json does not say where"));
-        };
-        if !peer.is_release() && which::which("git").is_err() {
-            return Some(format!("needs `git`, which is not on PATH, to check out {name}"));
-        }
-        let dirs = self.config.processes.iter().map(|process| &process.dir);
-        let mut dirs = dirs.chain(self.builds.iter().map(|build| &build.dir));
-        let runs_there = dirs.any(|dir| dir.starts_with(&format!("${{peer.{name}}}")));
-        peer.lack_of_programs().filter(|_| runs_there)
-    }
-
     /// Whether it tests this peer.
     pub fn uses(&self, peer: &str) -> bool {
         self.config.peers.iter().any(|name| name == peer)
-    }
-
-    /// The SDKs that take part, at the versions that this run has found.
-    pub(crate) fn tested(&self) -> Vec<interop_report::Peer> {
-        let mut sdks = self.sdks.clone();
-        for peer in &self.peers {
-            if sdks.iter().all(|sdk| sdk.name != peer.name) {
-                sdks.push(interop_report::Peer { name: peer.name.clone(), ..Default::default() });
-            }
-            for sdk in sdks.iter_mut().filter(|sdk| sdk.name == peer.name) {
-                sdk.version = peer.version();
-                for caveat in sdk.caveats.iter_mut().filter(|_| !peer.is_usual()) {
-                    *caveat = format!("Written for {}: {caveat}", peer.usual);
-                }
-            }
-        }
-        sdks
-    }
-
-    /// Whether the step's expected failure was seen on another version than this run's.
-    pub(crate) fn may_be_fixed(&self, step: &String) -> bool {
-        self.cell.iter().flat_map(|cell| &cell.fixable).any(|ids| ids.contains(step))
     }
 
     pub(crate) fn client_probes(&self) -> Option<&ClientProbes> {

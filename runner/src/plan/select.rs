@@ -20,6 +20,8 @@ pub struct Selection {
     pub steps: Option<String>,
     /// Puts the tap between any pair that would not be judged otherwise.
     pub tap: bool,
+    /// Takes the place of the catalogue's step timeout.
+    pub step_timeout_ms: Option<u64>,
 }
 
 /// Scenarios that run only when they are asked for as such.
@@ -59,7 +61,7 @@ impl Selection {
         for term in &self.only {
             if !term.contains(['*', '?', '[']) {
                 let found = names.iter().find(|name| *name == term);
-                chosen.push(*found.ok_or_else(|| Error::Usage(unknown("scenario", term, &names)))?);
+                chosen.push(*found.ok_or_else(|| unknown_scenario(term, &names))?);
                 continue;
             }
             let matching = matching(term, &names)?;
@@ -80,7 +82,7 @@ impl Selection {
             let before = chosen.len();
             chosen.extend(names.iter().filter(|name| match OptIn::of(name) {
                 Some(class) => class.tag() == tag,
-                None => name.split('-').any(|piece| piece == tag),
+                None => has_tag(name, tag),
             }));
             if chosen.len() == before {
                 let pieces = names.iter().flat_map(|name| name.split('-'));
@@ -102,6 +104,19 @@ impl Selection {
         chosen.dedup();
         Ok((chosen, warnings))
     }
+}
+
+fn has_tag(name: &str, tag: &str) -> bool {
+    name.split('-').any(|piece| piece == tag)
+}
+
+fn unknown_scenario(name: &str, names: &[&str]) -> Error {
+    let message = if names.iter().any(|other| has_tag(other, name)) {
+        format!("unknown scenario `{name}`; did you mean `--tag {name}`?")
+    } else {
+        unknown("scenario", name, names)
+    };
+    Error::UnknownScenario { name: name.to_owned(), message }
 }
 
 fn matching<'a>(glob: &str, names: &[&'a str]) -> Result<Vec<&'a str>, Error> {

@@ -5,13 +5,20 @@ use interop_report::{Outcome, Status, shortened};
 
 use super::output::{Needle, QUOTED_CHARS, StepVerdicts};
 use super::play::Played;
+use super::summary::first_of;
 use crate::Scenario;
 use crate::config::{Assertions, Check, ExpectedFailure, each};
 
 /// What the assertions will ask of this process's output.
 pub fn needles<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterator<Item = Needle> {
-    let texts = [&assertions.required_output, &assertions.forbidden_output, &assertions.report];
+    let texts = [&assertions.forbidden_output, &assertions.report];
     let texts = texts.into_iter().filter_map(move |texts| texts.get(process)).flatten();
+    required_needles(assertions, process).chain(texts.cloned().map(Needle::Text))
+}
+
+/// What this process must print.
+pub fn required_needles(assertions: &Assertions, process: &str) -> impl Iterator<Item = Needle> {
+    let texts = assertions.required_output.get(process).into_iter().flatten();
     let patterns = assertions.required_patterns.get(process).into_iter().flatten();
     texts.cloned().map(Needle::Text).chain(patterns.cloned().map(Needle::Pattern))
 }
@@ -30,9 +37,8 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
             .extend(silent.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")));
         if let Some(first) = silent.first() {
             if played.failures.is_empty() {
-                let more = silent.len() - 1;
-                let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-                let detail = format!("the client printed no STEP line for `{first}`{more}");
+                let steps = first_of(&format!("`{first}`"), silent.len());
+                let detail = format!("the client printed no STEP line for {steps}");
                 results.push(Outcome::new("steps", Status::Fail, detail));
             }
             // Whatever else is missing is missing for the same reason.
@@ -68,7 +74,7 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
         let id = format!("forbiddenOutput {process} \"{text}\"");
         asserted.push(match played.outputs[process].seen().sighting(&Needle::Text(text.clone())) {
             Some(found) => {
-                Outcome::new(id, Status::Fail, format!("{process} printed: {}", found.first))
+                Outcome::new(id, Status::Fail, format!("{process} printed: {}", found.quotes[0]))
             }
             None => Outcome::new(id, Status::Pass, "never printed"),
         });
@@ -89,7 +95,7 @@ fn required(
 ) -> Outcome {
     let id = format!("{field} {process} \"{text}\"");
     match played.outputs[process].seen().sighting(needle) {
-        Some(found) => Outcome::new(id, Status::Pass, &found.first),
+        Some(found) => Outcome::new(id, Status::Pass, &found.quotes[0]),
         None => Outcome::new(id, Status::Fail, format!("{process} never printed \"{text}\"")),
     }
 }

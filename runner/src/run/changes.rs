@@ -1,4 +1,4 @@
-//! What was fixed and what is new, when a cell has another version of an SDK than the usual one.
+//! What was fixed and what is new, when a scenario has another version of an SDK than the usual one.
 
 use std::fmt::Write as _;
 
@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use interop_report::{Outcome, Status, printable};
 
 use super::Finished;
+use super::summary::first_of;
 
 pub const FIXED: &str = "fixed";
 pub const NEW: &str = "new";
@@ -54,9 +55,8 @@ pub fn summary(finished: &[&Finished]) -> String {
     places.sort_by_key(|(kind, _), _| *kind);
     let mut text = format!("{}\n", style("Compared with the usual versions").bold());
     for ((kind, id), scenarios) in &places {
-        let more = scenarios.len() - 1;
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        let _ = writeln!(text, "  {kind}: {} in {}{more}", printable(id), scenarios[0]);
+        let place = first_of(scenarios[0], scenarios.len());
+        let _ = writeln!(text, "  {kind}: {} in {place}", printable(id));
     }
     text + if places.is_empty() { "  nothing is fixed, and nothing is new\n\n" } else { "\n" }
 }

@@ -87,6 +87,11 @@ impl Console {
         self.say(&format!("{details}{}", summary::headline(run)));
     }
 
+    /// Counts a scenario that gets no line of its own.
+    pub fn skipped(&self) {
+        self.bar.inc(1);
+    }
+
     pub fn end_progress(&self) {
         self.bar.finish_and_clear();
     }

@@ -55,7 +55,6 @@ impl Finished {
         };
         let mut results = Vec::new();
         let mut transcripts = Vec::new();
-        let mut changes = None;
         if played.began {
             results = assertions::evaluate(scenario, &played);
         }
@@ -84,11 +83,12 @@ impl Finished {
                 let hint = hints.find(|hint| hint.matches.0.is_match(&first.detail));
                 first.reason = first.reason.take().or(hint.map(|hint| hint.cause.clone()));
             }
-            changes = cell.fixable.as_ref().map(|ids| Changes::settle(&mut results, ids));
         }
         let mut finished = Self::new(slot, settings, results, played.failures.clone());
         finished.figures = figures(&played);
         let run = &mut finished.run;
+        let changes = scenario.fixable.as_ref().map(|ids| Changes::settle(&mut run.results, ids));
+        run.status = Verdict::of(run.results.iter().map(|result| result.status.verdict()));
         // A scenario that asserts nothing still asks that its processes end well.
         if run.status == Verdict::Blocked {
             run.results.push(Outcome::new("processes", Status::Pass, "all ended as they should"));

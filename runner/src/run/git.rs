@@ -15,7 +15,7 @@ use super::output::Output;
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Left out of a snapshot even where no `.gitignore` says so, unless they are committed.
-const NEVER_SOURCE: &str = ".cache/\n.venv/\n__pycache__/\nnode_modules/\n";
+const NEVER_SOURCE: &str = ".cache/\n.gradle/\n.venv/\n__pycache__/\nnode_modules/\n/target/\n";
 
 /// No prompt can be answered, and the same files must always make the same commit.
 const ENVIRONMENT: [(&str, &str); 8] = [

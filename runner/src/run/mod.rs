@@ -6,19 +6,21 @@
 mod assertions;
 mod changes;
 mod checkout;
+mod closing;
 mod console;
 mod conversation;
+mod environment;
 mod finished;
 mod git;
 mod job;
 mod judging;
 mod logs;
+mod obstacles;
 mod output;
 mod play;
 mod ports;
 mod prepare;
 mod replay;
-mod requires;
 mod rounds;
 mod samples;
 mod summary;
@@ -37,8 +39,8 @@ use self::console::Console;
 use finished::{Failure, Finished};
 pub use judging::Judge;
 use logs::LogFolder;
+pub use obstacles::Blocked;
 use prepare::Builder;
-use requires::lacks;
 
 use crate::config::variables::Variables;
 use crate::{Error, Scenario, Suite};
@@ -130,7 +132,7 @@ pub async fn run(
     let work = async {
         tokio::select! {
             biased;
-            () = session.work() => return Ok(()),
+            () = session.work(scenarios) => return Ok(()),
             () = session.console.closed() => {}
         }
         stop_all(GRACE).await;
@@ -164,22 +166,21 @@ impl<'a> Session<'a> {
         Ok(Self { suite, settings, console: Console::new(slots.len()), logs, slots })
     }
 
-    async fn work(&self) {
-        let Settings { stage, rounds, .. } = self.settings;
+    async fn work(&self, scenarios: &[Scenario]) {
+        let blocked = Blocked::find(self.suite, scenarios, self.settings).await;
+        blocked.notices().for_each(|notice| self.console.say(&notice));
         let mut builder = Builder::new(self);
         for slot in &self.slots {
-            let mut obstacles = slot.scenario.obstacles();
-            obstacles.extend(lacks(slot.scenario, self.suite.root(), self.settings).await);
-            if !obstacles.is_empty() {
-                self.finish(slot, Finished::blocked(slot, self.settings, obstacles));
+            if let Some(reasons) = blocked.reasons(&slot.scenario.name) {
+                self.finish(slot, Finished::blocked(slot, self.settings, reasons.clone()));
             } else if let Err(failure) = builder.prepare(slot).await {
                 self.finish(slot, Finished::broken(slot, self.settings, failure));
             }
         }
-        if *stage == Stage::Prepare {
+        if self.settings.stage == Stage::Prepare {
             return;
         }
-        for round in self.slots.chunks((self.slots.len() / usize::from(*rounds)).max(1)) {
+        for round in self.slots.chunks(scenarios.len().max(1)) {
             self.play_round(round).await;
         }
     }
@@ -207,7 +208,11 @@ impl<'a> Session<'a> {
 
     fn finish(&self, slot: &Slot<'_>, finished: Finished) {
         let details = self.record(slot, &finished);
-        self.console.finished(&finished.run, if self.slots.len() == 1 { &details } else { "" });
+        match (self.slots.len(), finished.run.status) {
+            (1, _) => self.console.finished(&finished.run, &details),
+            (_, Verdict::Blocked) => self.console.skipped(),
+            _ => self.console.finished(&finished.run, ""),
+        }
         let _ = slot.finished.set(finished);
     }
 
@@ -236,23 +241,28 @@ impl<'a> Session<'a> {
             report.verdict = Verdict::Blocked;
         }
 
-        let (table, totals) = if only_built {
+        let (mut table, totals) = if only_built {
             let unready: Vec<_> = finished.iter().map(|one| one.run.clone()).collect();
-            summary::prepared(&unready, self.slots.len(), seconds)
+            let (table, totals) = summary::prepared(&unready, self.slots.len(), seconds);
+            (table + &Blocked::among(&unready).listing(), totals)
         } else {
             let table = summary::peers(&report.runs)
                 + &changes::summary(&finished)
-                + &summary::table(&report.runs);
+                + &summary::table(&report.runs)
+                + &Blocked::among(&report.runs).listing();
             (table, summary::totals(&report.runs, seconds, self.settings.jobs))
         };
+        let is_blocked =
+            |slot: &Slot<'_>| slot.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked);
+        if self.settings.strict && self.slots.iter().any(is_blocked) {
+            table += "--strict lets none be blocked: give them what they need, or --exclude them\n";
+        }
         self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));
         // A long table must not scroll the failures away. Those of a lone scenario are already out.
         let is_lone = self.slots.len() == 1 && self.settings.rounds == 1;
         let failures = if is_lone { String::new() } else { summary::all_failures(&finished) };
         self.console.say(&format!("\n{table}{failures}{totals}"));
 
-        let is_blocked =
-            |slot: &Slot<'_>| slot.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked);
         let lacks_needed = (self.slots.iter())
             .any(|slot| is_blocked(slot) && (self.settings.strict || slot.scenario.required));
         let any_ready = finished.len() < self.slots.len();

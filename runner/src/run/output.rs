@@ -23,9 +23,9 @@ const MAX_BYTES: usize = 64 * 1024 * 1024;
 const MAX_LINES: usize = 1_000_000;
 const MAX_NAMES: usize = 10_000;
 
-/// How much of a line is quoted, and how many of the last lines.
+/// How much of a line is quoted, and how many of the last lines or of those with a needle.
 pub const QUOTED_CHARS: usize = 500;
-const TAIL_LINES: usize = 12;
+const QUOTED_LINES: usize = 12;
 /// How much of a RESULT or SAMPLE line is read.
 const FIGURES_CHARS: usize = 64 * 1024;
 
@@ -39,7 +39,8 @@ pub enum Needle {
 #[derive(Debug, Clone, Default)]
 pub struct Sighting {
     pub lines: usize,
-    pub first: String,
+    /// The first few of them.
+    pub quotes: Vec<String>,
 }
 
 /// The first line of each verdict that a step had.
@@ -106,8 +107,8 @@ impl Seen {
                 Needle::Pattern(pattern) => pattern.0.is_match(line),
             };
             sighting.lines += usize::from(is_found);
-            if is_found && sighting.lines == 1 {
-                sighting.first.clone_from(&quoted);
+            if is_found && sighting.lines <= QUOTED_LINES {
+                sighting.quotes.push(quoted.clone());
             }
         }
         let figures = shortened(line, FIGURES_CHARS);
@@ -128,7 +129,7 @@ impl Seen {
             self.negotiated =
                 rest.split_whitespace().next().map(|version| format!("HTTP_{version}"));
         }
-        if self.tail.len() == TAIL_LINES {
+        if self.tail.len() == QUOTED_LINES {
             self.tail.pop_front();
         }
         self.tail.push_back(quoted);
@@ -241,7 +242,7 @@ mod tests {
             let output = Output::new(None, vec![needle.clone()]).unwrap();
             interop_process::block_on(output.clone().follow(head.chain(rest)));
             let seen = output.seen();
-            prop_assert_eq!(seen.sighting(&needle).map(|s| (s.lines, &*s.first)), Some((2, "né")));
+            prop_assert_eq!(seen.sighting(&needle).map(|s| (s.lines, &*s.quotes[0])), Some((2, "né")));
             prop_assert_eq!(seen.steps["a"].fail.as_deref(), Some("STEP a FAIL né"));
             prop_assert_eq!(&seen.result, &Figures::parse_result("RESULT x=2 y=1"));
             prop_assert_eq!(&seen.garbled, &None);

@@ -1,31 +1,30 @@
 //! Plays one scenario: servers up, clients in turn, samples, everything down.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::env;
 use std::future::pending;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use futures::future::join_all;
 use indexmap::IndexMap;
 use interop_contract::CLIENT_LOST;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::environment::environment;
 use super::job::{Job, ending};
 use super::output::{Needle, Output, Seen};
 use super::ports::Ports;
 use super::replay::Resumption;
-use super::{Failure, Settings, Slot, assertions, samples};
+use super::{Failure, Settings, Slot, assertions, closing, samples};
 use crate::Scenario;
 use crate::config::variables::Variables;
 use crate::config::{Process, Ready, Sample, Trigger};
 use crate::plan::AGENT_CMD;
 
-/// The timeout of a step that is expected to hang. Such a step can only time out, however long it
-/// is given, and the full time would be paid in every cell that has it.
-const EXPECTED_HANG_MS: u32 = 2000;
+/// How long the servers may stay up for a line that they still owe. One logs a request after it has
+/// answered, and a quick client can be gone by then.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// A cell's client may outlast its timeout while it finishes a step within this many step
 /// timeouts, so that a run in which many steps hang still reports every one.
@@ -45,6 +44,8 @@ struct Play<'a> {
     variables: Variables,
     env: Vec<(String, String)>,
     outputs: IndexMap<&'a str, Output>,
+    /// The probes that lost a client in the plays before this one.
+    earlier_losses: usize,
     failures: RefCell<Vec<Failure>>,
 }
 
@@ -75,7 +76,7 @@ pub async fn play<'a>(
         outputs
             .insert(&*process.name, output.map_err(|error| format!("{}: {error}", log.display()))?);
     }
-    let mut env = environment(scenario, settings, &ports, tmp);
+    let mut env = environment(scenario, settings, &ports, &tmp);
     if let Some(probes) = scenario.client_probes() {
         let cases = resumption.map_or(probes.ids.join(","), |from| from.remaining.clone());
         env.push(("RAW_AGENT_CASES".to_owned(), cases));
@@ -84,38 +85,18 @@ pub async fn play<'a>(
             .flat_map(|from| &from.lines)
             .for_each(|line| outputs[probes.process].add(line));
     }
-    let play = Play { scenario, root, variables, env, outputs, failures: RefCell::default() };
+    let earlier_losses =
+        scenario.client_probes().map_or(0, |it| losses(&outputs[it.process].seen()));
+    let failures = RefCell::default();
+    let play = Play { scenario, root, variables, env, outputs, earlier_losses, failures };
     let began = play.perform(deadline).await;
+    if let Some(output) = scenario.closer.map(|process| &play.outputs[process]) {
+        let line =
+            closing::step_line(&scenario.config.assertions.expected_failures, &output.seen());
+        line.iter().for_each(|line| output.add(line));
+    }
     play.check_outputs();
     Ok(Played { outputs: play.outputs, failures: play.failures.into_inner(), began })
-}
-
-fn environment(
-    scenario: &Scenario,
-    settings: &Settings,
-    ports: &Ports,
-    tmp: PathBuf,
-) -> Vec<(String, String)> {
-    let mut env = vec![
-        ("ACP_RUN", settings.acp_run.display().to_string()),
-        ("TMPDIR", tmp.display().to_string()),
-        ("IT_PORT_RANGE", format!("{}-{}", ports.range.start, ports.range.end - 1)),
-    ];
-    let unproxied = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
-    if unproxied != "*" {
-        let hosts = format!("127.0.0.1,localhost,{unproxied}").trim_end_matches(',').to_owned();
-        env.extend([("no_proxy", hosts.clone()), ("NO_PROXY", hosts)]);
-    }
-    let expected = scenario.config.assertions.expected_failures.iter();
-    let hangs = expected.filter(|failure| failure.contains.contains("TIMEOUT"));
-    let hangs = hangs.filter(|hang| !scenario.may_be_fixed(&hang.step));
-    let hangs: BTreeSet<_> =
-        hangs.map(|hang| format!("{}={EXPECTED_HANG_MS}", hang.step)).collect();
-    if !hangs.is_empty() {
-        env.push(("STEP_TIMEOUTS", Vec::from_iter(hangs).join(",")));
-    }
-    let env = env.into_iter().map(|(key, value)| (key.to_owned(), value));
-    env.chain(settings.env.clone()).collect()
 }
 
 fn needles(scenario: &Scenario, process: &Process) -> Vec<Needle> {
@@ -125,7 +106,13 @@ fn needles(scenario: &Scenario, process: &Process) -> Vec<Needle> {
     let triggers = triggers.map(|sample| Needle::Text(sample.line.clone()));
     let asserted = assertions::needles(&config.assertions, &process.name);
     let lost = scenario.client_probes().map(|_| Needle::Text(CLIENT_LOST.into()));
-    asserted.chain(triggers).chain(lost).chain(process.ready.as_ref().map(ready_needle)).collect()
+    let closes = scenario.closer.into_iter().flat_map(|_| closing::needles());
+    let ready = process.ready.as_ref().map(ready_needle);
+    asserted.chain(triggers).chain(lost).chain(closes).chain(ready).collect()
+}
+
+fn losses(seen: &Seen) -> usize {
+    seen.sighting(&Needle::Text(CLIENT_LOST.into())).map_or(0, |found| found.lines)
 }
 
 /// `READY` must begin its line: "NOT READY" and "ALREADY in use" say the opposite.
@@ -151,6 +138,7 @@ impl Play<'_> {
         if began {
             let pids = servers.iter().map(|(server, job)| (*server, job.pid()));
             self.run_clients(&pids.collect::<Vec<_>>(), deadline).await;
+            self.last_words().await;
         }
         for (server, mut job) in servers.into_iter().rev() {
             let exited = job.exit_status();
@@ -255,10 +243,24 @@ impl Play<'_> {
     /// remaining steps would only use up their timeouts.
     async fn client_lost(&self) {
         let Some(probes) = self.scenario.client_probes() else { return pending().await };
-        let (output, needle) = (&self.outputs[probes.process], Needle::Text(CLIENT_LOST.into()));
-        let losses = |seen: &Seen| seen.sighting(&needle).map_or(0, |found| found.lines);
-        let earlier = losses(&output.seen());
-        output.until(|seen| losses(seen) > earlier).await;
+        self.outputs[probes.process].until(|seen| losses(seen) > self.earlier_losses).await;
+    }
+
+    /// Ends when the servers have printed all that is required of them, or have had their time.
+    async fn last_words(&self) {
+        let config = &self.scenario.config;
+        let printed = async {
+            for server in config.processes.iter().filter(|process| process.is_server()) {
+                for needle in assertions::required_needles(&config.assertions, &server.name) {
+                    self.output(server).until(|seen| seen.sighting(&needle).is_some()).await;
+                }
+            }
+        };
+        tokio::select! {
+            () = printed => {}
+            () = self.client_lost() => {}
+            () = sleep(LAST_WORDS) => {}
+        }
     }
 
     async fn overdue(&self, client: &Process, mut limit: Instant) {

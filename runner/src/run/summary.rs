@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use std::path::Path;
 
 use console::{Alignment, pad_str, style};
-use interop_report::{Outcome, Run, Status, Verdict, printable, shortened, write_outcome};
+use interop_report::{Outcome, Run, Status, Verdict, counted, printable, shortened, write_outcome};
 
 use super::Finished;
 use super::changes::{FIXED, NEW};
@@ -18,6 +18,11 @@ const PASS_CHARS: usize = 60;
 
 pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text).into_owned()
+}
+
+/// The `first` of `count` things, and how many others there are.
+pub fn first_of(first: &str, count: usize) -> String {
+    if count > 1 { format!("{first} and {} more", count - 1) } else { first.to_owned() }
 }
 
 pub fn headline(run: &Run) -> String {
@@ -45,7 +50,8 @@ pub fn details(finished: &Finished) -> String {
     let rules = |status| results.iter().filter(|r| r.rule.is_some() && r.status == status).count();
     if !finished.run.transcripts.is_empty() {
         let [held, noted, idle] = [Status::Pass, Status::Note, Status::Unexercised].map(rules);
-        let _ = writeln!(text, "on the wire: {held} rules held, {noted} noted, {idle} unexercised");
+        let held = counted(held, "rule");
+        let _ = writeln!(text, "on the wire: {held} held, {noted} noted, {idle} unexercised");
     }
     for result in results.iter().filter(|r| matches!(r.status, Status::Xfail | Status::Warn)) {
         text += &outcome(result);
@@ -62,7 +68,7 @@ pub fn failures(finished: &Finished, is_brief: bool) -> String {
         text += &outcome(result);
         let failures = finished.failures.iter().filter(|failure| failure.id == result.id);
         for line in failures.flat_map(|failure| &failure.tail) {
-            let _ = writeln!(text, "  {} {}", style("|").dim(), printable(line));
+            let _ = writeln!(text, "  {} {}", style("|").dim(), printable(&plain(line)));
         }
     }
     if let Some(more @ 1..) = run.count(Status::Fail).checked_sub(limit) {
@@ -90,22 +96,26 @@ pub fn all_failures(finished: &[&Finished]) -> String {
             continue;
         }
         let others = failed[index + 1..].iter().filter(|later| same_cause(one, later)).count();
-        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
-        let title = style(format!("--- {}{others}", printable(&one.run.name))).bold();
+        let title =
+            style(format!("--- {}", first_of(&printable(&one.run.name), others + 1))).bold();
         let _ = write!(text, "\n{title}\n{}", failures(one, true));
     }
     if text.is_empty() { text } else { text + "\n" }
 }
 
+/// A row for each scenario that is not blocked.
 pub fn table(runs: &[Run]) -> String {
     let mut rows = vec![["Scenario", "Result", "Time (s)", "Notes"].map(str::to_owned)];
-    rows.extend(runs.iter().map(|run| {
+    rows.extend(runs.iter().filter(|run| run.status != Verdict::Blocked).map(|run| {
         let mut result = verdict(run.status);
         if let (Verdict::Pass, xfail @ 1..) = (run.status, run.count(Status::Xfail)) {
             let _ = write!(result, " ({xfail} xfail)");
         }
         [printable(&run.name).into_owned(), result, format!("{:.1}", run.seconds), remarks(run)]
     }));
+    if rows.len() == 1 {
+        return String::new();
+    }
     let width =
         |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
     let [names, results] = [0, 1].map(|column| width(column).unwrap_or(0));
@@ -120,7 +130,8 @@ pub fn table(runs: &[Run]) -> String {
 
 pub fn totals(runs: &[Run], seconds: f64, jobs: u32) -> String {
     let count = |verdict| runs.iter().filter(|run| run.status == verdict).count();
-    let mut text = format!("{} scenarios, {} failed, ", runs.len(), count(Verdict::Fail));
+    let mut text =
+        format!("{}, {} failed, ", counted(runs.len(), "scenario"), count(Verdict::Fail));
     if let blocked @ 1.. = count(Verdict::Blocked) {
         let _ = write!(text, "{blocked} blocked, ");
     }
@@ -129,11 +140,11 @@ pub fn totals(runs: &[Run], seconds: f64, jobs: u32) -> String {
 
 /// The table and the totals of a run that only builds.
 pub fn prepared(unready: &[Run], scenarios: usize, seconds: f64) -> (String, String) {
-    let lines = unready
-        .iter()
+    let failed = unready.iter().filter(|run| run.status == Verdict::Fail);
+    let lines = failed
         .map(|run| format!("{} {}: {}\n", verdict(run.status), printable(&run.name), remarks(run)));
-    let ready = scenarios - unready.len();
-    (lines.collect(), format!("{ready} of {scenarios} scenarios prepared in {seconds:.1} s"))
+    let (ready, all) = (scenarios - unready.len(), counted(scenarios, "scenario"));
+    (lines.collect(), format!("{ready} of {all} prepared in {seconds:.1} s"))
 }
 
 /// Each SDK that was tested, with its version and what a pass does not say about it.
@@ -164,13 +175,11 @@ fn remarks(run: &Run) -> String {
     let failed: Vec<_> = with(Status::Fail).map(|result| result.id.as_str()).collect();
     let failed =
         (!failed.is_empty()).then(|| shortened(&failed.join(", "), PASS_CHARS).into_owned());
-    let blocked = with(Status::Blocked).filter(|_| run.status == Verdict::Blocked);
     let warned = with(Status::Warn).count();
     let notes =
         run.notes.iter().filter(|note| !note.ends_with(" x0") && !note.ends_with("failure(s)"));
     let notes = notes.filter(|note| !matches!(note.split_once(':'), Some((FIXED | NEW, _))));
     let remarks = (failed.into_iter())
-        .chain(blocked.map(|result| result.detail.clone()))
         .chain((warned > 0).then(|| format!("{warned} warned")))
         .chain(notes.cloned());
     printable(&remarks.collect::<Vec<_>>().join("; ")).into_owned()

@@ -115,7 +115,6 @@ impl Language {
         static DRIVER: LazyLock<Language> = LazyLock::new(|| Language {
             enabled: true,
             dir: "programs/raw-rs".to_owned(),
-
             ..Language::default()
         });
         &DRIVER

@@ -46,7 +46,7 @@ pub struct Framework {
     pub agent_name: Option<String>,
     /// How its log marks trouble, if not as a JVM's does.
     pub forbidden_output: Option<Vec<String>>,
-    caveats: Vec<String>,
+    pub caveats: Vec<String>,
     /// Its programs, described as a language's are.
     #[serde(skip)]
     pub package: Language,
@@ -98,7 +98,6 @@ impl Suite {
             let package = &mut framework.package;
             *package = base.cloned().unwrap_or_default();
             package.dir.clone_from(&framework.dir);
-            package.caveats.clone_from(&framework.caveats);
             package.ready_timeout_sec = framework.ready_timeout_sec.or(Some(90));
             (package.records, package.load) = Default::default();
             package.home = framework.from.as_ref().and_then(|name| self.peers.get(name)?.home());

@@ -65,6 +65,9 @@ fn mistakes_on_the_command_line() {
         &["x-a-b-stido"],
         &["unknown scenario `x-a-b-stido`; did you mean `x-a-b-stdio`?"],
     );
+    refused(&suite, &["stdio"], &["did you mean `--tag stdio`?"]);
+    refused(&suite, &["chek", "agent"], &["for the command, write `acp-run check`"]);
+    refused(&suite, &["--tap", "check", "agent"], &["a command comes first"]);
     refused(&suite, &["--steps", "one,tow"], &["unknown step `tow`; did you mean `two`?"]);
     refused(&suite, &["x-a-b-stdio", "--steps", "later"], &["has none of the selected steps"]);
     refused(&suite, &["--tag", "stido"], &["did you mean `stdio`?", "no scenario is selected"]);

@@ -23,6 +23,32 @@ fn a_cell_reports_its_steps_its_place_and_its_sdks() {
 }
 
 #[test]
+fn an_sdk_has_the_same_entry_in_every_scenario_that_tests_it() {
+    let suite = suite();
+    put(&suite, "peers.json", &json!({"b-sdk": {"url": "."}}));
+    edit(&suite, "matrix.json", |matrix| matrix["languages"]["b"]["peers"] = json!(["b-sdk"]));
+    let app = json!({"dir": "programs/a", "language": "b", "clientTransports": ["stdio"], "caveats": ["Odd."]});
+    let smoke = json!({"peer": "a", "agentSteps": ["one"], "clientSteps": ["one"], "frameworks": {"app": app}});
+    put(&suite, "smoke.json", &smoke);
+    let process = |more| [with(client("c", "true"), &more)];
+    scenario(&suite, "in-package", &process(json!({"dir": "programs/b"})), json!({}));
+    scenario(&suite, "own-code", &process(json!({"language": "b"})), json!({}));
+    put(
+        &suite,
+        "configs/listed.json",
+        &json!({"peers": ["b-sdk"], "processes": process(json!({}))}),
+    );
+
+    let ran = suite.run(&REPORT);
+    assert_eq!(ran.exits(0).says("  caveat: Odd.").stdout.matches("b-sdk 1.2").count(), 1);
+    let sdk = json!({"name": "b-sdk", "language": "b", "version": "1.2", "caveats": ["The host is ours."]});
+    for run in suite.json("report.json")["runs"].as_array().unwrap() {
+        let wanted = if run["name"] == "own-code" { &Value::Null } else { &sdk };
+        assert_eq!(&run["peers"][0], wanted, "{}", run["name"]);
+    }
+}
+
+#[test]
 fn steps_narrows_a_cell_to_those_and_the_first_and_last() {
     let suite = suite();
     for steps in ["one", "seed"] {

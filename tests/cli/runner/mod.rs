@@ -2,12 +2,15 @@
 
 mod assertions;
 mod bad_input;
+mod blocked;
 mod cells;
 mod embedded;
 mod frameworks;
 mod generate;
 mod java_suite;
 mod judging;
+mod limits;
+mod load;
 mod peers;
 mod processes;
 mod scale_out;

@@ -111,12 +111,16 @@ fn a_folder_is_tested_as_it_is_now_and_left_as_it_was() {
     sdk.write(".gitignore", "verdicts\nnoise\n");
     run_at(&suite, path).exits(0);
     sdk.write("noise", "");
+    sdk.write("target/built", "");
     run_at(&suite, path).exits(0);
     assert_eq!(builds(&suite), 2);
 
     sdk.write("verdicts", BROKEN);
     run_at(&suite, path).exits(1).says("planted");
-    assert_eq!(git(&sdk, "status --short --ignored"), "M verdicts\n?? .gitignore\n!! noise");
+    assert_eq!(
+        git(&sdk, "status --short --ignored"),
+        "M verdicts\n?? .gitignore\n?? target/\n!! noise"
+    );
     run_at(&suite, &format!("{path}#main")).exits(0);
 }
 
@@ -138,6 +142,14 @@ fn on_another_version_a_fault_that_is_gone_is_listed_as_fixed() {
     sdk.write("verdicts", "STEP two FAIL (1 ms) -> something else\n");
     commit(&sdk);
     run_at(&suite, "main").exits(1).says("fixed: one").says("new: two");
+}
+
+#[test]
+fn on_another_version_a_crash_is_new_and_the_partners_hang_stays_short() {
+    let (suite, _sdk) = suite_and_sdk();
+    expect(&suite, "a", &[json!({"step": "one", "contains": "TIMEOUT"})]);
+    suite.script("programs/b/launch/client.sh", "echo $STEP_TIMEOUTS; exit 3");
+    run_at(&suite, "1.1.0").exits(1).says("new: process client in x-b-a-stdio").says("one=2000");
 }
 
 #[test]

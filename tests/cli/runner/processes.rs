@@ -87,6 +87,14 @@ fn a_line_among_megabytes_of_output_is_still_found() {
 }
 
 #[test]
+fn a_server_may_log_what_is_required_just_after_the_client_has_gone() {
+    let late =
+        server("mkfifo gone; echo READY; read -r <gone; sleep 0.3; echo served; exec sleep 600");
+    play(&[late, client("c", "echo >gone")], json!({"requiredOutput": {"server": ["served"]}}))
+        .exits(0);
+}
+
+#[test]
 fn a_signal_leaves_no_process_and_no_passing_report() {
     for (sent, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
         let suite = suite();

@@ -60,9 +60,9 @@ fn a_failure_is_rerun_until_it_has_passed() {
     suite.run(&["--rerun-failed", "--list", "--tap"]).says("other flags");
 
     suite.write("mended", "");
-    suite.run(&["--rerun-failed", "p", "x-*"]).exits(0).says("1 scenarios, 0 failed");
+    suite.run(&["--rerun-failed", "p", "x-*"]).exits(0).says("1 scenario, 0 failed");
     assert_eq!(listed(&suite, &["--rerun-failed"]), ["smoke-q"]);
-    suite.run(&["--rerun-failed"]).exits(0).says("1 scenarios, 0 failed");
+    suite.run(&["--rerun-failed"]).exits(0).says("1 scenario, 0 failed");
     suite.run(&["--rerun-failed"]).exits(0).says("nothing to run").never_says("SCENARIO");
 }
 
@@ -85,16 +85,4 @@ fn repeats_name_the_steps_that_both_passed_and_failed() {
     assert_eq!(suite.read("logs/run-all/flaky.exit"), "1\n");
     assert_eq!(suite.read("builds"), "a\nb\n");
     suite.run(&["x-a-b-stdio", "--repeat", "2"]).exits(0).never_says("flaky");
-}
-
-#[test]
-fn a_piped_list_marks_what_is_blocked_on_stderr() {
-    let suite = suite();
-    edit(&suite, "matrix.json", |matrix| {
-        matrix["tools"] = json!({"no-such-tool": "get it from the shop"});
-        matrix["languages"]["b"]["tools"] = json!(["no-such-tool"]);
-    });
-    let ran = suite.run(&["--list", "x-a-b-http", "self-a-http"]);
-    assert_eq!(ran.exits(0).stdout, "x-a-b-http\nself-a-http\n");
-    ran.says("x-a-b-http  blocked: needs `no-such-tool`").never_says("self-a-http  blocked");
 }

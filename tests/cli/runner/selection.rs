@@ -39,7 +39,7 @@ fn each_package_is_built_once() {
 #[test]
 fn a_failed_build_fails_only_its_own_scenarios() {
     let suite = suite();
-    suite.script("programs/b/launch/build.sh", "echo no such crate; exit 101");
+    suite.script("programs/b/launch/build.sh", r"printf '\e[31mno such crate\n'; exit 101");
     let ran = suite.run(&["x-*", "self-a-stdio"]);
     ran.exits(1).says("4 scenarios, 3 failed").says("exited with code 101").says("| no such crate");
     assert_eq!(ran.stdout.matches("no such crate").count(), 1);
@@ -48,21 +48,6 @@ fn a_failed_build_fails_only_its_own_scenarios() {
     suite.run(&["x-a-b-http"]).exits(2);
     suite.run(&["--prepare-only"]).exits(1);
     suite.run(&["--prepare", "x-a-b-http"]).exits(2);
-}
-
-#[test]
-fn a_missing_tool_blocks_only_its_own_scenarios() {
-    let suite = suite();
-    edit(&suite, "matrix.json", |matrix| {
-        matrix["tools"] = json!({"no-such-tool": "get it from the shop"});
-        matrix["languages"]["b"]["tools"] = json!(["no-such-tool"]);
-    });
-    let hint = "needs `no-such-tool`, which is not on PATH: get it from the shop";
-    suite.run(&["x-*", "self-a-stdio"]).exits(0).says("0 failed, 3 blocked").says(hint);
-    suite.run(&["x-*", "self-a-stdio", "--strict"]).exits(2);
-    suite.run(&["x-a-b-http", "self-a-stdio"]).exits(2);
-    suite.run(&["x-*", "--report-json", "report.json"]).exits(2).says(hint);
-    assert_eq!(suite.json("report.json")["verdict"], "blocked");
 }
 
 #[test]
