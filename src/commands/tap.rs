@@ -66,7 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let transcript = tap.transcript().to_owned();
     let inputs: Vec<_> = args.judging.schema.iter().chain([&transcript]).cloned().collect();
     args.outputs.check_against(&inputs)?;
-    let mut heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
+    let _heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
     // Inside the runtime to the end, where signals are caught and connections are still open.
     block_on(async {
         let stop = interrupted();
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         } else {
             let mut command = Command::new(&args.command[0]);
             command.args(&args.command[1..]);
-            let exit = pass_stdio(command, tap.recorder(), |pid| heir.entrust(pid), stop).await?;
+            let exit = pass_stdio(command, tap.recorder(), stop).await?;
             exit.code
                 .or(exit.signal.map(|signal| 128 + signal))
                 .and_then(|code| code.try_into().ok())

@@ -1,7 +1,8 @@
 //! Child processes that leave nothing behind, and all other platform code.
 //!
 //! A [`Tree`] is a child with everything that it starts. It runs in a process group of its own, so
-//! Ctrl-C does not reach it: a program that starts trees runs under [`until_interrupted`].
+//! Ctrl-C does not reach it: a program that starts trees runs under [`until_interrupted`]. If
+//! the program is killed outright, a watcher kills its trees.
 
 mod members;
 #[cfg(unix)]
@@ -11,6 +12,8 @@ mod platform;
 mod stand_in;
 mod tree;
 mod usage;
+#[cfg(unix)]
+mod watcher;
 
 use std::time::Duration;
 
@@ -59,5 +62,6 @@ pub fn block_on_threads<T>(threads: usize, work: impl Future<Output = T>) -> T {
     let runtime = builder.enable_all().build().expect("cannot start the async runtime");
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
+    tree::dismiss_idle_watcher();
     outcome
 }

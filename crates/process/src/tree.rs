@@ -3,27 +3,51 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::process::ExitStatus;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use uuid::Uuid;
 
 use crate::members::{self, Identity};
+use crate::watcher::Watcher;
 use crate::{Usage, platform};
 
-/// Every tree of this process that may still have members.
-static RUNNING: Mutex<BTreeMap<Uuid, Identity>> = Mutex::new(BTreeMap::new());
+/// What the ids of all this process's trees begin with.
+static FAMILY: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
+static RUNNING: Mutex<Running> =
+    Mutex::new(Running { started: 0, trees: BTreeMap::new(), watcher: None });
 
-fn running() -> MutexGuard<'static, BTreeMap<Uuid, Identity>> {
+struct Running {
+    started: u64,
+    /// Every tree that may still have members.
+    trees: BTreeMap<u64, Identity>,
+    watcher: Option<Watcher>,
+}
+
+fn running() -> MutexGuard<'static, Running> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Running {
+    fn note_reaped(&mut self, key: u64) {
+        if let Some(tree) = self.trees.get_mut(&key).filter(|tree| !tree.reaped) {
+            tree.reaped = true;
+            self.watcher.iter_mut().for_each(|watcher| watcher.remove(tree.leader));
+        }
+    }
+
+    fn forget(&mut self, key: u64) {
+        self.note_reaped(key);
+        self.trees.remove(&key);
+    }
 }
 
 /// A child process and everything that it starts, detached grandchildren included.
 #[derive(Debug)]
 #[must_use = "dropping a tree kills its processes"]
 pub struct Tree {
-    key: Uuid,
+    key: u64,
     pid: u32,
     child: Child,
     /// The child's standard input, if it is piped.
@@ -39,14 +63,19 @@ impl Tree {
     /// descendants are known.
     pub fn spawn(command: impl Into<Command>) -> io::Result<Self> {
         let mut command = command.into();
-        let key = Uuid::new_v4();
-        let name = format!("ACP_RUN_TREE_{}", key.simple());
-        platform::lead_own_group(command.env(&name, "1"));
         // Held across the spawn, so that `stop_all` cannot miss a child that is just starting.
         let mut running = running();
+        // A system without a shell loses only the guard against SIGKILL.
+        running.watcher = running.watcher.take().or_else(|| Watcher::start(&FAMILY).ok());
+        running.started += 1;
+        let key = running.started;
+        let name = format!("ACP_RUN_TREE_{}_{key}", *FAMILY);
+        platform::lead_own_group(command.env(&name, "1").as_std_mut());
         let mut child = command.spawn()?;
         let pid = child.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
-        running.insert(key, Identity { leader: pid, marker: (name + "=1").into(), reaped: false });
+        running.watcher.iter_mut().for_each(|watcher| watcher.add(pid));
+        let identity = Identity { leader: pid, marker: (name + "=1").into(), reaped: false };
+        running.trees.insert(key, identity);
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         Ok(Self { key, pid, child, stdin, stdout, stderr })
@@ -60,20 +89,20 @@ impl Tree {
     /// Waits for the child itself. What it started may live on until [`stop`](Self::stop).
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.child.wait().await?;
-        self.note_reaped();
+        running().note_reaped(self.key);
         Ok(status)
     }
 
     /// How the child ended, if it has.
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
-        Ok(self.child.try_wait()?.inspect(|_| self.note_reaped()))
+        Ok(self.child.try_wait()?.inspect(|_| running().note_reaped(self.key)))
     }
 
     /// Sends SIGTERM to all that still runs, and SIGKILL to what is left after `grace`. Returns how
     /// the child itself ended.
     pub async fn stop(&mut self, grace: Duration) -> io::Result<ExitStatus> {
         end(self.identity(), grace).await;
-        running().remove(&self.key);
+        running().forget(self.key);
         self.child.wait().await
     }
 
@@ -83,27 +112,31 @@ impl Tree {
     }
 
     fn identity(&self) -> Vec<Identity> {
-        running().get(&self.key).cloned().into_iter().collect()
-    }
-
-    fn note_reaped(&self) {
-        running().entry(self.key).and_modify(|identity| identity.reaped = true);
+        running().trees.get(&self.key).cloned().into_iter().collect()
     }
 }
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        let identity = running().remove(&self.key);
-        if let Some(identity) = identity {
-            members::end(&[identity], Duration::ZERO);
+        if let identity @ [_] = &*self.identity() {
+            members::end(identity, Duration::ZERO);
+            running().forget(self.key);
         }
     }
 }
 
 /// Stops every tree of this process at once, as [`Tree::stop`] does one.
 pub async fn stop_all(grace: Duration) {
-    let trees = running().values().cloned().collect();
+    let trees = running().trees.values().cloned().collect();
     end(trees, grace).await;
+}
+
+/// Ends the watcher unless it has trees to watch, so that not even it outlives a program.
+pub(crate) fn dismiss_idle_watcher() {
+    let mut running = running();
+    if running.trees.is_empty() {
+        running.watcher = None;
+    }
 }
 
 async fn end(trees: Vec<Identity>, grace: Duration) {

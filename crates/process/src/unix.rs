@@ -2,21 +2,19 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
-use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A byte stream to read from.
@@ -148,40 +146,27 @@ pub async fn output_closed() {
 /// A process that sleeps while this one lives, and acts only if this one is killed outright.
 #[derive(Debug)]
 #[must_use = "dropping an heir dismisses it"]
-pub struct Heir(std::process::Child);
+pub struct Heir(Child);
 
 impl Heir {
     /// The end of its input is how it learns of our death.
-    const SCRIPT: &str = r#"while read -r line; do [ "$line" = dismissed ] && exit; group=$line; done
-        [ -z "$group" ] || kill -s KILL -- "-$group" 2>/dev/null
-        exec "$@""#;
+    const SCRIPT: &str = r#"read -r _ || exec "$@""#;
 
     /// An heir that will run this program again, with the same arguments and one more variable.
     pub fn appoint(variable: &str, value: &OsStr) -> io::Result<Self> {
-        let mut shell = std::process::Command::new("/bin/sh");
+        let mut shell = Command::new("/bin/sh");
         shell
             .args(["-c", Self::SCRIPT, "heir"])
             .arg(env::current_exe()?)
             .args(env::args_os().skip(1));
-        shell.env(variable, value).env_remove("group").stdin(Stdio::piped()).stdout(Stdio::null());
+        shell.env(variable, value).stdin(Stdio::piped()).stdout(Stdio::null());
         shell.process_group(0).spawn().map(Self)
-    }
-
-    /// Has it kill the process group of this [`Tree`](crate::Tree)'s first process beforehand.
-    pub fn entrust(&mut self, pid: u32) {
-        self.tell(pid);
-    }
-
-    fn tell(&mut self, line: impl Display) {
-        // An heir that has been killed itself is no reason to stop.
-        let _ = self.0.stdin.as_mut().map(|input| input.write_all(format!("{line}\n").as_bytes()));
     }
 }
 
 impl Drop for Heir {
     fn drop(&mut self) {
-        self.tell("dismissed");
-        let _ = self.0.wait();
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 

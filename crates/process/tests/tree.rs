@@ -1,9 +1,12 @@
 //! Nothing that a tree started outlives it.
 
+use std::io::BufRead;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use interop_process::{Tree, Usage, exit_signal};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 /// Each prints the id of a descendant that shows only one of the signs of membership.
@@ -53,4 +56,33 @@ async fn a_process_that_ignores_sigterm_is_killed() {
     let status = tree.stop(Duration::from_millis(100)).await.unwrap();
     assert!(exit_signal(status) == Some(9) || status.success(), "{status}");
     assert_eq!(living(&pids), [0; 0]);
+}
+
+/// The test starts itself as the program that is killed.
+#[tokio::test]
+async fn sigkill_of_the_owner_and_its_group_ends_every_descendant_and_no_other_tree() {
+    if std::env::var_os("AS_OWNER").is_some() {
+        let (mut ended, _) = start("sleep 600 & echo $$; wait", 1).await;
+        let (_tree, mut pids) = start(DESCENDANTS, 3).await;
+        ended.stop(Duration::ZERO).await.unwrap();
+        let (_unmarked, more) = start("exec env -i sh -c 'echo $$; exec sleep 600'", 1).await;
+        pids.extend(more);
+        eprintln!("{}", pids.iter().map(u32::to_string).collect::<Vec<_>>().join(" "));
+        std::future::pending::<()>().await;
+    }
+    let (_other, others) = start("echo $$; sleep 600", 1).await;
+    let mut owner = Command::new(std::env::current_exe().unwrap());
+    owner.args(["sigkill_of_the_owner", "--nocapture"]).env("AS_OWNER", "1").process_group(0);
+    let mut owner = owner.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let line = std::io::BufReader::new(owner.stderr.take().unwrap()).lines().next();
+    let pids: Vec<u32> = line.unwrap().unwrap().split(' ').map(|it| it.parse().unwrap()).collect();
+    assert_eq!(living(&pids), pids);
+
+    kill_process_group(Pid::from_child(&owner), Signal::KILL).unwrap();
+    owner.wait().unwrap();
+    for _ in (0..3000).take_while(|_| !living(&pids).is_empty()) {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    assert_eq!(living(&pids), [0; 0]);
+    assert_eq!(living(&others), others);
 }

@@ -16,18 +16,16 @@ use crate::stdio::child::{Launched, STDERR_LINE_BYTES, launch, outlast, stderr_r
 use crate::stdio::lines::{LineEnd, Lines};
 use crate::{Error, Exit};
 
-/// Starts an agent, tells `on_start` its process id, and stands in for it until it exits.
+/// Starts an agent, and stands in for it until it exits.
 ///
 /// It is stopped when `stop` ends, or when it outstays a client that has hung up.
 pub async fn pass_stdio(
     command: Command,
     recorder: &Recorder,
-    on_start: impl FnOnce(u32),
     stop: impl Future,
 ) -> Result<Exit, Error> {
     let (input, output) = own_stdio().map_err(Error::broken)?;
     let Launched { mut tree, line, stdin, stdout, stderr } = launch(command, recorder)?;
-    on_start(tree.pid());
     let log = recorder.open(Transport::Stdio, Vantage::Tap, &line);
 
     let mut record_stderr = stderr_recorder(&log);

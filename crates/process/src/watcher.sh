@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# Reads "+ PID" and "- PID" as the leaders of trees come and go. At the end of the input, kills the
+# members of all trees whose marker begins with ACP_RUN_TREE_$1.
+
+trap '' HUP INT TERM
+export PATH="$PATH:/usr/bin:/bin" LC_ALL=C
+
+members=' '
+while read -r change pid; do
+  case $change$members in
+    +*) members="$members$pid " ;;
+    -*" $pid "*) members="${members%%" $pid "*} ${members#*" $pid "}" ;;
+  esac
+done
+
+# `living` prints the id, parent and group of each process. Slim Linux images have no ps.
+# The brackets keep the search from finding itself.
+marker="[A]CP_RUN_TREE_$1"
+if [ -r /proc/self/stat ]; then
+  marked() { grep -l "$marker" /proc/[0-9]*/environ | cut -d / -f 3; }
+  living() { cat /proc/[0-9]*/stat | sed -n 's/ (.*) [^Z] / /p' | cut -d ' ' -f 1-3; }
+else
+  marked() { ps -AEww -o pid= -o command= | awk "/$marker/ { print \$1 }"; }
+  living() { ps -A -o pid= -o ppid= -o pgid= -o state= | sed /Z/d; }
+fi
+
+# Prints those that are members, or whose parent or group leader is, and that are not yet doomed.
+others() {
+  living | while read -r pid parent group _; do
+    case $doomed in *" $pid "*) continue ;; esac
+    case $members$doomed in *" $pid "* | *" $parent "* | *" $group "*) printf '%s ' "$pid" ;; esac
+  done
+}
+
+# A stopped process starts no other, and its children keep their parent until all are found.
+members=$members$(marked | tr '\n' ' ')
+doomed=' '
+# shellcheck disable=SC2086 # the lists are split on purpose
+{
+  while found=$(others) && [ -n "$found" ]; do
+    kill -s STOP $found
+    doomed=$doomed$found
+  done
+  kill -s KILL $doomed
+}
