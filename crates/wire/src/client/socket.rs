@@ -12,7 +12,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
+use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
 use tokio_util::either::Either;
 
 use super::HttpVersion;
@@ -76,9 +76,19 @@ impl Address {
         config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
         let name = ServerName::try_from(self.host.clone()).map_err(io::Error::other)?;
         let handshake = TlsConnector::from(Arc::new(config)).connect(name, Tcp(tcp));
-        let tls = Box::pin(handshake).await?;
+        let tls = Box::pin(handshake).await.map_err(explain)?;
         let http2 = version == HttpVersion::Http2 || tls.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok((Either::Right(Box::new(tls)), http2))
+    }
+}
+
+/// What rustls says of a plain HTTP answer does not point to the URL.
+fn explain(error: io::Error) -> io::Error {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidMessage(_)) => {
+            io::Error::other("the server's answer is not TLS; try http:// or ws://")
+        }
+        _ => error,
     }
 }
 

@@ -76,11 +76,11 @@ impl Mailbox {
         state.exchanges
     }
 
-    /// How long the client has had no stream open and sent no request, if it once had a stream or
+    /// Since when the client has had no stream open and sent no request, if it once had a stream or
     /// never had, as asked.
-    pub fn unattended_for(&self, had_stream: bool) -> Option<Duration> {
+    pub fn unattended_since(&self, had_stream: bool) -> Option<Instant> {
         let state = lock(&self.state);
-        (state.readers == 0 && state.had_stream == had_stream).then(|| state.last_heard.elapsed())
+        (state.readers == 0 && state.had_stream == had_stream).then_some(state.last_heard)
     }
 
     pub fn answer_on(&self, request_id: &str, stream: Stream) {

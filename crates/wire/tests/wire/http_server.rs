@@ -3,13 +3,17 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::StreamExt;
 use interop_wire::http::{HeaderValue, Method};
-use interop_wire::{ClientOptions, MAX_FRAME_BYTES, ServerOptions, Stream};
+use interop_wire::{
+    ClientOptions, Endpoint, HttpVersion, MAX_FRAME_BYTES, Recorder, ServerOptions, Stream,
+    Transport,
+};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::support::{Pair, Way, answer, call, next, soon};
+use crate::support::{INITIALIZE, INITIALIZED, Pair, Way, answer, call, next, soon};
 
 fn manual() -> ClientOptions {
     ClientOptions { manual_streams: true, ..ClientOptions::default() }
@@ -105,6 +109,32 @@ async fn a_connection_whose_client_vanished_is_freed() {
     pair.client.link.cut();
     assert_eq!(soon(pair.agent.receiver.recv()).await, None);
     assert!(pair.agent.link.peer_closing().unwrap().reason.unwrap().starts_with("abandoned"));
+}
+
+#[tokio::test]
+async fn a_crowd_of_vanished_clients_is_freed_early_and_one_that_listens_is_kept() {
+    let patient =
+        ServerOptions { abandon_after: Duration::from_secs(86_400), ..ServerOptions::default() };
+    let mut pair = Pair::with(Way::Http1, manual(), patient).await;
+    pair.send_up("{}").await;
+    // On one socket, so that no limit on open files is in the way.
+    let options = ClientOptions { version: HttpVersion::Http2, ..manual() };
+    let endpoint = Endpoint::new(&pair.server.url(Transport::Http), options).unwrap();
+    let mut agents = Vec::new();
+    for _ in 0..=1024 {
+        let client = endpoint.connect(&Recorder::default()).await.unwrap();
+        client.sender.send(INITIALIZE).await.unwrap();
+        let mut agent = soon(pair.server.accept()).await;
+        next(&mut agent).await;
+        agent.sender.send(INITIALIZED).await.unwrap();
+        agent.sender.send("{}").await.unwrap();
+        // The second frame comes on the connection's stream.
+        soon(client.receiver.take(2).count()).await;
+        agents.push(agent);
+    }
+    assert_eq!(soon(agents[0].receiver.recv()).await, None);
+    assert!(agents[0].link.peer_closing().unwrap().reason.unwrap().starts_with("abandoned"));
+    assert_eq!(pair.send_up("{}").await.bytes, "{}");
 }
 
 #[tokio::test]

@@ -53,6 +53,10 @@ async fn connect_securely(pem: &[u8]) {
         Endpoint::new(&format!("https://localhost:{port}/acp"), ClientOptions::default());
     let error = misnamed.unwrap().connect(&Tape::default().recorder()).await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
+    let plain = format!("wss://127.0.0.1:{}/acp", server.port());
+    let plain = Endpoint::new(&plain, ClientOptions::default()).unwrap();
+    let error = soon(plain.connect(&Tape::default().recorder())).await.unwrap_err();
+    assert!(error.to_string().contains("is not TLS"), "{error}");
 }
 
 async fn terminate_tls(pem: &[u8], upstream: u16) -> u16 {
