@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   acp-run load --url ws://127.0.0.1:8080/acp --clients 1000 --prompts 5
   acp-run load --url http://127.0.0.1:8080/acp --clients 200 --rate 5000 --duration 30
+  acp-run load --url ws://127.0.0.1:8080/acp --rate 100 --duration 5 --max-p99-ms 250 --strict
   acp-run load --clients 50 --chunks 2 -- my-agent --acp
 
 A command is started once, and each client is a session on its stdio. Every prompt to an agent
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "env")]
     url: Option<String>,
     /// Exit 0 even if clients failed, for a scenario whose checks decide
-    #[arg(long)]
+    #[arg(long, help_heading = "Verdict")]
     exit_zero: bool,
     #[command(flatten)]
     options: LoadOptions,

@@ -119,6 +119,15 @@ fn an_error_answer_is_counted_and_a_credential_in_it_masked() {
 }
 
 #[test]
+fn turns_that_are_refused_or_empty_warn() {
+    let server = third_turn("other", async |turn| {
+        turn.send(turn.answer("result", json!({"stopReason": "refusal", "_meta": {}}))).await;
+    });
+    let ran = load("--clients 2 --prompts 4 --url", &[&server.urls[1]]);
+    ran.exits(0).says("WARN stop-reason: 2 turns").says("WARN output: 2 turns");
+}
+
+#[test]
 fn a_dropped_connection_is_counted() {
     let server = third_turn("other", async |turn| turn.hang_up());
     fails_with("dropped", &server.urls, "--prompts 5");

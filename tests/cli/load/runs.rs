@@ -105,6 +105,30 @@ fn an_open_loop_counts_the_time_that_a_prompt_had_to_wait() {
 }
 
 #[test]
+fn limits_on_latency_and_rate_decide_the_exit_code() {
+    let server = agent("other", async |turn| {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        turn.echo().await;
+        turn.end().await;
+    });
+    let run = |flags: &str| load(&format!("--clients 1 {flags} --url"), &[&server.urls[1]]);
+    run("--prompts 1 --max-p99-ms 49").exits(1).says("FAIL latency");
+    run("--prompts 1 --max-p99-ms 600000 --strict").exits(0);
+    run("--duration 0.3 --rate 1000").exits(0).says("WARN rate");
+    run("--duration 0.3 --rate 1000 --strict").exits(1).says("FAIL rate");
+}
+
+#[test]
+fn a_slow_last_turn_is_no_missed_rate() {
+    let server = agent("other", async |turn| {
+        tokio::time::sleep(Duration::from_secs(4) * (turn.number as u32 - 1)).await;
+        turn.end().await;
+    });
+    let ran = load("--clients 1 --prompts 2 --rate 0.8 --url", &[&server.urls[1]]);
+    ran.exits(0).never_says("WARN rate");
+}
+
+#[test]
 fn an_interrupted_run_gives_its_figures() {
     let scratch = Scratch::new();
     let words = ["load", "--hold-ms", "600000", "--report-json", "r.json", "--", ACP_RUN, "agent"];

@@ -23,10 +23,14 @@ pub(crate) struct Totals {
     /// Clients that have their session.
     pub opened: u64,
     pub sent: u64,
+    /// From the start of prompting until the last prompt went out.
+    pub sending: Duration,
     /// Prompts of an open loop that we sent late, though their session was free.
     pub delayed: u64,
     /// Turns whose answer overtook one of their updates.
     pub overtaken: u64,
+    /// Turns whose answer does not say `end_turn`.
+    pub cut_short: u64,
     /// Frames that are no JSON-RPC message.
     pub unreadable: u64,
     pub(super) masker: Masker,

@@ -123,6 +123,15 @@ impl Update<'_> {
     }
 }
 
+/// Whether the result of a prompt has the usual stop reason.
+pub(super) fn ends_turn(result: Option<&RawValue>) -> bool {
+    result.map(RawValue::get).is_some_and(|text| {
+        // Nearly every result is just this.
+        text == r#"{"stopReason":"end_turn"}"#
+            || serde_json::from_str::<Value>(text).is_ok_and(|it| it["stopReason"] == "end_turn")
+    })
+}
+
 /// The answer to any request of the agent. It grants nothing.
 pub(super) fn denial(request: &[u8]) -> String {
     let request: Value = serde_json::from_slice(request).unwrap_or_default();

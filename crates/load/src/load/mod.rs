@@ -46,6 +46,13 @@ pub struct LoadOptions {
     /// How many threads the generator uses
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
     pub threads: u16,
+    /// Fail if the 99th percentile of a turn is longer than this
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..))]
+    #[arg(help_heading = "Verdict")]
+    pub max_p99_ms: Option<u32>,
+    /// Fail on warnings too, such as a --rate that was not reached
+    #[arg(long, help_heading = "Verdict")]
+    pub strict: bool,
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {

@@ -24,6 +24,7 @@ impl Course<'_> {
         } else if results.is_empty() {
             results.extend(self.proofs(&measured));
         }
+        results.extend(self.options.max_p99_ms.map(|limit| latency(&measured, limit)));
         results.extend(self.cautions(&measured, &totals));
         let mut run = Run::new(name, self.began.elapsed().as_secs_f64(), results);
         if !is_complete && run.status == Verdict::Pass {
@@ -33,7 +34,7 @@ impl Course<'_> {
         run
     }
 
-    fn proofs(&self, measured: &Measurement) -> [Outcome; 3] {
+    fn proofs(&self, measured: &Measurement) -> [Outcome; 4] {
         let Measurement { clients, prompts, updates, .. } = measured;
         let held = |id, is_exercised: bool, detail: String| {
             Outcome::new(id, if is_exercised { Status::Pass } else { Status::Unexercised }, detail)
@@ -53,7 +54,8 @@ impl Course<'_> {
             ),
         };
         [
-            held("prompts", true, format!("{clients} clients had all {prompts} prompts answered")),
+            held("sessions", true, format!("{clients} clients got a session, and closed")),
+            held("prompts", *prompts > 0, format!("all {prompts} prompts were answered")),
             held("routing", *updates > 0, format!("{updates} updates named their own session")),
             delivery,
         ]
@@ -61,7 +63,8 @@ impl Course<'_> {
 
     fn cautions(&self, measured: &Measurement, totals: &Totals) -> Vec<Outcome> {
         let mut cautions = Vec::new();
-        let mut warn = |id, detail| cautions.push(Outcome::new(id, Status::Warn, detail));
+        let status = if self.options.strict { Status::Fail } else { Status::Warn };
+        let mut warn = |id, detail| cautions.push(Outcome::new(id, status, detail));
         let own_cpu = measured.generator_cpu_us_per_prompt.unwrap_or_default() / 1e6;
         let busy = own_cpu * measured.prompts_per_second / f64::from(self.options.threads);
         if measured.seconds >= MEANINGFUL_SECONDS && busy >= SATURATED {
@@ -79,18 +82,27 @@ impl Course<'_> {
             );
             warn("generator", detail);
         }
-        // The last turn ends after the last prompt is due, which says nothing of the rate.
-        let last_turn = measured.turn.as_ref().map_or(0.0, |turn| turn.min_us as f64 / 1e6);
+        // The time that the last turns took says nothing of the rate.
+        let seconds = self.options.duration.unwrap_or(totals.sending).as_secs_f64();
+        let seconds = seconds.min(measured.seconds);
         if let Some(rate) = self.options.rate
-            && (totals.sent as f64) < RATE_HELD * rate * (measured.seconds - last_turn) - 1.0
-            && measured.seconds >= MEANINGFUL_SECONDS
+            && (totals.sent as f64) < RATE_HELD * rate * seconds - 1.0
+            && seconds >= MEANINGFUL_SECONDS
+            && self.faults.iter().all(|faults| faults.count() == 0)
         {
             let detail = format!(
-                "only {:.1} of {rate} prompts a second were reached; a client has one turn at a \
+                "only {:.1} of {rate} prompts a second were sent; a client has one turn at a \
                  time, so if the agent is not at its limit, add --clients",
-                measured.prompts_per_second
+                totals.sent as f64 / seconds
             );
             warn("rate", detail);
+        }
+        if let count @ 1.. = totals.cut_short {
+            warn("stop-reason", format!("{count} turns ended with another reason than end_turn"));
+        }
+        let with_output = measured.first_update.as_ref().map_or(0, |times| times.count);
+        if let count @ 1.. = measured.prompts - with_output {
+            warn("output", format!("{count} turns had no chunk, thought, tool call or plan"));
         }
         if let count @ 1.. = totals.overtaken {
             warn("order", format!("in {count} turns an update came after the answer"));
@@ -100,4 +112,14 @@ impl Course<'_> {
         }
         cautions
     }
+}
+
+fn latency(measured: &Measurement, limit_ms: u32) -> Outcome {
+    let Some(turn) = &measured.turn else {
+        return Outcome::new("latency", Status::Unexercised, "no turn was timed");
+    };
+    let p99_ms = turn.p99_us as f64 / 1e3;
+    let status = if p99_ms > limit_ms.into() { Status::Fail } else { Status::Pass };
+    let detail = format!("the p99 of a turn is {p99_ms} ms, and the limit {limit_ms} ms");
+    Outcome::new("latency", status, detail)
 }

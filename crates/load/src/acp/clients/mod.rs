@@ -13,7 +13,7 @@ pub(super) use self::opening::Greeting;
 use super::books::Books;
 use super::delivery::{Owed, Prompt};
 use super::line::{Event, Line, error_answer, timed_out};
-use super::message::{Message, Update, denial};
+use super::message::{Message, Update, denial, ends_turn};
 use crate::{Fault, FaultKind, Limit};
 
 /// How long after a turn's answer its missing updates are waited for. On HTTP the two may travel
@@ -185,6 +185,9 @@ impl Clients {
         match Message::parse(&frame.bytes, &mut Vec::new()) {
             Message::Update(update) => self.update(&update, frame, now),
             Message::Answer { id, outcome } => {
+                if outcome.is_ok_and(|result| !ends_turn(result)) {
+                    self.books.open().cut_short += 1;
+                }
                 let error = outcome.err().map(|error| error_answer("session/prompt", frame, error));
                 self.answer(id, error, now);
             }
@@ -297,7 +300,9 @@ impl Clients {
         let (began, deadline) = (due.min(now), now + self.timeout);
         client.state = State::Turn(Turn { began, first_update: None, answered: false, deadline });
         self.alarm = self.alarm.min(deadline);
-        self.books.open().sent += 1;
+        let mut totals = self.books.open();
+        totals.sent += 1;
+        totals.sending = now - schedule.began;
     }
 
     /// Does what is due, and sets the alarm for what is next.
