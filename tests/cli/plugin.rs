@@ -45,6 +45,20 @@ fn a_failure_tells_how_to_repeat_it() {
 }
 
 #[test]
+fn a_finding_leads_to_its_frame_in_the_conversation() {
+    let scratch = scratch("absent");
+    let reports = ["--report-json", "r.json", "--html", "r.html", "--", "./plugin"];
+    scratch.run(&[&["check", "plugin", "--scenarios", "own"], &reports[..]].concat()).exits(1);
+    let run = scratch.json("r.json")["runs"][0].take();
+    let frame = &run["results"][0]["frames"][0];
+    let lines = run["conversation"].as_array().unwrap();
+    let at = lines.iter().position(|line| line["seq"] == frame["seq"]).unwrap();
+    assert!(frame["mark"].is_array() && lines[at]["step"] == "env", "{run:#}");
+    assert_eq!(lines[at - 1]["label"], "agent/run (id 2)");
+    assert!(scratch.read("r.html").contains("run (id 2)"));
+}
+
+#[test]
 fn a_plugin_of_another_kind_or_of_none_does_not_pass() {
     let scratch = scratch("");
     let run = |args: &[&str]| scratch.run(&[&["check", "plugin"], args].concat());

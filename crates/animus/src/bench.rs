@@ -8,12 +8,11 @@ use futures::future::join_all;
 use interop_engine::{Message, Stop, StopKind};
 use interop_measure::{FaultKind, Faults, Limit, Running, Subject, Tally, Workload};
 use interop_mock_model::{Scripts, marker};
-use interop_transcript::Recorder;
+use interop_transcript::{Event, Recorder};
 use interop_trial::{CheckError, Invocation};
 use serde_json::Value;
 
 use crate::cases::provider::has_result;
-use crate::check::masking_recorder;
 use crate::plugin::{Launcher, Plugin};
 use crate::scenario::{Request, Response};
 use crate::{Kind, PluginCheck};
@@ -43,7 +42,8 @@ pub struct Round {
 
 impl Provider {
     fn masks(&self) -> Recorder {
-        let masks = masking_recorder();
+        // It keeps nothing, but learns which texts are secrets.
+        let masks = Recorder::new(|_: &Event| {});
         self.env.iter().for_each(|(name, value)| masks.learn_variable(name, value));
         masks
     }
@@ -66,7 +66,7 @@ impl Subject for Provider {
             timeout: self.timeout,
         };
         let plugins =
-            (0..clients).map(|_| launcher.start(Scripts::USUAL).map(|(plugin, _)| plugin));
+            (0..clients).map(|_| launcher.start("bench", Scripts::USUAL).map(|(plugin, _)| plugin));
         let plugins =
             plugins.collect::<Result<_, _>>().map_err(|stop| CheckError::Usage(stop.detail))?;
         Ok(Round { plugins, model: self.model.clone(), masks: self.masks() })

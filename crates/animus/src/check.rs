@@ -1,15 +1,15 @@
 //! One check of a plugin: from the settings, through the cases, to the run.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use interop_engine::{Schedule, Selection, Stop};
 use interop_mock_model::Scripts;
-use interop_report::{Outcome, Peer, Run, Status, Verdict};
-use interop_transcript::{Event, Recorder};
+use interop_report::{Minutes, Outcome, Peer, Run, Status, Verdict};
+use interop_transcript::{Event, Recorder, Side};
 use interop_trial::{CheckError, Options, assert_passes};
 
-use crate::cases::{self, Subject};
+use crate::cases::{self, BEFORE_INITIALIZED, Subject, trigger};
 use crate::plugin::Launcher;
 use crate::scenario::Scenario;
 use crate::{Kind, PluginCheck, manifest};
@@ -30,14 +30,20 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
     }
     let began = Instant::now();
     let own = Scenario::read_all(&plugin.scenarios)?;
-    let recorder = options.transcribe(masking_recorder(), &plugin.files())?;
+    let minutes = Arc::<Mutex<Minutes>>::default();
+    let noted = Arc::clone(&minutes);
+    let recorder = Recorder::new(move |event: &Event| {
+        noted.lock().unwrap_or_else(PoisonError::into_inner).note(event);
+    });
+    let trigger = trigger::Setup::read(plugin, &recorder)?;
+    let recorder = options.transcribe(recorder, &plugin.files())?;
     let launcher = Launcher {
         settings: plugin.clone(),
         recorder: recorder.clone(),
         startup_timeout: options.startup_timeout,
         timeout: options.timeout,
     };
-    let (mut results, peers) = match meet(launcher).await {
+    let (mut results, peers) = match meet(launcher, trigger).await {
         Ok(subject) => {
             let peer = subject.peer();
             (judge(Arc::new(subject), own, options).await?, vec![peer])
@@ -48,15 +54,18 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
     let invocation = plugin.invocation(options);
     for result in &mut results {
         result.detail = recorder.masked(&result.detail);
-        if result.status == Status::Fail {
+        result.side = result.is_breach().then_some(Side::Agent);
+        if matches!(result.status, Status::Fail | Status::Warn) {
             let case = (!peers.is_empty()).then_some(&*result.id);
             result.rerun = Some(invocation.rerun("plugin", case, &recorder));
         }
     }
     let untried =
         results.iter().filter(|it| matches!(it.status, Status::Skip | Status::Unexercised));
+    let minutes = std::mem::take(&mut *minutes.lock().unwrap_or_else(PoisonError::into_inner));
     let mut run = Run {
         peers,
+        conversation: minutes.opening_and_around(&results),
         notes: untried.map(|it| format!("{} did not run: {}", it.id, it.detail)).collect(),
         transcripts: options.transcript.iter().cloned().collect(),
         rerun: Some(invocation.rerun("plugin", None, &recorder)),
@@ -68,17 +77,12 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
     Ok(run)
 }
 
-/// A recorder that keeps nothing, but learns which texts are secrets.
-pub(crate) fn masking_recorder() -> Recorder {
-    Recorder::new(|_: &Event| {})
-}
-
 /// Learns what the plugin is. Without a handshake there is nothing else to judge.
-async fn meet(launcher: Launcher) -> Result<Subject, Stop> {
-    let (plugin, _) = launcher.start(Scripts::USUAL)?;
+async fn meet(launcher: Launcher, trigger: trigger::Setup) -> Result<Subject, Stop> {
+    let (plugin, _) = launcher.start("handshake", Scripts::USUAL)?;
     let greeting = plugin.end(plugin.initialize().await).await?;
     let manifest = manifest::kind(&launcher).await;
-    Ok(Subject { launcher, manifest, greeting })
+    Ok(Subject { launcher, manifest, greeting, trigger })
 }
 
 async fn judge(
@@ -90,6 +94,7 @@ async fn judge(
     for (flag, is_given, kind) in [
         ("--scenarios", !own.is_empty(), Kind::Provider),
         ("--stimulus", settings.stimulus.is_some(), Kind::Trigger),
+        ("--trigger-config", settings.trigger_config.is_some(), Kind::Trigger),
     ] {
         if is_given && subject.kind() != kind.on_wire() {
             let (wanted, got) = (kind.on_wire(), subject.kind());
@@ -107,6 +112,10 @@ async fn judge(
     // Every wait of a case has its own limit.
     let schedule = Schedule { jobs: options.jobs.get(), timeout: Duration::MAX };
     let mut results = schedule.run(&cases, |_| Arc::clone(&subject), |_| {}).await;
+    let is_mild = |result: &&mut Outcome| result.id == BEFORE_INITIALIZED && !options.strict;
+    for result in results.iter_mut().filter(is_mild).filter(|it| it.status == Status::Fail) {
+        result.status = Status::Warn;
+    }
     options.apply_baseline(&mut baseline, &mut results, |_| true)?;
     Ok(results)
 }

@@ -2,20 +2,29 @@
 
 use interop_engine::Stop;
 use interop_mock_model::Scripts;
+use interop_wire::Connection;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::plugin::Launcher;
+use crate::plugin::{Launcher, with_last_words};
 
 const MAX_BYTES: usize = 16 << 20;
 const REQUIRED: [&str; 5] = ["name", "version", "plugin_kind", "description", "protocol_version"];
 
 /// The `plugin_kind` of a sound manifest.
 pub(crate) async fn kind(launcher: &Launcher) -> Result<String, Stop> {
+    let (mut connection, _mocks) = launcher.spawn("manifest", Scripts::USUAL, &["--manifest"])?;
     let limit = launcher.startup_timeout;
-    let printed = timeout(limit, printed(launcher)).await;
-    let printed = printed.map_err(|_| Stop::timeout("--manifest to exit", limit))??;
-    let manifest: Value = serde_json::from_slice(&printed).map_err(|error| {
+    let printed = timeout(limit, printed(&mut connection)).await;
+    let printed = printed.unwrap_or_else(|_| Err(Stop::timeout("--manifest to exit", limit)));
+    printed.and_then(|it| kind_in(&it)).map_err(|stop| with_last_words(stop, &connection.link))
+}
+
+fn kind_in(printed: &[u8]) -> Result<String, Stop> {
+    if printed.is_empty() {
+        return Err(Stop::wrong("--manifest printed nothing"));
+    }
+    let manifest: Value = serde_json::from_slice(printed).map_err(|error| {
         Stop::wrong(format!("--manifest did not print one JSON object: {error}"))
     })?;
     if let Some(key) = REQUIRED.into_iter().find(|key| !manifest[key].is_string()) {
@@ -28,8 +37,7 @@ pub(crate) async fn kind(launcher: &Launcher) -> Result<String, Stop> {
     Ok(manifest["plugin_kind"].as_str().unwrap_or_default().to_owned())
 }
 
-async fn printed(launcher: &Launcher) -> Result<Vec<u8>, Stop> {
-    let (mut connection, _mocks) = launcher.spawn(Scripts::USUAL, &["--manifest"])?;
+async fn printed(connection: &mut Connection) -> Result<Vec<u8>, Stop> {
     connection.sender.finish();
     let mut printed = Vec::new();
     while let Some(line) = connection.receiver.recv().await {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use interop_engine::{Message, Peer, PeerOptions, Stop, Watch};
 use interop_report::{Status, shortened};
-use interop_transcript::Recorder;
-use interop_wire::Connection;
+use interop_transcript::{Recorder, What};
+use interop_wire::{Connection, Link};
 use serde_json::{Value, json};
 
 use crate::PluginCheck;
@@ -25,18 +25,25 @@ pub(crate) struct Launcher {
 }
 
 impl Launcher {
-    /// Starts it among mocks that play this script, with `flags` after its own words.
-    pub fn spawn(&self, script: &str, flags: &[&str]) -> Result<(Connection, Mocks), Stop> {
+    /// Starts it for a case, among mocks that play this script, with `flags` after its own words.
+    pub fn spawn(
+        &self,
+        case: &str,
+        script: &str,
+        flags: &[&str],
+    ) -> Result<(Connection, Mocks), Stop> {
         let mocks = Mocks::start(script)?;
         let mut command = mocks.command(&self.settings.command, &self.settings.env);
         command.args(flags);
         let connection = interop_wire::spawn(command, &self.recorder, None);
-        Ok((connection.map_err(Stop::blocked)?, mocks))
+        let connection = connection.map_err(Stop::blocked)?;
+        connection.link.log().record(|| What::Case { name: case.to_owned() });
+        Ok((connection, mocks))
     }
 
     /// As [`spawn`](Self::spawn), for a conversation. The watch sees all that the plugin sends.
-    pub fn start(&self, script: &str) -> Result<(Plugin, Watch), Stop> {
-        let (connection, mocks) = self.spawn(script, &[])?;
+    pub fn start(&self, case: &str, script: &str) -> Result<(Plugin, Watch), Stop> {
+        let (connection, mocks) = self.spawn(case, script, &[])?;
         let options = PeerOptions { timeout: self.timeout, ..PeerOptions::default() };
         let (peer, watch) = Peer::watched(connection, options);
         let (startup_timeout, greeting) = (self.startup_timeout, OnceLock::new());
@@ -55,10 +62,14 @@ pub(crate) struct Plugin {
 impl Plugin {
     /// The first half of the handshake.
     pub async fn initialize(&self) -> Result<Arc<Message>, Stop> {
+        let project =
+            json!({"project_root": self.mocks.folder().to_string_lossy(), "repo_scope": "acp-run"});
         let params = json!({
             "protocol_version": protocol::VERSION,
             "host_info": {"name": "acp-run", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {"streaming": true, "progress": false, "cancellation": true},
+            // The kinds of protocol 1.1 refuse to start without it, and the others ignore it.
+            "init_extensions": {"project_binding": project},
         });
         let answer = self.peer.within(self.startup_timeout).call("initialize", params).await?;
         let members = [
@@ -111,7 +122,7 @@ impl Plugin {
     ) -> Result<Arc<Message>, Stop> {
         let answer = self.peer.call(method, params).await?;
         if answer.result().is_none() {
-            return Err(Stop::wanted(format_args!("a result for {method}"), &answer));
+            return Err(Stop::wanted(format_args!("a result for {method}"), &answer).at("error"));
         }
         require(&answer, members).map(|()| answer)
     }
@@ -120,12 +131,14 @@ impl Plugin {
     pub async fn end<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
         // How a plugin ends is judged by one case, and not by all.
         let _ = self.peer.close().await;
-        outcome.map_err(|mut stop| {
-            let has_failed = stop.status() == Status::Fail;
-            if let Some(line) = self.peer.link().stderr_tail().last().filter(|_| has_failed) {
-                stop.detail += &format!("; its stderr ends: {}", shortened(line, QUOTED));
-            }
-            stop
-        })
+        outcome.map_err(|stop| with_last_words(stop, self.peer.link()))
     }
+}
+
+/// Adds the last line of a process's standard error to a failure.
+pub(crate) fn with_last_words(mut stop: Stop, link: &Link) -> Stop {
+    if let Some(line) = link.stderr_tail().last().filter(|_| stop.status() == Status::Fail) {
+        stop.detail += &format!("; its stderr ends: {}", shortened(line, QUOTED));
+    }
+    stop
 }

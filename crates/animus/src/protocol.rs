@@ -57,10 +57,15 @@ pub(crate) const TRUE: Type = ("true", |it| it == true);
 /// Requires members of a message. Each is named by its dotted path, such as `result.status`.
 pub(crate) fn require(message: &Message, members: &[(&str, Type)]) -> Result<(), Stop> {
     for (path, (wanted, fits)) in members {
-        let json = message.json.as_ref().unwrap_or(&Value::Null);
-        if !fits(path.split('.').fold(json, |value, key| &value[key])) {
-            let last = path.rsplit('.').next().unwrap_or(path);
-            return Err(Stop::wanted(format_args!("`{path}` to be {wanted}"), message).at(last));
+        let mut value = message.json.as_ref().unwrap_or(&Value::Null);
+        // In place of a missing member, its parent is marked.
+        let mut marked = "error";
+        for key in path.split('.') {
+            marked = value.get(key).map_or(marked, |_| key);
+            value = &value[key];
+        }
+        if !fits(value) {
+            return Err(Stop::wanted(format_args!("`{path}` to be {wanted}"), message).at(marked));
         }
     }
     Ok(())

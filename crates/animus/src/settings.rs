@@ -25,6 +25,9 @@ pub struct PluginCheck {
     /// A shell command that makes a trigger plugin fire
     #[arg(long, value_name = "COMMAND")]
     pub stimulus: Option<String>,
+    /// A YAML or JSON file with a trigger's `config`, as in a workflow
+    #[arg(long, value_name = "FILE")]
+    pub trigger_config: Option<PathBuf>,
     /// Set a variable for the plugin, which inherits only PATH and TMPDIR
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     pub env: Vec<(String, String)>,
@@ -36,9 +39,10 @@ impl PluginCheck {
         Self { command: words.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
-    /// The scenario files that a check of it reads.
+    /// The files that a check of it reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.scenarios.iter().flat_map(|path| documents_at(path)).flatten().collect()
+        let scenarios = self.scenarios.iter().flat_map(|path| documents_at(path)).flatten();
+        scenarios.chain(self.trigger_config.clone()).collect()
     }
 
     pub(crate) fn invocation(&self, options: &Options) -> Invocation {
@@ -46,6 +50,9 @@ impl PluginCheck {
         let pairs = (kind.iter().map(|kind| ("--kind", kind.get_name().to_owned())))
             .chain(self.scenarios.iter().map(|path| ("--scenarios", path.display().to_string())))
             .chain(self.stimulus.iter().map(|command| ("--stimulus", command.clone())))
+            .chain(
+                self.trigger_config.iter().map(|it| ("--trigger-config", it.display().to_string())),
+            )
             .chain(self.env.iter().map(|variable| ("--env", env_flag(variable))));
         let flags = pairs.flat_map(|(flag, value)| [flag.to_owned(), value]);
         let flags = flags.chain(options.rerun_flags()).collect();

@@ -1,9 +1,8 @@
 //! The kinds that are no provider.
 
 use std::net::TcpListener;
-use std::path::Path;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -24,7 +23,7 @@ impl Backend {
         let answer = match method.split_once('/') {
             Some(("subject" | "task", verb)) => self.subject(verb, params),
             Some(("transport", verb)) => self.transport(verb, params),
-            Some(("trigger", verb)) => trigger(verb),
+            Some(("trigger", verb)) => trigger(verb, params),
             Some(("log_storage", verb)) => self.log_storage(verb, params),
             _ => NO_METHOD,
         };
@@ -101,18 +100,24 @@ impl Backend {
     }
 }
 
-/// Fires once a file named `poke` is in the working folder.
-fn trigger(verb: &str) -> Answer {
+/// Fires once a file is in the working folder: that of the trigger's `config`, or else `poke`.
+fn trigger(verb: &str, params: &Value) -> Answer {
     match verb {
         "schema" => Ok(json!({"kinds": ["file"]})),
         "watch" if has("watch-fires-event") => BROKEN,
         "watch" => {
-            thread::spawn(|| {
-                while !Path::new("poke").exists() {
-                    thread::sleep(Duration::from_millis(20));
+            let trigger = params["config"]["triggers"][0].clone();
+            thread::spawn(move || {
+                let file = trigger["config"]["file"].as_str().unwrap_or("poke");
+                for _ in 0..if has("deaf") { 2 } else { 1 } {
+                    while fs::remove_file(file).is_err() {
+                        thread::sleep(Duration::from_millis(20));
+                    }
                 }
                 let id = if has("event-payload-shape") { "" } else { "poke-1" };
-                notify("trigger/event", json!({"event_id": id}));
+                let flat = json!({"event_id": id, "trigger_id": trigger["id"]});
+                let nested = json!({"id": 2, "event": {"id": id}});
+                notify("trigger/event", if has("nested") { nested } else { flat });
             });
             Ok(json!({"watching": true}))
         }

@@ -1,13 +1,14 @@
-//! An Animus plugin of any kind: `example-plugin ROLE [FAULT]`.
+//! An Animus plugin of any kind: `example-plugin [ROLE [FAULT]]`.
 //!
-//! ROLE is `subject`, `transport`, `trigger`, `log-storage`, or a provider's model program:
-//! `claude`, `codex`, `gemini`, `opencode` or `oai`. FAULT is the id of the scenario to fail, or one
-//! of `flood`, `chatter`, `linger`, `hold-back` and `misconfigured`.
+//! ROLE is `subject`, `transport`, `trigger`, `log-storage`, `queue`, or a provider's model program:
+//! `claude` (the default), `codex`, `gemini`, `opencode` or `oai`. FAULT is the id of the scenario to
+//! fail, or one of `flood`, `chatter`, `linger`, `hold-back`, `misconfigured`, `nested` and `deaf`.
 
 mod backends;
 mod provider;
 mod streams;
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, io, thread};
 
@@ -23,11 +24,11 @@ type Answer = Result<Value, (i64, &'static str)>;
 const NO_METHOD: Answer = Err((-32601, "no such method"));
 
 fn role() -> &'static str {
-    ARGS.first().map_or("claude", String::as_str)
+    ARGS.first().filter(|word| *word != "--manifest").map_or("claude", String::as_str)
 }
 
 fn has(fault: &str) -> bool {
-    ARGS.iter().skip(1).any(|word| word == fault)
+    ARGS.iter().any(|word| word == fault)
 }
 
 fn notify(method: &str, params: Value) {
@@ -52,6 +53,7 @@ fn identity() -> (&'static str, &'static [&'static str]) {
         "transport" => ("transport_backend", &["transport/start", "transport/shutdown"]),
         "trigger" => ("trigger_backend", &["trigger/watch"]),
         "log-storage" => ("log_storage_backend", &["log_storage/query", "log_storage/tail"]),
+        "queue" => ("queue", &[]),
         "oai" => {
             ("provider", &["agent/resume", "$harness/cancellation-loop-v2", "$harness/oai-style"])
         }
@@ -78,6 +80,11 @@ fn greeting() -> Value {
     })
 }
 
+fn is_bound(params: &Value) -> bool {
+    let root = params["init_extensions"]["project_binding"]["project_root"].as_str();
+    root.is_some_and(|root| Path::new(root).is_dir())
+}
+
 fn main() -> io::Result<()> {
     if has("--manifest") {
         println!("{:#}", manifest());
@@ -96,6 +103,9 @@ fn main() -> io::Result<()> {
             Err(_) => continue,
         };
         match call["method"].as_str().unwrap_or_default() {
+            "initialize" if role() == "queue" && !is_bound(&call["params"]) => {
+                respond(&call, Err((-32602, "no project")))
+            }
             "initialize" => respond(&call, Ok(greeting())),
             "initialized" => {
                 is_ready = true;

@@ -31,7 +31,7 @@ fn ids(run: &Run, status: Status) -> Vec<&str> {
 #[track_caller]
 fn each_fails_alone(role: &str, scenarios: &str) {
     for id in scenarios.split(' ') {
-        let run = check(&plugin(role, id), &Options::default());
+        let run = check(&plugin(role, id), &Options { strict: true, ..Options::default() });
         assert_eq!((run.status, ids(&run, Status::Fail)), (Verdict::Fail, vec![id]), "{run:#?}");
     }
 }
@@ -104,6 +104,41 @@ fn a_flood_on_stderr_blocks_nothing() {
 fn an_early_call_may_be_held_back() {
     let run = assert_plugin(&plugin("subject", "hold-back"), &only("before-initialized"));
     assert!(run.results[0].detail.contains("held back"), "{run:#?}");
+}
+
+#[test]
+fn an_early_answer_only_warns() {
+    let run = assert_plugin(&plugin("subject", "before-initialized"), &only("before-initialized"));
+    assert_eq!(ids(&run, Status::Warn), ["before-initialized"]);
+}
+
+#[test]
+fn a_kind_that_needs_a_project_gets_one() {
+    assert_eq!(assert_plugin(&plugin("queue", ""), &Options::default()).count(Status::Pass), 6);
+}
+
+#[test]
+fn a_nested_event_fails_with_the_reason() {
+    let run = check(&plugin("trigger", "nested"), &only("*event*"));
+    assert_eq!(ids(&run, Status::Fail), ["event-payload-shape"]);
+    assert!(run.results[1].detail.contains("the host drops a nested event"), "{run:#?}");
+}
+
+#[test]
+fn a_trigger_may_miss_the_first_stimulus() {
+    assert_plugin(&plugin("trigger", "deaf"), &only("watch-fires-event"));
+}
+
+#[test]
+fn a_trigger_gets_its_config_and_the_report_no_secret_of_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("trigger.yaml");
+    std::fs::write(&file, "file: other\nslack: {bot_token: xoxb-12345678}").unwrap();
+    let mut trigger = plugin("trigger", "");
+    trigger.stimulus = Some(r#"touch "$ANIMUS_PLUGIN_DIR/other""#.to_owned());
+    trigger.trigger_config = Some(file);
+    let run = format!("{:?}", assert_plugin(&trigger, &only("watch-fires-event")));
+    assert!(run.contains("bot_token") && !run.contains("xoxb"), "{run}");
 }
 
 #[test]

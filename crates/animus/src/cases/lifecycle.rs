@@ -8,7 +8,7 @@ use interop_mock_model::Scripts;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Case, PATIENCE, Subject, case};
+use super::{BEFORE_INITIALIZED, Case, PATIENCE, Subject, case};
 use crate::Kind;
 use crate::plugin::Plugin;
 use crate::protocol::{NOT_INITIALIZED, Type};
@@ -25,7 +25,7 @@ pub(super) fn cases() -> Vec<Case> {
     vec![
         Case::new("manifest", manifest),
         Case::new("handshake", handshake),
-        Case::new("before-initialized", before_initialized),
+        Case::new(BEFORE_INITIALIZED, before_initialized),
         case("ping", ping),
         case("health", health),
         case("bad-line", bad_line),
@@ -54,7 +54,7 @@ async fn before_initialized(subject: Arc<Subject>) -> CaseResult {
     let kind = Kind::from_wire(subject.kind());
     let kind =
         kind.ok_or_else(|| Stop::skipped(format!("we know no method of a {}", subject.kind())))?;
-    subject.visit("before-initialized", Scripts::USUAL, |plugin| call_early(plugin, kind)).await
+    subject.visit(BEFORE_INITIALIZED, Scripts::USUAL, |plugin| call_early(plugin, kind)).await
 }
 
 async fn call_early(plugin: Arc<Plugin>, kind: Kind) -> CaseResult {
@@ -77,7 +77,8 @@ async fn call_early(plugin: Arc<Plugin>, kind: Kind) -> CaseResult {
     let _ = plugin.peer.within(PATIENCE).call("$/ping", json!({})).await;
     match early.response_within(SETTLE).await {
         Ok(answer) if answer.result().is_some() => {
-            Err(Stop::wanted(format_args!("no result for {method} before `initialized`"), &answer))
+            Err(Stop::wanted(format_args!("no result for {method} before `initialized`"), &answer)
+                .at("result"))
         }
         Ok(answer) if answer.error_code() == Some(NOT_INITIALIZED) => {
             Ok(format!("{method} was refused"))

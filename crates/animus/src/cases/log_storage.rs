@@ -78,7 +78,7 @@ async fn tail(plugin: Arc<Plugin>) -> CaseResult {
     let event = watch.expect("the stored entry in a log_storage/event", decides).await?;
     if event["params"]["entry"]["id"] != id || event["params"]["id"] != answer["id"] {
         let wanted = format!("the stored entry, with the id {} of the request", answer["id"]);
-        return Err(Stop::wanted(wanted, &event));
+        return Err(Stop::wanted(wanted, &event).at("params"));
     }
     Ok("the stored entry was replayed".to_owned())
 }

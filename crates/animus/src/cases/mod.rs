@@ -5,7 +5,7 @@ mod log_storage;
 pub(crate) mod provider;
 mod subject;
 mod transport;
-mod trigger;
+pub(crate) mod trigger;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +20,10 @@ use crate::scenario::Scenario;
 /// How long we wait for what need not come.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// The one case that only warns. The spec forbids an early answer, but the host never asks early,
+/// and the protocol's own runtime for providers does not hold back.
+pub(crate) const BEFORE_INITIALIZED: &str = "before-initialized";
+
 pub(crate) type Case = interop_engine::Case<Arc<Subject>>;
 
 /// The plugin under test, and what the first contact taught us.
@@ -29,6 +33,7 @@ pub(crate) struct Subject {
     pub manifest: Result<String, Stop>,
     /// Its answer to `initialize`.
     pub greeting: Arc<Message>,
+    pub trigger: trigger::Setup,
 }
 
 impl Subject {
@@ -52,9 +57,8 @@ impl Subject {
     where
         F: Future<Output = CaseResult>,
     {
-        let (plugin, mut everything) = self.launcher.start(script)?;
+        let (plugin, mut everything) = self.launcher.start(id, script)?;
         let plugin = Arc::new(plugin);
-        plugin.peer.label(id);
         let outcome = match plugin.initialize().await {
             Ok(_) => body(Arc::clone(&plugin)).await,
             Err(stop) => Err(stop),
@@ -77,7 +81,7 @@ pub(crate) fn built_in(subject: &Subject) -> Vec<Case> {
         }
         Some(Kind::Subject) => subject::cases(),
         Some(Kind::Transport) => transport::cases(),
-        Some(Kind::Trigger) => trigger::cases(launcher.settings.stimulus.as_deref()),
+        Some(Kind::Trigger) => trigger::cases(&subject.trigger),
         Some(Kind::LogStorage) => log_storage::cases(),
         None => Vec::new(),
     };

@@ -8,6 +8,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::{Case, Subject};
+use crate::mocks::known;
 use crate::plugin::Plugin;
 use crate::protocol::{CANCELLED, INTEGER, OBJECT, TEXT, require};
 use crate::scenario::{Response, Scenario};
@@ -32,6 +33,11 @@ async fn play(plugin: Arc<Plugin>, scenario: &Scenario) -> CaseResult {
     outcome.unwrap_or_else(|_| Err(Stop::timeout("the run to end", limit))).map_err(|mut stop| {
         if !plugin.mocks.were_used() {
             stop.detail += "; the plugin called no mock";
+        } else if let played = known(scenario.script())
+            && played != scenario.script()
+        {
+            stop.detail +=
+                &format!("; no mock script is named {}, so {played} was played", scenario.script());
         }
         stop
     })

@@ -45,7 +45,9 @@ async fn round_trip(plugin: Arc<Plugin>) -> CaseResult {
     let draft = json!({"title": "acp-run test subject", "description": "Safe to delete."});
     let created = plugin.ask(&method(&plugin, "create")?, draft, &[]).await?;
     let id = id_of(&created["result"]);
-    let id = id.ok_or_else(|| Stop::wanted("`id` or `subject.id` of the new subject", &created))?;
+    let id = id.ok_or_else(|| {
+        Stop::wanted("`id` or `subject.id` of the new subject", &created).at("result")
+    })?;
     let read = read_back(&plugin, id).await;
     // A backend may refuse these, but it has to answer.
     let update = json!({"id": id, "patch": {"comment": "Seen by acp-run."}});
@@ -61,7 +63,7 @@ async fn read_back(plugin: &Plugin, id: &str) -> CaseResult {
     let Ok(get) = method(plugin, "get") else { return Ok(format!("{id} was created")) };
     let got = plugin.ask(&get, json!({"id": id}), &[]).await?;
     if id_of(&got["result"]) != Some(id) {
-        return Err(Stop::wanted(format_args!("the subject {id:?}"), &got));
+        return Err(Stop::wanted(format_args!("the subject {id:?}"), &got).at("result"));
     }
     Ok(format!("{id} was created and read back"))
 }
@@ -77,7 +79,8 @@ async fn watch(plugin: Arc<Plugin>) -> CaseResult {
         Some(UNSUPPORTED | RpcError::METHOD_NOT_FOUND) => Ok(format!("{method} was declined")),
         _ if answer.result().is_some() => Ok(format!("{method} was acknowledged")),
         _ => {
-            Err(Stop::wanted(format_args!("a result or error {UNSUPPORTED} for {method}"), &answer))
+            Err(Stop::wanted(format_args!("a result or error {UNSUPPORTED} for {method}"), &answer)
+                .at("error"))
         }
     }
 }

@@ -103,7 +103,7 @@ impl Mocks {
 }
 
 /// A name that no script has means the usual one: by default it is just that of the scenario.
-fn known(script: &str) -> &str {
+pub(crate) fn known(script: &str) -> &str {
     if Scripts::default().get(script).is_ok() { script } else { Scripts::USUAL }
 }
 
