@@ -14,7 +14,7 @@ use http::{HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use interop_transcript::{Side, Stream, What};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::link::{HttpLink, Pending};
@@ -42,6 +42,8 @@ pub(super) struct Streams {
 struct Reader {
     status: watch::Receiver<Option<StatusCode>>,
     stop: CancellationToken,
+    /// Its head is waited for until then, however many POSTs want it.
+    head_due: Instant,
 }
 
 impl Reader {
@@ -82,7 +84,7 @@ impl HttpLink {
     pub async fn await_stream(&self, stream: &Stream) {
         let reader = self.reader(stream);
         if reader.status.borrow().is_none() {
-            let _ = timeout(HEAD_WAIT, reader.status()).await;
+            let _ = timeout_at(reader.head_due, reader.status()).await;
         }
     }
 
@@ -102,7 +104,8 @@ impl HttpLink {
             return reader.clone();
         }
         let (report, status) = watch::channel(None);
-        let reader = Reader { status, stop: self.0.streams.stop.child_token() };
+        let stop = self.0.streams.stop.child_token();
+        let reader = Reader { status, stop, head_due: Instant::now() + HEAD_WAIT };
         open.insert(stream.clone(), reader.clone());
         tokio::spawn(self.clone().follow(stream.clone(), report, reader.stop.clone()));
         reader
