@@ -15,6 +15,7 @@ mod scenario;
 mod settings;
 
 pub use bench::Provider;
+pub use cases::plugin_cases;
 pub use check::{assert_plugin, check_plugin};
 pub use interop_report::{Outcome, Run, Status, Verdict};
 pub use interop_trial::{CheckError, Options};

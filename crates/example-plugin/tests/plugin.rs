@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use interop_animus::{
-    Options, PluginCheck, Provider, Run, Status, Verdict, assert_plugin, check_plugin,
+    Options, PluginCheck, Provider, Run, Status, Verdict, assert_plugin, check_plugin, plugin_cases,
 };
 use interop_measure::{BenchOptions, bench};
 use interop_process::block_on;
@@ -33,6 +33,15 @@ fn each_fails_alone(role: &str, scenarios: &str) {
     for id in scenarios.split(' ') {
         let run = check(&plugin(role, id), &Options { strict: true, ..Options::default() });
         assert_eq!((run.status, ids(&run, Status::Fail)), (Verdict::Fail, vec![id]), "{run:#?}");
+    }
+}
+
+#[test]
+fn the_page_names_every_scenario() {
+    let page = include_str!("../../../docs/animus.md");
+    assert_eq!(plugin_cases().len(), 29);
+    for (id, _) in plugin_cases() {
+        assert!(page.contains(&format!("`{id}`")), "{id}");
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod trigger;
 use std::sync::Arc;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use interop_engine::{CaseResult, Message, Stop};
 use interop_mock_model::Scripts;
 
@@ -72,20 +73,31 @@ impl Subject {
     }
 }
 
+/// The id of each built-in scenario, with the kind that it is for, or `None` if it is for all.
+pub fn plugin_cases() -> Vec<(String, Option<Kind>)> {
+    let shared = lifecycle::cases().into_iter().map(|case| (case.id, None));
+    let own = Kind::value_variants().iter().flat_map(|&kind| {
+        let cases = of_kind(kind, PATIENCE, &trigger::Setup::default());
+        cases.into_iter().map(move |case| (case.id, Some(kind)))
+    });
+    shared.chain(own).collect()
+}
+
 /// All that fits the subject's kind.
 pub(crate) fn built_in(subject: &Subject) -> Vec<Case> {
-    let launcher = &subject.launcher;
-    let own = match Kind::from_wire(subject.kind()) {
-        Some(Kind::Provider) => {
-            Scenario::built_in(launcher.timeout).into_iter().map(provider::case).collect()
-        }
-        Some(Kind::Subject) => subject::cases(),
-        Some(Kind::Transport) => transport::cases(),
-        Some(Kind::Trigger) => trigger::cases(&subject.trigger),
-        Some(Kind::LogStorage) => log_storage::cases(),
-        None => Vec::new(),
-    };
-    [lifecycle::cases(), own].concat()
+    let own = Kind::from_wire(subject.kind())
+        .map(|kind| of_kind(kind, subject.launcher.timeout, &subject.trigger));
+    [lifecycle::cases(), own.unwrap_or_default()].concat()
+}
+
+fn of_kind(kind: Kind, limit: Duration, trigger: &trigger::Setup) -> Vec<Case> {
+    match kind {
+        Kind::Provider => Scenario::built_in(limit).into_iter().map(provider::case).collect(),
+        Kind::Subject => subject::cases(),
+        Kind::Transport => transport::cases(),
+        Kind::Trigger => trigger::cases(trigger),
+        Kind::LogStorage => log_storage::cases(),
+    }
 }
 
 /// A case that begins after the handshake.

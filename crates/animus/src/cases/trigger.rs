@@ -18,7 +18,7 @@ use crate::protocol::{NAME, Type, require};
 const OPTIONAL_TEXT: Type = ("a string, if it is there", |it| it.is_string() || it.is_null());
 
 /// What makes the plugin fire.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Setup {
     stimulus: Option<String>,
     /// The parameters of `trigger/watch`, in the form that the host gives them.
