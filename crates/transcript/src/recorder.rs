@@ -35,17 +35,13 @@ struct State {
 impl Recorder {
     /// Starts a transcript. The key-like variables of this process count as secrets.
     pub fn new(sink: impl Sink + 'static) -> Self {
-        let recorder = Self(Some(Arc::new(Mutex::new(State {
+        Self(Some(Arc::new(Mutex::new(State {
             began: Instant::now(),
             events: 0,
             connections: 0,
-            masker: Masker::default(),
+            masker: Masker::of_environment(),
             sinks: vec![Box::new(sink)],
-        }))));
-        for (name, value) in std::env::vars_os() {
-            recorder.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        recorder
+        }))))
     }
 
     /// The recorder of a program that plays `side`: to the file of its `--transcript` flag, or else
@@ -83,6 +79,13 @@ impl Recorder {
     pub fn learn_variable(&self, name: &str, value: &str) {
         if let Some(mut state) = self.state() {
             state.masker.learn_variable(name, value);
+        }
+    }
+
+    /// Masks the credentials among a command's arguments from here on.
+    pub fn learn_arguments(&self, arguments: impl IntoIterator<Item = impl AsRef<str>>) {
+        if let Some(mut state) = self.state() {
+            state.masker.learn_arguments(arguments);
         }
     }
 

@@ -50,6 +50,7 @@ pub fn env_flag((name, value): &(String, String)) -> String {
 
 fn masked(words: &[String], recorder: &Recorder) -> Vec<String> {
     let mut masker = Masker::default();
+    masker.learn_arguments(words);
     let mut is_secret = false;
     let mask = |word: &String| {
         let is_flag = word.starts_with('-');

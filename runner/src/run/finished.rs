@@ -1,6 +1,5 @@
 //! Turns what happened in one scenario into its result.
 
-use std::env;
 use std::path::Path;
 
 use interop_contract::Figures;
@@ -128,10 +127,7 @@ impl Finished {
 
     /// A process may print any variable that it was given.
     fn masked(mut self, slot: &Slot<'_>) -> Self {
-        let mut masker = Masker::default();
-        for (name, value) in env::vars_os() {
-            masker.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
+        let mut masker = Masker::of_environment();
         for (name, value) in slot.scenario.config.processes.iter().flat_map(|process| &process.env)
         {
             masker.learn_variable(name, &slot.variables.expand(value));

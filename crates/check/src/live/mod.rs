@@ -220,11 +220,7 @@ impl Steps<'_> {
 
 impl Console {
     fn new() -> Self {
-        let mut masker = Masker::default();
-        for (name, value) in std::env::vars_os() {
-            masker.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        Self(Arc::new(Mutex::new(masker)))
+        Self(Arc::new(Mutex::new(Masker::of_environment())))
     }
 
     fn masked(&self, text: &str) -> String {

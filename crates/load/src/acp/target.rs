@@ -119,10 +119,7 @@ impl Target {
 
     /// Knows the credentials that the agent was given, and so may repeat.
     pub(super) fn masker(&self) -> Masker {
-        let mut masker = Masker::default();
-        for (name, value) in std::env::vars_os() {
-            masker.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
+        let mut masker = Masker::of_environment();
         for (name, value) in &self.access.env {
             masker.learn_variable(name, value);
         }

@@ -1,10 +1,16 @@
-//! Finds the places of secrets in a URL or a command line.
+//! Finds the places of secrets in a URL or a command line: the password of a URL, and the values of
+//! key-like parameters, flags and headers.
 
 use std::ops::Range;
 
-use super::is_key_like;
+use memchr::memchr;
+
+use super::{SCHEMES, is_key_like};
 
 /// Reads a command line, whole or one argument at a time.
+///
+/// Nothing says whether a text with spaces is one value or a script, so a value is given both up to
+/// its first space and up to the end of its quotes or its argument.
 #[derive(Default)]
 pub(super) struct Words {
     /// The last word was the name of a flag or header whose value is a secret.
@@ -12,51 +18,99 @@ pub(super) struct Words {
 }
 
 impl Words {
-    /// The password of a URL, and the values of key-like parameters, flags and headers.
-    pub fn secrets(&mut self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
-        let mut start = 0;
-        for word in text.split(|byte| b" ?&".contains(byte)) {
-            let secret = str::from_utf8(word).ok().and_then(|word| self.secret(word));
-            found.extend(secret.map(|span| start + span.start..start + span.end));
-            start += word.len() + 1;
+    /// The secrets in a whole command line, which may have a shell's quotes.
+    pub fn of_line(text: &[u8]) -> Vec<Range<usize>> {
+        Self::default().scan(text, None)
+    }
+
+    /// The secrets in the next argument.
+    pub fn of_argument(&mut self, text: &[u8]) -> Vec<Range<usize>> {
+        self.scan(text, Some(text.len()))
+    }
+
+    /// `value_end` is where a value that begins in the first word ends, if that is known.
+    fn scan(&mut self, text: &[u8], mut value_end: Option<usize>) -> Vec<Range<usize>> {
+        let (mut found, mut next, mut closing_quote) = (Vec::new(), 0, text.len());
+        for word in text.split(|&byte| byte == b' ') {
+            let mut span = next..next + word.len();
+            next = span.end + 1;
+            let quotes = quotes_from(text, span.clone());
+            if let Some((opening, closing)) = quotes {
+                (value_end, closing_quote) = (Some(closing), closing);
+                span.start += usize::from(opening == span.start);
+            }
+            if span.contains(&closing_quote) {
+                span.end = closing_quote;
+            }
+            let word = str::from_utf8(&text[span.clone()]).ok().filter(|word| !word.is_empty());
+            let Some(word) = word else { continue };
+            if let Some(start) = self.value_in(word).map(|start| span.start + start) {
+                let start = start + usize::from(quotes.is_some_and(|(at, _)| at == start));
+                found.push(start..span.end);
+                found.extend(value_end.filter(|&end| end > span.end).map(|end| start..end));
+            } else {
+                found.extend(in_url(word).map(|it| span.start + it.start..span.start + it.end));
+            }
+            value_end = value_end.filter(|_| self.announced);
         }
         found
     }
 
-    fn secret(&mut self, word: &str) -> Option<Range<usize>> {
+    /// Where the value of a key-like flag, variable or header begins in this word.
+    fn value_in(&mut self, word: &str) -> Option<usize> {
         if self.announced && is_scheme(word) {
             return None;
         }
-        let header_value = word.split_once(':').filter(|(name, _)| is_secret_header(name));
-        let announces = match header_value {
+        let header = word.split_once(':').filter(|(name, _)| is_secret_header(name));
+        let announces = match header {
             Some((_, value)) => value.is_empty() || is_scheme(value),
-            None => word.starts_with("--") && !word.contains('=') && is_key_like(word),
+            None => word.starts_with('-') && !word.contains('=') && is_key_like(word),
         };
         if std::mem::replace(&mut self.announced, announces) && !word.starts_with('-') {
-            return Some(0..word.len());
+            return Some(0);
         }
-        match header_value.or(word.split_once('=').filter(|(name, _)| is_key_like(name))) {
-            Some(_) if announces => None,
-            Some((name, _)) => Some(name.len() + 1..word.len()),
-            None => url_password(word),
-        }
+        let setting = word.split_once('=').filter(|(name, _)| !name.contains('?'));
+        let named = header.or(setting.filter(|(name, _)| is_key_like(name)));
+        named.filter(|_| !announces).map(|(name, _)| name.len() + 1)
     }
 }
 
+/// The places of a quote that opens this word or its value, and of the one that closes it.
+fn quotes_from(text: &[u8], word: Range<usize>) -> Option<(usize, usize)> {
+    let opens =
+        |&at: &usize| b"'\"".contains(&text[at]) && (at == word.start || text[at - 1] == b'=');
+    let opening = word.clone().find(opens)?;
+    Some((opening, opening + 1 + memchr(text[opening], &text[opening + 1..])?))
+}
+
 fn is_scheme(word: &str) -> bool {
-    word.eq_ignore_ascii_case("bearer") || word.eq_ignore_ascii_case("basic")
+    SCHEMES.iter().any(|scheme| word.eq_ignore_ascii_case(scheme.trim_end()))
 }
 
 /// Stricter than for a flag, since prose has colons too, as in `bad token: expired`.
 fn is_secret_header(name: &str) -> bool {
-    let header = name.rsplit('=').next().unwrap_or(name);
+    let header = name.rsplit('=').next().unwrap_or(name).trim_start_matches(['\'', '"']);
+    let is_value_of_other_flag = name.split_once('=').is_none_or(|(flag, _)| !is_key_like(flag));
     header.eq_ignore_ascii_case("authorization")
-        || name.contains('-') && !name.contains(['=', '/']) && is_key_like(name)
+        || is_value_of_other_flag
+            && header.contains('-')
+            && !name.contains(['/', '?'])
+            && is_key_like(header)
+}
+
+fn in_url(word: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
+    let values = word.split(['?', '&']).filter_map(move |part| {
+        let start = next;
+        next += part.len() + 1;
+        let (name, _) = part.split_once('=').filter(|(name, _)| is_key_like(name))?;
+        Some(start + name.len() + 1..start + part.len())
+    });
+    values.chain(url_password(word))
 }
 
 fn url_password(word: &str) -> Option<Range<usize>> {
     let start = word.find("://")? + "://".len();
-    let user = word[start..].split('/').next()?.rsplit_once('@')?.0;
+    let user = word[start..].split(['/', '?']).next()?.rsplit_once('@')?.0;
     Some(start + user.find(':').map_or(0, |colon| colon + 1)..start + user.len())
 }

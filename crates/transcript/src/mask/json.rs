@@ -93,7 +93,7 @@ pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
                 } else if let Some(list) = open.last_mut().filter(|list| list.in_mcp)
                     && matches!(key, b"" | b"url")
                 {
-                    let inside = list.words.secrets(&frame[span.clone()]).into_iter();
+                    let inside = list.words.of_argument(&frame[span.clone()]).into_iter();
                     let spans = inside.map(|it| span.start + it.start..span.start + it.end);
                     found.extend(spans.map(|span| Secret { span, key_like: false }));
                 }

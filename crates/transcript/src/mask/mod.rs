@@ -16,7 +16,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem;
 
+use self::address::Words;
 use crate::{Headers, Payload, What};
 
 /// A shorter value would match by chance all over a conversation.
@@ -24,6 +26,11 @@ const MIN_SEARCHED_BYTES: usize = 8;
 /// Bounds on what is searched for by value. Masking by place has no bound.
 const MAX_SEARCHED_BYTES: usize = 8 * 1024;
 const MAX_SEARCHED_SECRETS: usize = 512;
+
+/// What may stand before the credential in a header's value.
+const SCHEMES: [&str; 2] = ["bearer ", "basic "];
+/// Has every method, key and fixed value of the protocol.
+const PROTOCOL_SCHEMA: &[u8] = include_bytes!("../../../judge/schema/schema.unstable.json");
 
 /// Whether a variable, header, flag or query parameter of this name is likely to hold a credential.
 pub fn is_key_like(name: &str) -> bool {
@@ -59,6 +66,25 @@ pub struct Masker {
 impl Masker {
     /// What every mask begins with. Twelve hexadecimal digits follow.
     pub const PREFIX: &str = "masked-";
+
+    /// A masker that knows the key-like variables of this process, which its children inherit.
+    pub fn of_environment() -> Self {
+        let mut masker = Self::default();
+        for (name, value) in std::env::vars_os() {
+            masker.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        masker
+    }
+
+    /// Masks the credentials among a command's arguments from here on. Once they are joined into a
+    /// line, nothing shows where one with a space in it ends.
+    pub fn learn_arguments(&mut self, arguments: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut words = Words::default();
+        for argument in arguments {
+            let bytes = argument.as_ref().as_bytes();
+            words.of_argument(bytes).into_iter().for_each(|span| self.learn(&bytes[span], true));
+        }
+    }
 
     /// Masks this variable's value from here on, if its name is key-like.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
@@ -96,7 +122,7 @@ impl Masker {
     /// and headers, masked.
     pub fn address(&mut self, text: &str) -> String {
         let bytes = text.as_bytes();
-        let mut spans = address::Words::default().secrets(bytes);
+        let mut spans = Words::of_line(bytes);
         for span in &spans {
             self.learn(&bytes[span.clone()], true);
         }
@@ -150,20 +176,12 @@ impl Masker {
     }
 
     fn learn(&mut self, value: &[u8], key_like: bool) {
-        // A folder or a plain word (`production`, `application/json`) also occurs in its own right,
-        // and masking it there would turn a valid message into an invalid one.
-        let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
-        let is_path =
-            value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
-        let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
-        // As in `--auth terminal`: a way to log in, and a word of the protocol.
-        let is_mode = matches!(value, b"terminal" | b"required");
-        let ordinary = is_path || is_mode || (is_word && !key_like);
-        if !ordinary
-            && (MIN_SEARCHED_BYTES..=MAX_SEARCHED_BYTES).contains(&value.len())
+        if (MIN_SEARCHED_BYTES..=MAX_SEARCHED_BYTES).contains(&value.len())
             && self.secrets.len() < MAX_SEARCHED_SECRETS
-            && self.secrets.insert(value.to_vec())
+            && !self.secrets.contains(value)
+            && !occurs_in_its_own_right(value, key_like)
         {
+            self.secrets.insert(value.to_vec());
             self.searcher = None;
         }
     }
@@ -176,6 +194,16 @@ impl Masker {
         }
         self.searcher.iter().flat_map(|s| s.find_iter(bytes)).map(|found| found.range()).collect()
     }
+}
+
+/// Masking such a value elsewhere would turn a valid message into an invalid one: a folder, a plain
+/// word (`production`, `application/json`), or the protocol's own text, as in `--auth terminal`.
+/// That text is published, so whatever name it stands under, it keeps nothing secret.
+fn occurs_in_its_own_right(value: &[u8], key_like: bool) -> bool {
+    let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
+    let is_path = value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
+    let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
+    is_path || (is_word && !key_like) || memmem::find(PROTOCOL_SCHEMA, value).is_some()
 }
 
 fn mask(secret: &[u8]) -> String {
@@ -205,7 +233,7 @@ fn replaced(bytes: &[u8], mut spans: Vec<Range<usize>>) -> Cow<'_, [u8]> {
 
 /// The length of a leading `Bearer ` or `Basic `, which is no part of the secret.
 fn scheme_length(value: &[u8]) -> usize {
-    ["bearer ", "basic "]
+    SCHEMES
         .into_iter()
         .find(|s| value.get(..s.len()).is_some_and(|head| head.eq_ignore_ascii_case(s.as_bytes())))
         .map_or(0, str::len)

@@ -44,6 +44,10 @@ fn only_the_secrets_of_a_frame_change() {
             r##"{"mcpServers":[{"args":["--api-key","#","-v","--token=#","db://me:#@h"]}]}"##,
         ),
         (
+            r#"{"mcpServers":[{"args":["-H","Authorization: Token t","--pw","a \"b\"","x"]}]}"#,
+            r##"{"mcpServers":[{"args":["-H","Authorization: #","--pw","#","x"]}]}"##,
+        ),
+        (
             r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=k&v=1"}]}"#,
             r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=#&v=1"}]}"#,
         ),
@@ -107,7 +111,13 @@ fn credentials_in_a_command_line_are_masked() {
         ),
         ("--header=Authorization:Basic YTpi== run", "--header=Authorization:Basic # run"),
         ("--api-key=id:k X-Api-Key:k", "--api-key=# X-Api-Key:#"),
-        ("bad token: expired", "bad token: expired"),
+        ("-api-key k --token  t --password p&w?x run", "-api-key # --token  # --password # run"),
+        ("--password 'a b' --secret=\"c d\" run", "--password '#' --secret=\"#\" run"),
+        ("-H 'Authorization: Token t' run", "-H 'Authorization: #' run"),
+        ("--header='X-Api-Key: k' run", "--header='X-Api-Key: #' run"),
+        ("sh -c 'agent --token t' run", "sh -c 'agent --token #' run"),
+        ("--url=ws://me:pw@h/?token=t&v=1", "--url=ws://me:#@h/?token=#&v=1"),
+        ("bad token: it's expired", "bad token: it's expired"),
     ] {
         assert_eq!(outline(&Masker::default().address(line)), wanted);
     }
@@ -131,10 +141,19 @@ fn a_folder_of_keys_is_no_secret() {
 }
 
 #[test]
-fn a_way_to_log_in_is_no_secret_elsewhere() {
-    let mut masker = Masker::default();
-    masker.address("agent --auth terminal");
-    assert_eq!(masker.text("terminal/create"), "terminal/create");
+fn the_words_of_the_protocol_are_no_secret_but_any_other_word_is() {
+    let text = "terminal/create required session/request_permission cancelled sessionId";
+    for word in ["terminal", "required", "permission", "cancelled", "sessionId"] {
+        let mut masker = Masker::default();
+        assert_eq!(outline(&masker.address(&format!("--auth {word}"))), "--auth #");
+        masker.learn_variable("API_KEY", word);
+        assert_eq!(masker.text(text), text);
+    }
+    for secret in ["correcthorse", "terminal1", "password"] {
+        let mut masker = Masker::default();
+        masker.address(&format!("--auth {secret}"));
+        assert_eq!(outline(&masker.text(secret)), "#");
+    }
 }
 
 #[test]
@@ -162,6 +181,16 @@ proptest! {
         let echo: Value = serde_json::from_str(&echo).unwrap();
         prop_assert_eq!(&echo["n"], 12345678);
         prop_assert!(!echo["text"].as_str().unwrap().contains(&secret));
+    }
+
+    #[test]
+    fn any_arguments_of_a_server_leave_the_frame_valid(
+        args in prop::collection::vec(r#"(--pw|token|Authorization|://|[ =:'"\\?&@é]){0,8}"#, 0..4),
+    ) {
+        Masker::default().address(&args.join(" "));
+        let [frame] = masked_frames([&json!({"mcpServers": [{"args": args}]}).to_string()]);
+        let frame: Value = serde_json::from_str(&frame).unwrap();
+        prop_assert_eq!(frame["mcpServers"][0]["args"].as_array().unwrap().len(), args.len());
     }
 
     #[test]

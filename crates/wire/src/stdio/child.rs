@@ -41,6 +41,7 @@ pub(crate) fn launch(mut command: Command, recorder: &Recorder) -> Result<Launch
     }
     let program = command.get_program().to_string_lossy().into_owned();
     let words = command.get_args().map(|word| word.to_string_lossy());
+    recorder.learn_arguments(command.get_args().map(|word| word.to_string_lossy()));
     let line = words.fold(program.clone(), |line, word| line + " " + &word);
 
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
