@@ -6,10 +6,63 @@ use std::fmt;
 use std::ops::Range;
 
 use interop_report::shortened;
-use jsonschema::json::{Array as _, JsonTextNode, Node as _, Object as _};
+use jsonschema::json::{
+    Array as _, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object as _,
+};
 use memchr::memchr2;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
+
+/// The deepest nesting that is judged.
+const MAX_DEPTH: usize = 128;
+
+/// Reads a frame. `spare` holds the text if that has to be changed for the parser.
+pub fn parse<'a>(
+    text: &'a str,
+    spare: &'a mut Vec<u8>,
+) -> Result<JsonTextDocument<'a>, serde_json::Error> {
+    JsonText::parse(text.as_bytes()).or_else(|error| {
+        let Some(flatter) = without_last_level(text) else { return Err(error) };
+        *spare = flatter;
+        JsonText::parse(spare)
+    })
+}
+
+/// The parser stops one level short of [`MAX_DEPTH`]. Only free-form data lies that deep, so each
+/// container of that level becomes a `0` of the same length. `None` if the text is deeper or invalid.
+fn without_last_level(text: &str) -> Option<Vec<u8>> {
+    serde_json::from_str::<IgnoredAny>(text).ok()?;
+    let mut bytes = text.as_bytes().to_vec();
+    let (mut depth, mut opening, mut at) = (0, 0, 0);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = closing_quote(&bytes, at)?,
+            b'{' | b'[' if depth == MAX_DEPTH => return None,
+            b'{' | b'[' => (depth, opening) = (depth + 1, at),
+            b'}' | b']' => {
+                if depth == MAX_DEPTH {
+                    bytes[opening..=at].fill(b' ');
+                    bytes[opening] = b'0';
+                }
+                depth -= 1;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    Some(bytes)
+}
+
+fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += 1 + memchr2(b'"', b'\\', bytes.get(at + 1..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 1;
+    }
+}
 
 /// A place in a frame, which may hold no value. Rules can then read a malformed message without
 /// a check at every step.
@@ -201,13 +254,7 @@ pub fn repeated_key(text: &str) -> Option<Range<usize>> {
         match byte {
             b'"' => {
                 let start = at;
-                loop {
-                    at += 1 + memchr2(b'"', b'\\', bytes.get(at + 1..)?)?;
-                    if bytes[at] == b'"' {
-                        break;
-                    }
-                    at += 1;
-                }
+                at = closing_quote(bytes, at)?;
                 string = start..at + 1;
             }
             b':' => keys.push(string.clone()),

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use interop_transcript::{Frame, Side, Transport};
-use jsonschema::json::JsonText;
 use serde::de::IgnoredAny;
 
 use super::Connection;
-use crate::json::{Json, repeated_key};
+use crate::json::{Json, parse, repeated_key};
 use crate::ledger::{Ledger, Scope, Suspicion};
 use crate::review::{Place, Review};
 
@@ -38,7 +37,8 @@ impl Connection {
     pub(super) fn frame(&mut self, r: Review, frame: &Frame) {
         let utf8 = str::from_utf8(&frame.text);
         let text = utf8.map_or_else(|_| frame.text.lossy(), Cow::Borrowed);
-        let document = JsonText::parse(text.as_bytes());
+        let mut spare = Vec::new();
+        let document = parse(&text, &mut spare);
         let root = document.as_ref().map(|document| Json::new(document.root()));
         let r = &mut Review { text: &text, root: root.ok(), ..r };
         let message = root.ok().filter(|&root| is_message(root));

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use interop_transcript::{Frame, Side, Stream};
-use jsonschema::json::JsonText;
 
 use super::{Call, Connection, Reply};
 use crate::Schema;
-use crate::json::{Json, member_text};
+use crate::json::{Json, member_text, parse};
 use crate::ledger::{Charge, Ledger};
 use crate::review::{Quote, Review};
 
@@ -290,8 +289,8 @@ impl Connection {
         response: Option<Json>,
         stream: Option<&Stream>,
     ) {
-        let text = pending.quote.text.lossy();
-        let Ok(document) = JsonText::parse(text.as_bytes()) else { return };
+        let (text, mut spare) = (pending.quote.text.lossy(), Vec::new());
+        let Ok(document) = parse(&text, &mut spare) else { return };
         let root = Json::new(document.root());
         let params = root.get("params");
         let (method, session) = (root.get("method").text(), params.get("sessionId").str());

@@ -10,6 +10,9 @@ use crate::review::{Quote, Review};
 /// Updates may come at any time, so only those this soon after a result count as the late end of
 /// what it answered. Such races take milliseconds.
 pub const LATE_WINDOW_US: u64 = 5_000_000;
+/// A turn that had done its work when the cancel came may still be saving it, while the agent
+/// answers other requests. Its result comes within this time.
+const WRAP_UP_US: u64 = 500_000;
 
 #[derive(Debug, Default)]
 pub struct Turns {
@@ -29,6 +32,7 @@ pub struct Turns {
 #[derive(Debug)]
 struct Cancel {
     quote: Quote,
+    us: u64,
     /// `cancel.1`, or `close.2` if it was a `session/close`.
     rule: &'static str,
     /// Whatever the client sent from this `seq` on reached the agent no earlier than the cancel.
@@ -168,6 +172,7 @@ impl Connection {
         }
         turns.cancel = Some(Cancel {
             quote: r.quote(),
+            us: r.event.us,
             rule: if call.method == "session/close" { "close.2" } else { "cancel.1" },
             delivered: is_ordered.then_some(call.seq),
             follows_prompt: turns.prompt_delivered,
@@ -220,12 +225,13 @@ impl Cancel {
         if reason.is("cancelled") {
             return r.held(self.rule);
         }
-        let answered_later_request = self.delivered.is_some_and(|seq| seq <= agent_has_read);
+        let may_have_finished =
+            reply.succeeded() && r.event.us.saturating_sub(self.us) < WRAP_UP_US;
+        let went_on = !may_have_finished && self.delivered.is_some_and(|seq| seq <= agent_has_read);
         let message = reply.error.get("message").text().to_lowercase();
         let error_says_so = reply.code() == Some(-32800)
             || ["cancel", "abort"].iter().any(|word| message.contains(word));
-        let knew =
-            error_says_so || self.follows_prompt && (answered_later_request || self.held_turn);
+        let knew = error_says_so || self.follows_prompt && (went_on || self.held_turn);
         if knew && !reply.withdrawn {
             let at = if reply.succeeded() { reason } else { reply.error };
             let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");

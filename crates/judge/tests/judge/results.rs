@@ -46,11 +46,21 @@ fn a_huge_frame_is_quoted_around_its_fault() {
 #[test]
 fn deep_nesting_is_noted_and_not_blamed() {
     let nested = |depth: usize| format!("a - _a {}{}", "[".repeat(depth), "]".repeat(depth));
-    assert_eq!(judge(&events(&nested(126))).findings, []);
-    for depth in [127, 100_000] {
+    // The message itself is one level.
+    assert_eq!(judge(&events(&nested(127))).findings, []);
+    for depth in [128, 100_000] {
         assert_eq!(status(&nested(depth), "rpc.21", Side::Agent), Status::Note);
         assert_eq!(judge(&events(&nested(depth))).findings.len(), 1);
     }
+}
+
+#[test]
+fn a_frame_at_the_limit_of_nesting_is_judged_and_so_is_its_answer() {
+    let deep = format!("{}'[',{{}}{}", "[".repeat(124), "]".repeat(124));
+    let prompt = format!("c 2 session/prompt {{sessionId:'s',_meta:{{a:{deep}}},prompt:[],x:1}}");
+    let findings = judge(&events(&format!("@bare\n{prompt}\n@end 2 done"))).findings;
+    let paths: Vec<_> = findings.iter().map(|it| it.path.as_deref()).collect();
+    assert_eq!(paths, [Some("$.params.x"), Some("$.result.stopReason")]);
 }
 
 #[test]
