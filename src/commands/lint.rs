@@ -1,13 +1,14 @@
 //! Judge a recording.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::Context;
 use interop_judge::{Monitor, Schema, View};
-use interop_report::{Minutes, Outputs, Report, Run, Verdict, print_findings};
-use interop_transcript::{Reader, Side};
+use interop_report::{Minutes, Outcome, Outputs, Report, Run, Status, Verdict, print_findings};
+use interop_transcript::{ReadError, Reader, Side};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -15,7 +16,7 @@ Examples:
   acp-run lint session.jsonl
   acp-run lint --side agent --strict --junit lint.xml logs/*/*.jsonl
 
-The exit code is 0 if nothing failed, 1 if something did, and 2 if a file could not be judged.")]
+The exit code is 1 if something failed, else 2 if a file could not be judged, and else 0.")]
 pub struct Args {
     /// Recordings, as `tap`, `check` and scenario runs write them
     #[arg(required = true, value_name = "TRANSCRIPT")]
@@ -69,40 +70,59 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let schema = args.judging.load_schema()?;
     let mut runs = Vec::new();
     for file in &args.transcripts {
-        let run = lint(file, &schema, &args.judging).with_context(|| file.display().to_string())?;
+        let run = lint(file, &schema, &args.judging);
         print_findings(&run)?;
         runs.push(run);
     }
     let mut report = Report::new(runs);
+    let count = |verdict| report.runs.iter().filter(|run| run.status == verdict).count();
+    let [failed, blocked, passed] = [Verdict::Fail, Verdict::Blocked, Verdict::Pass].map(count);
     // Each file was asked for by name, so one that could not be judged must not hide behind others.
-    if report.verdict == Verdict::Pass && report.runs.iter().any(|r| r.status == Verdict::Blocked) {
+    if failed == 0 && blocked > 0 {
         report.verdict = Verdict::Blocked;
+    }
+    if report.runs.len() > 1 {
+        let counts = format!("{failed} failed, {blocked} blocked, {passed} passed");
+        let _ = writeln!(io::stdout(), "\n{} transcripts: {counts}", report.runs.len());
     }
     args.outputs.write(&report)?;
     Ok(report.verdict.exit_code().into())
 }
 
-/// Judges one recording.
-pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> anyhow::Result<Run> {
-    let began = Instant::now();
+/// Judges one recording, as far as it can be read. One that cannot be read to its end does not pass.
+pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
+    let (name, began) = (file.display().to_string(), Instant::now());
     let mut monitor = Monitor::new(schema.clone(), []);
-    let mut reader = Reader::open(file)?;
     let mut minutes = Minutes::default();
-    for event in &mut reader {
-        let event = event?;
-        monitor.observe(&event);
-        minutes.note(&event);
-    }
+    let mut read = || {
+        let mut reader = Reader::open(file)?;
+        for event in &mut reader {
+            let event = event?;
+            monitor.observe(&event);
+            minutes.note(&event);
+        }
+        Ok::<_, ReadError>(reader.was_cut_off())
+    };
+    let was_cut_off = read();
     let judgement = monitor.finish();
-    let seconds = began.elapsed().as_secs_f64();
-    let mut run = judgement.run(file.display().to_string(), seconds, judging.view());
-    if reader.was_cut_off() {
-        run.notes.push("the recording ends in the middle of a line, which was left out".to_owned());
+    let mut run = judgement.run(&name, began.elapsed().as_secs_f64(), judging.view());
+    match was_cut_off {
+        Ok(was_cut_off) => {
+            let note = "the recording ends in the middle of a line, which was left out";
+            run.notes.extend(was_cut_off.then(|| note.to_owned()));
+            run.transcripts.push(file.to_owned());
+        }
+        Err(error) => {
+            run.results.retain(|result| judgement.frames > 0 && result.status != Status::Blocked);
+            run.results.push(Outcome::new("set-up", Status::Blocked, format!("{name}: {error}")));
+            if run.status == Verdict::Pass {
+                run.status = Verdict::Blocked;
+            }
+        }
     }
     run.conversation = minutes.opening_and_around(&run.results);
-    run.transcripts.push(file.to_owned());
     run.rerun = Some(judging.rerun(file));
-    Ok(run)
+    run
 }
 
 fn side(name: &str) -> Result<Side, &'static str> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use interop_check::Tap;
 use interop_process::{Heir, block_on, interrupted, raise_file_limit};
 use interop_report::{Minutes, Outputs, Report, Run, Verdict, write_findings};
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let schema = (!args.no_judge).then(|| args.judging.load_schema()).transpose()?;
     if let Some(transcript) = std::env::var_os(KILLED).map(PathBuf::from) {
         if let Some(schema) = schema {
-            let mut run = lint(&transcript, &schema, &args.judging)?;
+            let mut run = lint(&transcript, &schema, &args.judging);
             run.notes.push("the tap was killed, so this is from its recording".to_owned());
             report(&args, &transcript, run)?;
         }
@@ -60,6 +60,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let agent = args.url.as_ref().map(|url| Endpoint::new(url, ClientOptions::default()));
     let agent = agent.transpose()?;
+
+    let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
+    let is_schema = |path| real(&args.judging.schema) == Some(path);
+    ensure!(!real(&args.transcript).is_some_and(is_schema), "--transcript names the schema's file");
 
     let began = Instant::now();
     let tap = Tap::new(args.transcript.as_deref(), schema)?;
@@ -91,6 +95,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         if let Some(judgement) = tap.finish() {
             let (name, seconds) = (transcript.display().to_string(), began.elapsed().as_secs_f64());
             let mut run = judgement.run(name, seconds, args.judging.view());
+            if args.url.is_some() && judgement.frames == 0 {
+                run.notes.push("only requests for the path of --url are recorded".to_owned());
+            }
             run.transcripts.push(transcript.clone());
             if args.outputs.keep_conversation() && transcript.is_file() {
                 run.conversation = Minutes::of(&run.transcripts).opening_and_around(&run.results);

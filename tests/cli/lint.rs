@@ -100,6 +100,23 @@ fn what_cannot_be_judged_never_exits_0() {
 }
 
 #[test]
+fn a_bad_file_is_reported_and_the_others_are_still_judged() {
+    let scratch = Scratch::new();
+    scratch.write("good.jsonl", recording("end_turn"));
+    scratch.write("failing.jsonl", recording("done"));
+    scratch.write("spoiled.jsonl", recording("end_turn") + "junk\n");
+    let files = ["lint", "missing.jsonl", "spoiled.jsonl", "good.jsonl"];
+    let ran = scratch.run(&files);
+    ran.exits(2).says("spoiled.jsonl: line 9").says("0 failed, 2 blocked, 1 passed");
+    let more = ["failing.jsonl", "--report-json", "r.json", "--html", "r.html"];
+    scratch.run(&[&files[..], &more].concat()).exits(1);
+    let runs = scratch.json("r.json")["runs"].take();
+    let statuses: Vec<_> = runs.as_array().unwrap().iter().map(|run| &run["status"]).collect();
+    assert_eq!(statuses, ["blocked", "blocked", "pass", "fail"]);
+    lint(recording("done") + "junk\n", &[]).exits(1).says("FAIL prompt.1").says("line 9");
+}
+
+#[test]
 fn a_schema_file_replaces_the_built_in_one() {
     let scratch = Scratch::new();
     let official = std::fs::read_to_string(format!("{REPO}/crates/judge/schema/schema.json"));

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::Signal;
 
-use crate::support::{ACP_RUN, Ran, Scratch, eventually, is_alive, signal};
+use crate::support::{ACP_RUN, REPO, Ran, Scratch, eventually, is_alive, signal};
 
 pub const INITIALIZE: &str =
     r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
@@ -51,6 +51,26 @@ pub fn assert_lint_agrees(scratch: &Scratch) {
     scratch.run(&["lint", "t.jsonl", "--report-json", "lint.json"]);
     let results = |file| scratch.json(file)["runs"][0]["results"].take();
     assert_eq!(results("r.json"), results("lint.json"));
+}
+
+#[test]
+fn credentials_among_the_agents_arguments_are_not_recorded() {
+    let scratch = Scratch::new();
+    let tap = ["tap", "--transcript", "t.jsonl", "--", "true"];
+    let secrets =
+        ["-api-key", "Marker", "--token", "two Marker", "-H", "Authorization: Key Marker"];
+    scratch.run(&[&tap[..], &secrets, &["last"]].concat()).exits(0);
+    let recording = scratch.read("t.jsonl");
+    assert!(recording.contains(" last") && !recording.contains("Marker"), "{recording}");
+}
+
+#[test]
+fn the_recording_cannot_overwrite_the_schema() {
+    let scratch = Scratch::new();
+    let schema = fs::read_to_string(format!("{REPO}/crates/judge/schema/schema.json")).unwrap();
+    scratch.write("s.json", &schema);
+    scratch.run(&["tap", "--schema", "s.json", "--transcript", "./s.json", "--", "true"]).exits(2);
+    assert_eq!(scratch.read("s.json"), schema);
 }
 
 #[test]
