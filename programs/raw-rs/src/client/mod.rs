@@ -54,7 +54,7 @@ pub async fn run(Args { reach, cases, wording, faulty }: Args) -> anyhow::Result
         return faulty::client::run(fault, &reach).await;
     }
     let limits = Limits::from_env()?;
-    let target = Arc::new(Target::new(&reach, limits.usual, wording.target.is_some())?);
+    let target = Arc::new(Target::new(&reach, &limits, wording.target.is_some())?);
     let known: Vec<&str> =
         Probes::builtin().of(Side::Agent, reach.transport).map(|probe| &*probe.id).collect();
     let ids = cases.as_deref().map_or(known.clone(), |cases| list(cases).collect());

@@ -15,7 +15,7 @@ const REQUESTS_BEFORE_EOF: usize = 6;
 
 /// Gives a second agent its requests and the end of its input at once.
 pub async fn eof_answers(subject: &Subject, target: &Target, probe: &str) -> CaseResult {
-    let limit = subject.peer.timeout();
+    let limit = subject.peer.timeout().max(target.startup);
     let peer = target.connected().await?.peer.within(limit);
     peer.label(probe);
     declare(&peer, probe);

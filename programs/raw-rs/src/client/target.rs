@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use interop_contract::relayed;
+use interop_contract::{Catalogue, relayed};
 use interop_engine::{Handler, Message, Peer, PeerOptions, RpcError, Stop};
 use interop_report::printable;
 use interop_wire::http::header::{CONNECTION, HeaderValue};
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 
 use super::stdio::Stdout;
 use crate::exchange::Subject;
+use crate::limits::Limits;
 use crate::meet::{Reach, Remote};
 
 const FIRST_ID: i64 = 1001;
@@ -26,13 +27,17 @@ pub struct Target {
     recorder: Recorder,
     scratch: TempDir,
     limit: Duration,
+    /// The limit on the answer to `initialize`, which on stdio includes the agent's start.
+    pub startup: Duration,
     /// Its own STEP lines must not count as results.
     is_evidence: bool,
     pub stdout: Stdout,
 }
 
 impl Target {
-    pub fn new(reach: &Reach, limit: Duration, is_evidence: bool) -> anyhow::Result<Self> {
+    pub fn new(reach: &Reach, limits: &Limits, is_evidence: bool) -> anyhow::Result<Self> {
+        let limit = limits.usual;
+        let startup = limits.of(&Catalogue::builtin().conventions.first).unwrap_or(limit);
         let mut options = ClientOptions {
             version: HttpVersion::Http1,
             manual_streams: true,
@@ -49,7 +54,7 @@ impl Target {
             _ => reach.recorder()?,
         };
         let scratch = TempDir::with_prefix("acp-raw-").context("cannot make a scratch folder")?;
-        Ok(Self { remote, recorder, scratch, limit, is_evidence, stdout })
+        Ok(Self { remote, recorder, scratch, limit, startup, is_evidence, stdout })
     }
 
     /// A new connection on which nothing has been sent.
@@ -76,7 +81,7 @@ impl Target {
     /// A new connection that has been through the handshake.
     pub async fn initialized(&self) -> Result<Subject, Stop> {
         let subject = self.connected().await?;
-        match subject.peer.result_of("initialize", initialize()).await {
+        match subject.peer.within(self.startup).result_of("initialize", initialize()).await {
             Ok(_) => Ok(subject),
             Err(stop) => {
                 Err(Stop { detail: format!("{stop}{}", super::last_words(&subject).await), ..stop })

@@ -41,6 +41,12 @@ async fn an_agent_that_hangs_is_replaced() {
 }
 
 #[tokio::test]
+async fn the_handshake_has_a_limit_of_its_own() {
+    let verdicts = probe("raw.id.zero", "exec sleep 600", "", "init.initialize=100").await;
+    verdicts.has("raw.id.zero", false, "TIMEOUT after 100 ms");
+}
+
+#[tokio::test]
 async fn an_error_needs_its_code_its_id_and_a_message() {
     let cases = "raw.parse-error,raw.invalid-request.null,raw.invalid-request.not-object,raw.batch";
     let branches = r#"*'"method":') fail null -32600 ;; null) fail 0 -32600 ;;
