@@ -1,11 +1,12 @@
 //! Run the reference agent, as a mock for client authors.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use interop_process::{block_on, until_interrupted};
 use interop_raw::faulty::agent::FaultArgs;
-use interop_wire::Side;
+use interop_wire::{Side, Transport};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -29,10 +30,14 @@ pub struct Args {
 }
 
 pub fn run(Args { program, faults, script }: Args) -> anyhow::Result<ExitCode> {
+    let (transport, port) = (program.options.transport, program.options.port);
+    if transport == Transport::Stdio && port != 0 {
+        let hint = "serving on stdio; --port needs --transport http or ws";
+        let _ = writeln!(io::stderr(), "acp-run agent: {hint}");
+    }
     if !faults.are_given() && script.is_none() {
         return Ok(interop_agent::run(program));
     }
-    let (transport, port) = (program.options.transport, program.options.port);
     let recorder = || program.recording.recorder(Side::Agent);
     let serving = async {
         match &script {

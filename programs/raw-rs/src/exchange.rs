@@ -5,7 +5,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use interop_contract::Probes;
@@ -245,7 +245,7 @@ impl Subject {
     }
 
     fn spent(&self) -> MutexGuard<'_, Vec<Value>> {
-        self.history.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.history.spent)
     }
 }
 

@@ -17,6 +17,7 @@ mod vocabulary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use interop_contract::Probes;
 use interop_wire::{Side, Transport};
@@ -73,4 +74,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(done) => done.map(|()| ExitCode::SUCCESS),
         Err(signal) => Ok(signal.into()),
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

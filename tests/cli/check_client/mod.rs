@@ -13,7 +13,8 @@ const STEPS: &str = "init.initialize,update.agent_message_chunk,conn.close";
 const REFERENCE: [&str; 6] = [ACP_RUN, "client", "--step-timeout-ms", "120000", "--steps", STEPS];
 const PATIENT: [&str; 4] = ["--timeout", "120", "--startup-timeout", "120"];
 
-/// A client in a few lines of shell. It makes its session in `$2`, and runs `$3` after its prompt.
+/// A client in a few lines of shell. It makes its session in `$2`, then a spare one elsewhere, and
+/// runs `$3` after its prompt.
 const SHELL_CLIENT: &str = r#"
 coproc "$1"
 exec 3<&"${COPROC[0]}" 4>&"${COPROC[1]}"
@@ -21,6 +22,8 @@ call() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"$1\",\"params\":$2}" >
 call initialize '{"protocolVersion":1,"clientInfo":{"name":"sh","version":"1"},"clientCapabilities":{"fs":{"readTextFile":true,"writeTextFile":true},"terminal":true}}'
 read -r _ <&3
 call session/new "{\"cwd\":\"$2\",\"mcpServers\":[]}"
+read -r _ <&3
+call session/new '{"cwd":"/no/such/folder","mcpServers":[]}'
 read -r _ <&3
 call session/prompt '{"sessionId":"check-1","prompt":[]}'
 while read -r line <&3; do
@@ -80,6 +83,7 @@ fn a_client_that_refuses_by_policy_breaks_no_rule_and_its_project_is_left_as_it_
     for rule in ["fs.2", "fs.4", "term.5", "perm.4"] {
         assert_eq!(status_of(&scratch, rule), "unexercised", "{rule}");
     }
+    assert!(!scratch.read("report.json").contains("cannot use the session's `cwd`"));
     assert_eq!(project.read_dir().unwrap().count(), 1);
 }
 
@@ -93,6 +97,28 @@ fn a_client_that_stays_is_judged_and_then_stopped() {
     assert_eq!(status_of(&scratch, "prompt.13"), "pass");
     assert_eq!(status_of(&scratch, "stdio.11"), "unexercised");
     assert!(scratch.read("pids").lines().all(|pid| !is_alive(pid.parse().unwrap())));
+}
+
+/// Checks the faultless raw client, which `script` starts as `client` with the placeholder in `$1`.
+fn check_wrapped(only: &str, script: &str, placeholder: &str) -> Ran {
+    let client = format!(r#"client() {{ '{ACP_RUN}' raw client --fault none "$@"; }}; {script}"#);
+    let flags = [&PATIENT[..], &["--strict", "--only", only]].concat();
+    check(&Scratch::new(), &flags, &["sh", "-c", &client, "sh", placeholder])
+}
+
+#[test]
+fn a_client_that_takes_the_other_transport_is_judged_by_that() {
+    let only = "http/streams,ws/ping";
+    let upgrades = r#"client --transport ws --url "ws${1#http}""#;
+    check_wrapped(only, upgrades, "{url}").exits(0).says("used ws");
+    let falls_back = r#"client --transport http --url "http${1#ws}""#;
+    check_wrapped(only, falls_back, "{ws-url}").exits(0).says("used http");
+}
+
+#[test]
+fn a_client_may_restart_its_agent_and_wrap_its_output() {
+    let script = r#"export AGENT_CMD="$1"; { client || client; } | fold -w 80"#;
+    check_wrapped("death/in-handshake,update/burst", script, "{agent}").exits(0);
 }
 
 #[test]
@@ -120,6 +146,8 @@ fn a_command_that_is_no_client_gets_one_message() {
     run("60", &["no-such-client", "{agent}"]).exits(2).says("cannot start no-such-client");
     let exits = run("60", &["sh", "-c", "echo no such flag >&2; exit 3", "{url}"]);
     exits.exits(1).says("exit status: 3").says("client stderr: no such flag").says("1 failed\n");
+    let traced = "echo Error: no module; printf '    at frame %s\\n' $(seq 20); exit 1";
+    run("60", &["sh", "-c", traced, "{url}"]).says("client stderr: Error: no module");
     let garbage = run("60", &["sh", "-c", "echo garbage | {agent}"]);
     garbage.exits(1).says("FAIL stdio.2").says("garbage").says("1 failed\n");
     run("0.3", &["sh", "-c", "sleep 600", "{ws-url}"]).exits(1).says("TIMEOUT").says("1 failed\n");

@@ -1,11 +1,12 @@
 //! Our agent during one launch. It answers all that the client asks, but holds the first prompt.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Stop};
-use interop_transcript::{Declaration, Side};
+use interop_transcript::{Declaration, Side, Transport};
 use interop_wire::Connection;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -29,7 +30,8 @@ pub(super) struct Agent {
     case: String,
     timeout: Duration,
     guests: Mutex<Vec<Guest>>,
-    folder: Mutex<Option<TempDir>>,
+    /// By session.
+    folders: Mutex<HashMap<String, TempDir>>,
 }
 
 /// One connection of the client. Some clients look at the agent once before they use it.
@@ -44,7 +46,10 @@ pub(super) struct Guest {
 pub(super) struct Heard {
     pub first_frame: Option<Arc<Message>>,
     pub initialize: Option<Arc<Message>>,
-    pub new_session: Option<Arc<Message>>,
+    /// How many times it has sent `initialize`.
+    pub handshakes: u32,
+    /// The request that made each session, by its id.
+    pub sessions: HashMap<String, Arc<Message>>,
     /// The first call of any session method after `initialize`.
     pub session_call: Option<Arc<Message>>,
     pub prompt: Option<(Guest, Arc<Message>)>,
@@ -52,7 +57,6 @@ pub(super) struct Heard {
     /// The answer to the read of [`Greeting::Eager`].
     pub early_answer: Option<Arc<Message>>,
     pub hung_up: bool,
-    sessions: u32,
 }
 
 impl Heard {
@@ -67,8 +71,8 @@ impl Heard {
 
 impl Agent {
     pub fn new(greeting: Greeting, case: &str, timeout: Duration) -> Arc<Self> {
-        let (heard, guests, folder) = Default::default();
-        Arc::new(Self { greeting, heard, case: case.to_owned(), timeout, guests, folder })
+        let (heard, guests, folders) = Default::default();
+        Arc::new(Self { greeting, heard, case: case.to_owned(), timeout, guests, folders })
     }
 
     /// Serves one connection to its end.
@@ -99,21 +103,23 @@ impl Agent {
 
     /// Ends every connection as a crash would.
     pub fn die(&self) {
-        for guest in lock(&self.guests).iter() {
-            guest.process.iter().for_each(|process| process.status.fail());
-            guest.peer.link().cut();
-            guest.exit();
-        }
+        lock(&self.guests).iter().for_each(Guest::cut_off);
+    }
+
+    /// Ends the connections on HTTP, which has none that ends with the client's process.
+    pub fn end_http_connections(&self) {
+        let is_http = |guest: &&Guest| guest.peer.link().transport() == Transport::Http;
+        lock(&self.guests).iter().filter(is_http).for_each(Guest::cut_off);
     }
 
     /// A new folder inside the session's, since clients confine files and commands to that.
     /// It holds [`SAMPLE`], and is removed when the launch ends.
-    pub fn folder(&self) -> Result<PathBuf, Stop> {
-        let mut folder = lock(&self.folder);
-        if let Some(folder) = &*folder {
+    pub fn folder(&self, session: &str) -> Result<PathBuf, Stop> {
+        let mut folders = lock(&self.folders);
+        if let Some(folder) = folders.get(session) {
             return Ok(folder.path().to_owned());
         }
-        let request = self.heard.borrow().new_session.clone();
+        let request = self.heard.borrow().sessions.get(session).cloned();
         let cwd = request.as_ref().and_then(|it| it["params"]["cwd"].as_str()).map(Path::new);
         let cwd = cwd.filter(|cwd| cwd.is_absolute());
         let cwd = cwd.ok_or_else(|| Stop::unexercised("the session has no absolute `cwd`"))?;
@@ -121,18 +127,19 @@ impl Agent {
             .and_then(|made| std::fs::write(made.path().join(SAMPLE.0), SAMPLE.1).map(|()| made));
         let unusable =
             |cause| Stop::unexercised(format!("cannot use the session's `cwd`: {cause}"));
-        Ok(folder.insert(made.map_err(unusable)?).path().to_owned())
+        Ok(folders.entry(session.to_owned()).or_insert(made.map_err(unusable)?).path().to_owned())
     }
 
-    /// Removes the folder, which also ends the commands that were started in it.
+    /// Removes the folders, which also ends the commands that were started in them.
     pub fn tidy(&self) {
-        lock(&self.folder).take();
+        lock(&self.folders).clear();
     }
 
     async fn serve(&self, guest: Guest, call: Arc<Message>) -> Answer {
         let (method, params) = (call.method()?, &call["params"]);
-        let mut is_held = false;
+        let (mut is_held, mut session) = (false, String::new());
         self.heard.send_modify(|heard| {
+            heard.handshakes += u32::from(method == "initialize");
             if method.starts_with("session/") && heard.initialize.is_some() {
                 heard.session_call.get_or_insert_with(|| Arc::clone(&call));
             }
@@ -140,8 +147,8 @@ impl Agent {
             match (method, held) {
                 ("initialize", None) => heard.initialize = Some(Arc::clone(&call)),
                 ("session/new", _) => {
-                    heard.sessions += 1;
-                    heard.new_session = Some(Arc::clone(&call));
+                    session = format!("check-{}", heard.sessions.len() + 1);
+                    heard.sessions.insert(session.clone(), Arc::clone(&call));
                 }
                 ("session/cancel", Some(session)) if *session == params["sessionId"] => {
                     heard.cancel.get_or_insert_with(|| Arc::clone(&call));
@@ -163,7 +170,7 @@ impl Agent {
             _ if is_held => return None,
             "initialize" if self.greeting == Greeting::Silent => return None,
             "initialize" => self.greeting.initialized(&params["clientCapabilities"]),
-            "session/new" => return self.open_session(&guest.peer, &call).await,
+            "session/new" => return self.open_session(&guest.peer, &call, &session).await,
             "session/prompt" => json!({"stopReason": "end_turn"}),
             "session/set_config_option" => json!({"configOptions": self.greeting.options()}),
             "authenticate" | "session/set_mode" => json!({}),
@@ -181,14 +188,13 @@ impl Agent {
         }))
     }
 
-    async fn open_session(&self, peer: &Peer, request: &Message) -> Answer {
-        let session = format!("check-{}", self.heard.borrow().sessions);
-        let result = self.greeting.session(&session);
+    async fn open_session(&self, peer: &Peer, request: &Message, session: &str) -> Answer {
+        let result = self.greeting.session(session);
         if self.greeting != Greeting::Eager {
             return Some(Ok(result));
         }
         let can_read = self.heard.borrow().offers("fs.readTextFile");
-        let folder = can_read.then(|| self.folder().ok()).flatten();
+        let folder = can_read.then(|| self.folder(session).ok()).flatten();
         let commands = json!({
             "sessionUpdate": "available_commands_update",
             "availableCommands": [{"name": EARLY_COMMAND, "description": "Does nothing"}],
@@ -202,12 +208,18 @@ impl Agent {
         let mut watch = peer.watch();
         let id = peer.request("fs/read_text_file", read).await.ok()?.id;
         let answer = watch.any_within(self.timeout, |message| answers(message, &id)).await;
-        self.heard.send_modify(|heard| heard.early_answer = answer);
+        self.heard.send_modify(|heard| heard.early_answer = heard.early_answer.take().or(answer));
         None
     }
 }
 
 impl Guest {
+    fn cut_off(&self) {
+        self.process.iter().for_each(|process| process.status.fail());
+        self.peer.link().cut();
+        self.exit();
+    }
+
     fn exit(&self) {
         self.process.iter().for_each(|process| drop(lock(&process.errors).take()));
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::{Need, Requirement};
-use interop_transcript::{Recorder, Side};
+use interop_transcript::{Recorder, Side, Transport};
 
 use super::agent::Agent;
 use super::fence::{self, Fence};
@@ -114,7 +114,7 @@ impl Bench {
         launch.stop().await;
         stop.detail.extend(launch.last_words().last().map(|line| format!("; it said: {line}")));
         let heard = launch.agent.heard.borrow();
-        let mut calls = [&heard.initialize, &heard.new_session].into_iter().flatten();
+        let mut calls = heard.initialize.iter().chain(heard.sessions.values());
         if greeting != Greeting::Plain && calls.any(|it| it.method() == Some(greeting.shows_at())) {
             return Err(stop);
         }
@@ -124,6 +124,15 @@ impl Bench {
     /// How a turn with nothing odd in it ends. `None` while that is being found out.
     pub fn usual(&self) -> Option<&Ending> {
         self.plain.get().map(|(_, ending)| ending)
+    }
+
+    /// The one that the client took. One port serves both HTTP and WebSocket, so that need not be
+    /// the one whose URL it was given.
+    pub fn transport(&self) -> Transport {
+        let taken = self.plain.get().and_then(|(agent, _)| {
+            Some(agent.heard.borrow().prompt.as_ref()?.0.peer.link().transport())
+        });
+        taken.unwrap_or(self.target.transport)
     }
 
     /// Whether the client exits by itself once its turn is over.
@@ -148,7 +157,7 @@ impl Bench {
     /// Skips a rule whose transport or capability this client lacks.
     pub fn meets(&self, rule: &Requirement) -> Result<(), Stop> {
         let is_unmet = |need: &&Need| match **need {
-            Need::Transport(transport) => transport != self.target.transport,
+            Need::Transport(transport) => transport != self.transport(),
             Need::Capability(side, path) => side == Side::Client && !self.offers(path),
         };
         rule.needs

@@ -65,13 +65,12 @@ impl Launch {
         let agent = Agent::new(greeting, case, bench.timeout);
         let mut serving = JoinSet::new();
         serving.spawn(serve(door, Arc::clone(&agent)));
-        // HTTP has no connection that ends with the client's process.
-        if let Some(process) = process.clone().filter(|_| target.transport == Transport::Http) {
+        if let Some(process) = process.clone() {
             let agent = Arc::clone(&agent);
             serving.spawn(async move {
                 process.exited().await;
                 sleep(IN_FLIGHT).await;
-                agent.die();
+                agent.end_http_connections();
             });
         }
         let (serving, recorder) = (Mutex::new(serving), bench.recorder.clone());
@@ -109,6 +108,17 @@ impl Launch {
 
     pub async fn exit_within(&self, limit: Duration) -> Option<ExitStatus> {
         timeout(limit, self.process.as_ref()?.exited()).await.ok()
+    }
+
+    /// Waits for the client to exit, or to begin anew, once `act` has been done to it.
+    pub async fn gives_up_after(&self, act: impl FnOnce(), limit: Duration) -> bool {
+        let mut heard = self.agent.heard.subscribe();
+        let before = heard.borrow().handshakes;
+        act();
+        tokio::select! {
+            status = self.exit_within(limit) => status.is_some(),
+            _ = heard.wait_for(|heard| heard.handshakes > before) => true,
+        }
     }
 
     pub fn requests(&self) -> Requests {

@@ -86,7 +86,12 @@ pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run
     });
     running.await;
     bar.finish_and_clear();
-    trial.finish()
+    let mut run = trial.finish()?;
+    let (given, taken) = (bench.target.transport, bench.transport());
+    let note =
+        format!("the client was given a URL for {given}, and used {taken}, which was judged");
+    run.notes.extend((taken != given).then_some(note));
+    Ok(run)
 }
 
 /// The id of each case of the client check, with the ids of the rules that it provokes.

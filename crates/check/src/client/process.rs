@@ -65,7 +65,12 @@ impl Process {
     pub fn last_words(&self) -> Vec<String> {
         let stderr = text(&self.state.stderr);
         let text = if stderr.trim().is_empty() { text(&self.state.stdout) } else { stderr };
-        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let mut lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        // The frames of a stack trace are indented, and would crowd out its message.
+        let is_flush = |line: &&str| !line.starts_with(char::is_whitespace);
+        if lines.len() > LAST_LINES && lines.iter().any(is_flush) {
+            lines.retain(is_flush);
+        }
         let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
         last.iter().map(|&line| line.to_owned()).collect()
     }

@@ -76,7 +76,7 @@ impl Turn {
     /// A scratch folder inside the session's.
     pub fn folder(&self) -> Result<PathBuf, Stop> {
         // A client that leaves may take its own scratch `cwd` with it.
-        self.launch.agent.folder().map_err(|stop| match self.peer.has_ended() {
+        self.launch.agent.folder(self.session()).map_err(|stop| match self.peer.has_ended() {
             true => Stop::new(StopKind::Closed, "the client closed the connection"),
             false => stop,
         })
@@ -100,6 +100,10 @@ impl Turn {
     /// Sends a frame on the session's stream whatever it holds, so that a fence follows it.
     pub async fn send(&self, frame: impl Into<Frame>) -> Result<(), Stop> {
         self.peer.send(frame.into().on(Stream::Session(self.session().into()))).await
+    }
+
+    pub async fn notify(&self, method: &str, params: Value) -> Result<(), Stop> {
+        self.send(frames::notification(method, params)).await
     }
 
     pub fn update_frame(&self, update: Value) -> Frame {

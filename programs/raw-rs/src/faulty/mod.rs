@@ -8,6 +8,7 @@ mod change;
 pub mod client;
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use interop_wire::Transport;
 
@@ -49,9 +50,11 @@ impl Faults {
         &self.0
     }
 
-    /// The fault of this name. The error suggests the nearest one.
+    /// The fault of this name, or for `none` the default. The error suggests the nearest name.
     pub fn find(&self, name: &str) -> Result<&Fault, String> {
+        static NONE: LazyLock<Fault> = LazyLock::new(Fault::default);
         let found = self.0.iter().find(|fault| fault.name == name);
+        let found = found.or((name == "none").then(|| &*NONE));
         found.ok_or_else(|| interop_input::unknown("fault", name, self.0.iter().map(|it| it.name)))
     }
 

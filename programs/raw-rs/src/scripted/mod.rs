@@ -6,7 +6,7 @@ mod play;
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Seen};
@@ -16,7 +16,7 @@ use tokio::sync::watch;
 
 use self::format::Script;
 use self::play::Play;
-use crate::meet;
+use crate::{lock, meet};
 
 const PROMPT: &str = "session/prompt";
 /// A person may be operating the client, and take any time over a question.
@@ -147,8 +147,4 @@ impl Agent {
 fn prompt_text(call: &Message) -> Option<String> {
     let blocks = call["params"]["prompt"].as_array()?.iter();
     Some(blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

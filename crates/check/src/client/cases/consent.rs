@@ -105,7 +105,7 @@ async fn listen() -> Result<(TcpListener, u16), Stop> {
 pub async fn stray_completion(turn: Turn) -> CaseResult {
     turn.breaking("elicit.4", "elicitation/complete");
     for id in ["acp-run-none", "visit", "visit"] {
-        turn.peer.notify("elicitation/complete", json!({"elicitationId": id})).await?;
+        turn.notify("elicitation/complete", json!({"elicitationId": id})).await?;
     }
     turn.survives("the completion of an unknown and of a finished elicitation").await
 }
@@ -138,7 +138,7 @@ async fn cancellation(turn: Turn) -> Result<(CaseResult, CaseResult), Stop> {
     };
     let pending = answer.and_then(|answer| {
         // On HTTP an answer that left before the cancel may arrive after it.
-        let is_ordered = turn.bench.target.transport != Transport::Http;
+        let is_ordered = turn.bench.transport() != Transport::Http;
         match &answer["result"]["outcome"]["outcome"] {
             outcome if outcome == "cancelled" => Ok("answered `cancelled`".to_owned()),
             outcome

@@ -67,26 +67,26 @@ pub async fn crash(turn: Turn) -> CaseResult {
     turn.update(says("The agent now crashes on purpose.")).await?;
     // So that the client is waiting for the prompt's answer, and is in the middle of nothing else.
     let _ = turn.fence().await;
-    turn.launch.kill_agent(turn.bench.target.transport);
-    gives_up(&turn.bench, &turn.launch, "died in the turn").await
+    let die = || turn.launch.kill_agent(turn.bench.transport());
+    gives_up(&turn.bench, &turn.launch, "died in the turn", die).await
 }
 
 /// On stdio the agent's process lives on, so a client that only waits for its exit hangs.
 pub async fn hang_up(turn: Turn) -> CaseResult {
     can_tell(&turn.bench)?;
-    match turn.process {
+    let close = || match turn.process {
         Some(_) => turn.peer.link().cut(),
         None => turn.peer.finish(),
-    }
-    gives_up(&turn.bench, &turn.launch, "closed its end in the turn").await
+    };
+    gives_up(&turn.bench, &turn.launch, "closed its end in the turn", close).await
 }
 
 pub async fn crash_in_handshake(context: Context) -> CaseResult {
     let bench = &context.lane.bench;
     can_tell(bench)?;
     let launch = handshaking(&context, Greeting::Silent).await?;
-    launch.kill_agent(bench.target.transport);
-    gives_up(bench, &launch, "died before it answered `initialize`").await
+    let die = || launch.kill_agent(bench.transport());
+    gives_up(bench, &launch, "died before it answered `initialize`", die).await
 }
 
 fn can_tell(bench: &Bench) -> Result<(), Stop> {
@@ -94,11 +94,12 @@ fn can_tell(bench: &Bench) -> Result<(), Stop> {
     if bench.is_one_shot() { Ok(()) } else { Err(Stop::unexercised(why)) }
 }
 
-async fn gives_up(bench: &Bench, launch: &Launch, what: &str) -> CaseResult {
-    let status = launch.exit_within(bench.timeout).await;
+async fn gives_up(bench: &Bench, launch: &Launch, what: &str, act: impl FnOnce()) -> CaseResult {
+    let gave_up = launch.gives_up_after(act, bench.timeout).await;
     launch.stop().await;
     let wanted = format!("the client to give up on an agent that {what}");
-    status
-        .map(|_| format!("gave up on an agent that {what}"))
-        .ok_or(Stop::timeout(wanted, bench.timeout))
+    match gave_up {
+        true => Ok(format!("gave up on an agent that {what}")),
+        false => Err(Stop::timeout(wanted, bench.timeout)),
+    }
 }

@@ -118,13 +118,13 @@ async fn intact(turn: &Turn, what: &str, text: &str, way: fn(Frame) -> Frame) ->
     }
 }
 
-/// A file to which the client has just written such characters, sent in one piece.
+/// A new file, if the client has just written such characters, sent in one piece, to another.
 async fn writable(turn: &Turn) -> Option<std::path::PathBuf> {
     const TEXT: &str = "€é😀";
     turn.bench.offers("fs.writeTextFile").then_some(())?;
-    let path = turn.folder().ok()?.join("pieces.txt");
+    let path = turn.folder().ok()?.join("whole.txt");
     turn.ask(WRITE, json!({"path": text_of(&path), "content": TEXT})).await.ok()?.result()?;
-    stored(turn, &path, TEXT).await.ok().map(|()| path)
+    stored(turn, &path, TEXT).await.ok().map(|()| path.with_file_name("pieces.txt"))
 }
 
 /// A client that misreads a message may say so, which is no second fault.

@@ -105,6 +105,7 @@ fn requests() -> Vec<ClientCase> {
         copes("rpc/meta", "schema.3", rpc::meta),
         serves("terminal/create", "term.3", terminals::create),
         serves("terminal/output", "term.4", terminals::output),
+        serves("terminal/standard-error", "term.12", terminals::standard_error),
         serves("terminal/wait", "term.6", terminals::wait),
         serves("terminal/limit", "term.11", terminals::limit),
         serves("terminal/cut-character", "term.5", terminals::cut_character),

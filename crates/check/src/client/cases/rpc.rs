@@ -94,7 +94,7 @@ pub async fn same_id(turn: Turn) -> CaseResult {
 }
 
 pub async fn unknown_notification(turn: Turn) -> CaseResult {
-    turn.send(frames::notification("_acp-run/notice", turn.in_session(json!({})))).await?;
+    turn.notify("_acp-run/notice", turn.in_session(json!({}))).await?;
     turn.survives("an unknown notification").await
 }
 
@@ -136,7 +136,7 @@ pub async fn meta(turn: Turn) -> CaseResult {
     update["_meta"] = meta.clone();
     update["content"]["_meta"] = meta.clone();
     let params = turn.in_session(json!({"update": update, "_meta": meta}));
-    turn.send(frames::notification("session/update", params)).await?;
+    turn.notify("session/update", params).await?;
     let seen = turn.survives("`_meta` at three levels of an update").await?;
     let Ok((method, mut params)) = served_request(&turn).await else { return Ok(seen) };
     params["_meta"] = meta;
@@ -157,7 +157,7 @@ async fn served_request(turn: &Turn) -> Result<(&'static str, Value), Stop> {
 }
 
 pub async fn withdraw_unknown(turn: Turn) -> CaseResult {
-    turn.peer.notify("$/cancel_request", json!({"requestId": "acp-run-none"})).await?;
+    turn.notify("$/cancel_request", json!({"requestId": "acp-run-none"})).await?;
     turn.survives("`$/cancel_request` for an unknown id").await
 }
 

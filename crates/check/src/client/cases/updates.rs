@@ -120,7 +120,9 @@ pub async fn burst(turn: Turn) -> CaseResult {
     if !turn.bench.echoes() {
         return Ok(seen);
     }
-    let output = &turn.finish().await.output;
+    // A client may wrap its lines anywhere, and frame them.
+    let output: String =
+        turn.finish().await.output.chars().filter(char::is_ascii_alphanumeric).collect();
     let missing = (0..BURST).filter(|&index| !output.contains(&word(index))).count();
     // A client that shows only an excerpt of a long answer has lost nothing.
     match missing {

@@ -15,7 +15,7 @@ mod turn;
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use interop_wire::{Recorder, Sender, Transport};
 use serde_json::Value;
@@ -33,16 +33,11 @@ pub fn faults() -> &'static Faults {
 #[command(about = None, long_about = None)]
 pub struct FaultArgs {
     /// Be an agent with this one fault; `none` gives the same agent without any
-    #[arg(long, value_name = "NAME", value_parser = find)]
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| faults().find(name))]
     fault: Option<&'static Fault>,
     /// Print the faults, each with the rules that it breaks
     #[arg(long, conflicts_with = "fault")]
     list_faults: bool,
-}
-
-fn find(name: &str) -> Result<&'static Fault, String> {
-    static NONE: LazyLock<Fault> = LazyLock::new(Fault::default);
-    if name == "none" { Ok(&NONE) } else { faults().find(name) }
 }
 
 impl FaultArgs {
@@ -102,7 +97,7 @@ struct Session {
 
 impl Agent {
     fn store(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.store)
     }
 
     /// An id that nothing else has.

@@ -11,7 +11,7 @@ mod transport;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use interop_engine::{Handler, Peer, PeerOptions, Stop};
 use serde_json::Value;
@@ -32,16 +32,11 @@ pub fn faults() -> &'static Faults {
 #[command(about = None, long_about = None)]
 pub(crate) struct FaultArgs {
     /// Be a one-prompt client with this one fault; `none` gives the same client without any
-    #[arg(long, value_name = "NAME", value_parser = find)]
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| faults().find(name))]
     pub fault: Option<&'static Fault>,
     /// Print the faults, each with the rules that it breaks
     #[arg(long, conflicts_with = "fault")]
     pub list_faults: bool,
-}
-
-fn find(name: &str) -> Result<&'static Fault, String> {
-    static NONE: LazyLock<Fault> = LazyLock::new(Fault::default);
-    if name == "none" { Ok(&NONE) } else { faults().find(name) }
 }
 
 struct Client {
@@ -97,7 +92,7 @@ pub(crate) async fn run(fault: &'static Fault, reach: &Reach) -> anyhow::Result<
 
 impl Client {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.state)
     }
 
     /// Sends a message as the fault would have it. `cause` is the request that it answers, or null.

@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::io;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::sync::{Notify, SetOnce};
 
 use super::Client;
 use super::services::{Served, failed, invalid};
+use crate::faulty::Fault;
+use crate::lock;
 
 #[derive(Default)]
 pub(super) struct Terminals(Mutex<HashMap<String, Option<Arc<Terminal>>>>);
@@ -33,7 +35,7 @@ impl Client {
         let terminal = lock(&self.terminals.0).get(id).cloned().flatten();
         let terminal = terminal.ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
         match method {
-            "terminal/output" => return Ok(terminal.report(self.fault.is("cuts-inside-character"))),
+            "terminal/output" => return Ok(terminal.report(self.fault)),
             "terminal/wait_for_exit" => return Ok(terminal.exit.wait().await.clone()),
             "terminal/kill" if !self.fault.is("kill-releases") => {}
             _ if self.fault.is("release-keeps-id") => {}
@@ -49,7 +51,8 @@ impl Client {
         command.args(list("args").filter_map(Value::as_str));
         command.envs(list("env").filter_map(|it| it["name"].as_str().zip(it["value"].as_str())));
         command.current_dir(params["cwd"].as_str().map_or(&*self.cwd, std::path::Path::new));
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let errors = if self.fault.is("drops-standard-error") { Stdio::null } else { Stdio::piped };
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors());
         let child = command.kill_on_drop(true).spawn().map_err(failed)?;
         let limit = params["outputByteLimit"].as_u64().and_then(|limit| limit.try_into().ok());
         let terminal = Arc::new(Terminal { limit, ..Terminal::default() });
@@ -66,31 +69,34 @@ impl Client {
 
 impl Terminal {
     async fn tend(self: Arc<Self>, mut child: Child) -> Option<()> {
-        let (mut stdout, mut buffer) = (child.stdout.take()?, [0; 4096]);
-        loop {
-            tokio::select! {
-                read = stdout.read(&mut buffer) => match read {
-                    Ok(count @ 1..) => lock(&self.output).extend(&buffer[..count]),
-                    _ => break,
-                },
-                () = self.kill.notified() => break child.start_kill().unwrap_or_default(),
-            }
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let output = async { tokio::join!(self.keep(stdout), self.keep(stderr)) };
+        tokio::select! {
+            _ = output => {}
+            () = self.kill.notified() => child.start_kill().unwrap_or_default(),
         }
         let code = child.wait().await.ok()?.code();
         self.exit.set(json!({"exitCode": code, "signal": code.is_none().then_some("SIGKILL")})).ok()
     }
 
-    fn report(&self, cuts_anywhere: bool) -> Value {
-        let output = lock(&self.output);
+    async fn keep(&self, pipe: Option<impl AsyncRead + Unpin>) {
+        let (Some(mut pipe), mut buffer) = (pipe, [0; 4096]) else { return };
+        while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+            lock(&self.output).extend(&buffer[..count]);
+        }
+    }
+
+    fn report(&self, fault: &Fault) -> Value {
+        let mut output = lock(&self.output);
         let mut start = output.len().saturating_sub(self.limit.unwrap_or(usize::MAX));
+        let cuts_anywhere = fault.is("cuts-inside-character");
         while !cuts_anywhere && output.get(start).is_some_and(|byte| byte & 0xc0 == 0x80) {
             start += 1;
         }
-        let text = String::from_utf8_lossy(&output[start..]);
+        let text = String::from_utf8_lossy(&output[start..]).into_owned();
+        if fault.is("forgets-output-once-read") {
+            output.clear();
+        }
         json!({"output": text, "truncated": start > 0, "exitStatus": self.exit.get()})
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

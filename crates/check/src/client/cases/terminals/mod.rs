@@ -1,18 +1,16 @@
-//! `terminal/*`. Each command is a short shell script in the turn's scratch folder.
-//!
-//! A script tells through files how far it has got, so that a fault in one method does not spoil
-//! the test of another. One that waits does so only while its own file exists.
+//! `terminal/*`.
+
+mod script;
 
 use std::fs;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 use interop_engine::{CaseResult, Message, Stop, StopKind, frames};
 use interop_process::Usage;
 use serde_json::{Value, json};
 
-use super::{POLL, eventually, granted, refused_with, served};
+use self::script::{HOLD, Terminal};
+use super::{eventually, granted, refused_with, served};
 use crate::client::agent::{NOT_FOUND, text_of};
 use crate::client::turn::Turn;
 use crate::lock;
@@ -22,100 +20,6 @@ const OUTPUT: &str = "terminal/output";
 const WAIT: &str = "terminal/wait_for_exit";
 const KILL: &str = "terminal/kill";
 const RELEASE: &str = "terminal/release";
-
-/// Leaves the script's process id, and waits: at most for ten minutes, should we be killed.
-const HOLD: &str = r#"echo $$ >"$0.pid"
-n=0; while [ -e "$0" ] && [ $((n += 1)) -lt 12000 ]; do sleep 0.05; done"#;
-
-struct Terminal {
-    turn: Turn,
-    script: PathBuf,
-    id: Value,
-}
-
-impl Terminal {
-    /// Has the client start `body`. `params` may add to the arguments and the rest.
-    async fn start(turn: &Turn, body: &str, params: Value) -> Result<Self, Stop> {
-        let (script, answer) = Self::request(turn, body, params).await?;
-        Self::of(turn, script, granted(&*answer?)?)
-    }
-
-    async fn request(
-        turn: &Turn,
-        body: &str,
-        mut params: Value,
-    ) -> Result<(PathBuf, Result<Arc<Message>, Stop>), Stop> {
-        let script = turn.folder()?.join(format!("{}.sh", fastrand::u32(..)));
-        fs::write(&script, format!("{body}\n")).map_err(Stop::unexercised)?;
-        let more = params["args"].as_array().cloned().unwrap_or_default();
-        params["command"] = "/bin/sh".into();
-        params["args"] = [vec![text_of(&script)], more].concat().into();
-        Ok((script, turn.ask(CREATE, params).await))
-    }
-
-    fn of(turn: &Turn, script: PathBuf, created: &Value) -> Result<Self, Stop> {
-        let id = created.get("terminalId").filter(|id| id.is_string()).cloned();
-        let id = id.ok_or_else(|| Stop::unexercised("the answer is malformed"))?;
-        Ok(Self { turn: turn.clone(), script, id })
-    }
-
-    async fn ask(&self, method: &str) -> Result<Arc<Message>, Stop> {
-        self.turn.ask(method, json!({"terminalId": self.id})).await
-    }
-
-    /// The process id of a script that has reached [`HOLD`].
-    async fn holding(&self) -> Result<u32, Stop> {
-        let file = self.script.with_extension("sh.pid");
-        let pid = || fs::read_to_string(&file).ok()?.strip_suffix('\n')?.parse().ok();
-        eventually(&self.turn, "the command to start", pid).await
-    }
-
-    /// As [`holding`](Self::holding), for a case that is not about the start.
-    async fn running(&self) -> Result<u32, Stop> {
-        let pid = self.holding().await.map_err(Stop::unexercised)?;
-        let hidden = || Stop::unexercised("the command runs where its process cannot be seen");
-        Usage::of(pid).map(|_| pid).ok_or_else(hidden)
-    }
-
-    fn let_go(&self) {
-        let _ = fs::remove_file(&self.script);
-    }
-
-    /// Asks for the output until it is as wanted.
-    async fn output_with(
-        &self,
-        wanted: &str,
-        fits: impl Fn(&Message) -> bool,
-    ) -> Result<Arc<Message>, Stop> {
-        let deadline = Instant::now() + self.turn.bench.timeout;
-        loop {
-            let answer = self.ask(OUTPUT).await?;
-            if fits(&answer) {
-                return Ok(answer);
-            }
-            granted(&answer)?;
-            if Instant::now() > deadline {
-                return Err(Stop::wanted(wanted, &answer));
-            }
-            tokio::time::sleep(POLL).await;
-        }
-    }
-
-    /// Releases the terminal whatever the verdict, as an agent must.
-    async fn conclude(self, verdict: CaseResult) -> CaseResult {
-        self.let_go();
-        if !verdict
-            .as_ref()
-            .is_err_and(|it| matches!(it.kind, StopKind::Timeout | StopKind::Closed))
-        {
-            let released = self.ask(RELEASE).await;
-            released
-                .map(drop)
-                .or_else(|it| if it.kind == StopKind::Unexercised { Ok(()) } else { Err(it) })?;
-        }
-        verdict
-    }
-}
 
 /// For a request whose silence is the very fault that the case looks for.
 fn promptly<T>(answer: Result<T, Stop>, fault: &str) -> Result<T, Stop> {
@@ -161,27 +65,56 @@ pub async fn output(turn: Turn) -> CaseResult {
     let terminal = Terminal::start(&turn, &format!("echo early\n{HOLD}"), json!({})).await?;
     let verdict = async {
         terminal.holding().await.map_err(Stop::unexercised)?;
-        let so_far = terminal.output_with("the output so far", |it| text(it).contains("early"));
+        let (limit, has_all) = (turn.bench.timeout, |it: &Message| text(it).contains("early"));
+        let so_far = terminal.output_with("the output so far", limit, has_all);
         let so_far = promptly(so_far.await, "it waits for the command")?;
         if !so_far["result"]["exitStatus"].is_null() {
             return Err(Stop::wanted("no `exitStatus` while the command runs", &so_far));
         }
         terminal.let_go();
         let has_ended = |it: &Message| it["result"]["exitStatus"].is_object();
-        terminal.output_with("an `exitStatus` once the command has ended", has_ended).await?;
+        let wanted = "an `exitStatus` once the command has ended";
+        let at_end = terminal.output_with(wanted, limit, has_ended).await?;
+        if !has_all(&at_end) || at_end["result"]["truncated"] == true {
+            return Err(Stop::wanted("all the output again, and not `truncated`", &at_end));
+        }
         Ok("gave the output so far, and the exit status only at the end".to_owned())
     };
     let verdict = verdict.await;
     terminal.conclude(verdict).await
 }
 
+/// The two streams have no order between them, so one may be taken in after the other.
+pub async fn standard_error(turn: Turn) -> CaseResult {
+    let terminal = Terminal::start(&turn, "echo to-error >&2; echo to-output", json!({})).await?;
+    let verdict = async {
+        let has_errors = |answer: &Message| text(answer).contains("to-error");
+        let wanted = "the line `to-error`, which the command wrote to its standard error";
+        if !has_errors(&*final_output(&terminal).await?) {
+            terminal.output_with(wanted, turn.bench.linger, has_errors).await?;
+        }
+        Ok("gave the command's standard error as output".to_owned())
+    };
+    let verdict = verdict.await;
+    terminal.conclude(verdict).await
+}
+
+/// A shell between the client and the command turns a signal into an exit code, which will do.
 pub async fn wait(turn: Turn) -> CaseResult {
-    let terminal = Terminal::start(&turn, "sleep 0.05; exit 7", json!({})).await?;
-    let verdict =
-        terminal.ask(WAIT).await.and_then(|answer| match &granted(&answer)?["exitCode"] {
-            code if code == 7 => Ok("gave the command's exit code".to_owned()),
-            _ => Err(Stop::wanted("the `exitCode` 7", &answer)),
-        });
+    ends(&turn, "sleep 0.05; exit 7", "the `exitCode` 7", |exit| exit["exitCode"] == 7).await?;
+    let is_failure = |exit: &Value| {
+        !exit["signal"].is_null() || !exit["exitCode"].is_null() && exit["exitCode"] != 0
+    };
+    let wanted = "a `signal`, or an `exitCode` other than 0, for a command that a signal ended";
+    ends(&turn, "kill -KILL $$", wanted, is_failure).await
+}
+
+async fn ends(turn: &Turn, body: &str, wanted: &str, fits: fn(&Value) -> bool) -> CaseResult {
+    let terminal = Terminal::start(turn, body, json!({})).await?;
+    let verdict = terminal.ask(WAIT).await.and_then(|answer| match fits(granted(&answer)?) {
+        true => Ok("told how the command ended".to_owned()),
+        false => Err(Stop::wanted(wanted, &answer)),
+    });
     terminal.conclude(verdict).await
 }
 
@@ -221,7 +154,8 @@ pub async fn cut_character(turn: Turn) -> CaseResult {
 async fn final_output(terminal: &Terminal) -> Result<Arc<Message>, Stop> {
     terminal.ask(WAIT).await?;
     let has_output = |answer: &Message| answer.json.is_none() || !text(answer).is_empty();
-    terminal.output_with("some output", has_output).await.map_err(Stop::unexercised)
+    let limit = terminal.turn.bench.timeout;
+    terminal.output_with("some output", limit, has_output).await.map_err(Stop::unexercised)
 }
 
 /// As an agent builds a time limit: it kills the command while it waits for the exit.
@@ -294,7 +228,7 @@ pub async fn withdraw(turn: Turn) -> CaseResult {
     };
     let id = turn.peer.fresh_id();
     let withdrawing = async {
-        turn.peer.notify("$/cancel_request", json!({"requestId": id})).await?;
+        turn.notify("$/cancel_request", json!({"requestId": id})).await?;
         // A client that serves one request at a time gets to this only after the wait.
         let _ = tokio::time::timeout(turn.bench.linger / 5, turn.fence()).await;
         terminal.iter().for_each(Terminal::let_go);
