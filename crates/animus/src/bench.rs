@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use interop_engine::{Message, Stop, StopKind};
+use interop_harness::{CheckError, Invocation};
 use interop_measure::{FaultKind, Faults, Limit, Running, Subject, Tally, Workload};
 use interop_mock_model::{Scripts, marker};
 use interop_transcript::{Event, Recorder};
-use interop_trial::{CheckError, Invocation};
 use serde_json::Value;
 
 use crate::cases::provider::has_result;

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use interop_engine::{Schedule, Selection, Stop};
+use interop_harness::{CheckError, Options, assert_passes};
 use interop_mock_model::Scripts;
 use interop_report::{Minutes, Outcome, Peer, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
-use interop_trial::{CheckError, Options, assert_passes};
 
 use crate::cases::{self, BEFORE_INITIALIZED, Subject, trigger};
 use crate::plugin::Launcher;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use interop_harness::{Invocation, Options, env_flag};
 use interop_input::{documents_at, variable};
-use interop_trial::{Invocation, Options, env_flag};
 
 use crate::Kind;
 

@@ -7,20 +7,48 @@
 //! In a test, call [`assert_agent`] or [`assert_client`]. They block, and panic with the findings.
 
 mod agent;
-mod assert;
 mod client;
 mod live;
 mod tap;
 mod trial;
 
 pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent, scenario_schema};
-pub use assert::{assert_agent, assert_client};
 pub use client::{ClientCheck, check_client, client_cases};
+pub use interop_harness::{CheckError, Options};
 pub use interop_mock_model::Preset;
 pub use interop_report::{Outcome, Run, Status, Verdict};
-pub use interop_trial::{CheckError, Options};
 pub use live::{Auth, LiveRun};
 pub use tap::Tap;
+
+/// Checks an agent as `acp-run check agent` does, and blocks until that is done.
+///
+/// ```no_run
+/// use interop_check::{AgentCheck, Options, assert_agent};
+///
+/// assert_agent(&AgentCheck::command(["my-agent", "--acp"]), &Options::default());
+/// ```
+///
+/// # Panics
+/// Unless the agent passes. The message is the page of findings.
+#[track_caller]
+pub fn assert_agent(agent: &AgentCheck, options: &Options) -> Run {
+    interop_harness::assert_passes("agent", async || check_agent(agent, options).await)
+}
+
+/// Checks a client as `acp-run check client` does, and blocks until that is done.
+///
+/// ```no_run
+/// use interop_check::{ClientCheck, Options, assert_client};
+///
+/// assert_client(&ClientCheck::command(["my-client", "{agent}", "hello"]), &Options::default());
+/// ```
+///
+/// # Panics
+/// Unless the client passes. The message is the page of findings.
+#[track_caller]
+pub fn assert_client(client: &ClientCheck, options: &Options) -> Run {
+    interop_harness::assert_passes("client", async || check_client(client, options).await)
+}
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -202,8 +202,12 @@ fn the_bench_counts_each_stream() {
         model: None,
         timeout: Duration::from_secs(60),
     };
-    let options =
-        BenchOptions { rounds: 1, prompts: Some(2), warmup: Some(0), ..interop_trial::defaults() };
+    let options = BenchOptions {
+        rounds: 1,
+        prompts: Some(2),
+        warmup: Some(0),
+        ..interop_harness::defaults()
+    };
     let runs = block_on(bench(&["claude", "oai", "subject"].map(provider), &options)).unwrap();
     for run in &runs[..2] {
         let counts: Vec<_> = run.measurements.iter().map(|it| (it.prompts, it.updates)).collect();

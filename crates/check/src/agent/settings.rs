@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
+use interop_harness::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_input::{seconds, variable};
 use interop_mock_model::{Preset, Sandbox};
-use interop_trial::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
 

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
+use interop_harness::Invocation;
 use interop_transcript::Transport;
 use interop_wire::http::Uri;
 
 use super::ClientCheck;
 use crate::CheckError;
-use crate::trial::Invocation;
 
 const PLACEHOLDERS: [(&str, Transport); 3] =
     [("{agent}", Transport::Stdio), ("{url}", Transport::Http), ("{ws-url}", Transport::Ws)];

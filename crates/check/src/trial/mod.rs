@@ -1,4 +1,7 @@
-//! One run of a check, for either side: from the options, through the cases, to the results.
+//! One run of an ACP check, for either side: it picks and runs the cases, and joins their verdicts
+//! with the monitor's findings into a result for each rule.
+//!
+//! What a check of another protocol needs too belongs in `interop_harness`.
 
 mod case;
 mod merge;
@@ -12,11 +15,11 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use interop_engine::{Baseline, Schedule, Stop, StopKind};
+use interop_harness::Invocation;
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Schema};
 use interop_report::{Minutes, Outcome, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
-pub(crate) use interop_trial::Invocation;
 
 use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};

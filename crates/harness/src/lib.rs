@@ -1,4 +1,4 @@
-//! What every check has, whatever its protocol.
+//! What surrounds a check of any protocol. It runs no case and knows no rule.
 //!
 //! A check takes [`Options`], and gives a run or a [`CheckError`]. An [`Invocation`] names the run
 //! and tells how to repeat it. [`assert_passes`] makes a test of a check.
