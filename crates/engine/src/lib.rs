@@ -11,6 +11,7 @@ mod case;
 mod expect;
 mod message;
 mod peer;
+mod salvage;
 mod select;
 mod stop;
 mod watch;

@@ -18,7 +18,7 @@ const KEPT: usize = 2000;
 pub struct Message {
     /// The frame as it arrived.
     pub frame: Frame,
-    /// Its JSON, after any terminal escape sequence; `None` if it is not JSON.
+    /// Its JSON; `None` if it is not JSON. Any messages in such a stdio line follow it, each alone.
     pub json: Option<Value>,
     /// When it arrived.
     pub at: Instant,

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use interop_transcript::{Declaration, What};
+use interop_transcript::{Declaration, Transport, What};
 use interop_wire::{Connection, Frame, Link, Receiver, Sender};
 use serde_json::Value;
 use tokio::sync::{SetOnce, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
+use crate::salvage::{Salvage, Salvaged};
 use crate::watch::Feed;
 use crate::{Message, RpcError, Stop, StopKind, Watch, frames};
 
@@ -283,17 +284,29 @@ impl Peer {
     }
 
     async fn read(self, mut receiver: Receiver, handler: Handler) {
-        let mut serving = JoinSet::new();
+        let (mut serving, mut salvage) = (JoinSet::new(), Salvage::default());
         while let Some(frame) = receiver.recv().await {
-            if let Some(call) = self.dispatch(frame) {
-                let mut work = Box::pin(self.clone().serve(call, handler.clone()));
-                if futures::poll!(&mut work).is_pending() {
-                    serving.spawn(work);
+            let json: Option<Value> = serde_json::from_slice(&frame.bytes).ok();
+            let salvaged = match self.link().transport() {
+                Transport::Stdio => salvage.line(&frame.bytes, json.is_some()),
+                Transport::Http | Transport::Ws => Vec::new(),
+            };
+            let seq = frame.seq;
+            let salvaged = salvaged
+                .into_iter()
+                .filter(|it| self.takes(it))
+                .map(|it| (Frame { seq, ..it.json.to_string().into() }, Some(it.json)));
+            for (frame, json) in std::iter::once((frame, json)).chain(salvaged) {
+                if let Some(call) = self.dispatch(frame, json) {
+                    let mut work = Box::pin(self.clone().serve(call, handler.clone()));
+                    if futures::poll!(&mut work).is_pending() {
+                        serving.spawn(work);
+                    }
                 }
-            }
-            while serving.try_join_next().is_some() {}
-            if serving.len() >= MAX_SERVING {
-                serving.join_next().await;
+                while serving.try_join_next().is_some() {}
+                if serving.len() >= MAX_SERVING {
+                    serving.join_next().await;
+                }
             }
         }
         self.inner.end();
@@ -301,10 +314,16 @@ impl Peer {
         let _ = self.inner.served.set(());
     }
 
+    /// What may be quoted in a log line counts only as an answer that is awaited. To get that a
+    /// moment early does no harm, whereas a call would be served twice.
+    fn takes(&self, Salvaged { json, may_be_quoted }: &Salvaged) -> bool {
+        !may_be_quoted
+            || json["method"].is_null()
+                && self.inner.state().awaited.contains_key(&json["id"].to_string())
+    }
+
     /// Gives a frame to those who wait for it, and returns it if it is a call for the handler.
-    fn dispatch(&self, frame: Frame) -> Option<Arc<Message>> {
-        let json =
-            serde_json::from_slice(&frame.bytes).ok().or_else(|| behind_escape(&frame.bytes));
+    fn dispatch(&self, frame: Frame, json: Option<Value>) -> Option<Arc<Message>> {
         let (from, log) = (self.link().side().other(), self.link().log().clone());
         let mut message = Message { frame, json, at: Instant::now(), awaited: false, from, log };
         let mut state = self.inner.state();
@@ -328,15 +347,6 @@ impl Peer {
             let _ = self.respond(&call, answer).await;
         }
     }
-}
-
-/// The message that follows a terminal escape sequence on one line. The transcript shows the fault,
-/// and to lose the message as well would add a timeout under whichever rule was being tested.
-fn behind_escape(line: &[u8]) -> Option<Value> {
-    let start = line.strip_prefix(b"\x1b")?.iter().position(|&byte| byte == b'{')? + 1;
-    // After a space it is more likely quoted in a coloured log line.
-    let json: Value = serde_json::from_slice(&line[start..]).ok()?;
-    (line[start - 1] != b' ' && json["jsonrpc"] == "2.0").then_some(json)
 }
 
 /// A request of ours that may not have been answered yet.
