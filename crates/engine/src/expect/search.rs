@@ -20,6 +20,7 @@ const SHOWN: usize = 3;
 /// the messages, so the later occurrences of one may mingle with those of the next.
 pub fn verify(expected: &[Expectation], seen: &[Seen<'_>]) -> Result<(), (usize, Stop)> {
     let mut last: Option<(&Expectation, Point)> = None;
+    let mut placed = Vec::new();
     for (index, expectation) in expected.iter().enumerate() {
         let hits = Hits::of(expectation, seen);
         hits.are_as_many_as_wanted().map_err(|stop| (index, stop))?;
@@ -28,11 +29,17 @@ pub fn verify(expected: &[Expectation], seen: &[Seen<'_>]) -> Result<(), (usize,
         }
         let from = last.map(|(_, end)| end).unwrap_or_default();
         match (hits.after(from).next(), last) {
-            (Some(hit), _) => last = Some((expectation, hit.end)),
+            (Some(hit), _) => {
+                last = Some((expectation, hit.end));
+                placed.push(hit);
+            }
             (None, Some((earlier, end))) => {
-                let detail = format!("wanted {expectation} after {earlier}, but it came before");
-                let early = hits.after(Point::default()).last().map(|hit| hit.start.message);
-                let shown = early.into_iter().chain([end.message]);
+                // An occurrence that has met an earlier entry is not out of its place.
+                let is_spare = |hit: &Range<Point>| !placed.contains(hit);
+                let early = hits.after(Point::default()).filter(is_spare).last();
+                let seen = if early.is_some() { "it came before" } else { "no further one came" };
+                let detail = format!("wanted {expectation} after {earlier}, but {seen}");
+                let shown = early.map(|hit| hit.start.message).into_iter().chain([end.message]);
                 return Err((index, hits.showing(Stop::wrong(detail), shown)));
             }
             (None, None) => unreachable!("it was counted at least once"),
