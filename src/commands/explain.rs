@@ -1,10 +1,11 @@
-//! Show a requirement or step: the rule, its source, and how it is tested.
+//! Show a requirement, step or case: the rule, its source, and how it is tested.
 
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use interop_check::{agent_cases, client_cases};
 use interop_contract::{Catalogue, Probe, Probes, Step};
 use interop_judge::Requirement;
 use interop_report::Status;
@@ -15,11 +16,21 @@ use interop_transcript::Declaration;
 Examples:
   acp-run explain cancel.1         a requirement
   acp-run explain ACP-CANCEL-001   the requirements behind an id of acp-tck
+  acp-run explain cancel/idle      a case of `check agent`, `check client` or `check plugin`
   acp-run explain session.load     a step of the catalogue
   acp-run explain raw.batch        a probe of the raw driver")]
 pub struct Args {
-    /// The id of a requirement, an acp-tck check, a step or a probe
+    /// The id of a requirement, an acp-tck check, a case, a step or a probe
     id: String,
+}
+
+/// A case of one of the checks. Two checks may each have one of the same id.
+struct Case {
+    id: String,
+    check: &'static str,
+    rules: Vec<&'static str>,
+    /// What else there is to say of it.
+    fields: Vec<(&'static str, String)>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -28,13 +39,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let upper = id.to_uppercase();
     let tck = upper.strip_prefix("ACP-").unwrap_or(&upper);
     let matching = rules.iter().filter(|rule| rule.id == id || rule.tck.contains(&tck));
-    let mut pages: Vec<_> = matching.map(requirement).collect();
+    let cases = cases();
+    let mut pages: Vec<_> = matching.map(|rule| requirement(rule, &cases)).collect();
+    pages.extend(cases.iter().filter(|it| it.id == id).map(case));
     // An agent reports its half of a step as `agent.<id>`.
     pages.extend(catalogue.step(id.strip_prefix("agent.").unwrap_or(id)).map(step));
     pages.extend(probes.find(id).map(probe));
     if pages.is_empty() {
         let names = rules.iter().flat_map(|rule| rule.tck.iter().map(|id| format!("ACP-{id}")));
         let ids = rules.iter().map(|rule| rule.id);
+        let ids = ids.chain(cases.iter().map(|case| case.id.as_str()));
         let ids = ids.chain(catalogue.steps.iter().map(|step| step.id.as_str()));
         let ids = ids.chain(probes.all().map(|probe| probe.id.as_str()));
         bail!(interop_input::unknown("id", id, ids.map(str::to_owned).chain(names)));
@@ -45,7 +59,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-fn requirement(rule: &Requirement) -> String {
+fn cases() -> Vec<Case> {
+    let agent = agent_cases().into_iter().map(|it| {
+        let prompts = (it.prompts > 0).then(|| ("prompts", format!("at most {}", it.prompts)));
+        Case { id: it.id, check: "agent", rules: it.rules, fields: prompts.into_iter().collect() }
+    });
+    let client = client_cases().into_iter();
+    let client = client.map(|(id, rules)| Case { id, check: "client", rules, fields: Vec::new() });
+    agent.chain(client).collect()
+}
+
+fn case(Case { id, check, rules, fields }: &Case) -> String {
+    let rules = rules.iter().filter_map(|id| Requirement::find(id));
+    let rules = rules.map(|rule| ("rule", format!("{} ({}): {}", rule.id, rule.level, rule.text)));
+    let run = ("run", format!("acp-run check {check} --only {id} -- COMMAND"));
+    let fields: Vec<_> = rules.chain(fields.clone()).chain([run]).collect();
+    page(id, &format!("A case of `check {check}`."), &fields)
+}
+
+fn requirement(rule: &Requirement, cases: &[Case]) -> String {
+    let cases = cases.iter().filter(|case| case.rules.contains(&rule.id));
     let breach = match rule.level.status(false) {
         Status::Fail => "a breach fails",
         Status::Warn => "a breach warns, and fails with --strict",
@@ -58,6 +91,7 @@ fn requirement(rule: &Requirement) -> String {
         ("level", format!("{}: {breach}", rule.level)),
         ("needs", list(&rule.needs)),
         ("tested", rule.tested.to_string()),
+        ("cases", list(cases.map(|case| format!("{} ({})", case.id, case.check)))),
         ("probes", list(probes.map(|probe| &probe.id))),
         ("spec", rule.spec.clone()),
         ("acp-tck", list(rule.tck.iter().map(|id| format!("ACP-{id}")))),

@@ -28,6 +28,15 @@ fn steps_and_probes_say_what_they_break() {
 }
 
 #[test]
+fn a_case_has_its_rules_and_a_rule_its_cases() {
+    let ran = explain("cancel/permission");
+    ran.exits(0).says("cancel.2 (MUST): ").says("check agent --only cancel/permission");
+    explain("rpc/ids").exits(0).says("`check agent`").says("`check client`");
+    explain("cancel.1").says("cancel/permission (agent)");
+    explain("cancel/permision").exits(2).says("did you mean `cancel/permission`");
+}
+
+#[test]
 fn a_typo_gets_the_nearest_name() {
     explain("cancle.1").exits(2).says("did you mean `cancel.1`");
 }
