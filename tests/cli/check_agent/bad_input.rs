@@ -73,6 +73,8 @@ fn mistakes_in_the_flags_are_named() {
     let scratch = Scratch::new();
     scratch.run(&["check", "agent"]).exits(2).says("--url");
     scratch.run(&["check", "agent", "--url", "localhost"]).exits(2).says("bad URL");
+    let relative = ["check", "agent", "--remote-cwd", "work", "--url", "nowhere"];
+    scratch.run(&relative).exits(2).says("needs an absolute path");
     check_fault(&scratch, "none", &["--only", "cancel/at-onse"]).exits(2).says("`cancel/at-once`");
     check_fault(&scratch, "none", &["--timeout", "0"]).exits(2).says("--timeout");
     scratch.run(&["agent", "--fault", "banner-on-stdot"]).exits(2).says("`banner-on-stdout`");
@@ -84,4 +86,6 @@ fn a_run_that_judged_nothing_does_not_pass() {
     let scratch = Scratch::new();
     check_fault(&scratch, "none", &["--only", "ws.5"]).exits(2);
     check_fault(&scratch, "none", &["--only", "prompt.7", "--no-prompts"]).exits(2);
+    check_fault(&scratch, "none", &["--only", "ws/*"]).exits(2).says("nothing that was selected");
+    check_fault(&scratch, "none", &["--only", "model/*"]).exits(2).says("it takes --mock-model");
 }

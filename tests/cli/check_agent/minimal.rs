@@ -5,11 +5,12 @@ use crate::support::Scratch;
 
 /// In a long turn it skips the fence and the cancel that it is sent, and then talks on.
 const AGENT: &str = r#"
-send() { printf "$BEFORE"'{"jsonrpc":"2.0",%s}\n' "$1"; }
+send() { printf "$BEFORE{$INSIDE"'"jsonrpc":"2.0",%s'"$INSIDE}${2-${AFTER-\n}}" "$1"; }
 answer() { send "\"id\":$id,\"result\":{$1}"; }
 say() {
   chunk='{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"one"}}'
-  send "\"method\":\"session/update\",\"params\":{\"sessionId\":\"$session\",\"update\":$chunk}"
+  send "\"method\":\"session/update\",\"params\":{\"sessionId\":\"$session\",\"update\":$chunk}" \
+    "${AFTER_UPDATE-\n}"
 }
 while read -r line; do
   id=${line#*\"id\":}; id=${id%%,*}
@@ -30,9 +31,24 @@ fn a_turn_that_talks_on_after_a_cancel_is_a_warning() {
 }
 
 #[test]
-fn an_escape_sequence_before_each_answer_is_one_failure() {
-    let scratch = Scratch::new();
-    let flags = ["--only", "session/new,prompt/text", "--env", r"BEFORE=\033]0;title\007"];
-    check_script(&scratch, AGENT, &flags).exits(1).never_says("TIMEOUT");
-    assert_eq!(with_status(&scratch, "fail"), ["stdio.1"]);
+fn a_spoiled_line_is_one_failure_and_costs_no_timeout() {
+    for (setting, rule) in [
+        (r"BEFORE=\033]0;title\007", "stdio.1"),
+        ("BEFORE=Starting up... ", "stdio.1"),
+        ("AFTER_UPDATE=", "stdio.4"),
+        (r"INSIDE=\n", "stdio.4"),
+    ] {
+        let scratch = Scratch::new();
+        let flags = ["--only", "session/new,prompt/text", "--env", setting];
+        check_script(&scratch, AGENT, &flags).exits(1).never_says("TIMEOUT");
+        let mut failed = with_status(&scratch, "fail");
+        failed.dedup();
+        assert_eq!(failed, [rule], "{setting}");
+    }
+}
+
+#[test]
+fn an_answer_without_a_newline_is_named_as_the_cause_of_the_timeout() {
+    let flags = ["--startup-timeout", "0.2", "--env", "AFTER="];
+    check_script(&Scratch::new(), AGENT, &flags).exits(1).says("with a newline and flushes");
 }

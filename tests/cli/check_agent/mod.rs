@@ -4,6 +4,7 @@ mod bad_input;
 mod command;
 mod faults;
 mod minimal;
+mod unusual;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -43,6 +44,11 @@ impl Server {
     pub fn start(flags: &[&str]) -> Self {
         let mut command = Command::new(ACP_RUN);
         command.args(["agent", "--transport", "http", "--no-access-log"]).args(flags);
+        Self::spawn(&mut command)
+    }
+
+    /// Any server that prints a READY line.
+    fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, port: ready.strip_prefix("READY ").unwrap().to_owned() }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::host::Host;
-use super::subject::{Subject, refusal};
+use super::refusal::{self, refused, require_delivery};
+use super::subject::Subject;
 use super::{PING, VERSION};
 use crate::lock;
 
@@ -94,6 +95,11 @@ impl Client {
         Ok((Self { peer, host, subject, capabilities, sessions, spent }, watch))
     }
 
+    /// The same connection with another limit on each wait.
+    pub fn within(&self, limit: Duration) -> Self {
+        Self { peer: self.peer.within(limit), ..self.clone() }
+    }
+
     /// The answer to `initialize`, with `more` in its parameters.
     pub async fn initialize(&self, more: Value) -> Result<Arc<Message>, Stop> {
         let usual = json!({
@@ -103,7 +109,12 @@ impl Client {
         });
         let starting = self.peer.within(self.subject.options.startup_timeout);
         let answer = starting.call("initialize", merged(usual, more)).await?;
-        answer.frame.refused.and_then(refusal).map_or(Ok(answer), Err)
+        match answer.frame.refused {
+            Some(it) => {
+                Err(refusal::of_start(it, format!("the POST of `initialize` got HTTP {it}")))
+            }
+            None => Ok(answer),
+        }
     }
 
     /// Completes the handshake, logs in if the user named a method, and returns the result of
@@ -157,10 +168,23 @@ impl Client {
         self.session_with(Value::Null).await
     }
 
-    /// A new session, with `more` in the parameters that make it.
+    /// A new session, with `more` in the parameters that make it. A refusal is laid to `more` only
+    /// if the agent still makes a plain session, since it may have a limit on their number.
     pub async fn session_with(&self, more: Value) -> Result<Session, Stop> {
+        let is_plain = more.is_null();
         let (answer, session) = self.try_session(more).await?;
-        session.ok_or_else(|| Stop::wanted("a new session", &answer).at("error"))
+        if let Some(session) = session {
+            return Ok(session);
+        }
+        require_delivery(&answer)?;
+        let is_full = is_plain || self.try_session(Value::Null).await?.1.is_none();
+        if is_full {
+            self.spend();
+        }
+        Err(match is_full && !is_plain {
+            true => Stop::unexercised(format!("the agent makes no further session: {answer}")),
+            false => Stop::wanted("a new session", &answer).at("error"),
+        })
     }
 
     /// Takes charge of the session that this answer made, if it made one.
@@ -222,8 +246,8 @@ impl Client {
 
     /// Why an error says nothing of the rule at hand, if that is so.
     fn excuse(&self, answer: &Message) -> Option<Stop> {
-        if answer.frame.refused.is_some() {
-            return Some(Stop::unexercised(format!("the server turned the POST away: {answer}")));
+        if let Err(stop) = require_delivery(answer) {
+            return Some(stop);
         }
         let (stop, code) = self.subject.no_sessions.get()?;
         (code.is_some() && *code == answer.error_code()).then(|| stop.clone())
@@ -289,7 +313,8 @@ impl Client {
         };
         let is_tidy = matches!(timeout(TIDY_WAIT, tidying).await, Ok(Ok(())));
         self.host.reset();
-        is_tidy && !self.spent.load(Ordering::Relaxed) && !self.peer.has_ended()
+        let is_spent = [&*self.spent, &self.subject.has_one_session];
+        is_tidy && !is_spent.iter().any(|it| it.load(Ordering::Relaxed)) && !self.peer.has_ended()
     }
 
     /// Ends the connection, and with it the agent's process.
@@ -304,9 +329,4 @@ impl Client {
 pub(super) fn login_methods(greeting: &Value) -> Vec<&str> {
     let methods = greeting["authMethods"].as_array().into_iter().flatten();
     methods.filter(|it| it["type"] != "terminal").filter_map(|it| it["id"].as_str()).collect()
-}
-
-/// The agent gave an error where it had to give a result.
-pub(super) fn refused(what: &str, answer: &Message) -> Stop {
-    Stop::wanted(format_args!("a result for {what}"), answer).at("error")
 }

@@ -3,17 +3,21 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use interop_engine::{Stop, StopKind, Watch};
+use interop_engine::{Message, Stop, StopKind, Watch};
+use interop_wire::Transport;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::client::{Client, all_capabilities, login_methods};
 use super::context::Context;
+use super::refusal::{CHECK_THE_URL, require_delivery};
 use super::subject::Subject;
 use super::{AUTH_REQUIRED, PING};
 
 /// A process that has closed its output is about to exit, and its last words to arrive.
 const EXIT_WAIT: Duration = Duration::from_secs(5);
+/// How long an agent that has not answered gets to empty its buffers, once its input has ended.
+const FLUSH_WAIT: Duration = Duration::from_secs(3);
 /// How many lines of an agent that never answered are shown.
 const QUOTED_FRAMES: usize = 3;
 
@@ -30,9 +34,9 @@ pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
         .await
         .map_err(|stop| DeadEnd { rule: "init.5", stop, stderr_tail: Vec::new() })?;
     let client = cx.using(client);
-    let greeting = match client.greet().await {
+    let greeting = match greet(&client, &mut heard).await {
         Ok(greeting) => greeting,
-        Err(stop) => return Err(dead_end("init.5", quoting(stop, &mut heard), &client).await),
+        Err(stop) => return Err(dead_end("init.5", stop, &client).await),
     };
     drop(heard);
     if client.peer.link().http().is_some_and(|http| http.connection_id().is_none()) {
@@ -73,14 +77,14 @@ async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Resul
     let Subject { settings, no_sessions, .. } = &*cx.subject;
     // An agent may put off much of its start until the first session.
     let limit = cx.subject.options.startup_timeout.max(client.peer.timeout());
-    let mut patient = client.clone();
-    patient.peer = client.peer.within(limit);
-    let (answer, session) = patient.try_session(Value::Null).await?;
+    let (answer, session) = client.within(limit).try_session(Value::Null).await?;
     let stop = if session.is_some() {
         if settings.auth_method.is_some() {
             cx.give("auth.4", Ok("session/new succeeded after the login".to_owned()))?;
         }
         return Ok(());
+    } else if let Err(stop) = require_delivery(&answer) {
+        Stop::blocked(format!("session/new fails: {stop}"))
     } else if answer.error_code() == Some(AUTH_REQUIRED) {
         Stop::blocked(match login_methods(greeting).join(", ").as_str() {
             "" => "the agent wants a login; log in to it first".to_owned(),
@@ -100,18 +104,47 @@ async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Resul
 }
 
 /// An agent that leaves an unknown request unanswered must not make us wait here, so the ping
-/// races a request that it does answer.
+/// races a request that it does answer: a second `session/new`.
 async fn find_fence(client: &Client) -> Result<(), Stop> {
     let mut ping = client.peer.request(PING, json!({})).await?;
-    client.fence().await?;
+    let is_refused = client.fence().await?.result().is_none();
+    let Subject { no_sessions, has_one_session, .. } = &*client.subject;
+    has_one_session.store(is_refused && no_sessions.get().is_none(), Ordering::Relaxed);
     let answer = ping.response_within(Duration::from_millis(250)).await?;
     client.subject.answers_pings.store(answer.frame.refused.is_none(), Ordering::Relaxed);
     Ok(())
 }
 
+/// The handshake, with a likely cause if it fails.
+async fn greet(client: &Client, heard: &mut Watch) -> Result<Value, Stop> {
+    let transport = client.subject.transport();
+    // Over HTTP the answer is the body of the POST, so no other can follow a page.
+    let is_page = |it: &Message| it.json.is_none() && it.frame.stream.is_none();
+    let mut stop = tokio::select! {
+        greeting = client.greet() => match greeting {
+            Ok(greeting) => return Ok(greeting),
+            Err(stop) => quoting(stop, heard),
+        },
+        Some(page) = heard.any_within(Duration::MAX, is_page), if transport == Transport::Http => {
+            let seen = format!("the answer to `initialize` is not JSON; {CHECK_THE_URL}");
+            Stop::wrong(seen).showing(&page)
+        }
+    };
+    if stop.kind == StopKind::Timeout && transport == Transport::Stdio {
+        client.peer.finish();
+        if let Some(answer) = heard.any_within(FLUSH_WAIT, Message::is_response).await {
+            stop.detail += "; it came once the agent's input was closed, so see that the agent \
+                ends each message with a newline and flushes its output";
+            stop = stop.showing(&answer);
+        }
+    }
+    Err(stop)
+}
+
 /// Adds what the agent sent in place of an answer.
 fn quoting(mut stop: Stop, heard: &mut Watch) -> Stop {
-    let heard = heard.drain();
+    let mut heard = heard.drain();
+    heard.retain(|message| message.frame.refused.is_none());
     if stop.frames.is_empty() && stop.kind != StopKind::Blocked && !heard.is_empty() {
         let is_json = heard.iter().all(|message| message.json.is_some());
         stop.detail +=

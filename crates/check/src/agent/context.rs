@@ -66,10 +66,7 @@ impl Context {
             let client = self.connect(all_capabilities(), None).await?;
             client.greet().await.map(|_| client)
         };
-        starting.await.map_err(|stop| {
-            let stop = self.with_last_words(stop);
-            Stop::blocked(format!("a further connection failed (try --jobs 1): {stop}"))
-        })
+        starting.await.map_err(|stop| no_further_connection(self.with_last_words(stop)))
     }
 
     /// A connection on which nothing has been sent, for this case alone.
@@ -78,7 +75,7 @@ impl Context {
         capabilities: Value,
         http: Option<ClientOptions>,
     ) -> Result<Client, Stop> {
-        let client = self.connect(capabilities, http).await?;
+        let client = self.connect(capabilities, http).await.map_err(no_further_connection)?;
         client.spend();
         Ok(client)
     }
@@ -128,4 +125,10 @@ impl Context {
         }
         stop
     }
+}
+
+/// The first connection worked, and no rule says how many an agent has to take.
+fn no_further_connection(stop: Stop) -> Stop {
+    let hint = if stop.kind == StopKind::Blocked { "" } else { " (try --jobs 1)" };
+    Stop::blocked(format!("a further connection failed{hint}: {stop}"))
 }

@@ -6,6 +6,8 @@ mod contact;
 mod context;
 mod files;
 mod host;
+mod refusal;
+mod replay;
 mod scenario;
 mod settings;
 mod subject;
@@ -41,12 +43,7 @@ const MAX_WAITS: u32 = 20;
 
 /// Judges an agent by every rule that binds it.
 pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, CheckError> {
-    if agent.command.is_empty() == agent.url.is_none() {
-        let usage = "give the agent's command after `--`, or else its --url";
-        return Err(CheckError::Usage(usage.to_owned()));
-    } else if agent.mock_model.is_some() && agent.url.is_some() {
-        return Err(CheckError::Usage("--mock-model needs a command, not a URL".to_owned()));
-    }
+    agent.validate().map_err(|usage| CheckError::Usage(usage.to_owned()))?;
     let scenarios = Scenario::read_all(&agent.scenarios)?;
     let own = OwnResults::new(scenarios.iter().map(|it| it.id.clone()).collect(), agent.files());
     let mut trial = Trial::begin_with(options, Side::Agent, agent.invocation(), own)?;

@@ -82,6 +82,21 @@ impl AgentCheck {
         self.scenarios.iter().flat_map(|path| interop_input::documents_at(path)).flatten().collect()
     }
 
+    /// Refuses settings that make no sense.
+    pub(super) fn validate(&self) -> Result<(), &'static str> {
+        // The agent's machine may be of another kind than ours.
+        let is_absolute = |path: &str| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+        if self.command.is_empty() == self.url.is_none() {
+            Err("give the agent's command after `--`, or else its --url")
+        } else if self.mock_model.is_some() && self.url.is_some() {
+            Err("--mock-model needs a command, not a URL")
+        } else if !self.remote_cwd.as_deref().is_none_or(is_absolute) {
+            Err("--remote-cwd needs an absolute path")
+        } else {
+            Ok(())
+        }
+    }
+
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
     pub(super) fn process(&self, sandbox: Option<&Sandbox>) -> Command {
         let mut command = Command::new(self.command.first().map_or("", String::as_str));

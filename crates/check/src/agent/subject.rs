@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
@@ -14,7 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::AgentCheck;
+use super::{AgentCheck, refusal};
 use crate::{CheckError, Options};
 
 /// What all the cases of one run share.
@@ -29,6 +28,8 @@ pub(super) struct Subject {
     pub speaks: OnceLock<bool>,
     /// Whether it answers an unknown extension request, which is the cheapest fence.
     pub answers_pings: AtomicBool,
+    /// It gave no second session on one connection, so each case needs a connection of its own.
+    pub has_one_session: AtomicBool,
     pub stderr_bytes: Arc<AtomicU64>,
     /// Set with `--mock-model`.
     pub sandbox: Option<Sandbox>,
@@ -63,6 +64,7 @@ impl Subject {
             no_sessions: OnceLock::new(),
             speaks: OnceLock::new(),
             answers_pings: AtomicBool::new(false),
+            has_one_session: AtomicBool::new(false),
             stderr_bytes: Arc::default(),
             recorder: recorder.clone(),
             endpoint,
@@ -73,13 +75,6 @@ impl Subject {
 
     pub fn transport(&self) -> Transport {
         self.endpoint.as_ref().map_or(Transport::Stdio, Endpoint::transport)
-    }
-
-    /// How long a replay may trail its answer and still count as late, not as missing. Over HTTP it
-    /// has a stream of its own, which may be slower.
-    pub fn replay_lag(&self) -> Duration {
-        let is_http = self.transport() == Transport::Http;
-        if is_http { self.options.timeout } else { Duration::from_secs(1) }
     }
 
     /// Starts the agent or connects to it. `http` is for a client that behaves unusually.
@@ -102,7 +97,7 @@ impl Subject {
         };
         connection.map_err(|error| match error {
             Error::Spawn { .. } | Error::Connect { .. } => Stop::blocked(error),
-            Error::Status { status, .. } => refusal(status).unwrap_or_else(|| error.into()),
+            Error::Status { status, .. } => refusal::of_start(status, error),
             _ => error.into(),
         })
     }
@@ -169,12 +164,6 @@ pub(super) fn unknown_session() -> String {
 /// Our own files cannot be written, for which the agent is not to blame.
 pub(super) fn no_scratch(error: std::io::Error) -> Stop {
     Stop::blocked(format!("cannot write in the scratch folder: {error}"))
-}
-
-/// The block that an HTTP status stands for, if it asks for credentials.
-pub(super) fn refusal(status: interop_wire::http::StatusCode) -> Option<Stop> {
-    matches!(status.as_u16(), 401 | 403)
-        .then(|| Stop::blocked(format!("the server says {status}; give credentials with --header")))
 }
 
 fn new_folder(parent: &Path) -> Result<PathBuf, Stop> {

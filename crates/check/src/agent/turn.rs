@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
 use serde_json::{Value, json};
 
-use super::client::{Client, Session, refused};
+use super::client::{Client, Session};
+use super::refusal::{refused, require_delivery};
 
 /// The cases look only for short tokens in what an agent says.
 const KEPT_BYTES: usize = 1024 * 1024;
@@ -122,7 +123,8 @@ impl Turn {
     /// Its answer, be that a result or an error.
     pub async fn end(&mut self) -> Result<Arc<Message>, Stop> {
         self.until(|_| false).await?;
-        self.pending.response().await
+        let answer = self.pending.response().await?;
+        require_delivery(&answer).map(|()| answer)
     }
 
     /// Holds if it ends with a result. `what` names the prompt.

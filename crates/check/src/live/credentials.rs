@@ -51,6 +51,10 @@ impl Auth {
         let login = known.login.as_ref().zip(dirs::home_dir()).map(|(file, home)| home.join(file));
         let has_login = env::var_os("CI").is_none() && login.is_some_and(|file| file.is_file());
         Ok(match self {
+            Self::Key if known.keys.is_empty() => {
+                let usage = "--auth key needs a preset that names its `credentials.keys`";
+                return Err(CheckError::Usage(usage.to_owned()));
+            }
             Self::Key if !has_key => {
                 let keys = known.keys.join(" or ");
                 return Err(CheckError::Usage(format!("--auth key needs {keys} to be set")));

@@ -200,16 +200,23 @@ impl Trial {
         if let Some(stop) = block.filter(|_| !results.iter().any(|r| r.status == Status::Blocked)) {
             results.push(stop.clone().into_outcome("set-up"));
         }
+        for result in &mut results {
+            result.detail = self.recorder.masked(&result.detail);
+        }
         let is_blocked = results.iter().any(|result| result.status == Status::Blocked);
         let tried = |id: &str| !is_blocked && self.scope.tried(id);
         self.options.apply_baseline(&mut self.baseline, &mut results, tried)?;
         let mut run = self.run_of(results);
-        if is_blocked && run.status == Verdict::Pass {
+        let is_futile = !is_blocked && !self.scope.is_met_by(&run.results);
+        if (is_blocked || is_futile) && run.status == Verdict::Pass {
             run.status = Verdict::Blocked;
-        } else if !is_blocked && run.status == Verdict::Blocked {
-            run.notes.push("none of the selected rules could be put to the test".to_owned());
         }
-        self.own.qualify(&mut run, !self.scope.tests_rules);
+        if is_futile {
+            let reason = self.scope.obstacle(&run.results).map(|it| format!(": {it}"));
+            let note = "nothing that was selected could be put to the test";
+            run.notes.push(note.to_owned() + &reason.unwrap_or_default());
+        }
+        run.notes.extend(self.own.notes());
         run.notes.iter_mut().for_each(|note| *note = self.recorder.masked(note));
         Ok(run)
     }
@@ -231,10 +238,7 @@ impl Trial {
         Run { notes: notes.collect(), ..self.run_of(vec![result]) }
     }
 
-    fn run_of(&self, mut results: Vec<Outcome>) -> Run {
-        for result in &mut results {
-            result.detail = self.recorder.masked(&result.detail);
-        }
+    fn run_of(&self, results: Vec<Outcome>) -> Run {
         let seconds = self.began.elapsed().as_secs_f64();
         let minutes = std::mem::take(&mut *lock(&self.minutes));
         Run {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use interop_report::{Outcome, Run, Status, Verdict};
+use interop_report::{Outcome, Status};
 
 use crate::lock;
 
@@ -35,16 +35,11 @@ impl OwnResults {
         self.ids.iter().map(result).collect()
     }
 
-    /// Tells of each selected case that could not be judged. If nothing else was asked for, the
-    /// rules that held during the handshake do not make the run a pass.
-    pub(super) fn qualify(&self, run: &mut Run, are_all_that_was_selected: bool) {
+    /// A line for each selected case that could not be judged.
+    pub(super) fn notes(&self) -> Vec<String> {
         let given = lock(&self.given);
-        let is_open = |it: &&Outcome| matches!(it.status, Status::Skip | Status::Unexercised);
-        let open: Vec<_> = given.iter().filter(is_open).collect();
-        run.notes.extend(open.iter().map(|it| format!("{} was not judged: {}", it.id, it.detail)));
-        let none_was_judged = !open.is_empty() && open.len() == given.len();
-        if are_all_that_was_selected && none_was_judged && run.status == Verdict::Pass {
-            run.status = Verdict::Blocked;
-        }
+        let open =
+            given.iter().filter(|it| matches!(it.status, Status::Skip | Status::Unexercised));
+        open.map(|it| format!("{} was not judged: {}", it.id, it.detail)).collect()
     }
 }

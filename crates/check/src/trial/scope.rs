@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use interop_engine::Selection;
 use interop_judge::{Requirement, Tested};
+use interop_report::{Outcome, Status};
 use interop_transcript::Side;
 
 use super::RuleCase;
@@ -22,8 +23,8 @@ pub(super) struct Scope {
     /// The rules of the cases that did not run.
     untried: HashSet<&'static str>,
     has_left_out: bool,
-    /// Whether a case that gives verdicts on rules was selected.
-    pub tests_rules: bool,
+    /// The results that the selection is after: of the rules it names, and those its cases give.
+    aims: HashSet<String>,
 }
 
 impl Scope {
@@ -65,7 +66,11 @@ impl Scope {
             }
             runs
         });
-        self.tests_rules = !cases.iter().all(RuleCase::has_own_result);
+        let rules = cases.iter().flat_map(|case| &case.rules).map(|rule| rule.id);
+        self.aims = rules.chain(cases.iter().map(RuleCase::id)).map(str::to_owned).collect();
+        if !options.only.is_empty() {
+            self.aims.extend(wanted);
+        }
         Ok(cases)
     }
 
@@ -76,6 +81,22 @@ impl Scope {
 
     pub fn reports(&self, rule: &Requirement) -> bool {
         !self.unreported.contains(rule.id)
+    }
+
+    /// Whether anything that was selected has been judged. The rules that hold during any handshake
+    /// do not make a pass of a run that was after others.
+    pub fn is_met_by(&self, results: &[Outcome]) -> bool {
+        let is_judged = |it: &&Outcome| !matches!(it.status, Status::Skip | Status::Unexercised);
+        results.iter().filter(is_judged).any(|result| self.aims.contains(&result.id))
+    }
+
+    /// Why the first of the selected rules was not judged.
+    pub fn obstacle<'a>(&self, results: &'a [Outcome]) -> Option<&'a str> {
+        let rules = results.iter().filter(|it| Requirement::find(&it.id).is_some());
+        let first = rules
+            .filter(|it| self.aims.contains(&it.id))
+            .min_by_key(|it| it.status == Status::Skip);
+        first.map(|it| it.detail.as_str())
     }
 
     /// Whether every case ran that could have shown a breach of this rule.

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::tools::{Errand, QUESTION};
 use crate::agent::AUTH_REQUIRED;
-use crate::agent::client::{Client, all_capabilities, merged, refused};
+use crate::agent::client::{Client, all_capabilities, merged};
 use crate::agent::context::Context;
+use crate::agent::refusal::refused;
 
 /// The highest version that the schema allows, which no agent speaks.
 const NEWEST: u64 = 65_535;

@@ -1,30 +1,26 @@
 //! Loading and resuming a session that has a past.
 
-use interop_engine::{CaseResult, Stop, StopKind, Watch};
+use interop_engine::{Stop, StopKind, Watch};
 use serde_json::Value;
 
 use super::excused;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
+use crate::agent::replay::{self, AGENT, Part, Replay, USER};
 use crate::agent::subject::token;
-use crate::agent::turn::update_of;
-
-/// One turn of a session's past.
-struct Past {
-    /// A word that only its prompt holds.
-    token: String,
-    was_answered: bool,
-}
 
 pub async fn load(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     let past = converse(&cx, &client, &session, 2).await?;
-    let (client, mut replay) = reopen(&cx, "load.1", client, "session/load", &session).await?;
+    let (client, mut watch) = reopen(&cx, "load.1", client, "session/load", &session).await?;
     if past.is_empty() {
         return Err(Stop::unexercised("no prompts were sent"));
     }
-    cx.give("load.3", is_replayed(&cx, &mut replay, &session, &past).await)?;
+    let past: Vec<_> = past.iter().collect();
+    let whole =
+        replay::awaited(&cx.subject, &mut watch, |seen| Replay::of(seen, &session.id).holds(&past));
+    cx.give("load.3", whole.await.map(|()| "the turns were replayed in order".to_owned()))?;
     // The monitor can tell a late replay only while no turn is running.
     client.settle().await?;
     cx.give("load.5", client.short_turn(&session).await)
@@ -38,19 +34,23 @@ pub async fn resume(cx: Context) -> Result<(), Stop> {
     client.settle().await
 }
 
+/// Agents store their answers in a form of their own, so only the prompts have a word to look for.
 async fn converse(
     cx: &Context,
     client: &Client,
     session: &Session,
     turns: usize,
-) -> Result<Vec<Past>, Stop> {
+) -> Result<Vec<Part>, Stop> {
     let mut past = Vec::new();
-    for _ in 0..if cx.may_prompt() { turns } else { 0 } {
+    for number in 1..=if cx.may_prompt() { turns } else { 0 } {
         let token = token();
         let words = format!("{} (reference {token})", cx.subject.settings.prompt);
         let mut turn = client.prompt(session, &words).await?;
         turn.completes("the prompt").await?;
-        past.push(Past { token, was_answered: turn.has_spoken });
+        let part =
+            |what, kind, token| Part { what: format!("the {what} of turn {number}"), kind, token };
+        past.push(part("prompt", USER, Some(token)));
+        past.extend(turn.has_spoken.then(|| part("answer", AGENT, None)));
     }
     client.settle().await?;
     Ok(past)
@@ -81,34 +81,4 @@ async fn reopen(
     }
     cx.give(rule, verdict.clone())?;
     verdict.map(|_| (client, watch))
-}
-
-/// Holds if each prompt comes back, and after it something of the agent's if it had answered.
-/// Agents store their answers in a form of their own, so the words are not compared.
-async fn is_replayed(
-    cx: &Context,
-    replay: &mut Watch,
-    session: &Session,
-    past: &[Past],
-) -> CaseResult {
-    let wait = cx.subject.replay_lag();
-    for (number, turn) in (1..).zip(past) {
-        let mut typed = String::new();
-        let parts = [("user_message_chunk", "prompt"), ("agent_message_chunk", "answer")];
-        for (kind, what) in &parts[..1 + usize::from(turn.was_answered)] {
-            loop {
-                let next = replay.any_within(wait, |it| update_of(it, &session.id).is_some()).await;
-                let lack = || Stop::wrong(format!("the replay lacks the {what} of turn {number}"));
-                let next = next.ok_or_else(lack)?;
-                let update = &next["params"]["update"];
-                if update["sessionUpdate"] == *kind {
-                    typed += update["content"]["text"].as_str().unwrap_or_default();
-                    if typed.contains(&turn.token) {
-                        break;
-                    }
-                }
-            }
-        }
-    }
-    Ok(format!("{} turns were replayed in order", past.len()))
 }

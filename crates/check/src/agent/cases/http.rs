@@ -15,8 +15,9 @@ use crate::agent::context::Context;
 use crate::agent::subject::unknown_session;
 use crate::agent::turn::text;
 
-/// A POST that is answered this long after its turn began to stream was held for the turn.
-const HELD: Duration = Duration::from_secs(2);
+/// A POST that is answered this long after its turn began to stream, and no longer than this before
+/// the turn's result, was held for the turn.
+const HELD: Duration = Duration::from_secs(1);
 
 /// A request that is correct but for one header.
 struct Probe {
@@ -128,10 +129,17 @@ pub async fn accepts_at_once(cx: Context) -> Result<(), Stop> {
     let params = session.params(json!({"prompt": [text(&cx.subject.settings.long_prompt)]}));
     let posting = link(&client)?.post(frames::request(&id, "session/prompt", params));
     let reply = timeout(cx.subject.settings.turn_timeout, posting).await;
-    let (replied, was_over) = (Instant::now(), pending.is_answered());
+    let replied = Instant::now();
+    if let Ok(Ok(reply)) = &reply
+        && !reply.status.is_success()
+    {
+        return Err(Stop::unexercised(format!("the POST of a prompt got {}", reply.status)));
+    }
     let is_output = |it: &Value| it["sessionUpdate"] == "agent_message_chunk";
     let first = watch.drain().into_iter().find(|it| is_output(&it["params"]["update"]));
-    if first.is_some_and(|first| replied - first.at > HELD) && (was_over || reply.is_err()) {
+    let was_late = first.is_some_and(|first| replied - first.at > HELD);
+    // The result comes on a stream, and so may trail the status.
+    if was_late && (reply.is_err() || pending.response_within(HELD).await.is_ok()) {
         client.spend();
         return cx.give("http.2", Err(Stop::wrong("the POST of a prompt was held for its turn")));
     }

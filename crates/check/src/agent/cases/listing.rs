@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::excused;
 use crate::agent::NOT_FOUND;
-use crate::agent::client::{Client, Session, refused};
+use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
+use crate::agent::refusal::refused;
 use crate::agent::subject::{token, unknown_session};
 
 const LISTS: &str = "sessionCapabilities.list";

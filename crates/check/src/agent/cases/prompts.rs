@@ -6,6 +6,7 @@ use std::path::Path;
 use interop_engine::{CaseResult, Stop, StopKind};
 use serde_json::{Value, json};
 
+use super::excused;
 use crate::agent::NOT_FOUND;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
@@ -39,6 +40,9 @@ pub async fn link(cx: Context) -> Result<(), Stop> {
     // This is a MUST, and a model may fail once for reasons of its own.
     if verdict.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
         verdict = linking().await?;
+    }
+    if cx.subject.settings.remote_cwd.is_some() {
+        verdict = excused(verdict, "the linked file cannot be put into a --remote-cwd");
     }
     cx.give("prompt.2", verdict)
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::agent::PING;
 use crate::agent::client::{Client, merged};
 use crate::agent::context::Context;
+use crate::agent::refusal::require_delivery;
 use crate::agent::subject::unknown_session;
 
 /// Sends a harmless request with this id and `more` in its parameters, after `shape` has had its
@@ -38,7 +39,7 @@ pub async fn ids(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     cx.test("rpc.2", async {
         for id in [json!(0), json!("an-id"), json!("77"), json!(-5), json!(1_u64 << 40)] {
-            exchange(&client, id, Value::Null, |frame| frame).await?;
+            require_delivery(&*exchange(&client, id, Value::Null, |frame| frame).await?)?;
         }
         Ok("zero, negative, large and string ids came back unchanged".to_owned())
     })
@@ -55,7 +56,9 @@ pub async fn unknown_method(cx: Context) -> Result<(), Stop> {
 
 pub async fn extension(cx: Context) -> Result<(), Stop> {
     let answer = cx.client().await?.peer.call(PING, json!({})).await;
-    cx.give("ext.1", answer.map(|answer| format!("{PING} got {answer}")))
+    let seen =
+        |answer: Arc<Message>| require_delivery(&answer).map(|()| format!("{PING} got {answer}"));
+    cx.give("ext.1", answer.and_then(seen))
 }
 
 pub async fn unadvertised(cx: Context) -> Result<(), Stop> {
@@ -139,7 +142,8 @@ pub async fn malformed(cx: Context) -> Result<(), Stop> {
             None => client.peer.send(input).await.map(|()| None)?,
         };
         let lives = client.settle().await;
-        let is_reply = |it: &Arc<Message>| !it.awaited && it.method().is_none();
+        let is_reply =
+            |it: &Arc<Message>| it.json.is_some() && !it.awaited && it.method().is_none();
         let reply = match (watch.drain().into_iter().find(is_reply), status) {
             (Some(reply), _) => {
                 reply.error_code().map_or("an answer".to_owned(), |it| format!("error {it}"))

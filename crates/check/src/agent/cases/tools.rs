@@ -21,6 +21,7 @@ use crate::agent::turn::Turn;
 
 pub const QUESTION: &str = "Ask me a question with a form or a question tool, if you have one: \
     which colour do I like? Whatever I answer, then say: done";
+const UNSEEN: &str = "the agent's files cannot be seen from here";
 /// An agent that has not answered a fence by now does one thing at a time.
 const BUSY_WAIT: Duration = Duration::from_secs(2);
 
@@ -96,7 +97,7 @@ impl Errand {
         if self.remove_stray() || self.file.exists() {
             Err(Stop::wrong(format!("the file was written after {what}")).showing(request))
         } else if cx.subject.settings.remote_cwd.is_some() {
-            Err(Stop::unexercised("the agent's files cannot be seen from here"))
+            Err(Stop::unexercised(UNSEEN))
         } else {
             Ok(format!("the file was not written after {what}"))
         }
@@ -136,6 +137,7 @@ pub async fn allowed(cx: Context) -> Result<(), Stop> {
             (false, true) => {
                 Err(Stop::wrong("a new file was made in the folder where the agent started"))
             }
+            _ if cx.subject.settings.remote_cwd.is_some() => Err(Stop::unexercised(UNSEEN)),
             (false, false) => Err(Stop::unexercised("the agent made no file when it was asked to")),
         },
     )?;

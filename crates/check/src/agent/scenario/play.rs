@@ -1,19 +1,17 @@
 //! Leads an agent through a scenario: its connections and sessions, and a prompt in each turn.
 
 use std::path::Path;
-use std::time::Duration;
 
 use interop_engine::{Stop, StopKind, Watch};
 use interop_input::Place;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::format::{Opening, Turn};
 use super::prompt::Prompt;
 use super::{Scenario, at, calls, verify};
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
-use crate::agent::files;
+use crate::agent::{files, replay};
 
 pub async fn scenario(scenario: &Scenario, cx: &Context) -> Result<(), Stop> {
     let mut play = Play { scenario, cx, client: connect(scenario, cx, false).await? };
@@ -74,7 +72,11 @@ impl Play<'_> {
             self.reconnect(&session).await.map_err(here)?;
             reopened = self.reopen(method, &session).await;
         }
-        self.replay(turn, &session, reopened.map_err(here)?, &place.key("replay")).await?;
+        let (mut watch, place) = (reopened.map_err(here)?, place.key("replay"));
+        replay::awaited(&self.cx.subject, &mut watch, |seen| {
+            verify(&turn.replay, &place, &calls(seen, &session.id), &scope(&session))
+        })
+        .await?;
         Ok(session)
     }
 
@@ -104,28 +106,5 @@ impl Play<'_> {
         self.client.succeeds(method, session.again(Value::Null)).await?;
         self.client.settle().await?;
         Ok(watch)
-    }
-
-    async fn replay(
-        &self,
-        turn: &Turn,
-        session: &Session,
-        mut watch: Watch,
-        place: &Place,
-    ) -> Result<(), Stop> {
-        let deadline = Instant::now() + self.cx.subject.replay_lag();
-        let mut messages = Vec::new();
-        loop {
-            messages.extend(watch.drain());
-            let seen = calls(&messages, &session.id);
-            let Err(stop) = verify(&turn.replay, place, &seen, &scope(session)) else {
-                return Ok(());
-            };
-            let left = deadline.saturating_duration_since(Instant::now());
-            match watch.any_within(left, |_| true).await.filter(|_| left > Duration::ZERO) {
-                Some(late) => messages.push(late),
-                None => return Err(stop),
-            }
-        }
     }
 }

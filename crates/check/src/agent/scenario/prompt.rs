@@ -13,6 +13,7 @@ use super::format::{Failure, Turn};
 use super::{at, call, calls, play, verify};
 use crate::agent::client::{Client, Session};
 use crate::agent::host::{cancelled, choose};
+use crate::agent::refusal::require_delivery;
 use crate::agent::turn::{stop_reason, text};
 
 pub const PERMISSION: &str = "session/request_permission";
@@ -88,6 +89,7 @@ impl<'a> Prompt<'a> {
         }
         let answer = ending.inspect_err(|_| client.spend())?;
         self.release_held().await?;
+        require_delivery(&answer).map_err(|stop| at(place, stop))?;
         self.compare(&answer)?;
         // What comes late belongs to this turn, and is for the monitor to see.
         client.settle().await.map_err(|stop| at(place, stop))

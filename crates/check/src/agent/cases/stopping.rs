@@ -1,0 +1,136 @@
+//! Stops a running turn, and gathers the proof that the agent was told in time.
+//!
+//! A cancel races with the end of its turn, so another stop reason proves nothing by itself.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use interop_engine::{CaseResult, Message, Pending, Stop};
+use tokio::time::timeout;
+
+use crate::agent::PING;
+use crate::agent::client::{Client, Session};
+use crate::agent::turn::{Turn, stop_reason};
+
+/// Real agents answer a cancel within 50 ms. A turn that runs on for this long gets a fence. An
+/// earlier one could overtake the result of a turn that had finished its work before the cancel.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Output that comes this long after a cancel was not merely on its way.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
+const TOO_SHORT: &str = "the turn ended before it could be stopped; see --long-prompt";
+
+/// The ways to stop a turn.
+#[derive(Clone, Copy)]
+pub enum Way {
+    Cancel,
+    Close,
+}
+
+/// How a turn ended once it was told to stop.
+pub struct Ending {
+    pub answer: Result<Arc<Message>, Stop>,
+    pub took: Duration,
+    /// The agent went on with its output, and answered nothing until the end.
+    pub was_deaf: bool,
+}
+
+/// A long turn that has begun its output, and was still running a round trip later.
+pub async fn running_turn(client: &Client, session: &Session) -> Result<Turn, Stop> {
+    let mut turn = client.prompt(session, &client.subject.settings.long_prompt).await?;
+    turn.first_output().await?;
+    // An agent that does one thing at a time answers this only after the turn.
+    let _ = timeout(PATIENCE, client.fence()).await;
+    match turn.is_over() {
+        true => turn.end().await.and(Err(Stop::unexercised(TOO_SHORT))),
+        false => Ok(turn),
+    }
+}
+
+/// Stops a turn and waits for its end. The error is why it could not be told to stop.
+pub async fn stop(
+    way: Way,
+    turn: &mut Turn,
+    client: &Client,
+    session: &Session,
+) -> Result<Ending, Stop> {
+    let began = Instant::now();
+    let (answer, fence) = match way {
+        Way::Cancel => {
+            turn.cancel().await?;
+            let is_running = timeout(PATIENCE, turn.end()).await.is_err();
+            let fence = if is_running { fence(client, session).await.ok() } else { None };
+            (turn.end().await, fence)
+        }
+        Way::Close => {
+            turn.stopping();
+            // An agent that does one thing at a time answers only after the turn.
+            let patient = client.within(client.subject.settings.turn_timeout);
+            let (answer, closed) = tokio::join!(turn.end(), patient.close_session(&session.id));
+            if answer.is_ok() {
+                closed?;
+            }
+            (answer, None)
+        }
+    };
+    let ended = answer.as_ref().map_or_else(|_| Instant::now(), |answer| answer.at);
+    let mut was_deaf = turn.last_output.is_some_and(|at| at > began + IN_FLIGHT);
+    if let (Some(mut fence), Ok(_)) = (fence, &answer) {
+        let fence = fence.response().await?;
+        client.adopt(&fence);
+        was_deaf &= fence.at >= ended;
+    }
+    Ok(Ending { answer, took: ended.saturating_duration_since(began), was_deaf })
+}
+
+impl Ending {
+    pub fn verdict(&self) -> CaseResult {
+        is_cancelled(&*self.answer.clone()?)
+    }
+
+    /// The turn ended at once, with another stop reason. It was stopped, or was at its end anyway.
+    pub fn is_suspect(&self) -> bool {
+        let is_other =
+            |answer: &Arc<Message>| stop_reason(answer).is_some_and(|it| it != "cancelled");
+        self.took < PATIENCE && self.answer.as_ref().is_ok_and(is_other)
+    }
+}
+
+/// Settles a suspect ending: the same prompt is left to run for longer than that turn lasted. If it
+/// is still talking and reading then, and again ends just as it is stopped, the agent stopped it.
+pub async fn second_try(way: Way, client: &Client, session: &Session) -> Result<CaseResult, Stop> {
+    let mut turn = client.prompt(session, &client.subject.settings.long_prompt).await?;
+    turn.first_output().await?;
+    let began = Instant::now();
+    let is_running = timeout(2 * PATIENCE, turn.end()).await.is_err();
+    let is_talking = turn.last_output.is_some_and(|at| at > began + PATIENCE);
+    let is_reading = is_running && timeout(PATIENCE, client.fence()).await.is_ok();
+    if turn.is_over() {
+        return Ok(Err(Stop::unexercised(TOO_SHORT)));
+    }
+    let ending = stop(way, &mut turn, client, session).await?;
+    Ok(match &ending.answer {
+        Ok(answer) if is_talking && is_reading && ending.is_suspect() => {
+            let wanted = "`cancelled` for a turn that broke off when it was stopped, twice";
+            Err(Stop::wanted(wanted, answer).at("stopReason"))
+        }
+        _ => ending.verdict(),
+    })
+}
+
+/// Sends a fence whose answer is ordered with that of the session's turn. Over HTTP that takes one
+/// which names the session, and so is answered on its stream.
+async fn fence(client: &Client, session: &Session) -> Result<Pending, Stop> {
+    let (method, params) = client.harmless_request()?;
+    let names_session = method == PING && client.peer.link().http().is_some();
+    client.peer.request(method, if names_session { session.params(params) } else { params }).await
+}
+
+pub fn is_cancelled(answer: &Message) -> CaseResult {
+    match stop_reason(answer) {
+        Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
+        _ if answer["error"].is_object() => {
+            Err(Stop::wanted("the stop reason `cancelled`", answer).at("error"))
+        }
+        _ => Err(Stop::unexercised("the turn may have ended before the agent had the cancel")),
+    }
+}

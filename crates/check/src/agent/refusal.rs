@@ -1,0 +1,39 @@
+//! What it means when the agent, or the server in front of it, says no.
+
+use std::fmt::Display;
+
+use interop_engine::{Message, Stop};
+use interop_wire::http::StatusCode;
+
+/// The agent gave an error where it had to give a result.
+pub(super) fn refused(what: &str, answer: &Message) -> Stop {
+    let wanted = || Stop::wanted(format_args!("a result for {what}"), answer).at("error");
+    require_delivery(answer).err().unwrap_or_else(wanted)
+}
+
+/// Holds unless the POST of the request was turned away. The agent has then given no answer to
+/// judge, and the status is the monitor's business.
+pub(super) fn require_delivery(answer: &Message) -> Result<(), Stop> {
+    let Some(status) = answer.frame.refused else { return Ok(()) };
+    let other = || Stop::unexercised(format!("the server turned the POST away: {answer}"));
+    Err(overload(status).unwrap_or_else(other))
+}
+
+/// The server gave this status to the first request of a connection, which `seen` describes.
+pub(super) fn of_start(status: StatusCode, seen: impl Display) -> Stop {
+    match status.as_u16() {
+        401 | 403 => {
+            Stop::blocked(format!("the server says {status}; give credentials with --header"))
+        }
+        200..=399 | 404 | 405 => Stop::wrong(format!("{seen}; {CHECK_THE_URL}")),
+        _ => overload(status).unwrap_or_else(|| Stop::wrong(seen)),
+    }
+}
+
+pub(super) const CHECK_THE_URL: &str = "see that the URL is the agent's endpoint, such as /acp";
+
+/// A rate limit or a gateway may refuse any request.
+fn overload(status: StatusCode) -> Option<Stop> {
+    matches!(status.as_u16(), 429 | 502..=504)
+        .then(|| Stop::blocked(format!("the server says {status}; if it is busy, try --jobs 1")))
+}

@@ -1,0 +1,98 @@
+//! Agents that are correct in an unusual way, or wrong in a subtle one.
+
+use std::process::Command;
+
+use interop_wire::Transport;
+
+use super::{Server, with_status};
+use crate::support::{Ran, Scratch};
+
+const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/check_agent/unusual.py");
+
+fn check(scratch: &Scratch, cases: &str, rest: &[&str]) -> Ran {
+    scratch.run(&[&["check", "agent", "--report-json", "r.json", "--only", cases], rest].concat())
+}
+
+fn on_stdio(scratch: &Scratch, its_trait: &str, cases: &str) -> Ran {
+    check(scratch, cases, &["--", "python3", AGENT, its_trait])
+}
+
+fn serve(its_trait: &str) -> Server {
+    Server::spawn(Command::new("python3").args([AGENT, its_trait, "http"]))
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_turn_that_had_done_its_work_may_end_as_usual_after_a_cancel() {
+    on_stdio(&Scratch::new(), "saves-slowly", "prompt/text,cancel/streaming,cancel/close").exits(0);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_turn_that_breaks_off_with_the_wrong_reason_fails() {
+    let scratch = Scratch::new();
+    on_stdio(&scratch, "says-end-turn", "cancel/streaming,cancel/close").exits(1);
+    assert_eq!(with_status(&scratch, "fail"), ["close.2", "cancel.1"]);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_limit_on_sessions_is_not_laid_to_what_the_request_holds() {
+    let scratch = Scratch::new();
+    on_stdio(&scratch, "one-session", "mcp.1,prompt.7").exits(0);
+    assert_eq!(with_status(&scratch, "pass"), ["mcp.1", "prompt.7"]);
+
+    let flags = ["--no-prompts", "--", "python3", AGENT, "two-sessions"];
+    check(&scratch, "mcp.1", &flags).exits(2);
+    assert_eq!(with_status(&scratch, "unexercised"), ["mcp.1"]);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_wrong_replay_is_described_as_it_is() {
+    for (its_trait, seen) in [
+        ("replays-backwards", "has the prompt of turn 2 before the prompt of turn 1"),
+        ("drops-first-answer", "lacks the answer of turn 1"),
+    ] {
+        on_stdio(&Scratch::new(), its_trait, "session/load").exits(1).says(seen);
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_rate_limit_blocks_the_check_and_breaks_no_rule() {
+    let server = serve("limits-rate");
+    let url = ["--url", &server.url(Transport::Http)];
+    let ran = check(&Scratch::new(), "prompt/link,cancel/at-once", &url);
+    ran.exits(2).says("429 Too Many Requests").never_says("FAIL");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_post_that_is_held_for_its_turn_is_found_though_the_result_trails_it() {
+    let server = serve("holds-post");
+    let url = ["--url", &server.url(Transport::Http)];
+    check(&Scratch::new(), "http/accepts-at-once", &url).says("WARN http.2");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_link_into_a_remote_folder_may_be_refused() {
+    let (scratch, server) = (Scratch::new(), serve("none"));
+    let url = server.url(Transport::Http);
+    check(&scratch, "prompt/link", &["--url", &url, "--remote-cwd", "/no/such/folder"]).exits(2);
+    assert!(with_status(&scratch, "unexercised").contains(&"prompt.2".to_owned()));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_wrong_path_is_one_failure_that_points_at_the_url() {
+    let server = serve("none");
+    for (transport, path) in
+        [(Transport::Http, "/"), (Transport::Http, "/a"), (Transport::Ws, "/a")]
+    {
+        let url = server.url(transport).replace("/acp", path);
+        let ran = check(&Scratch::new(), "session/new", &["--url", &url]);
+        ran.exits(1).says("see that the URL").says("\n1 failed\n").never_says("-32603");
+    }
+}
