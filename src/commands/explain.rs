@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use clap::ValueEnum;
+use interop_animus::plugin_cases;
 use interop_check::{agent_cases, client_cases};
 use interop_contract::{Catalogue, Probe, Probes, Step};
 use interop_judge::Requirement;
@@ -66,7 +68,13 @@ fn cases() -> Vec<Case> {
     });
     let client = client_cases().into_iter();
     let client = client.map(|(id, rules)| Case { id, check: "client", rules, fields: Vec::new() });
-    agent.chain(client).collect()
+    let plugin = plugin_cases().into_iter().map(|(id, kind)| {
+        let kind = kind.and_then(|kind| kind.to_possible_value());
+        let kind = kind.as_ref().map_or("every kind", |kind| kind.get_name()).to_owned();
+        let fields = vec![("kind", kind), ("passes", "see docs/animus.md, Scenarios".to_owned())];
+        Case { id, check: "plugin", rules: Vec::new(), fields }
+    });
+    agent.chain(client).chain(plugin).collect()
 }
 
 fn case(Case { id, check, rules, fields }: &Case) -> String {

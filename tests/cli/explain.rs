@@ -32,6 +32,7 @@ fn a_case_has_its_rules_and_a_rule_its_cases() {
     let ran = explain("cancel/permission");
     ran.exits(0).says("cancel.2 (MUST): ").says("check agent --only cancel/permission");
     explain("rpc/ids").exits(0).says("`check agent`").says("`check client`");
+    explain("tail-replay").exits(0).says("`check plugin`").says("log-storage");
     explain("cancel.1").says("cancel/permission (agent)");
     explain("cancel/permision").exits(2).says("did you mean `cancel/permission`");
 }

@@ -34,8 +34,9 @@ def turn(params, say):
             }
         say("agent", "one ")
     histories[params["sessionId"]].append(text)
-    if TRAIT == "saves-slowly":
-        time.sleep(0.05)
+    if TRAIT == "saves-slowly" and "Count" in text:
+        stopped.wait()
+        time.sleep(0.02)
     stopped.clear()
     return {"stopReason": "end_turn"}
 

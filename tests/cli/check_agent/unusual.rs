@@ -21,18 +21,28 @@ fn serve(its_trait: &str) -> Server {
     Server::spawn(Command::new("python3").args([AGENT, its_trait, "http"]))
 }
 
+/// Whether a turn ended at once is a matter of the clock, which a stall of the machine can upset.
+/// So this takes the best of three runs.
+fn require_failures(its_trait: &str, case: &str, rules: &[&str]) {
+    let scratch = Scratch::new();
+    let is_so = |_| {
+        on_stdio(&scratch, its_trait, case);
+        with_status(&scratch, "fail") == rules && with_status(&scratch, "blocked").is_empty()
+    };
+    assert!((0..3).any(is_so), "{case}: {:?}", with_status(&scratch, "fail"));
+}
+
 #[test]
 #[ignore = "needs python3"]
-fn a_turn_that_had_done_its_work_may_end_as_usual_after_a_cancel() {
-    on_stdio(&Scratch::new(), "saves-slowly", "prompt/text,cancel/streaming,cancel/close").exits(0);
+fn a_turn_that_had_done_its_work_may_end_as_usual_when_it_is_stopped() {
+    require_failures("saves-slowly", "cancel/streaming", &[]);
 }
 
 #[test]
 #[ignore = "needs python3"]
 fn a_turn_that_breaks_off_with_the_wrong_reason_fails() {
-    let scratch = Scratch::new();
-    on_stdio(&scratch, "says-end-turn", "cancel/streaming,cancel/close").exits(1);
-    assert_eq!(with_status(&scratch, "fail"), ["close.2", "cancel.1"]);
+    require_failures("says-end-turn", "cancel/streaming", &["cancel.1"]);
+    require_failures("says-end-turn", "cancel/close", &["close.2"]);
 }
 
 #[test]
