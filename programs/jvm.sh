@@ -15,7 +15,9 @@ maven() {
   local repository=()
   if [[ $SDK == /* ]]; then repository=("-Dmaven.repo.local=$BUILD/repository"); fi
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" \
-    "${MVNW:-mvn}" -q -B ${repository[@]+"${repository[@]}"} "$@"
+    "${MVNW:-mvn}" -q -B ${repository[@]+"${repository[@]}"} "$@" 2>&1 |
+    # A failed build is shown by its last lines, which would be only Maven's advice.
+    sed '/To see the full stack trace/,$d'
 }
 
 # compile_against ARTIFACT INSTALL GOAL
