@@ -19,7 +19,10 @@ public final class Main {
     if (flags.get("--transport", "stdio|http|ws").equals("stdio")) {
       var transport = new SingleWriter(new StdioAcpAgentTransport(Json.SDK_MAPPER));
       CatalogueAgent.start(sessions, transport).awaitTermination().block();
-      System.exit(0);
+      // The SDK may still be between a message and its newline, which it writes under this lock.
+      synchronized (System.out) {
+        System.exit(0);
+      }
     }
     int port = Integer.parseInt(flags.get("--port", "\\d{1,5}"));
     flags.require(port <= 65535, "--port cannot be " + port);
