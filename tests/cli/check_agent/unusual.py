@@ -107,6 +107,10 @@ class Handler(BaseHTTPRequestHandler):
         is_prompt = call["method"] == "session/prompt"
         if self.path != "/acp":
             self.reply(200 if self.path == "/" else 404, body="<html>")
+        elif (
+            call["method"] == "initialize" and connections and TRAIT == "one-connection"
+        ):
+            self.reply(503)
         elif call["method"] == "initialize":
             connections[name := str(uuid.uuid4())] = collections.defaultdict(
                 queue.Queue

@@ -36,6 +36,7 @@ fn require_failures(its_trait: &str, case: &str, rules: &[&str]) {
 #[ignore = "needs python3"]
 fn a_turn_that_had_done_its_work_may_end_as_usual_when_it_is_stopped() {
     require_failures("saves-slowly", "cancel/streaming", &[]);
+    require_failures("saves-slowly", "cancel/close", &[]);
 }
 
 #[test]
@@ -70,11 +71,15 @@ fn a_wrong_replay_is_described_as_it_is() {
 
 #[test]
 #[ignore = "needs python3"]
-fn a_rate_limit_blocks_the_check_and_breaks_no_rule() {
-    let server = serve("limits-rate");
-    let url = ["--url", &server.url(Transport::Http)];
-    let ran = check(&Scratch::new(), "prompt/link,cancel/at-once", &url);
-    ran.exits(2).says("429 Too Many Requests").never_says("FAIL");
+fn a_limit_of_the_server_blocks_the_check_and_breaks_no_rule() {
+    for (its_trait, cases, status) in [
+        ("limits-rate", "prompt/link,cancel/at-once", "429 Too Many Requests"),
+        ("one-connection", "init/newer-version", "503 Service Unavailable"),
+    ] {
+        let server = serve(its_trait);
+        let ran = check(&Scratch::new(), cases, &["--url", &server.url(Transport::Http)]);
+        ran.exits(2).says(status).never_says("FAIL");
+    }
 }
 
 #[test]
