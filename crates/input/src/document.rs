@@ -144,8 +144,8 @@ impl Document {
             with_nearest(cause).unwrap_or_else(|| cause.to_owned())
         } else if cause == "expected value" && serde_json::from_str::<&RawValue>(&self.text).is_ok()
         {
-            // The parser calls a wrong number of keys in an enum a syntax error.
-            ONE_KEY.to_owned()
+            // In place of an enum, the parser calls two keys, or a value such as null, a syntax error.
+            format!("{ONE_KEY}, or a name in quotes")
         } else {
             format!("not valid JSON: {cause}")
         };
@@ -282,6 +282,10 @@ mod tests {
             (
                 b"{\"items\": [\"htp\"]}",
                 "a.json:1:16: items[0]: unknown value `htp`; did you mean `http`?",
+            ),
+            (
+                b"{\"items\": [null]}",
+                "a.json:1:12: items[0]: expected exactly one key here, or a name in quotes",
             ),
             (b"{\"items\": [],}", "a.json:1:14: not valid JSON: trailing comma"),
             (b"{\"items\": []} x", "a.json:1:15: not valid JSON: trailing characters"),
