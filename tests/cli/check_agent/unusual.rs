@@ -1,11 +1,13 @@
 //! Agents that are correct in an unusual way, or wrong in a subtle one.
 
+use std::path::Path;
 use std::process::Command;
 
+use interop_transcript::{Reader, What};
 use interop_wire::Transport;
 
 use super::{Server, with_status};
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, eventually};
 
 const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/check_agent/unusual.py");
 
@@ -21,15 +23,26 @@ fn serve(its_trait: &str) -> Server {
     Server::spawn(Command::new("python3").args([AGENT, its_trait, "http"]))
 }
 
-/// Whether a turn ended at once is a matter of the clock, which a stall of the machine can upset.
-/// So this takes the best of three runs.
+/// Whether the machine stood still for a while during the turns, in which this agent never does.
+fn has_stalled(transcript: &Path) -> bool {
+    let frames = Reader::open(transcript).unwrap().map(Result::unwrap).filter_map(|event| {
+        let What::Frame(frame) = &event.what else { return None };
+        Some((event.us, frame.text.lossy().contains("session/prompt")))
+    });
+    let times: Vec<_> = frames.skip_while(|(_, is_prompt)| !is_prompt).map(|(us, _)| us).collect();
+    times.windows(2).any(|pair| pair[1] - pair[0] > 250_000)
+}
+
+/// The check tells a turn that ended at once from one that ran on, so a stalled run shows another
+/// agent than the one that is meant.
 fn require_failures(its_trait: &str, case: &str, rules: &[&str]) {
     let scratch = Scratch::new();
-    let is_so = |_| {
-        on_stdio(&scratch, its_trait, case);
-        with_status(&scratch, "fail") == rules && with_status(&scratch, "blocked").is_empty()
-    };
-    assert!((0..3).any(is_so), "{case}: {:?}", with_status(&scratch, "fail"));
+    eventually("a run with no stall", || {
+        check(&scratch, case, &["--transcript", "t.jsonl", "--", "python3", AGENT, its_trait]);
+        (!has_stalled(&scratch.path().join("t.jsonl"))).then_some(())
+    });
+    assert_eq!(with_status(&scratch, "fail"), rules, "{case}");
+    assert!(with_status(&scratch, "blocked").is_empty(), "{case}");
 }
 
 #[test]
