@@ -21,8 +21,8 @@ const PARTS: [&str; 15] = [
     "src/main.rs",
     "crates/contract",
     "crates/process",
-    "crates/report",
     "crates/transcript",
+    "schemas/acp-v1",
 ];
 
 fn main() -> io::Result<()> {

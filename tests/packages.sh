@@ -67,6 +67,13 @@ ClientSideConnection.cancel_request = lambda self, id: self._conn.send_notificat
 import interop.client.__main__' --transport stdio
 }
 
+the_binary_carries_all_that_rustsdk_is_built_from() {
+  (cd "$TMPDIR" && HOME=$TMPDIR XDG_CACHE_HOME=$TMPDIR "$acp_run" --list self-rust-stdio >/dev/null)
+  cargo check --quiet --locked --target-dir .cache/build/rustsdk/pinned/target \
+    --manifest-path "$(find "$TMPDIR" -path '*/programs/rustsdk/Cargo.toml')"
+}
+
 each_checkout_has_its_own_build
+the_binary_carries_all_that_rustsdk_is_built_from
 no_client_writes_outside_its_folder
 the_python_client_notices_a_mended_sdk

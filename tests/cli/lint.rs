@@ -119,7 +119,7 @@ fn a_bad_file_is_reported_and_the_others_are_still_judged() {
 #[test]
 fn a_schema_file_replaces_the_built_in_one() {
     let scratch = Scratch::new();
-    let official = std::fs::read_to_string(format!("{REPO}/crates/judge/schema/schema.json"));
+    let official = std::fs::read_to_string(format!("{REPO}/schemas/acp-v1/schema.json"));
     scratch.write("next.json", official.unwrap().replace("\"refusal\"", "\"done\""));
     scratch.write("other.json", "{}");
     scratch.write("t.jsonl", recording("done"));

@@ -67,7 +67,7 @@ fn credentials_among_the_agents_arguments_are_not_recorded() {
 #[test]
 fn the_recording_cannot_overwrite_the_schema() {
     let scratch = Scratch::new();
-    let schema = fs::read_to_string(format!("{REPO}/crates/judge/schema/schema.json")).unwrap();
+    let schema = fs::read_to_string(format!("{REPO}/schemas/acp-v1/schema.json")).unwrap();
     scratch.write("s.json", &schema);
     scratch.run(&["tap", "--schema", "s.json", "--transcript", "./s.json", "--", "true"]).exits(2);
     assert_eq!(scratch.read("s.json"), schema);

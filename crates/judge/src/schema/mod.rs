@@ -76,8 +76,9 @@ impl Schema {
 
     /// The embedded schema of features that are not yet stable. It includes the stable ones.
     pub(crate) fn unstable() -> &'static Self {
-        static UNSTABLE: LazyLock<Schema> =
-            LazyLock::new(|| Schema::embedded(include_str!("../../schema/schema.unstable.json")));
+        static UNSTABLE: LazyLock<Schema> = LazyLock::new(|| {
+            Schema::embedded(include_str!("../../../../schemas/acp-v1/schema.unstable.json"))
+        });
         &UNSTABLE
     }
 
@@ -148,8 +149,9 @@ impl Schema {
 
 impl Default for Schema {
     fn default() -> Self {
-        static STABLE: LazyLock<Schema> =
-            LazyLock::new(|| Schema::embedded(include_str!("../../schema/schema.json")));
+        static STABLE: LazyLock<Schema> = LazyLock::new(|| {
+            Schema::embedded(include_str!("../../../../schemas/acp-v1/schema.json"))
+        });
         STABLE.clone()
     }
 }

@@ -15,7 +15,7 @@ fn status(script: &str, rule: &str, side: Side) -> Status {
 }
 
 fn official_schema() -> Value {
-    serde_json::from_str(include_str!("../../schema/schema.json")).unwrap()
+    serde_json::from_str(include_str!("../../../../schemas/acp-v1/schema.json")).unwrap()
 }
 
 #[test]

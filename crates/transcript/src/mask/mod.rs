@@ -30,7 +30,7 @@ const MAX_SEARCHED_SECRETS: usize = 512;
 /// What may stand before the credential in a header's value.
 const SCHEMES: [&str; 2] = ["bearer ", "basic "];
 /// Has every method, key and fixed value of the protocol.
-const PROTOCOL_SCHEMA: &[u8] = include_bytes!("../../../judge/schema/schema.unstable.json");
+const PROTOCOL_SCHEMA: &[u8] = include_bytes!("../../../../schemas/acp-v1/schema.unstable.json");
 
 /// Whether a variable, header, flag or query parameter of this name is likely to hold a credential.
 pub fn is_key_like(name: &str) -> bool {
