@@ -1,6 +1,5 @@
 //! Print a shell's completion script.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
@@ -20,8 +19,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator panics if its writer fails, as a closed pipe would.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "acp-run", &mut script);
-    match io::stdout().write_all(&script) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    interop_report::print_text(script)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,6 @@
 //! Show a requirement, step or case: the rule, its source, and how it is tested.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
@@ -10,7 +9,7 @@ use interop_animus::plugin_cases;
 use interop_check::{agent_cases, client_cases};
 use interop_contract::{Catalogue, Probe, Probes, Step};
 use interop_judge::Requirement;
-use interop_report::Status;
+use interop_report::{Status, print_text};
 use interop_transcript::Declaration;
 
 #[derive(Debug, clap::Args)]
@@ -55,10 +54,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let ids = ids.chain(probes.all().map(|probe| probe.id.as_str()));
         bail!(interop_input::unknown("id", id, ids.map(str::to_owned).chain(names)));
     }
-    match io::stdout().write_all(pages.join("\n").as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    print_text(pages.join("\n"))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn cases() -> Vec<Case> {

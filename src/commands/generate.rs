@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use interop_report::counted;
+use interop_report::print_lines;
 use interop_runner::{Difference, Generator};
 
-use super::suite::{Root, print_lines};
+use super::suite::Root;
 
 const EXAMPLES: &str = "\
 A run derives its cells from the suite's data files, so none of this is needed first.

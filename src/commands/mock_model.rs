@@ -6,9 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use interop_mock_model::{Preset, Scripts, Server, Settings};
+use interop_report::print_lines;
 use interop_report::printable;
-
-use super::suite::print_lines;
 
 const EXAMPLES: &str = "\
 It speaks OpenAI Chat Completions and Responses, Anthropic Messages and Gemini, and takes any key.

@@ -7,9 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use interop_input::{Document, InputError};
-use interop_report::{Changes, FORMAT, Outputs, Report, markdown};
-
-use super::suite::print_lines;
+use interop_report::{Changes, FORMAT, Outputs, Report, markdown, print_text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -45,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     outputs.write_compared(&report, changes.as_ref())?;
     let summary = markdown(&report, changes.as_ref());
     if outputs.markdown.is_none() {
-        print_lines(summary.lines())?;
+        print_text(&summary)?;
     }
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
         let file = File::options().append(true).create(true).open(&path);

@@ -11,7 +11,7 @@ use interop_check::Auth;
 use interop_input::nearest;
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_process::{block_on, until_interrupted};
-use interop_report::{Outcome, Outputs, Report, printable};
+use interop_report::{Outcome, Outputs, Report, print_lines, printable};
 use interop_runner::{Blocked, Error, Scenario, Selection, Settings, Shard, Stage, Suite};
 use interop_transcript::{Declaration, read_as_one};
 
@@ -267,15 +267,6 @@ fn remark(text: &str) {
 fn name_and_ref(text: &str) -> Result<(String, String), &'static str> {
     let (name, at) = text.split_once('=').ok_or("write NAME=REF, such as typescript-sdk=main")?;
     Ok((name.to_owned(), at.to_owned()))
-}
-
-/// Prints each on a line of its own. A closed pipe is no error.
-pub fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    match lines.into_iter().try_for_each(|line| writeln!(out, "{}", printable(&line.to_string()))) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
-    }
 }
 
 /// A catalogue cell of the reference, TypeScript or Python programs was measured at 1.6 to 3.3 s of

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use interop_report::{printable, shortened};
+use interop_transcript::{printable, shortened};
 
 /// What a prompt asks of the agent. The `directives` of `steps.json` describe each one.
 #[derive(Debug, Clone, PartialEq, Eq)]

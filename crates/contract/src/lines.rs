@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 use std::time::Duration;
 
-use interop_report::{printable, shortened};
+use interop_transcript::{printable, shortened};
 
 /// Enough for a wanted value and an actual one.
 const DETAIL_CHARS: usize = 400;

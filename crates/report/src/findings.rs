@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::{Style, measure_text_width};
 
-use crate::{Evidence, Outcome, Run, Status, printable};
+use crate::{Evidence, Outcome, Run, Status, print_text, printable};
 
 /// How many columns of a frame are shown before its mark, and in all.
 const LEAD_CHARS: usize = 36;
@@ -12,10 +12,9 @@ const FRAME_CHARS: usize = 96;
 
 /// Prints a judged run on standard output, in colour on a terminal. A closed pipe is no error.
 pub fn print_findings(run: &Run) -> io::Result<()> {
-    match write_findings(&mut io::stdout().lock(), run, console::colors_enabled()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
-    }
+    let mut page = Vec::new();
+    write_findings(&mut page, run, console::colors_enabled())?;
+    print_text(page)
 }
 
 /// Writes a judged run: its failures, warnings, expected failures and notes, in that order, then

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::stdout::unless_closed;
 use crate::{Changes, Report, html, junit, markdown, tables};
 
 type Render = fn(&Report, Option<&Changes>) -> io::Result<String>;
@@ -84,10 +85,7 @@ impl Outputs {
         report: &Report,
         changes: Option<&Changes>,
     ) -> Result<(), OutputError> {
-        self.each(|path, render| match fs::write(path, render(report, changes)?) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            outcome => outcome,
-        })
+        self.each(|path, render| unless_closed(fs::write(path, render(report, changes)?)))
     }
 
     fn each(

@@ -114,6 +114,11 @@ impl Report {
     }
 }
 
+/// Such as `1 scenario` or `2 scenarios`, for a noun whose plural ends in a plain `s`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn tally(count: impl Fn(Status) -> usize) -> String {
     let counts = Status::ALL.map(|status| (count(status), status.word()));
     let counts = counts.iter().filter(|(count, _)| *count > 0);

@@ -9,6 +9,7 @@ mod file;
 mod mask;
 mod payload;
 mod recorder;
+mod text;
 
 pub use event::{
     Declaration, Event, Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport,
@@ -21,3 +22,4 @@ pub use recorder::{ConnectionLog, Recorder, Sink};
 
 /// The largest frame that any part of the kit accepts.
 pub const MAX_FRAME_BYTES: usize = 64 * 1024 * 1024;
+pub use text::{printable, shortened};

@@ -33,4 +33,4 @@ build() {
 
 if [[ $(readlink "$BUILD/bin") != "target/$output" ]]; then rm -f "$BUILD/.built"; fi
 build_when_changed build Cargo.toml Cargo.lock src "$ROOT/Cargo.toml" \
-  "$ROOT/programs/rust/handlers" "$ROOT"/crates/{contract,process,report,transcript}
+  "$ROOT/programs/rust/handlers" "$ROOT"/crates/{contract,process,transcript} "$ROOT/schemas/acp-v1"

@@ -4,7 +4,7 @@
 //! twice, and quote all of them, credentials too, when they refuse a request.
 
 use agent_client_protocol::{Error, JsonRpcRequest, JsonRpcResponse, Responder, Result};
-use interop_report::shortened;
+use interop_transcript::shortened;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

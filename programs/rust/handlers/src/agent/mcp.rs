@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{McpServer, McpServerStdio};
 use futures::StreamExt;
 use futures::future::join_all;
 use interop_process::Tree;
-use interop_report::printable;
+use interop_transcript::printable;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout, Command};

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use agent_client_protocol::Error;
-use interop_report::shortened;
+use interop_transcript::shortened;
 use serde::Serialize;
 use serde_json::json;
 
