@@ -173,7 +173,10 @@ impl Subject {
             return Ok(refusal);
         }
         let answer = self.answer(&mut watch, &wanted, often_dropped).await;
-        self.spent().extend(wanted.own_id().cloned());
+        // A peer that wrongly answers a later probe may do so under the null id, so that id is
+        // written off only while its answer may still come.
+        let has_come = matches!(&answer, Ok(Some(got)) if wanted.fits(got, false));
+        self.spent().extend(wanted.own_id().filter(|id| !(id.is_null() && has_come)).cloned());
         // A client on HTTP has no good way to refuse an event that is no request.
         let is_excused = often_dropped
             && self.session.is_some()

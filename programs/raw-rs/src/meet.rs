@@ -62,13 +62,16 @@ impl Remote {
     ) -> Result<Connection, interop_wire::Error> {
         match self {
             Self::Endpoint(endpoint) => endpoint.separate().connect(recorder).await,
-            Self::Command(source) => {
-                let mut command = Command::new("bash");
-                command.arg("-c").arg(format!("exec {source}"));
-                interop_wire::spawn(command, recorder, Some(on_stderr))
-            }
+            Self::Command(source) => interop_wire::spawn(shell(source), recorder, Some(on_stderr)),
         }
     }
+}
+
+/// The command that runs this shell source in place of the shell.
+pub fn shell(source: &str) -> Command {
+    let mut command = Command::new("bash");
+    command.arg("-c").arg(format!("exec {source}"));
+    command
 }
 
 /// The flags by which the agent role awaits its clients.

@@ -18,9 +18,9 @@ use super::stdio::Stdout;
 use crate::exchange::Subject;
 use crate::limits::Limits;
 use crate::meet::{Reach, Remote};
+use crate::vocabulary::NOT_FOUND;
 
 const FIRST_ID: i64 = 1001;
-const NOT_FOUND: i64 = -32002;
 
 pub struct Target {
     remote: Remote,

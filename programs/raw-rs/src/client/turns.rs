@@ -11,11 +11,11 @@ use serde_json::Value;
 use super::target::{Target, grant};
 use crate::exchange::{Subject, expect_status};
 use crate::table::OVERSIZED_BYTES;
-use crate::vocabulary::prompt;
+use crate::vocabulary::{NOT_FOUND, prompt};
 
 /// ACP gives these codes other meanings than "the session is busy".
 const MISLEADING_CODES: [i64; 5] =
-    [-32000, -32002, -32800, RpcError::PARSE, RpcError::METHOD_NOT_FOUND];
+    [-32000, NOT_FOUND, -32800, RpcError::PARSE, RpcError::METHOD_NOT_FOUND];
 const MESSAGE_TOO_BIG: u16 = 1009;
 
 /// Creates a session, and on HTTP opens its stream.

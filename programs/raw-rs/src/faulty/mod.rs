@@ -15,6 +15,9 @@ use interop_wire::Transport;
 use self::change::Change;
 pub(crate) use self::change::Heard;
 
+/// The limit of many line readers.
+const SHORT_LINE_BYTES: usize = 64 * 1024;
+
 /// One way to be wrong. The default changes nothing, which leaves the correct model.
 #[derive(Debug, Default)]
 pub struct Fault {

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::format::{Call, Reply, Step};
 use super::{PATIENCE, PROMPT};
+use crate::vocabulary::chunk_of;
 
 pub struct Play<'a> {
     peer: &'a Peer,
@@ -81,8 +82,7 @@ impl<'a> Play<'a> {
     }
 
     async fn chunk(&self, kind: &str, text: &str) -> Result<(), Stop> {
-        let content = json!({"type": "text", "text": fill_text(text, &self.scope)});
-        self.update(json!({"sessionUpdate": kind, "content": content})).await
+        self.update(chunk_of(kind, &fill_text(text, &self.scope))).await
     }
 
     async fn update(&self, update: Value) -> Result<(), Stop> {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod clients;
+mod faultless;
 mod scripts;
 
 use std::process::Stdio;

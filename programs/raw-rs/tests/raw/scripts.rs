@@ -69,6 +69,15 @@ async fn a_late_answer_is_not_charged_to_the_next_probe() {
 }
 
 #[tokio::test]
+async fn a_result_with_a_null_id_is_not_late_once_that_id_has_been_answered() {
+    let branches = r#"*'"id":null,'*) say null '"result":{}' ;;"#;
+    probe("raw.id.null,raw.stray-response.null-id", "", branches, "")
+        .await
+        .has("raw.id.null", true, "")
+        .has("raw.stray-response.null-id", false, "wanted silence");
+}
+
+#[tokio::test]
 async fn an_agent_that_stalls_and_then_answers_passes() {
     let branches = "null) sleep 1; fail null -32600 ;;";
     probe("raw.invalid-request.null", "", branches, "").await.has(

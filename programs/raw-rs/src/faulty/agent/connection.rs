@@ -1,7 +1,7 @@
 //! One client: what it sends is passed to the model, and what the model says through the fault.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use interop_engine::RpcError;
 use interop_wire::{Connection, Frame, Sender};
@@ -10,10 +10,8 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 
 use super::Agent;
-use crate::faulty::Heard;
-
-/// The limit of many line readers.
-const SHORT_LINE_BYTES: usize = 64 * 1024;
+use crate::faulty::{Heard, SHORT_LINE_BYTES};
+use crate::vocabulary::advertises;
 
 /// An error, and the cause by which a fault can name it.
 pub(super) struct Refusal(pub &'static str, pub RpcError);
@@ -92,7 +90,7 @@ pub(super) async fn serve(agent: Arc<Agent>, mut connection: Connection) {
 
 impl Client {
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.state)
     }
 
     /// Whether the agent has the fault of this name.
@@ -102,9 +100,7 @@ impl Client {
 
     /// Whether the client advertised the capability at this JSON pointer.
     pub fn offers(&self, pointer: &str) -> bool {
-        let state = self.state();
-        let value = state.capabilities.as_ref().and_then(|all| all.pointer(pointer));
-        value.is_some_and(|value| value.is_object() || *value == true)
+        self.state().capabilities.as_ref().is_some_and(|all| advertises(all, pointer))
     }
 
     pub async fn answer(&self, request: &Value, answer: Result<Value, Refusal>) {

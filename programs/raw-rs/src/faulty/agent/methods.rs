@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::connection::{Client, Refusal};
-use super::turn::chunk;
 use super::{Session, mcp};
+use crate::vocabulary::{NOT_FOUND, chunk, chunk_of};
 
-const NOT_FOUND: i64 = -32002;
 /// Small, so that a few sessions need a second page.
 const PAGE: usize = 2;
 const CURSOR: &str = "from-";
@@ -170,8 +169,8 @@ impl Client {
             history.drain(..history.len().saturating_sub(1));
         }
         for (prompt, answer) in history {
-            self.update("replay", id, chunk("user_message_chunk", &prompt)).await;
-            self.update("replay", id, chunk("agent_message_chunk", &answer)).await;
+            self.update("replay", id, chunk_of("user_message_chunk", &prompt)).await;
+            self.update("replay", id, chunk(&answer)).await;
         }
     }
 

@@ -7,7 +7,8 @@ use tokio::sync::watch;
 
 use super::Session;
 use super::settings::select;
-use super::turn::{LONG_TURN, Stopped, Turn, chunk};
+use super::turn::{LONG_TURN, Stopped, Turn};
+use crate::vocabulary::chunk_of;
 
 impl Turn {
     pub async fn delegate(&mut self) -> Result<(), Stopped> {
@@ -36,7 +37,7 @@ impl Turn {
         };
         let (sent, received) = (format!("to-{child}"), "task");
         self.update(message(&sent, "recipientMessageId", received)).await;
-        let mut words = chunk("session_message_chunk", "Count.");
+        let mut words = chunk_of("session_message_chunk", "Count.");
         words["messageId"] = received.into();
         let options = [select("model", &["small"], &json!("small"))];
         let settings = json!({"sessionUpdate": "config_option_update", "configOptions": options});

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::connection::{Client, Refusal};
+use crate::vocabulary::{chunk, chunk_of};
 
 /// The time before each piece of output, in which a cancel can land.
 const PACE: Duration = Duration::from_millis(25);
@@ -27,10 +28,6 @@ pub(super) struct Turn {
 
 /// The turn was cancelled.
 pub(super) struct Stopped;
-
-pub(super) fn chunk(kind: &str, text: &str) -> Value {
-    json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
-}
 
 impl Client {
     pub fn begin_turn(self: &Arc<Self>, request: &Value) -> Result<Turn, Refusal> {
@@ -131,7 +128,7 @@ impl Turn {
         let entries = json!([{"content": "Answer", "priority": "high", "status": "in_progress"}]);
         let (cost, file) = (json!({"amount": 0.01, "currency": "USD"}), self.path("plan.md"));
         self.client.notify("hint", "_interop-raw/hint", json!({})).await;
-        self.update(chunk("agent_thought_chunk", "Let me see.")).await;
+        self.update(chunk_of("agent_thought_chunk", "Let me see.")).await;
         self.update(json!({"sessionUpdate": "usage_update", "used": 9, "size": 99, "cost": cost}))
             .await;
         if self.client.offers("/plan") {
@@ -158,7 +155,7 @@ impl Turn {
         let is_mixed_up =
             self.client.has("updates-go-to-latest-session") && text.contains("reference");
         let session = latest.filter(|_| is_mixed_up).unwrap_or_else(|| self.session.clone());
-        self.client.update("update", &session, chunk("agent_message_chunk", text)).await;
+        self.client.update("update", &session, chunk(text)).await;
     }
 
     pub async fn update(&self, update: Value) {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::Client;
 use crate::faulty::Heard;
+use crate::vocabulary::advertises;
 
 /// Fixed, so that the table can name it.
 const PROMPT_ID: i64 = 50;
@@ -15,10 +16,7 @@ impl Client {
         if agent["protocolVersion"] != 1 {
             return Err(Stop::wrong("the agent speaks another version of the protocol"));
         }
-        let offers = |path: &str| {
-            let value = agent["agentCapabilities"].pointer(path);
-            value.is_some_and(|value| *value == true || value.is_object())
-        };
+        let offers = |path: &str| advertises(&agent["agentCapabilities"], path);
         let mut logins = agent["authMethods"].as_array().into_iter().flatten();
         if let Some(login) = logins.find(|login| login["type"] != "terminal") {
             self.ask(peer, "authenticate", json!({"methodId": login["id"]})).await?;

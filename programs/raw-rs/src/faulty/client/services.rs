@@ -9,13 +9,12 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::{Client, print};
-use crate::faulty::Heard;
+use crate::faulty::{Heard, SHORT_LINE_BYTES};
+use crate::vocabulary::NOT_FOUND;
 
 pub(super) type Served = Result<Value, RpcError>;
 
-const NOT_FOUND: i64 = -32002;
 const SMALL_QUEUE: usize = 1024;
-const SHORT_LINE_BYTES: usize = 64 * 1024;
 
 impl Client {
     /// Answers by itself, so that the fault can change the whole frame.
@@ -111,7 +110,10 @@ impl Client {
             "elicitation/create" => self.elicitation(params).await,
             "fs/read_text_file" => read(self.inside(params)?, params),
             "fs/write_text_file" => self.write(params),
-            _ if method.starts_with("terminal/") => self.terminal(method, params).await,
+            "terminal/create" => self.create_terminal(params).await,
+            "terminal/output" | "terminal/wait_for_exit" | "terminal/kill" | "terminal/release" => {
+                self.use_terminal(method, params).await
+            }
             _ => Err(RpcError::method_not_found()),
         }
     }

@@ -27,10 +27,7 @@ struct Terminal {
 }
 
 impl Client {
-    pub(super) async fn terminal(&self, method: &str, params: &Value) -> Served {
-        if method == "terminal/create" {
-            return self.create(params).await;
-        }
+    pub(super) async fn use_terminal(&self, method: &str, params: &Value) -> Served {
         let id = params["terminalId"].as_str().ok_or_else(invalid)?;
         let terminal = lock(&self.terminals.0).get(id).cloned().flatten();
         let terminal = terminal.ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
@@ -45,7 +42,7 @@ impl Client {
         Ok(json!({}))
     }
 
-    async fn create(&self, params: &Value) -> Served {
+    pub(super) async fn create_terminal(&self, params: &Value) -> Served {
         let list = |key: &str| params[key].as_array().into_iter().flatten();
         let mut command = Command::new(params["command"].as_str().ok_or_else(invalid)?);
         command.args(list("args").filter_map(Value::as_str));
@@ -70,9 +67,8 @@ impl Client {
 impl Terminal {
     async fn tend(self: Arc<Self>, mut child: Child) -> Option<()> {
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-        let output = async { tokio::join!(self.keep(stdout), self.keep(stderr)) };
         tokio::select! {
-            _ = output => {}
+            _ = async { tokio::join!(self.keep(stdout), self.keep(stderr), child.wait()) } => {}
             () = self.kill.notified() => child.start_kill().unwrap_or_default(),
         }
         let code = child.wait().await.ok()?.code();

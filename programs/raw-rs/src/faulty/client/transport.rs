@@ -11,7 +11,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::faulty::Fault;
-use crate::meet::{Reach, Remote};
+use crate::meet::{Reach, Remote, shell};
 
 const READ_BYTES: usize = 4096;
 
@@ -61,8 +61,8 @@ fn spawn(
     recorder: &Recorder,
 ) -> anyhow::Result<(Connection, Option<Child>)> {
     let stderr = if fault.is("never-reads-stderr") { Stdio::piped() } else { Stdio::null() };
-    let mut command = Command::new("bash");
-    command.arg("-c").arg(format!("exec {source}")).kill_on_drop(true);
+    let mut command = Command::from(shell(source));
+    command.kill_on_drop(true);
     let mut agent = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn()?;
     let (input, output) = agent.stdout.take().zip(agent.stdin.take()).context("no pipes")?;
     let input: interop_process::Input = match fault.name.starts_with("decodes-each-read") {
