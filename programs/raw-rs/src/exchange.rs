@@ -24,6 +24,8 @@ pub struct Exchange {
     pub wanted: Wanted,
     /// Many SDKs never answer it, so the wait ends with the fences and not with the timeout.
     pub often_dropped: bool,
+    /// It has no readable id or method. A client on HTTP has no good way to refuse such an event.
+    pub is_unreadable: bool,
     /// The statuses that pass if it is a POST. After 202 the reaction is judged as well.
     pub statuses: &'static [u16],
 }
@@ -155,7 +157,7 @@ impl Subject {
 
     /// Sends the frame, and returns what was seen if that passes.
     pub async fn exchange(&self, exchange: Exchange) -> CaseResult {
-        let Exchange { frame, wanted, often_dropped, statuses } = exchange;
+        let Exchange { frame, wanted, often_dropped, is_unreadable, statuses } = exchange;
         let mut watch = self.peer.watch();
         let status = self.send(frame).await?;
         if let Some(status) = status {
@@ -177,11 +179,7 @@ impl Subject {
         // written off only while its answer may still come.
         let has_come = matches!(&answer, Ok(Some(got)) if wanted.fits(got, false));
         self.spent().extend(wanted.own_id().filter(|id| !(id.is_null() && has_come)).cloned());
-        // A client on HTTP has no good way to refuse an event that is no request.
-        let is_excused = often_dropped
-            && self.session.is_some()
-            && self.is_on_http()
-            && matches!(wanted, Wanted::Error { .. });
+        let is_excused = is_unreadable && self.session.is_some() && self.is_on_http();
         match answer? {
             Some(got) if wanted.fits(&got, !is_excused) => Ok(got.to_string()),
             Some(got) => Err(Stop::wanted(wanted, &got)),

@@ -38,6 +38,7 @@ pub fn row(probe: &str, subject: &Subject) -> Option<Exchange> {
         frame: ordinary("2.0", id.clone()).into(),
         // Many SDKs take a request with a null id for a notification.
         often_dropped: id.is_null(),
+        is_unreadable: false,
         wanted: Wanted::Result(id),
         statuses: &[202],
     };
@@ -58,11 +59,15 @@ pub fn row(probe: &str, subject: &Subject) -> Option<Exchange> {
             let id = json!({"x": 1});
             invalid(ordinary("2.0", id.clone()), subject.is_on_http().then_some(id))
         }
-        "invalid-request.version" => invalid(ordinary("1.0", json!("raw-v")), Some(json!("raw-v"))),
+        "invalid-request.version" => Exchange {
+            is_unreadable: false,
+            ..invalid(ordinary("1.0", json!("raw-v")), Some(json!("raw-v")))
+        },
         "batch" => Exchange {
             frame: format!("[{}]", ordinary("2.0", json!("raw-b"))).into(),
             wanted: Wanted::BatchOrRefusal(json!("raw-b")),
             often_dropped: true,
+            is_unreadable: false,
             statuses: &[501],
         },
         "method-not-found" => unknown("interop/no_such_method"),
@@ -106,6 +111,7 @@ pub fn refused(subject: &Subject, method: &str, params: Value, code: i64) -> Exc
         frame: frames::request(&id, method, params),
         wanted: Wanted::Error { code, ids: vec![id] },
         often_dropped: false,
+        is_unreadable: false,
         statuses: &[202, 400],
     }
 }
@@ -116,6 +122,7 @@ fn malformed(frame: impl Into<Frame>, code: i64, echoed: Option<Value>) -> Excha
         frame: frame.into(),
         wanted: Wanted::Error { code, ids: echoed.into_iter().chain([Value::Null]).collect() },
         often_dropped: true,
+        is_unreadable: true,
         statuses: &[202, 400],
     }
 }
@@ -125,5 +132,11 @@ fn invalid(frame: impl Into<Frame>, echoed: Option<Value>) -> Exchange {
 }
 
 fn ignored(frame: Frame) -> Exchange {
-    Exchange { frame, wanted: Wanted::Silence, often_dropped: false, statuses: &[202, 400] }
+    Exchange {
+        frame,
+        wanted: Wanted::Silence,
+        often_dropped: false,
+        is_unreadable: false,
+        statuses: &[202, 400],
+    }
 }

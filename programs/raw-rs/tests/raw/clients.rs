@@ -65,11 +65,13 @@ async fn every_probe_fails_against_a_client_that_answers_everything_wrongly() {
 
 #[tokio::test]
 async fn silence_on_a_malformed_frame_passes_only_on_http() {
-    let env = [("RAW_AGENT_CASES", "raw.parse-error,raw.id.null,raw.nope")];
+    let env =
+        [("RAW_AGENT_CASES", "raw.parse-error,raw.invalid-request.version,raw.id.null,raw.nope")];
     let verdicts = prompt(Transport::Ws, &env, |_| Reaction::Ignore).await;
     verdicts.has("raw.parse-error", false, "got no answer").has("raw.nope", false, "unknown-step");
     let verdicts = prompt(Transport::Http, &env, |_| Reaction::Ignore).await;
     verdicts.has("raw.parse-error", true, "silence").has("raw.id.null", false, "got no answer");
+    verdicts.has("raw.invalid-request.version", false, "got no answer");
 }
 
 #[tokio::test]
