@@ -39,17 +39,21 @@ impl Words {
                 (value_end, closing_quote) = (Some(closing), closing);
                 span.start += usize::from(opening == span.start);
             }
-            if span.contains(&closing_quote) {
+            // A word that goes on after its quotes, as in `'it'\''s'`, is read whole.
+            if span.clone().next_back() == Some(closing_quote) {
                 span.end = closing_quote;
             }
             let word = str::from_utf8(&text[span.clone()]).ok().filter(|word| !word.is_empty());
             let Some(word) = word else { continue };
+            let inner = in_url(word).map(|it| span.start + it.start..span.start + it.end);
             if let Some(start) = self.value_in(word).map(|start| span.start + start) {
                 let start = start + usize::from(quotes.is_some_and(|(at, _)| at == start));
                 found.push(start..span.end);
                 found.extend(value_end.filter(|&end| end > span.end).map(|end| start..end));
+                // The value may also end sooner, as in `KEY=k&&agent`, and come back alone.
+                found.extend(inner.filter(|it| it.start >= start));
             } else {
-                found.extend(in_url(word).map(|it| span.start + it.start..span.start + it.end));
+                found.extend(inner);
             }
             value_end = value_end.filter(|_| self.announced);
         }
@@ -98,19 +102,20 @@ fn is_secret_header(name: &str) -> bool {
             && is_key_like(header)
 }
 
+/// A parameter may hold a header, or a further URL.
 fn in_url(word: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     let values = word.split(['?', '&']).filter_map(move |part| {
         let start = next;
         next += part.len() + 1;
-        let (name, _) = part.split_once('=').filter(|(name, _)| is_key_like(name))?;
+        let header = part.split_once(':').filter(|(name, _)| start > 0 && is_secret_header(name));
+        let (name, _) = header.or(part.split_once('=').filter(|(name, _)| is_key_like(name)))?;
         Some(start + name.len() + 1..start + part.len())
     });
-    values.chain(url_password(word))
-}
-
-fn url_password(word: &str) -> Option<Range<usize>> {
-    let start = word.find("://")? + "://".len();
-    let user = word[start..].split(['/', '?']).next()?.rsplit_once('@')?.0;
-    Some(start + user.find(':').map_or(0, |colon| colon + 1)..start + user.len())
+    let passwords = word.match_indices("://").filter_map(|(at, mark)| {
+        let start = at + mark.len();
+        let user = word[start..].split(['/', '?']).next()?.rsplit_once('@')?.0;
+        Some(start + user.find(':').map_or(0, |colon| colon + 1)..start + user.len())
+    });
+    values.chain(passwords)
 }

@@ -117,10 +117,19 @@ fn credentials_in_a_command_line_are_masked() {
         ("--header='X-Api-Key: k' run", "--header='X-Api-Key: #' run"),
         ("sh -c 'agent --token t' run", "sh -c 'agent --token #' run"),
         ("--url=ws://me:pw@h/?token=t&v=1", "--url=ws://me:#@h/?token=#&v=1"),
+        ("ws://h/?db=pg://me:pw@d/&h=Authorization:t", "ws://h/?db=pg://me:#@d/&h=Authorization:#"),
+        (r"--url='ws://h/'?token=t --pw 'it'\''s' run", "--url='ws://h/'?token=# --pw '# run"),
         ("bad token: it's expired", "bad token: it's expired"),
     ] {
         assert_eq!(outline(&Masker::default().address(line)), wanted);
     }
+}
+
+#[test]
+fn a_value_that_runs_into_the_next_command_is_masked_when_it_comes_back_alone() {
+    let mut masker = Masker::default();
+    masker.address("sh -c export API_KEY=sk-123456&&agent");
+    assert_eq!(outline(&masker.text("bad key sk-123456")), "bad key #");
 }
 
 #[test]
