@@ -1,17 +1,29 @@
 //! A frame from the peer, read as JSON-RPC without assuming that it is any.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Instant;
 
 use interop_report::{Evidence, shortened};
 use interop_transcript::{ConnectionLog, Side};
 use interop_wire::Frame;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// How much of a frame a one-line detail quotes, in characters.
 const QUOTED: usize = 240;
 /// How much of a frame a report keeps as evidence, in characters.
 const KEPT: usize = 2000;
+
+/// The JSON of a frame. The parser stops one level short of the 128 that are judged, so an object
+/// that it refuses is read member by member.
+pub(crate) fn parse(frame: &[u8]) -> Option<Value> {
+    serde_json::from_slice(frame).ok().or_else(|| {
+        let members: BTreeMap<String, &RawValue> = serde_json::from_slice(frame).ok()?;
+        let value = |raw: &RawValue| serde_json::from_str::<Value>(raw.get()).ok();
+        members.into_iter().map(|(key, raw)| Some((key, value(raw)?))).collect()
+    })
+}
 
 /// Whatever the peer sent. Indexing works as on a JSON value: `message["result"]["name"]`.
 #[derive(Debug)]

@@ -14,6 +14,7 @@ use tokio::sync::{SetOnce, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
+use crate::message::parse;
 use crate::salvage::{Salvage, Salvaged};
 use crate::watch::Feed;
 use crate::{Message, RpcError, Stop, StopKind, Watch, frames};
@@ -286,7 +287,7 @@ impl Peer {
     async fn read(self, mut receiver: Receiver, handler: Handler) {
         let (mut serving, mut salvage) = (JoinSet::new(), Salvage::default());
         while let Some(frame) = receiver.recv().await {
-            let json: Option<Value> = serde_json::from_slice(&frame.bytes).ok();
+            let json = parse(&frame.bytes);
             let salvaged = match self.link().transport() {
                 Transport::Stdio => salvage.line(&frame.bytes, json.is_some()),
                 Transport::Http | Transport::Ws => Vec::new(),

@@ -43,6 +43,18 @@ async fn answers_are_matched_by_the_type_and_value_of_their_id() {
 }
 
 #[tokio::test]
+async fn a_message_is_read_up_to_128_levels_of_nesting() {
+    let (peer, remote) = connect(PeerOptions::default());
+    let mut watch = peer.watch();
+    for (levels, is_read) in [(128, true), (129, false), (100_000, false)] {
+        let [open, close] = ["[", "]"].map(|bracket| bracket.repeat(levels - 1));
+        remote.sender.send(format!(r#"{{"id":7,"result":{open}{close}}}"#)).await.unwrap();
+        let message = watch.expect("the message", |_| true).await.unwrap();
+        assert_eq!(message["id"] == 7, is_read, "{levels}");
+    }
+}
+
+#[tokio::test]
 async fn the_handler_serves_requests_unless_a_case_intercepts_them() {
     let handler = Handler::new(|_, call| async move { Some(Ok(call["method"].clone())) });
     let (peer, mut remote) = connect(PeerOptions { handler, ..PeerOptions::default() });
