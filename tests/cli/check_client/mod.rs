@@ -122,6 +122,19 @@ fn a_client_may_restart_its_agent_and_wrap_its_output() {
 }
 
 #[test]
+fn a_first_look_at_the_agent_does_not_count_as_hanging_up_on_its_version() {
+    let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
+    let script = |fault| {
+        let client = format!("'{ACP_RUN}' raw client --fault {fault}");
+        format!("echo '{hello}' | $0 >/dev/null; AGENT_CMD=$0 {client}")
+    };
+    let flags = [&PATIENT[..], &["--strict", "--only", "init.4"]].concat();
+    let run = |fault| check(&Scratch::new(), &flags, &["sh", "-c", &script(fault), "{agent}"]);
+    run("ignores-version").exits(1).says("FAIL init.4");
+    run("none").exits(0);
+}
+
+#[test]
 fn a_client_started_by_hand_gets_the_same_report() {
     let scratch = Scratch::new();
     let agent = scratch.path().join("agent");

@@ -56,7 +56,9 @@ pub(super) struct Heard {
     pub cancel: Option<Arc<Message>>,
     /// The answer to the read of [`Greeting::Eager`].
     pub early_answer: Option<Arc<Message>>,
-    pub hung_up: bool,
+    /// How many connections it has opened, and how many of them have ended.
+    pub connections: u32,
+    pub hang_ups: u32,
 }
 
 impl Heard {
@@ -88,12 +90,13 @@ impl Agent {
         peer.label(&self.case);
         let guest = Guest { peer, process };
         lock(&self.guests).push(guest.clone());
+        self.heard.send_modify(|heard| heard.connections += 1);
         let first = all.any_within(Duration::MAX, |_| true).await;
         drop(all);
         self.heard.send_modify(|heard| heard.first_frame = heard.first_frame.take().or(first));
 
         guest.peer.served().await;
-        self.heard.send_modify(|heard| heard.hung_up = true);
+        self.heard.send_modify(|heard| heard.hang_ups += 1);
         // After a cut, the case decides when the process exits.
         if guest.peer.link().peer_closing().is_some() {
             let _ = guest.peer.close().await;

@@ -135,6 +135,11 @@ impl Bench {
         taken.unwrap_or(self.target.transport)
     }
 
+    /// How many connections the client opens for a turn with nothing odd in it.
+    pub fn usual_connections(&self) -> u32 {
+        self.plain.get().map_or(1, |(agent, _)| agent.heard.borrow().connections)
+    }
+
     /// Whether the client exits by itself once its turn is over.
     pub fn is_one_shot(&self) -> bool {
         self.usual().is_some_and(|usual| usual.status.is_some())

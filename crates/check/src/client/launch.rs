@@ -121,6 +121,11 @@ impl Launch {
         }
     }
 
+    pub fn is_connected(&self) -> bool {
+        let heard = self.agent.heard.borrow();
+        heard.hang_ups < heard.connections
+    }
+
     pub fn requests(&self) -> Requests {
         lock(&self.requests.0).clone()
     }

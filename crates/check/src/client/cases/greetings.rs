@@ -63,14 +63,18 @@ pub async fn foreign_version(context: Context) -> CaseResult {
     let bench = &context.lane.bench;
     let launch = handshaking(&context, Greeting::Foreign).await?;
     let wanted = format!("the client to hang up on version {FOREIGN_VERSION}");
+    // A client that looks at the agent before it uses it hangs up on that connection in any case.
+    let usual = bench.usual_connections();
     let next = launch.hears(&wanted, bench.timeout, |heard| match &heard.session_call {
         Some(call) => Some(Err(Stop::wanted(&wanted, call))),
-        None => heard.hung_up.then_some(Ok(())),
+        None => (heard.hang_ups >= usual).then_some(Ok(())),
     });
     let next = next.await;
+    let is_connected = launch.is_connected();
     launch.stop().await;
     match next {
-        Ok(Err(stop)) | Err(stop @ Stop { kind: StopKind::Timeout, .. }) => Err(stop),
+        Ok(Err(stop)) => Err(stop),
+        Err(stop) if stop.kind == StopKind::Timeout && is_connected => Err(stop),
         _ => Ok(format!("hung up on version {FOREIGN_VERSION}")),
     }
 }
