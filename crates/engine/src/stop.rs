@@ -18,6 +18,8 @@ pub struct Stop {
     pub detail: String,
     /// The frames that show it.
     pub frames: Vec<Evidence>,
+    /// The place of the fault in the last of them, if it was named.
+    pub path: Option<&'static str>,
 }
 
 /// The sorts of [`Stop`].
@@ -40,7 +42,7 @@ pub enum StopKind {
 impl Stop {
     /// A stop of any kind.
     pub fn new(kind: StopKind, detail: impl fmt::Display) -> Self {
-        Self { kind, detail: detail.to_string(), frames: Vec::new() }
+        Self { kind, detail: detail.to_string(), frames: Vec::new(), path: None }
     }
 
     /// The peer did the wrong thing.
@@ -98,6 +100,12 @@ impl Stop {
         self
     }
 
+    /// As [`at`](Self::at), for a place such as `$.result.stopReason`, which a baseline may name.
+    #[must_use]
+    pub fn at_path(self, path: &'static str) -> Self {
+        Self { path: Some(path), ..self.at(path.rsplit('.').next().unwrap_or(path)) }
+    }
+
     /// The status of a case that ends so.
     pub fn status(&self) -> Status {
         match self.kind {
@@ -111,7 +119,8 @@ impl Stop {
     /// The result of the case with this id.
     pub fn into_outcome(self, id: &str) -> Outcome {
         let status = self.status();
-        Outcome { frames: self.frames, ..Outcome::new(id, status, self.detail) }
+        let path = self.path.map(str::to_owned);
+        Outcome { frames: self.frames, path, ..Outcome::new(id, status, self.detail) }
     }
 }
 

@@ -46,7 +46,13 @@ def result(method, params, say):
         closes = {} if TRAIT == "one-session" else {"close": {}}
         offers = {"loadSession": True, "sessionCapabilities": closes}
         info = {"name": "unusual", "version": "1"}
-        return {"protocolVersion": 1, "agentInfo": info, "agentCapabilities": offers}
+        logins = [{"id": "key", "name": "Key"}] if TRAIT == "says-ok-to-login" else []
+        return {
+            "protocolVersion": 1,
+            "agentInfo": info,
+            "agentCapabilities": offers,
+            "authMethods": logins,
+        }
     if method == "session/new":
         if len(histories) == {"one-session": 1, "two-sessions": 2}.get(TRAIT):
             raise LookupError("Too many sessions")
@@ -120,6 +126,9 @@ class Handler(BaseHTTPRequestHandler):
                 ("Content-Type", "application/json"),
             ]
             serve(call, lambda answer: self.reply(200, headers, json.dumps(answer)))
+        elif TRAIT == "says-ok-to-login" and call["method"] == "authenticate":
+            self.reply(200, body="OK")
+            threading.Timer(0.05, serve, [call, self.stream(None).put]).start()
         elif TRAIT == "limits-rate" and is_prompt and next(prompts) > 0:
             self.reply(429)
         elif TRAIT == "holds-post" and is_prompt:

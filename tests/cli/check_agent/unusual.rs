@@ -23,26 +23,29 @@ fn serve(its_trait: &str) -> Server {
     Server::spawn(Command::new("python3").args([AGENT, its_trait, "http"]))
 }
 
-/// Whether the machine stood still for a while during the turns, in which this agent never does.
-fn has_stalled(transcript: &Path) -> bool {
+/// Whether the machine stood still for a while during the turns. The agent itself pauses only if it
+/// `saves-slowly`, and then after its output.
+fn has_stalled(transcript: &Path, its_trait: &str) -> bool {
     let frames = Reader::open(transcript).unwrap().map(Result::unwrap).filter_map(|event| {
         let What::Frame(frame) = &event.what else { return None };
-        Some((event.us, frame.text.lossy().contains("session/prompt")))
+        Some((event.us, frame.text.lossy().into_owned()))
     });
-    let times: Vec<_> = frames.skip_while(|(_, is_prompt)| !is_prompt).map(|(us, _)| us).collect();
-    times.windows(2).any(|pair| pair[1] - pair[0] > 250_000)
+    let frames: Vec<_> = frames.skip_while(|(_, text)| !text.contains("session/prompt")).collect();
+    let may_pause = |after: &str| its_trait == "saves-slowly" && after.contains("message_chunk");
+    frames.windows(2).any(|pair| pair[1].0 - pair[0].0 > 250_000 && !may_pause(&pair[0].1))
 }
 
 /// The check tells a turn that ended at once from one that ran on, so a stalled run shows another
 /// agent than the one that is meant.
-fn require_failures(its_trait: &str, case: &str, rules: &[&str]) {
+fn require_failures(its_trait: &str, case: &str, rules: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     eventually("a run with no stall", || {
         check(&scratch, case, &["--transcript", "t.jsonl", "--", "python3", AGENT, its_trait]);
-        (!has_stalled(&scratch.path().join("t.jsonl"))).then_some(())
+        (!has_stalled(&scratch.path().join("t.jsonl"), its_trait)).then_some(())
     });
     assert_eq!(with_status(&scratch, "fail"), rules, "{case}");
     assert!(with_status(&scratch, "blocked").is_empty(), "{case}");
+    scratch
 }
 
 #[test]
@@ -55,8 +58,12 @@ fn a_turn_that_had_done_its_work_may_end_as_usual_when_it_is_stopped() {
 #[test]
 #[ignore = "needs python3"]
 fn a_turn_that_breaks_off_with_the_wrong_reason_fails() {
-    require_failures("says-end-turn", "cancel/streaming", &["cancel.1"]);
-    require_failures("says-end-turn", "cancel/close", &["close.2"]);
+    for (case, rule) in [("cancel/streaming", "cancel.1"), ("cancel/close", "close.2")] {
+        let report = require_failures("says-end-turn", case, &[rule]).json("r.json");
+        let mut results = report["runs"][0]["results"].as_array().unwrap().iter();
+        // Stored baselines name this place.
+        assert_eq!(results.find(|it| it["id"] == rule).unwrap()["path"], "$.result.stopReason");
+    }
 }
 
 #[test]
@@ -110,6 +117,16 @@ fn a_link_into_a_remote_folder_may_be_refused() {
     let url = server.url(Transport::Http);
     check(&scratch, "prompt/link", &["--url", &url, "--remote-cwd", "/no/such/folder"]).exits(2);
     assert!(with_status(&scratch, "unexercised").contains(&"prompt.2".to_owned()));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_body_in_reply_to_the_login_is_not_taken_for_a_wrong_path() {
+    let server = serve("says-ok-to-login");
+    let flags = ["--url", &server.url(Transport::Http), "--auth-method", "key", "--no-prompts"];
+    let scratch = Scratch::new();
+    check(&scratch, "session/new", &flags).never_says("see that the URL");
+    assert!(with_status(&scratch, "pass").contains(&"auth.4".to_owned()));
 }
 
 #[test]

@@ -118,8 +118,11 @@ async fn find_fence(client: &Client) -> Result<(), Stop> {
 /// The handshake, with a likely cause if it fails.
 async fn greet(client: &Client, heard: &mut Watch) -> Result<Value, Stop> {
     let transport = client.subject.transport();
-    // Over HTTP the answer is the body of the POST, so no other can follow a page.
-    let is_page = |it: &Message| it.json.is_none() && it.frame.stream.is_none();
+    // Over HTTP the answer is the body of the first POST, so no other can follow a page.
+    let mut is_first = true;
+    let is_page = |it: &Message| {
+        std::mem::take(&mut is_first) && it.json.is_none() && it.frame.stream.is_none()
+    };
     let mut stop = tokio::select! {
         greeting = client.greet() => match greeting {
             Ok(greeting) => return Ok(greeting),

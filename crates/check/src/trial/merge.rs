@@ -67,6 +67,7 @@ impl Record<'_> {
         Some(Outcome {
             count: Some(breaches.count() as u64),
             frames: stop.frames.clone(),
+            path: stop.path.map(str::to_owned),
             rerun: Some((self.rerun)(Some(case))),
             ..rule.broken(self.side, self.strict, format!("{stop}{hint}"))
         })

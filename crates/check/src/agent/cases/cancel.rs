@@ -5,7 +5,7 @@ use std::time::Duration;
 use interop_engine::{CaseResult, Stop, StopKind};
 use serde_json::{Value, json};
 
-use super::stopping::{Ending, Way, is_cancelled, running_turn, second_try, stop};
+use super::stopping::{Ending, Way, is_cancelled, running_turn, second_try, stop, wrong_ending};
 use super::tools::Errand;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
@@ -41,7 +41,7 @@ pub async fn race(
         match stop_reason(&answer) {
             Some("end_turn") if was_cut_short => {
                 let wanted = "`cancelled` for a turn that the cancel left without output";
-                Err(Stop::wanted(wanted, &answer).at("stopReason"))
+                Err(wrong_ending(wanted, &answer))
             }
             _ => is_cancelled(&answer),
         }

@@ -111,7 +111,7 @@ pub async fn second_try(way: Way, client: &Client, session: &Session) -> Result<
     Ok(match &ending.answer {
         Ok(answer) if is_talking && is_reading && ending.is_suspect() => {
             let wanted = "`cancelled` for a turn that broke off when it was stopped, twice";
-            Err(Stop::wanted(wanted, answer).at("stopReason"))
+            Err(wrong_ending(wanted, answer))
         }
         _ => ending.verdict(),
     })
@@ -129,8 +129,15 @@ pub fn is_cancelled(answer: &Message) -> CaseResult {
     match stop_reason(answer) {
         Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
         _ if answer["error"].is_object() => {
-            Err(Stop::wanted("the stop reason `cancelled`", answer).at("error"))
+            Err(wrong_ending("the stop reason `cancelled`", answer))
         }
         _ => Err(Stop::unexercised("the turn may have ended before the agent had the cancel")),
     }
+}
+
+/// Names the place as the monitor does. Timing decides which of the two has the proof, and one
+/// baseline entry has to cover both.
+pub fn wrong_ending(wanted: &str, answer: &Message) -> Stop {
+    let path = if answer.result().is_some() { "$.result.stopReason" } else { "$.error" };
+    Stop::wanted(wanted, answer).at_path(path)
 }

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 pub use self::reload::reload;
 use super::cancel::{self, SOON};
+use super::stopping::wrong_ending;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
@@ -54,7 +55,7 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
         "cancel.1",
         answer.clone().and_then(|answer| match stop_reason(&answer) {
             Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
-            _ => Err(Stop::wanted("the stop reason `cancelled`", &answer).at("stopReason")),
+            _ => Err(wrong_ending("the stop reason `cancelled`", &answer)),
         }),
     )?;
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
