@@ -5,6 +5,7 @@ mod expectations;
 mod runs;
 mod schemas;
 mod scripts;
+mod stored;
 
 use std::collections::BTreeMap;
 
