@@ -90,6 +90,15 @@ fn each_backend_fault_fails_its_scenario() {
     each_fails_alone("log-storage", "schema-health store-query-round-trip tail-replay");
 }
 
+/// Another server could get such a port, and would accept the connection in the plugin's place.
+#[test]
+fn a_transport_is_given_no_port_that_the_system_hands_out() {
+    let run = check(&plugin("transport", "serve-and-accept"), &only("serve-and-accept"));
+    let (_, rest) = run.results[0].detail.split_once("127.0.0.1:").unwrap();
+    let port: u16 = rest.split(' ').next().unwrap().parse().unwrap();
+    assert!(port < 32_768, "{run:#?}");
+}
+
 #[test]
 fn no_wording_turns_a_failure_into_a_skip() {
     let run = check(&plugin("subject", "misconfigured"), &only("subject-*"));

@@ -8,6 +8,7 @@ mod members;
 #[cfg(unix)]
 #[path = "unix.rs"]
 mod platform;
+mod ports;
 #[cfg(unix)]
 mod stand_in;
 mod tree;
@@ -23,6 +24,7 @@ pub use platform::{
     Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio,
     raise_file_limit,
 };
+pub use ports::Ports;
 pub use stand_in::{ExitCodeSwitch, StandIn, Started};
 pub use tree::{Tree, stop_all};
 pub use usage::Usage;

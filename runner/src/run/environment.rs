@@ -3,8 +3,9 @@
 use std::env;
 use std::path::Path;
 
+use interop_process::Ports;
+
 use super::Settings;
-use super::ports::Ports;
 use crate::Scenario;
 
 pub fn environment(

@@ -18,7 +18,6 @@ mod logs;
 mod obstacles;
 mod output;
 mod play;
-mod ports;
 mod prepare;
 mod replay;
 mod rounds;

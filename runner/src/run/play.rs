@@ -8,13 +8,13 @@ use std::time::Duration;
 use futures::future::join_all;
 use indexmap::IndexMap;
 use interop_contract::CLIENT_LOST;
+use interop_process::Ports;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::environment::environment;
 use super::job::{Job, ending};
 use super::output::{Needle, Output, Seen};
-use super::ports::Ports;
 use super::replay::Resumption;
 use super::{Failure, Settings, Slot, assertions, closing, samples};
 use crate::Scenario;
@@ -60,8 +60,8 @@ pub async fn play<'a>(
     let deadline = Instant::now() + scenario.config.timeout();
     let ports = Ports::claim(settings.port_base)?;
     let mut variables = slot.variables.clone();
-    variables.set("PORT", ports.scenario);
-    variables.set("TAP_PORT", ports.tap);
+    variables.set("PORT", ports.free[0]);
+    variables.set("TAP_PORT", ports.free[1]);
 
     // Programs make their `{dir}` in TMPDIR, and a directive cannot carry a path with spaces.
     let tmp = slot.logs.path.join("tmp");

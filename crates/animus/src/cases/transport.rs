@@ -1,13 +1,12 @@
 //! The scenarios of a transport backend.
 
-use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Stop};
 use serde_json::json;
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::{Case, PATIENCE, case};
@@ -16,7 +15,7 @@ use crate::protocol::{FLAG, LIST, TEXT};
 
 const RETRY: Duration = Duration::from_millis(25);
 
-/// Those that take a port run alone, so that two cannot be given the same.
+/// Those that start it run alone, as it may take more than the port that it is given.
 pub(super) fn cases() -> Vec<Case> {
     vec![
         case("start-shutdown", start_shutdown).last(),
@@ -25,17 +24,8 @@ pub(super) fn cases() -> Vec<Case> {
     ]
 }
 
-/// The socket never listens, so a process that is forked meanwhile cannot keep the port from use.
-fn free_address() -> io::Result<SocketAddr> {
-    let socket = TcpSocket::new_v4()?;
-    socket.set_reuseaddr(true)?;
-    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-    socket.local_addr()
-}
-
 async fn start(plugin: &Plugin) -> Result<SocketAddr, Stop> {
-    let address =
-        free_address().map_err(|error| Stop::blocked(format!("no free port: {error}")))?;
+    let address = plugin.mocks.free_address()?;
     let folder = plugin.mocks.folder();
     let params = json!({
         "control_socket_path": folder.join("control.sock").to_string_lossy(),

@@ -5,12 +5,15 @@
 
 mod streams;
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, fs, io};
 
 use interop_engine::Stop;
 use interop_mock_model::{Preset, Sandbox, Scripts};
+use interop_process::Ports;
 use tempfile::TempDir;
 
 use self::streams::{Line, Program};
@@ -20,6 +23,7 @@ pub(crate) struct Mocks {
     sandbox: Sandbox,
     script: String,
     root: TempDir,
+    ports: OnceLock<Result<Ports, String>>,
 }
 
 impl Mocks {
@@ -32,6 +36,7 @@ impl Mocks {
             sandbox: Sandbox::start(&preset).map_err(Stop::blocked)?,
             script: script.to_owned(),
             root: TempDir::with_prefix("acp-plugin-").map_err(unwritable)?,
+            ports: OnceLock::new(),
         };
         for folder in [mocks.folder(), mocks.programs()] {
             fs::create_dir(folder).map_err(unwritable)?;
@@ -43,6 +48,13 @@ impl Mocks {
     /// The plugin's working folder.
     pub fn folder(&self) -> PathBuf {
         self.root.path().join("work")
+    }
+
+    /// Where the plugin may listen. No other server is given that port while it runs.
+    pub fn free_address(&self) -> Result<SocketAddr, Stop> {
+        let ports =
+            self.ports.get_or_init(|| Ports::claim(None)).as_ref().map_err(Stop::blocked)?;
+        Ok((Ipv4Addr::LOCALHOST, ports.free[0]).into())
     }
 
     /// Makes the programs play another script. None of them may be running.

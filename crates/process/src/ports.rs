@@ -1,20 +1,24 @@
-//! Ports that no other scenario is given, in this run or another.
+//! Ports for a child to listen on, which nobody else is given meanwhile, in this run or another.
 //!
-//! A scenario owns a block by listening on its last port. The system frees that claim however the
-//! run ends, and every user and checkout on the machine sees it.
+//! A port that the system chose will not do: once it is let go for the child, any server that asks
+//! for a free port may get it. So blocks lie below the system's own range, and each is owned by
+//! listening on its last port. The system frees that claim however the run ends, and every user and
+//! checkout on the machine sees it.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 
 use tokio::net::TcpSocket;
 
-/// Linux gives out ports from 32768 up to outgoing connections, and macOS from 49152.
+/// Linux gives out ports from 32768 up, and macOS from 49152.
 const USUAL: Range<u16> = 20_000..32_700;
 const BLOCK: u16 = 100;
 
+/// A block of loopback ports, which is ours until it is dropped.
 pub struct Ports {
-    pub scenario: u16,
-    pub tap: u16,
+    /// Two of its ports that are not in use.
+    pub free: [u16; 2],
+    /// All of them.
     pub range: Range<u16>,
     _claim: TcpListener,
 }
@@ -27,7 +31,7 @@ impl Ports {
             let range = first..first.checked_add(BLOCK - 1)?;
             let claim = TcpListener::bind((Ipv4Addr::LOCALHOST, range.end)).ok()?;
             let mut free = range.clone().filter(|port| is_free(*port));
-            Some(Self { scenario: free.next()?, tap: free.next()?, range, _claim: claim })
+            Some(Self { free: [free.next()?, free.next()?], range, _claim: claim })
         };
         let found = all.clone().step_by(BLOCK.into()).find_map(block);
         found.ok_or_else(|| format!("no block of ports is free from {} to {}", all.start, all.end))
@@ -36,5 +40,10 @@ impl Ports {
 
 /// Binds without `SO_REUSEADDR`, as some servers do, so a port with closing connections is taken.
 fn is_free(port: u16) -> bool {
-    TcpSocket::new_v4().and_then(|socket| socket.bind((Ipv4Addr::LOCALHOST, port).into())).is_ok()
+    let bound = TcpSocket::new_v4().and_then(|socket| {
+        socket.bind((Ipv4Addr::LOCALHOST, port).into())?;
+        // A process that another thread forks just now holds this socket until it execs.
+        socket.set_reuseaddr(true)
+    });
+    bound.is_ok()
 }
