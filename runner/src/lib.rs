@@ -19,6 +19,6 @@ mod suite;
 
 pub use error::Error;
 pub use generate::{Difference, Generator};
-pub use plan::{Plan, Scenario, Selection, Shard};
+pub use plan::{Plan, Scenario, Selection};
 pub use run::{Blocked, Ending, Judge, Settings, Stage, run};
 pub use suite::Suite;

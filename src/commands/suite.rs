@@ -11,8 +11,8 @@ use interop_check::Auth;
 use interop_input::nearest;
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_process::{block_on, until_interrupted};
-use interop_report::{Outcome, Outputs, Report, print_lines, printable};
-use interop_runner::{Blocked, Error, Scenario, Selection, Settings, Shard, Stage, Suite};
+use interop_report::{Outcome, Outputs, Report, Shard, print_lines, printable};
+use interop_runner::{Blocked, Error, Scenario, Selection, Settings, Stage, Suite};
 use interop_transcript::{Declaration, read_as_one};
 
 const EXAMPLES: &str = "\
@@ -210,12 +210,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 
     args.outputs.check()?;
+    let shards = args.shard.into_iter().collect();
     if plan.scenarios.is_empty() {
         remark("nothing to run");
-        args.outputs.write(&Report::new(Vec::new()))?;
+        args.outputs.write(&Report { shards, ..Report::new(Vec::new()) })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let ending = block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
+    let mut ending = block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
+    ending.report.shards = shards;
     args.outputs.write(&ending.report)?;
     if stage != Stage::Prepare
         && let Err(error) = suite.remember(ending.report, failed)

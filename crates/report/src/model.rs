@@ -1,13 +1,14 @@
 //! The results of a command. The serialised form is the stored report format: fields may be added,
 //! but none may change its meaning.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
 use interop_transcript::{Side, Transport};
 use serde::{Deserialize, Serialize};
 
-use crate::{Line, Measurement};
+use crate::{Line, Measurement, Shard};
 
 /// The version of the stored format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -19,6 +20,9 @@ pub struct Report {
     pub format: u32,
     /// `fail` if a run failed, `blocked` if none passed.
     pub verdict: Verdict,
+    /// The shards that it holds, if it is only a part of a sharded run.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub shards: BTreeSet<Shard>,
     /// One per scenario, checked program or transcript.
     pub runs: Vec<Run>,
 }
@@ -26,7 +30,8 @@ pub struct Report {
 impl Report {
     /// The report of these runs.
     pub fn new(runs: Vec<Run>) -> Self {
-        Self { format: FORMAT, verdict: Verdict::of(runs.iter().map(|run| run.status)), runs }
+        let verdict = Verdict::of(runs.iter().map(|run| run.status));
+        Self { format: FORMAT, verdict, shards: BTreeSet::new(), runs }
     }
 }
 

@@ -1,6 +1,6 @@
 //! How the page and the summary read a result, and the signs and words that they use for it.
 
-use crate::{Outcome, Report, Run, Status, Verdict};
+use crate::{Outcome, Report, Run, Shard, Status, Verdict};
 
 impl Outcome {
     /// Whether a peer was seen to do wrong, be that expected or not.
@@ -110,7 +110,8 @@ impl Report {
             0 => String::new(),
             count => format!(", {count} only on a rerun"),
         };
-        format!("{passed} of {} runs passed{reruns}. Results: {results}", self.runs.len())
+        let gaps = Shard::gaps(&self.shards).map(|gaps| format!(". {gaps}")).unwrap_or_default();
+        format!("{passed} of {} runs passed{reruns}. Results: {results}{gaps}", self.runs.len())
     }
 }
 

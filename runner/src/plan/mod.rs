@@ -22,7 +22,6 @@ pub use launch::{AGENT_CMD, MARKER};
 pub use load::Load;
 pub use scenario::{CellPlan, ClientProbes, Judging, Scenario};
 pub use select::Selection;
-pub use shard::Shard;
 pub use steps::Steps;
 
 use crate::config::Config;

@@ -35,6 +35,23 @@ fn three_shards_merged_give_the_same_results_as_one_run() {
 }
 
 #[test]
+fn a_merge_that_lacks_a_shard_does_not_pass() {
+    let suite = suite();
+    for index in 1..=3 {
+        let (shard, file) = (format!("{index}/3"), format!("{index}.json"));
+        suite.run(&["*", "self-*", "--shard", &shard, "--report-json", &file]).exits(0);
+    }
+    let ran = suite.run(&["report", "1.json", "3.json", "--html", "page.html"]);
+    ran.exits(2).says("Shards not in this report: 2/3.");
+    assert!(suite.read("page.html").contains("Shards not in this report: 2"));
+
+    let alone = suite.run(&["report", "1.json", "1.json", "--report-json", "again.json"]);
+    alone.exits(0).says("Shards not in this report: 2/3, 3/3.");
+    suite.run(&["report", "again.json", "2.json"]).exits(2);
+    suite.run(&["report", "again.json", "2.json", "3.json"]).exits(0).never_says("Shards");
+}
+
+#[test]
 fn an_empty_shard_is_no_failure_but_an_empty_selection_is() {
     let suite = suite();
     suite.run(&["x-a-b-http", "--shard", "1/2", "--report-json", "1.json"]).exits(0);
