@@ -21,8 +21,9 @@ pub struct Frame {
     pub delivery: Delivery,
     /// On receipt, its position in the transcript; 0 if there is none.
     pub seq: u64,
-    /// Set if the server refused the POST of a request with this status. The frame is then an error
-    /// response made locally, so that the caller does not wait for an answer that cannot come.
+    /// Set if the server refused the POST of a request with this status, or was too busy for the
+    /// stream of its answer. The frame is then an error response made locally, so that the caller
+    /// does not wait for an answer that cannot come.
     pub refused: Option<StatusCode>,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::ORIGIN;
-use http::{HeaderMap, HeaderName, HeaderValue, Uri, request, response};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, request, response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use interop_transcript::{Headers, HttpRequest, HttpResponse, MAX_FRAME_BYTES, Stream, What};
@@ -18,6 +18,11 @@ pub const SESSION_ID: HeaderName = HeaderName::from_static("acp-session-id");
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+/// Whether a rate limit or a gateway may give this status to any request, however correct.
+pub fn is_busy(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 429 | 502..=504)
+}
 
 /// Parses `Name: value`, as a `--header` flag gives it. The error never repeats the value.
 pub fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), String> {

@@ -31,7 +31,7 @@ pub use client::{ClientOptions, EditRequest, Endpoint, HttpLink, HttpVersion, Re
 pub use connection::{Closing, Connection, Exit, Link};
 pub use error::{Closed, Error};
 pub use frame::{Delivery, Frame};
-pub use heads::{CONNECTION_ID, SESSION_ID, parse_header};
+pub use heads::{CONNECTION_ID, SESSION_ID, is_busy, parse_header};
 pub use http;
 pub use interop_transcript::{MAX_FRAME_BYTES, Recorder, Side, Stream, Transport};
 pub use proxy::{Proxy, pass_stdio};

@@ -144,6 +144,14 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Upgrade"]:
             self.reply(404)
             return
+        # Such as refuses-session-stream-429.
+        whose = "session" if self.headers["Acp-Session-Id"] else "connection"
+        if TRAIT.startswith(f"refuses-{whose}-stream"):
+            self.reply(int(TRAIT[-3:]))
+            return
+        if TRAIT == "one-stream" and len(connections) > 1:
+            self.reply(429)
+            return
         events = self.stream(self.headers["Acp-Session-Id"])
         self.reply(200, [("Content-Type", "text/event-stream")])
         while True:

@@ -95,11 +95,31 @@ fn a_limit_of_the_server_blocks_the_check_and_breaks_no_rule() {
     for (its_trait, cases, status) in [
         ("limits-rate", "prompt/link,cancel/at-once", "429 Too Many Requests"),
         ("one-connection", "init/newer-version", "503 Service Unavailable"),
+        ("one-stream", "init.11", "429 Too Many Requests"),
+        ("refuses-connection-stream-429", "prompt/link", "429 Too Many Requests"),
+        ("refuses-session-stream-503", "prompt/link", "503 Service Unavailable"),
     ] {
         let server = serve(its_trait);
         let ran = check(&Scratch::new(), cases, &["--url", &server.url(Transport::Http)]);
         ran.exits(2).says(status).never_says("FAIL");
     }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_refused_event_stream_is_named_as_the_cause() {
+    let (scratch, server) = (Scratch::new(), serve("refuses-connection-stream-405"));
+    check(&scratch, "prompt/link", &["--url", &server.url(Transport::Http)])
+        .says("the GET of the connection's event stream got HTTP 405");
+    assert_eq!(with_status(&scratch, "fail"), ["http.3"]);
+
+    let server = serve("refuses-session-stream-405");
+    let url = server.url(Transport::Http);
+    let ran =
+        check(&scratch, "prompt.1", &["--turn-timeout", "0.2", "--timeout", "8", "--url", &url]);
+    ran.exits(1).says("as the GET of the session's event stream got HTTP 405");
+    let ran = scratch.run(&["load", "--clients", "1", "--timeout", "8", "--url", &url]);
+    ran.exits(1).says("ERROR refused: the GET of a session's event stream got HTTP 405");
 }
 
 #[test]

@@ -313,6 +313,9 @@ impl Client {
         };
         let is_tidy = matches!(timeout(TIDY_WAIT, tidying).await, Ok(Ok(())));
         self.host.reset();
+        if self.peer.link().http().is_some_and(|http| http.busy_status().is_some()) {
+            self.spend();
+        }
         let is_spent = [&*self.spent, &self.subject.has_one_session];
         is_tidy && !is_spent.iter().any(|it| it.load(Ordering::Relaxed)) && !self.peer.has_ended()
     }

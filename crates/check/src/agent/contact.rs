@@ -4,13 +4,13 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{Message, Stop, StopKind, Watch};
-use interop_wire::Transport;
+use interop_wire::{Stream, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::client::{Client, all_capabilities, login_methods};
 use super::context::Context;
-use super::refusal::{CHECK_THE_URL, require_delivery};
+use super::refusal::{self, CHECK_THE_URL, require_delivery, unless_busy};
 use super::subject::Subject;
 use super::{AUTH_REQUIRED, PING};
 
@@ -45,7 +45,9 @@ pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
     }
     cx.subject.capabilities.get_or_init(|| greeting["agentCapabilities"].clone());
     if let Err(stop) = first_session(cx, &client, &greeting).await {
-        return Err(dead_end("session.1", stop, &client).await);
+        let no_stream = refusal::of_stream(client.peer.link(), &Stream::Connection);
+        let (rule, stop) = no_stream.map_or(("session.1", stop), |stop| ("http.3", stop));
+        return Err(dead_end(rule, stop, &client).await);
     }
     if find_fence(&client).await.is_err() {
         client.spend();
@@ -157,8 +159,9 @@ fn quoting(mut stop: Stop, heard: &mut Watch) -> Stop {
     stop
 }
 
-async fn dead_end(rule: &'static str, mut stop: Stop, client: &Client) -> DeadEnd {
+async fn dead_end(rule: &'static str, stop: Stop, client: &Client) -> DeadEnd {
     let link = client.peer.link();
+    let mut stop = unless_busy(stop, link);
     if stop.kind == StopKind::Closed
         && let Ok(Some(exit)) = timeout(EXIT_WAIT, link.exited()).await
     {

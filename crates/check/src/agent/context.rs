@@ -10,6 +10,7 @@ use interop_wire::ClientOptions;
 use serde_json::Value;
 
 use super::client::{Client, all_capabilities};
+use super::refusal::unless_busy;
 use super::subject::Subject;
 use crate::lock;
 use crate::trial::Verdicts;
@@ -33,7 +34,7 @@ impl Context {
 
     /// See [`Verdicts::give`].
     pub fn give(&self, rule: &str, verdict: CaseResult) -> Result<(), Stop> {
-        self.verdicts.give(rule, verdict.map_err(|stop| self.with_last_words(stop)))
+        self.verdicts.give(rule, verdict.map_err(|stop| self.explained(stop)))
     }
 
     /// See [`Verdicts::test`].
@@ -42,7 +43,7 @@ impl Context {
         rule: &str,
         test: impl Future<Output = CaseResult>,
     ) -> Result<(), Stop> {
-        let test = async { test.await.map_err(|stop| self.with_last_words(stop)) };
+        let test = async { test.await.map_err(|stop| self.explained(stop)) };
         self.verdicts.test(rule, test).await
     }
 
@@ -66,7 +67,7 @@ impl Context {
             let client = self.connect(all_capabilities(), None).await?;
             client.greet().await.map(|_| client)
         };
-        starting.await.map_err(|stop| no_further_connection(self.with_last_words(stop)))
+        starting.await.map_err(|stop| no_further_connection(self.explained(stop)))
     }
 
     /// A connection on which nothing has been sent, for this case alone.
@@ -89,7 +90,7 @@ impl Context {
 
     /// Gives back the connections that are fit for another case, and closes the rest.
     pub async fn release(&self, ending: Result<(), Stop>) -> Result<(), Stop> {
-        let ending = ending.map_err(|stop| self.with_last_words(stop));
+        let ending = ending.map_err(|stop| self.explained(stop));
         let is_hung = |stop: &Stop| stop.kind == StopKind::Timeout;
         let has_hung = ending.as_ref().is_err_and(is_hung) || self.verdicts.has_timed_out();
         let clients = std::mem::take(&mut *lock(&self.in_use));
@@ -116,9 +117,11 @@ impl Context {
         Ok(self.using(Client::connect(&self.subject, capabilities, http).await?.0))
     }
 
-    /// An agent that has died often says why.
-    fn with_last_words(&self, mut stop: Stop) -> Stop {
-        let said = lock(&self.in_use).last().and_then(|it| it.peer.link().stderr_tail().pop());
+    /// A busy server may be the cause, and an agent that has died often says why.
+    fn explained(&self, stop: Stop) -> Stop {
+        let clients = lock(&self.in_use);
+        let mut stop = clients.iter().fold(stop, |stop, it| unless_busy(stop, it.peer.link()));
+        let said = clients.last().and_then(|it| it.peer.link().stderr_tail().pop());
         if let Some(line) = said.filter(|_| stop.kind == StopKind::Closed) {
             stop.detail +=
                 &format!("; its last line on stderr: {}", interop_report::shortened(&line, 200));

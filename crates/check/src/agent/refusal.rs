@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use interop_engine::{Message, Stop};
+use interop_report::Status;
 use interop_wire::http::StatusCode;
+use interop_wire::{HttpLink, Link, Stream, is_busy};
 
 /// The agent gave an error where it had to give a result.
 pub(super) fn refused(what: &str, answer: &Message) -> Stop {
@@ -30,10 +32,23 @@ pub(super) fn of_start(status: StatusCode, seen: impl Display) -> Stop {
     }
 }
 
+/// A failure says nothing of the agent once a busy server has turned away part of its connection.
+pub(super) fn unless_busy(stop: Stop, link: &Link) -> Stop {
+    let busy = link.http().and_then(HttpLink::busy_status).and_then(overload);
+    busy.filter(|_| stop.status() == Status::Fail).unwrap_or(stop)
+}
+
+/// The server would not open this stream, so no answer could come on it.
+pub(super) fn of_stream(link: &Link, stream: &Stream) -> Option<Stop> {
+    let status = link.http()?.stream_refusal(stream)?;
+    let whose = if *stream == Stream::Connection { "connection" } else { "session" };
+    Some(Stop::wrong(format!("the GET of the {whose}'s event stream got HTTP {status}")))
+}
+
 pub(super) const CHECK_THE_URL: &str = "see that the URL is the agent's endpoint, such as /acp";
 
 /// A rate limit or a gateway may refuse any request.
 fn overload(status: StatusCode) -> Option<Stop> {
-    matches!(status.as_u16(), 429 | 502..=504)
+    is_busy(status)
         .then(|| Stop::blocked(format!("the server says {status}; if it is busy, try --jobs 1")))
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
+use interop_wire::Stream;
 use serde_json::{Value, json};
 
 use super::client::{Client, Session};
-use super::refusal::{refused, require_delivery};
+use super::refusal::{self, refused, require_delivery};
 
 /// The cases look only for short tokens in what an agent says.
 const KEPT_BYTES: usize = 1024 * 1024;
@@ -175,7 +176,11 @@ impl Turn {
                 "a turn outlasted the --turn-timeout of {seconds} s"
             ));
         }
-        Stop::timeout("the end of a turn, even after it was cancelled", limit)
+        let stream = Stream::Session(self.session.as_str().into());
+        match refusal::of_stream(self.client.peer.link(), &stream) {
+            Some(cause) => Stop::wrong(format!("the turn's answer never came, as {cause}")),
+            None => Stop::timeout("the end of a turn, even after it was cancelled", limit),
+        }
     }
 }
 

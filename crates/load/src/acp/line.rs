@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interop_wire::{Connection, Error, Frame, Link, Transport};
+use interop_wire::{Connection, Error, Frame, Link, Stream, Transport};
 use serde_json::value::RawValue;
 use tokio::time::{Sleep, sleep, timeout};
 
@@ -67,6 +68,13 @@ impl Line {
                 () = &mut *timer => return Event::Alarm,
             }
         }
+    }
+
+    /// The fault of a server that would not open this session's event stream.
+    pub fn refused_stream(&self, session: &Arc<str>) -> Option<Fault> {
+        let status = self.link().http()?.stream_refusal(&Stream::Session(Arc::clone(session)))?;
+        let detail = format!("the GET of a session's event stream got HTTP {status}");
+        Some(FaultKind::Refused.because(detail))
     }
 
     /// Why the line has ended.

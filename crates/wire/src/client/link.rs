@@ -43,6 +43,7 @@ struct Memory {
     exchanges: u64,
     connection_id: Option<HeaderValue>,
     cookies: Jar,
+    busy: Option<StatusCode>,
     /// The session of each unanswered request from the agent, by id.
     asked: HashMap<String, Arc<str>>,
 }
@@ -87,6 +88,11 @@ impl HttpLink {
     /// The `Acp-Connection-Id` that the server gave.
     pub fn connection_id(&self) -> Option<HeaderValue> {
         lock(&self.0.memory).connection_id.clone()
+    }
+
+    /// The status with which a [busy](crate::is_busy) server has turned away any of its requests.
+    pub fn busy_status(&self) -> Option<StatusCode> {
+        lock(&self.0.memory).busy
     }
 
     /// A correct request with this connection's id and cookies, to be changed and then sent.
@@ -170,7 +176,9 @@ impl HttpLink {
             shared.log.record(|| What::HttpEnd { exchange, by: Side::Agent });
         })?;
         let (head, body) = response.into_parts();
-        lock(memory).cookies.store(&head.headers);
+        let mut memory = lock(memory);
+        memory.cookies.store(&head.headers);
+        memory.busy = memory.busy.or(heads::is_busy(head.status).then_some(head.status));
         Ok(Pending { exchange, head, body, channel })
     }
 
@@ -241,11 +249,7 @@ impl HttpLink {
         let _streams_end = self.0.streams.stop.clone().drop_guard();
         let posting = async {
             while let Some(frame) = outbox.recv().await {
-                let sent = frame.bytes.clone();
-                let reply = self.post(frame).await?;
-                if !reply.status.is_success()
-                    && let Some(refusal) = refusal(&sent, &reply)
-                {
+                if let Some(refusal) = self.post_or_refuse(frame).await? {
                     shared.deliver(refusal).await;
                 }
             }
@@ -262,6 +266,21 @@ impl HttpLink {
         Box::pin(self.delete()).await
     }
 
+    /// Posts a frame. If it is a request that cannot be answered, returns an answer in its place.
+    async fn post_or_refuse(&self, frame: Frame) -> Result<Option<Frame>, Error> {
+        let Frame { stream, bytes, .. } = frame;
+        let stream = stream.unwrap_or_else(|| self.route(&bytes));
+        // A server that refuses the stream for any other reason may answer on the connection's.
+        if let Some(status) = self.want_stream(&stream).await.filter(|it| heads::is_busy(*it))
+            && let Some(refusal) = refusal(&bytes, "the GET of its event stream", status, &[])
+        {
+            return Ok(Some(refusal));
+        }
+        let Reply { status, body, .. } =
+            self.send(self.request(Method::POST, &stream, bytes.clone())).await?;
+        Ok(if status.is_success() { None } else { refusal(&bytes, "the POST", status, &body) })
+    }
+
     async fn delete(&self) -> Result<(), Error> {
         if self.connection_id().is_none() {
             return Ok(());
@@ -273,12 +292,12 @@ impl HttpLink {
     }
 }
 
-/// The local error response to a request whose POST was refused.
-fn refusal(sent: &[u8], reply: &Reply) -> Option<Frame> {
+/// The local error response to a request, for which `what` was refused with this status and body.
+fn refusal(sent: &[u8], what: &str, status: StatusCode, body: &[u8]) -> Option<Frame> {
     let request = Envelope::of(sent)?;
     let id: serde_json::Value = serde_json::from_str(request.request_id()?).ok()?;
-    let said = String::from_utf8_lossy(&reply.body[..reply.body.len().min(200)]);
-    let message = format!("the POST got HTTP {} {}", reply.status.as_u16(), said.trim());
+    let said = String::from_utf8_lossy(&body[..body.len().min(200)]);
+    let message = format!("{what} got HTTP {} {}", status.as_u16(), said.trim());
     let error = json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": message}});
-    Some(Frame { refused: Some(reply.status), ..error.to_string().into() })
+    Some(Frame { refused: Some(status), ..error.to_string().into() })
 }

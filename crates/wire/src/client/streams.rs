@@ -72,20 +72,28 @@ impl HttpLink {
         }
     }
 
-    /// Makes sure that a stream is open before something is sent that will be answered on it.
-    pub(super) async fn want_stream(&self, stream: &Stream) {
-        let manual = self.0.endpoint.target.options.manual_streams && *stream != Stream::Connection;
-        if !manual && self.connection_id().is_some() {
-            self.await_stream(stream).await;
-        }
+    /// The status of a stream's latest GET, if that was refused.
+    pub fn stream_refusal(&self, stream: &Stream) -> Option<StatusCode> {
+        let status = *lock(&self.0.streams.open).get(stream)?.status.borrow();
+        status.filter(|status| *status != StatusCode::OK)
     }
 
-    /// Opens a stream unless it is open, and waits for its head, but only for a moment.
-    pub async fn await_stream(&self, stream: &Stream) {
-        let reader = self.reader(stream);
-        if reader.status.borrow().is_none() {
-            let _ = timeout_at(reader.head_due, reader.status()).await;
+    /// Makes sure that a stream is open before something is sent that will be answered on it.
+    pub(super) async fn want_stream(&self, stream: &Stream) -> Option<StatusCode> {
+        let manual = self.0.endpoint.target.options.manual_streams && *stream != Stream::Connection;
+        if manual || self.connection_id().is_none() {
+            return None;
         }
+        self.await_stream(stream).await
+    }
+
+    /// As [`open_stream`](Self::open_stream), but it waits for the status only for a moment.
+    pub async fn await_stream(&self, stream: &Stream) -> Option<StatusCode> {
+        let reader = self.reader(stream);
+        if let Some(status) = *reader.status.borrow() {
+            return Some(status);
+        }
+        timeout_at(reader.head_due, reader.status()).await.ok().flatten()
     }
 
     /// Opens the stream of a session that an answer has just created or loaded.

@@ -321,7 +321,11 @@ impl Clients {
                 State::Turn(turn) if turn.answered => {
                     self.fail(index, &self.clients[index].owed.loss());
                 }
-                State::Turn(_) => self.fail(index, &timed_out("session/prompt", self.timeout)),
+                State::Turn(_) => {
+                    let refused = self.line.refused_stream(&self.clients[index].session);
+                    let late = || timed_out("session/prompt", self.timeout);
+                    self.fail(index, &refused.unwrap_or_else(late));
+                }
                 State::Idle | State::Failed => {}
             }
         }
