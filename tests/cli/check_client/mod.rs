@@ -177,6 +177,18 @@ fn a_command_that_is_no_client_gets_one_message() {
 }
 
 #[test]
+fn a_second_start_that_fails_is_not_taken_for_a_client_that_answers_nothing() {
+    let scratch = Scratch::new();
+    let once = r#"cd "${0%/*}"; mkdir first || ! mkdir second || exit 1; exec "$@""#;
+    let once = scratch.script("fails-once", once);
+    let reach = ["--transport", "stdio", "--agent", "{agent}"];
+    let client = [&[once.to_str().unwrap()], &REFERENCE[..], &reach].concat();
+    let flags = [&PATIENT[..], &["--only", "stdio.7", "--report-json", "report.json"]].concat();
+    check(&scratch, &flags, &client).exits(2).says("a later start of the client failed");
+    assert_eq!(status_of(&scratch, "stdio.7"), "blocked");
+}
+
+#[test]
 fn an_interrupted_check_leaves_no_client() {
     let scratch = Scratch::new();
     let client = "echo $$ >pid.new; mv pid.new pid; exec sleep 600 # {agent}";

@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 use super::agent::{Guest, answers, declare};
 use super::bench::Bench;
 use super::door::{AgentProcess, Requests};
-use super::fence::PERMISSION;
+use super::fence::{Fence, PERMISSION};
 use super::launch::Launch;
 use crate::lock;
 
@@ -124,9 +124,7 @@ impl Turn {
 
     /// Leaves the case unexercised if the client is known to give no answer to `method`.
     pub fn can_ask(&self, method: &str) -> Result<(), Stop> {
-        if self.bench.fence().is_err() {
-            return Err(Stop::unexercised("the client answers no request"));
-        }
+        self.known_fence()?;
         match lock(&self.bench.unanswered).contains(method) {
             true => Err(Stop::unexercised(format!("the client does not answer {method}"))),
             false => Ok(()),
@@ -155,8 +153,15 @@ impl Turn {
 
     /// The method and parameters of a request that the client is known to answer.
     pub fn fence_request(&self) -> Result<(&'static str, Value), Stop> {
-        let mute = |_| Stop::unexercised("the client answers no request");
-        self.bench.fence().map_err(mute)?.request(self)
+        self.known_fence()?.request(self)
+    }
+
+    /// Blocked if the client could not be started to find out which request it answers.
+    fn known_fence(&self) -> Result<Fence, Stop> {
+        self.bench.fence().map_err(|stop| match stop.kind {
+            StopKind::Blocked => stop,
+            _ => Stop::unexercised("the client answers no request"),
+        })
     }
 
     pub async fn fence(&self) -> Result<Arc<Message>, Stop> {
@@ -168,11 +173,15 @@ impl Turn {
     /// can show that only by ending its turn as usual.
     pub async fn survives(&self, what: &str) -> Result<String, Stop> {
         let after = |stop: Stop| Stop { detail: format!("after {what}: {stop}"), ..stop };
-        if self.bench.fence().is_ok() {
-            // A handler that runs in the background may crash just after the first answer.
-            self.fence().await.map_err(after)?;
-            self.fence().await.map_err(after)?;
-            return Ok(format!("still answered after {what}"));
+        match self.known_fence() {
+            Ok(_) => {
+                // A handler that runs in the background may crash just after the first answer.
+                self.fence().await.map_err(after)?;
+                self.fence().await.map_err(after)?;
+                return Ok(format!("still answered after {what}"));
+            }
+            Err(stop) if stop.kind == StopKind::Blocked => return Err(stop),
+            Err(_) => {}
         }
         let is_telling = |usual: &&Ending| usual.status.is_some_and(|status| status.success());
         let Some(usual) = self.bench.usual().filter(is_telling) else {
