@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Lints, format-checks and type-checks this package and programs/fastapi, and lints the
-# agent of the mock model's tests.
+# agents of the command's tests.
 set -euo pipefail
 cd "$(dirname "$0")"
 tools=$PWD/../../.cache/lint/python
@@ -9,6 +9,6 @@ tools=$PWD/../../.cache/lint/python
 "$tools/bin/pip" install --quiet --disable-pip-version-check \
   -r requirements.txt -r requirements-lint.txt -r ../fastapi/requirements.txt
 
-"$tools/bin/ruff" check --no-cache --config pyproject.toml . ../fastapi ../../tests/cli/mock_model
-"$tools/bin/ruff" format --no-cache --config pyproject.toml --check . ../fastapi ../../tests/cli/mock_model
+"$tools/bin/ruff" check --no-cache --config pyproject.toml . ../fastapi ../../tests
+"$tools/bin/ruff" format --no-cache --config pyproject.toml --check . ../fastapi ../../tests
 "$tools/bin/mypy" --cache-dir "$tools/mypy-cache" interop ../fastapi/app.py
