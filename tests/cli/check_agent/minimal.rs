@@ -48,6 +48,15 @@ fn a_spoiled_line_is_one_failure_and_costs_no_timeout() {
 }
 
 #[test]
+fn a_baseline_keeps_no_secret_that_a_failure_quotes() {
+    let (scratch, agent) = (Scratch::new(), AGENT.replace("end_turn", "'$MY_API_KEY'"));
+    let flags = ["--only", "prompt/text", "--env", "MY_API_KEY=hunter2-in-env"];
+    check_script(&scratch, &agent, &[&flags[..], &["--write-baseline", "known.json"]].concat());
+    let known = scratch.read("known.json");
+    assert!(known.contains("masked-") && !known.contains("hunter2"), "{known}");
+}
+
+#[test]
 fn an_answer_without_a_newline_is_named_as_the_cause_of_the_timeout() {
     let flags = ["--startup-timeout", "0.2", "--env", "AFTER="];
     check_script(&Scratch::new(), AGENT, &flags).exits(1).says("with a newline and flushes");

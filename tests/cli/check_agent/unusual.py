@@ -23,15 +23,12 @@ def turn(params, say):
     stopped, text = cancelled[params["sessionId"]], params["prompt"][0]["text"]
     if any(not os.path.exists(block["uri"][7:]) for block in params["prompt"][1:]):
         raise LookupError("No such file")
-    pieces = (
-        {"saves-slowly": 1, "holds-post": 60}.get(TRAIT, 1200) if "Count" in text else 1
-    )
+    is_long = "Count" in text or TRAIT == "rambles"
+    pieces = {"saves-slowly": 1, "holds-post": 60}.get(TRAIT, 1200) if is_long else 1
     for _ in range(pieces):
         if stopped.wait(0.05):
             stopped.clear()
-            return {
-                "stopReason": "end_turn" if TRAIT == "says-end-turn" else "cancelled"
-            }
+            return {"stopReason": "end_turn" if TRAIT == "says-end-turn" else "cancelled"}
         say("agent", "one ")
     histories[params["sessionId"]].append(text)
     if TRAIT == "saves-slowly" and "Count" in text:
@@ -113,14 +110,10 @@ class Handler(BaseHTTPRequestHandler):
         is_prompt = call["method"] == "session/prompt"
         if self.path != "/acp":
             self.reply(200 if self.path == "/" else 404, body="<html>")
-        elif (
-            call["method"] == "initialize" and connections and TRAIT == "one-connection"
-        ):
+        elif call["method"] == "initialize" and connections and TRAIT == "one-connection":
             self.reply(503)
         elif call["method"] == "initialize":
-            connections[name := str(uuid.uuid4())] = collections.defaultdict(
-                queue.Queue
-            )
+            connections[name := str(uuid.uuid4())] = collections.defaultdict(queue.Queue)
             headers = [
                 ("Acp-Connection-Id", name),
                 ("Content-Type", "application/json"),
@@ -153,9 +146,10 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(429)
             return
         events = self.stream(self.headers["Acp-Session-Id"])
+        held = [events.get()] if TRAIT == "holds-stream-head" else []
         self.reply(200, [("Content-Type", "text/event-stream")])
-        while True:
-            self.wfile.write(f"data: {json.dumps(events.get())}\n\n".encode())
+        for event in itertools.chain(held, iter(events.get, None)):
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
 
     def do_DELETE(self):
         self.reply(202)

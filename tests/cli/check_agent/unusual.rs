@@ -124,6 +124,22 @@ fn a_refused_event_stream_is_named_as_the_cause() {
 
 #[test]
 #[ignore = "needs python3"]
+fn a_stream_may_hold_its_head_back_until_its_first_event() {
+    let (scratch, server) = (Scratch::new(), serve("holds-stream-head"));
+    check(&scratch, "prompt/text", &["--url", &server.url(Transport::Http)]).exits(0);
+    assert!(with_status(&scratch, "pass").contains(&"prompt.1".to_owned()));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_slow_turn_that_can_be_cancelled_is_no_failure() {
+    let flags = ["--turn-timeout", "0.2", "--", "python3", AGENT, "rambles"];
+    let ran = check(&Scratch::new(), "prompt/text", &flags);
+    ran.exits(2).says("outlasted the --turn-timeout of 0.2 s").never_says("FAIL");
+}
+
+#[test]
+#[ignore = "needs python3"]
 fn a_post_that_is_held_for_its_turn_is_found_though_the_result_trails_it() {
     let server = serve("holds-post");
     let url = ["--url", &server.url(Transport::Http)];
