@@ -137,9 +137,11 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Upgrade"]:
             self.reply(404)
             return
-        # Such as refuses-session-stream-429.
+        # Such as refuses-session-stream-429. It takes its time, so a second GET is still open
+        # when the first refusal ends the connection.
         whose = "session" if self.headers["Acp-Session-Id"] else "connection"
         if TRAIT.startswith(f"refuses-{whose}-stream"):
+            time.sleep(0.2)
             self.reply(int(TRAIT[-3:]))
             return
         if TRAIT == "one-stream" and len(connections) > 1:

@@ -41,12 +41,18 @@ pub(super) struct Streams {
 #[derive(Debug, Clone)]
 struct Reader {
     status: watch::Receiver<Option<StatusCode>>,
+    /// The status of the GET before this one.
+    earlier: Option<StatusCode>,
     stop: CancellationToken,
     /// Its head is waited for until then, however many POSTs want it.
     head_due: Instant,
 }
 
 impl Reader {
+    fn latest_status(&self) -> Option<StatusCode> {
+        self.status.borrow().or(self.earlier)
+    }
+
     async fn status(mut self) -> Option<StatusCode> {
         self.status.wait_for(Option::is_some).await.ok().and_then(|status| *status)
     }
@@ -72,9 +78,9 @@ impl HttpLink {
         }
     }
 
-    /// The status of a stream's latest GET, if that was refused.
+    /// The latest status that a GET of this stream got, if that was a refusal.
     pub fn stream_refusal(&self, stream: &Stream) -> Option<StatusCode> {
-        let status = *lock(&self.0.streams.open).get(stream)?.status.borrow();
+        let status = lock(&self.0.streams.open).get(stream)?.latest_status();
         status.filter(|status| *status != StatusCode::OK)
     }
 
@@ -113,7 +119,8 @@ impl HttpLink {
         }
         let (report, status) = watch::channel(None);
         let stop = self.0.streams.stop.child_token();
-        let reader = Reader { status, stop, head_due: Instant::now() + HEAD_WAIT };
+        let earlier = open.get(stream).and_then(Reader::latest_status);
+        let reader = Reader { status, earlier, stop, head_due: Instant::now() + HEAD_WAIT };
         open.insert(stream.clone(), reader.clone());
         tokio::spawn(self.clone().follow(stream.clone(), report, reader.stop.clone()));
         reader
