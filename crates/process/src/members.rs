@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
+use std::iter::successors;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,8 @@ pub(crate) struct Identity {
 }
 
 /// The living members of `trees`, and the descendants of those and of `known`.
+///
+/// Parents come before their children: a script that saw its command end would go on to the next.
 pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
     let Ok(mut system) = System::new() else {
         return trees.iter().filter(|tree| !tree.reaped).map(|tree| tree.leader).collect();
@@ -61,6 +64,11 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
         members.push(pid);
         pending.extend(children.remove(&pid).unwrap_or_default());
     }
+    let parent = |pid: &Pid| system.process(*pid)?.parent();
+    // Processes are listed one by one, so a reused id can make the parents a loop.
+    let most = system.processes().len();
+    members
+        .sort_by_cached_key(|pid| successors(Some(Pid::from_u32(*pid)), parent).take(most).count());
     members
 }
 

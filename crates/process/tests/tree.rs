@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use interop_process::{Tree, Usage, exit_signal};
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 /// Each prints the id of a descendant that shows only one of the signs of membership.
 const DESCENDANTS: &str = r#"
@@ -20,8 +20,8 @@ async fn start(script: &str, lines: usize) -> (Tree, Vec<u32>) {
     let mut command = Command::new("bash");
     command.args(["-c", script]).stdout(Stdio::piped());
     let mut tree = Tree::spawn(command).unwrap();
-    let mut output = BufReader::new(tree.stdout.take().unwrap()).lines();
     let mut pids = vec![tree.pid()];
+    let mut output = BufReader::new(tree.stdout.as_mut().unwrap()).lines();
     for _ in 0..lines {
         pids.push(output.next_line().await.unwrap().unwrap().parse().unwrap());
     }
@@ -54,8 +54,23 @@ async fn dropping_ends_every_descendant() {
 async fn a_process_that_ignores_sigterm_is_killed() {
     let (mut tree, pids) = start("trap '' TERM; sleep 600 & echo $!; wait", 1).await;
     let status = tree.stop(Duration::from_millis(100)).await.unwrap();
-    assert!(exit_signal(status) == Some(9) || status.success(), "{status}");
+    assert_eq!(exit_signal(status), Some(9), "{status}");
     assert_eq!(living(&pids), [0; 0]);
+}
+
+#[tokio::test]
+async fn no_script_lives_to_see_its_command_ended() {
+    const SCRIPTS: usize = 40;
+    let script = format!(
+        "for _ in {{1..{SCRIPTS}}}; do (sleep 600 & echo $!; wait; echo went on) & done; wait"
+    );
+    for grace in [Duration::ZERO, Duration::from_secs(30)] {
+        let (mut tree, _) = start(&script, SCRIPTS).await;
+        tree.stop(grace).await.unwrap();
+        let mut rest = String::new();
+        tree.stdout.take().unwrap().read_to_string(&mut rest).await.unwrap();
+        assert_eq!(rest, "", "with a grace of {grace:?}");
+    }
 }
 
 /// The test starts itself as the program that is killed.
