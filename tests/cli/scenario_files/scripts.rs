@@ -53,6 +53,14 @@ fn a_reply_can_be_spent_and_a_call_without_one_is_refused() {
 }
 
 #[test]
+fn a_new_session_never_gets_the_id_of_a_loaded_one() {
+    let load = ("session/load", json!({"sessionId": "session-1"}));
+    let script = "replies: [{when: {kind: session/load}, steps: [result: {}]}]";
+    let lines = play(script, &[load, ("session/new", json!({}))]);
+    assert!(lines.concat().contains(r#"{"sessionId":"session-2"}"#), "{lines:?}");
+}
+
+#[test]
 fn it_does_not_outwait_its_client() {
     for step in ["hold", "pauseMs: 3600000", "request: {method: _ask}"] {
         let lines = play(&format!("replies: [steps: [say: a, {step}, say: later]]"), &[prompt()]);

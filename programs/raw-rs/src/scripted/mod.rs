@@ -48,9 +48,22 @@ struct Agent {
 
 #[derive(Default)]
 struct Sessions {
-    /// How many ids have been given out.
-    count: u64,
+    /// The number in the last id that was given out.
+    last: u64,
     by_id: HashMap<String, Session>,
+}
+
+impl Sessions {
+    /// Passes over the ids that a client has loaded, which an earlier process gave out.
+    fn new_id(&mut self) -> String {
+        loop {
+            self.last += 1;
+            let id = format!("session-{}", self.last);
+            if !self.by_id.contains_key(&id) {
+                return id;
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -127,8 +140,7 @@ impl Agent {
     ) -> (Option<String>, Value, watch::Receiver<()>) {
         let sessions = &mut *lock(&self.sessions);
         let id = if method == "session/new" {
-            sessions.count += 1;
-            Some(format!("session-{}", sessions.count))
+            Some(sessions.new_id())
         } else {
             params["sessionId"].as_str().map(str::to_owned)
         };
