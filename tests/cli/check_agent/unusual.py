@@ -86,6 +86,10 @@ def serve(call, send):
 
 
 def begin(call, send):
+    if call.get("method") == "_acp-run/ping":
+        # On a thread of its own, the answer could fall behind later ones.
+        serve(call, send)
+        return
     threading.Thread(target=serve, args=(call, send), daemon=True).start()
 
 

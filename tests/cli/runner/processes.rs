@@ -1,5 +1,6 @@
 //! Peers that misbehave, interruptions, and runs that overlap.
 
+use std::io::Write;
 use std::process::Child;
 
 use rustix::process::Signal;
@@ -122,9 +123,13 @@ fn a_closed_output_ends_the_run_quietly() {
     let suite = suite();
     scenario(&suite, "a", &[client("c", "until [[ -f closed ]]; do sleep 0.05; done")], json!({}));
     scenario(&suite, "b", &[client("c", FAMILY)], json!({}));
-    let mut run = start(&suite, &["a", "b", "-j2"]);
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    let run =
+        suite.acp_run(&["a", "b", "-j2"]).stdout(writer.try_clone().unwrap()).spawn().unwrap();
     let pids = family(&suite, 3);
-    drop(run.stdout.take());
+    drop(reader);
+    // A child that another test is starting holds the reader for a moment.
+    eventually("the pipe to break", || writer.write_all(b"\n").err());
     suite.write("closed", "");
     assert_eq!(Ran::wait(run).exits(141).stderr, "");
     assert!(!pids.into_iter().any(is_alive));
