@@ -29,9 +29,10 @@ fn unpack(root: &Path) -> io::Result<()> {
     for (name, contents) in FILES {
         let file = draft.path().join(name);
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(&file, contents)?;
         if contents.starts_with(b"#!/") {
-            interop_process::make_executable(&file)?;
+            interop_process::write_executable(fs::File::create(&file)?, &file, contents)?;
+        } else {
+            fs::write(&file, contents)?;
         }
     }
     match fs::rename(draft.path(), root) {

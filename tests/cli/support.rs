@@ -41,8 +41,10 @@ impl Scratch {
 
     /// Writes an executable bash script.
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
-        let path = self.write(name, format!("#!/usr/bin/env bash\n{body}\n"));
-        interop_process::make_executable(&path).unwrap();
+        let (path, script) = (self.path.join(name), format!("#!/usr/bin/env bash\n{body}\n"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let file = fs::File::create(&path).unwrap();
+        interop_process::write_executable(file, &path, script.as_bytes()).unwrap();
         path
     }
 

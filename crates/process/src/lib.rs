@@ -21,8 +21,8 @@ use std::time::Duration;
 use tokio::runtime::Builder;
 
 pub use platform::{
-    Heir, Input, Output, exit_signal, interrupted, make_executable, output_closed, own_stdio,
-    raise_file_limit,
+    Heir, Input, Output, exit_signal, interrupted, output_closed, own_stdio, raise_file_limit,
+    write_executable,
 };
 pub use ports::Ports;
 pub use stand_in::{ExitCodeSwitch, StandIn, Started};

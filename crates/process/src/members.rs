@@ -4,12 +4,12 @@
 //! environment. A member is whatever shows any of the three signs.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::iter::successors;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 use crate::platform;
 
@@ -27,6 +27,10 @@ pub(crate) struct Identity {
     pub reaped: bool,
 }
 
+pub(crate) fn is_living(process: &Process) -> bool {
+    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+}
+
 /// The living members of `trees`, and the descendants of those and of `known`.
 ///
 /// Parents come before their children: a script that saw its command end would go on to the next.
@@ -34,7 +38,7 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
     let Ok(mut system) = System::new() else {
         return trees.iter().filter(|tree| !tree.reaped).map(|tree| tree.leader).collect();
     };
-    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(platform::ENVIRONMENTS);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
 
     let groups: HashSet<u32> = trees
@@ -42,17 +46,17 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
         .filter(|tree| !tree.reaped || system.process(Pid::from_u32(tree.leader)).is_none())
         .map(|tree| tree.leader)
         .collect();
-    let markers: HashSet<&OsString> = trees.iter().map(|tree| &tree.marker).collect();
+    let markers: HashSet<&OsStr> = trees.iter().map(|tree| &*tree.marker).collect();
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     let mut pending = Vec::new();
     for (pid, process) in system.processes() {
         let pid = pid.as_u32();
-        if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+        if !is_living(process) {
             continue;
         }
         if known.contains(&pid)
             || platform::group_of(pid).is_some_and(|group| groups.contains(&group))
-            || process.environ().iter().any(|entry| markers.contains(entry))
+            || platform::is_marked(process, &markers)
         {
             pending.push(pid);
         } else if let Some(parent) = process.parent() {

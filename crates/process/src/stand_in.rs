@@ -4,14 +4,14 @@
 //! ours, which a library does not have, and no environment, which its caller may clear.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::net::unix::pipe::OpenOptions;
 
-use crate::{Input, Output, make_executable};
+use crate::{Input, Output, write_executable};
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -73,13 +73,13 @@ impl StandIn {
     pub fn create(path: Option<&Path>) -> io::Result<Self> {
         let pipes = TempDir::with_prefix("acp-run-")?;
         let path = path.map_or_else(|| pipes.path().join("agent"), Path::to_owned);
-        let mut file = File::create_new(&path)?;
+        let file = File::create_new(&path)?;
         let stand_in = Self { path, pipes };
         let search = std::env::var("PATH").unwrap_or_default() + ":/usr/bin:/bin";
         let folder = stand_in.pipes.path().to_string_lossy();
         let [search, folder] = [&*search, &folder].map(shell_words::quote);
-        write!(file, "#!/bin/sh\nPATH={search}\nrun={folder}/$${SCRIPT}")?;
-        make_executable(&stand_in.path)?;
+        let script = format!("#!/bin/sh\nPATH={search}\nrun={folder}/$${SCRIPT}");
+        write_executable(file, &stand_in.path, script.as_bytes())?;
         Ok(stand_in)
     }
 

@@ -1,9 +1,10 @@
 //! Signals, process groups, limits and standard streams on Linux and macOS.
 
+use std::collections::HashSet;
 use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,6 +13,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
+use sysinfo::UpdateKind;
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -49,6 +51,53 @@ pub(crate) fn cpu_time(process: &sysinfo::Process) -> Duration {
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn cpu_time(process: &sysinfo::Process) -> Duration {
     Duration::from_millis(process.accumulated_cpu_time())
+}
+
+/// What a listing of processes must hold for [`is_marked`].
+pub(crate) const ENVIRONMENTS: UpdateKind =
+    if cfg!(target_os = "linux") { UpdateKind::Never } else { UpdateKind::Always };
+
+/// Whether the process's environment has an entry that is a marker.
+///
+/// Linux shows none while a process loads a new program, so this waits for the load.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_marked(process: &sysinfo::Process, markers: &HashSet<&OsStr>) -> bool {
+    use std::io::Read;
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = Path::new("/proc").join(process.pid().to_string());
+    let mut block = vec![0; 16 * 1024];
+    for _ in 0..1000 {
+        // In one read, as a load between two of them would cut it short.
+        match File::open(folder.join("environ")).and_then(|mut file| file.read(&mut block)) {
+            Ok(0) if has_or_awaits_environment(&folder) == Some(true) => {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            Ok(length) if length == block.len() => block.resize(length * 4, 0),
+            Ok(length) => {
+                let mut entries = block[..length].split(|byte| *byte == 0);
+                return entries.any(|entry| markers.contains(OsStr::from_bytes(entry)));
+            }
+            Err(_) => break,
+        }
+    }
+    false
+}
+
+#[cfg(target_os = "linux")]
+fn has_or_awaits_environment(folder: &Path) -> Option<bool> {
+    let stat = fs::read(folder.join("stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The fields are numbered as in proc_pid_stat(5). The second, the name, may hold spaces.
+    let after_name: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let [memory, code, start, end] = [23, 26, 50, 51].map(|field| after_name.get(field - 3));
+    let is_loading = *memory? != "0" && *code? == "0";
+    Some(is_loading || start? != end?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_marked(process: &sysinfo::Process, markers: &HashSet<&OsStr>) -> bool {
+    process.environ().iter().any(|entry| markers.contains(&**entry))
 }
 
 pub(crate) fn terminate(pid: u32) {
@@ -105,9 +154,17 @@ pub fn raise_file_limit() -> u64 {
         .unwrap_or(current.unwrap_or(u64::MAX))
 }
 
-/// Lets everyone run the file.
-pub fn make_executable(path: &Path) -> io::Result<()> {
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+/// Fills `file`, which is open at `path`, with a program that anyone can run at once.
+pub fn write_executable(mut file: File, path: &Path, program: &[u8]) -> io::Result<()> {
+    file.write_all(program)?;
+    file.set_permissions(fs::Permissions::from_mode(0o755))?;
+    // Linux runs no file that is open for writing, and a child that another thread is starting
+    // holds a copy of ours for a moment. The lock lasts until the last copy is closed.
+    if file.lock().is_ok() {
+        drop(file);
+        File::open(path)?.lock_shared()?;
+    }
+    Ok(())
 }
 
 /// This process's standard input and output.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::{members, platform};
 
@@ -39,7 +39,7 @@ impl Usage {
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
         pids.iter()
             .filter_map(|pid| system.process(*pid))
-            .filter(|process| process.status() != ProcessStatus::Zombie)
+            .filter(|process| members::is_living(process))
             .map(|process| Self {
                 rss_bytes: process.memory(),
                 threads: process

@@ -25,7 +25,9 @@ else
 fi
 
 # Prints those that are members, or whose parent or group leader is, and that are not yet doomed.
+# A process shows no marker while it loads a program, so each round looks for them again.
 others() {
+  members=$members$(marked | tr '\n' ' ')
   living | while read -r pid parent group _; do
     case $doomed in *" $pid "*) continue ;; esac
     case $members$doomed in *" $pid "* | *" $parent "* | *" $group "*) printf '%s ' "$pid" ;; esac
@@ -33,7 +35,6 @@ others() {
 }
 
 # A stopped process starts no other, and its children keep their parent until all are found.
-members=$members$(marked | tr '\n' ' ')
 doomed=' '
 # shellcheck disable=SC2086 # the lists are split on purpose
 {

@@ -51,6 +51,20 @@ async fn dropping_ends_every_descendant() {
 }
 
 #[tokio::test]
+async fn an_orphan_is_found_while_it_loads_a_program() {
+    let script = r#"again='exec sh -c "$0" "$0"'; set -m; sh -c "$again" "$again" & echo $!"#;
+    let mut command = Command::new("bash");
+    command.args(["-c", script]).env("LARGE", "x".repeat(40_000)).stdout(Stdio::piped());
+    let mut tree = Tree::spawn(command).unwrap();
+    let line = BufReader::new(tree.stdout.take().unwrap()).lines().next_line().await;
+    let orphan: u32 = line.unwrap().unwrap().parse().unwrap();
+    tree.wait().await.unwrap();
+    let missed = (0..50).filter(|_| tree.usage().is_none()).count();
+    kill_process_group(Pid::from_raw(orphan.cast_signed()).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(missed, 0);
+}
+
+#[tokio::test]
 async fn a_process_that_ignores_sigterm_is_killed() {
     let (mut tree, pids) = start("trap '' TERM; sleep 600 & echo $!; wait", 1).await;
     let status = tree.stop(Duration::from_millis(100)).await.unwrap();

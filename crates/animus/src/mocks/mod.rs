@@ -76,8 +76,8 @@ impl Mocks {
                 };
             }
             let path = self.programs().join(program.name());
-            fs::write(&path, text).map_err(unwritable)?;
-            interop_process::make_executable(&path).map_err(unwritable)?;
+            let file = fs::File::create(&path).map_err(unwritable)?;
+            interop_process::write_executable(file, &path, text.as_bytes()).map_err(unwritable)?;
         }
         Ok(())
     }
