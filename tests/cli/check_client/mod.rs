@@ -57,6 +57,19 @@ fn the_reference_client_and_our_agent_keep_every_rule() {
 }
 
 #[test]
+fn a_client_that_reconnects_and_is_stopped_is_not_waited_for() {
+    let scratch = Scratch::new();
+    let flags = ["check", "client", "--timeout", "600", "--only", "death/output-closed", "--"];
+    let reach = ["--transport", "ws", "--url", "{ws-url}"];
+    // The shell stays only if the client has failed, as it does when its agent hangs up.
+    let stay = ["sh", "-c", r#""$@" || exec sleep 600"#, "sh"];
+    let mut run =
+        scratch.acp_run(&[&flags[..], &stay, &REFERENCE, &reach].concat()).spawn().unwrap();
+    eventually("the check to end", || run.try_wait().unwrap());
+    Ran::wait(run).exits(0).never_says("stdio.11");
+}
+
+#[test]
 fn a_failure_comes_with_a_command_that_repeats_it_and_a_baseline_accepts_it() {
     let scratch = Scratch::new();
     let raw = [ACP_RUN, "raw", "client", "--transport", "stdio", "--fault", "flat-outcome"];

@@ -107,7 +107,7 @@ impl Launch {
     }
 
     pub async fn exit_within(&self, limit: Duration) -> Option<ExitStatus> {
-        timeout(limit, self.process.as_ref()?.exited()).await.ok()
+        timeout(limit, self.process.as_ref()?.exited_unless_stopped()).await.ok()?
     }
 
     /// Waits for the client to exit, or to begin anew, once `act` has been done to it.

@@ -50,6 +50,15 @@ impl Process {
         *self.state.exit.wait().await
     }
 
+    /// Waits for it to exit by itself, which it cannot once it has been stopped.
+    pub async fn exited_unless_stopped(&self) -> Option<ExitStatus> {
+        tokio::select! {
+            biased;
+            status = self.exited() => Some(status),
+            _ = self.state.stopped.wait() => None,
+        }
+    }
+
     /// Ends it and all that it started. Its output is complete after this.
     pub async fn stop(&self) {
         let _ = self.state.stopping.set(());
