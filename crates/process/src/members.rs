@@ -15,6 +15,8 @@ use crate::platform;
 
 /// How long killed processes get to disappear. Only one stuck in the kernel needs it all.
 const KILL_WAIT: Duration = Duration::from_secs(2);
+/// How long one search waits, in all, for processes that are loading a program.
+const LOAD_WAIT: Duration = Duration::from_secs(1);
 
 /// What tells the members of one tree from all other processes.
 #[derive(Debug, Clone)]
@@ -49,6 +51,7 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
     let markers: HashSet<&OsStr> = trees.iter().map(|tree| &*tree.marker).collect();
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     let mut pending = Vec::new();
+    let mut patience = LOAD_WAIT;
     for (pid, process) in system.processes() {
         let pid = pid.as_u32();
         if !is_living(process) {
@@ -56,7 +59,7 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
         }
         if known.contains(&pid)
             || platform::group_of(pid).is_some_and(|group| groups.contains(&group))
-            || platform::is_marked(process, &markers)
+            || !markers.is_empty() && platform::is_marked(process, &markers, &mut patience)
         {
             pending.push(pid);
         } else if let Some(parent) = process.parent() {
@@ -84,9 +87,13 @@ pub(crate) fn end(trees: &[Identity], grace: Duration) {
         members.iter().copied().for_each(platform::terminate);
     }
     let mut pause = Duration::from_millis(2);
-    while !members.is_empty() && began.elapsed() < grace + KILL_WAIT {
+    let mut first_kill = None;
+    while !members.is_empty() {
         if began.elapsed() >= grace {
             members.iter().copied().for_each(platform::kill);
+            if first_kill.get_or_insert_with(Instant::now).elapsed() >= KILL_WAIT {
+                return;
+            }
         }
         sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(100));

@@ -59,29 +59,34 @@ pub(crate) const ENVIRONMENTS: UpdateKind =
 
 /// Whether the process's environment has an entry that is a marker.
 ///
-/// Linux shows none while a process loads a new program, so this waits for the load.
+/// Linux shows none while a process loads a new program, so this spends `patience` on the wait.
 #[cfg(target_os = "linux")]
-pub(crate) fn is_marked(process: &sysinfo::Process, markers: &HashSet<&OsStr>) -> bool {
+pub(crate) fn is_marked(
+    process: &sysinfo::Process,
+    markers: &HashSet<&OsStr>,
+    patience: &mut Duration,
+) -> bool {
     use std::io::Read;
     use std::os::unix::ffi::OsStrExt;
 
+    const PAUSE: Duration = Duration::from_millis(1);
     let folder = Path::new("/proc").join(process.pid().to_string());
     let mut block = vec![0; 16 * 1024];
-    for _ in 0..1000 {
+    loop {
         // In one read, as a load between two of them would cut it short.
         match File::open(folder.join("environ")).and_then(|mut file| file.read(&mut block)) {
-            Ok(0) if has_or_awaits_environment(&folder) == Some(true) => {
-                std::thread::sleep(Duration::from_millis(1));
+            Ok(0) if *patience >= PAUSE && has_or_awaits_environment(&folder) == Some(true) => {
+                *patience -= PAUSE;
+                std::thread::sleep(PAUSE);
             }
             Ok(length) if length == block.len() => block.resize(length * 4, 0),
             Ok(length) => {
                 let mut entries = block[..length].split(|byte| *byte == 0);
                 return entries.any(|entry| markers.contains(OsStr::from_bytes(entry)));
             }
-            Err(_) => break,
+            Err(_) => return false,
         }
     }
-    false
 }
 
 #[cfg(target_os = "linux")]
@@ -96,7 +101,11 @@ fn has_or_awaits_environment(folder: &Path) -> Option<bool> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn is_marked(process: &sysinfo::Process, markers: &HashSet<&OsStr>) -> bool {
+pub(crate) fn is_marked(
+    process: &sysinfo::Process,
+    markers: &HashSet<&OsStr>,
+    _patience: &mut Duration,
+) -> bool {
     process.environ().iter().any(|entry| markers.contains(&**entry))
 }
 

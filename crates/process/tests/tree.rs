@@ -50,6 +50,7 @@ async fn dropping_ends_every_descendant() {
     assert_eq!(living(&pids), [0; 0]);
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn an_orphan_is_found_while_it_loads_a_program() {
     let script = r#"again='exec sh -c "$0" "$0"'; set -m; sh -c "$again" "$again" & echo $!"#;
