@@ -13,17 +13,19 @@ const TICK: Duration = Duration::from_millis(100);
 const DURATION: Duration = Duration::from_secs(10);
 
 pub async fn slow(turn: &Turn, grace: Duration) -> Result<Value> {
+    turn.say("tick")?;
     tokio::select! {
+        // A tick that is due must not follow the answer to `session/close`.
         biased;
-        error = tick(turn) => error,
         ending = until_interrupted(turn, grace) => ending,
+        error = tick(turn) => error,
     }
 }
 
 async fn tick(turn: &Turn) -> Result<Value> {
     loop {
-        turn.say("tick")?;
         sleep(TICK).await;
+        turn.say("tick")?;
     }
 }
 
