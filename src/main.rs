@@ -60,7 +60,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
+    let cli = Cli::try_parse().unwrap_or_else(|error| without_secrets(with_tip(error)).exit());
     let outcome = match cli.command {
         None => commands::suite::run(cli.suite),
         Some(Command::Check(args)) => commands::check::run(args),
@@ -82,6 +82,17 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+/// A malformed header or variable is likely to be a credential, so it is not repeated.
+fn without_secrets(mut error: clap::Error) -> clap::Error {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::ValueValidation
+        && ["--header", "--env"].iter().any(|it| flag.starts_with(it))
+    {
+        error.insert(ContextKind::InvalidValue, ContextValue::String("***".to_owned()));
+    }
+    error
 }
 
 /// The commonest mistake is to leave out the `--` before the program under test.

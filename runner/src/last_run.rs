@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use crate::{Error, Suite};
 
 impl Suite {
-    /// The scenarios that failed in the last run.
+    /// The scenarios that did not pass in the last run: they failed, or were blocked or cut off.
     pub fn last_failures(&self) -> Result<Vec<Run>, Error> {
         let path = self.last_run();
         if !path.exists() {
@@ -19,16 +19,17 @@ impl Suite {
         }
         let read = || Ok(serde_json::from_slice(&fs::read(&path)?)?);
         let report: Report = read().map_err(Error::at(&path))?;
-        Ok(report.runs.into_iter().filter(|run| run.status == Verdict::Fail).collect())
+        Ok(report.runs.into_iter().filter(|run| run.status != Verdict::Pass).collect())
     }
 
-    /// Stores a run as the last. Those of the `earlier` failures that it did not judge stay failed.
+    /// Stores a run as the last. Those of the `earlier` failures that it did not judge stay.
     pub fn remember(&self, report: Report, mut earlier: Vec<Run>) -> Result<(), Error> {
         let mut runs = report.runs;
         let is_judged = |run: &Run| run.status != Verdict::Blocked;
         earlier.retain(|old| !runs.iter().any(|run| run.name == old.name && is_judged(run)));
         runs.retain(|run| earlier.iter().all(|old| old.name != run.name));
-        let verdict = if earlier.is_empty() { report.verdict } else { Verdict::Fail };
+        let has_failure = earlier.iter().any(|run| run.status == Verdict::Fail);
+        let verdict = if has_failure { Verdict::Fail } else { report.verdict };
         runs.append(&mut earlier);
         let report = Report { runs, verdict, ..report };
 

@@ -8,8 +8,12 @@ use interop_process::{block_on, until_interrupted};
 use interop_raw::faulty::agent::FaultArgs;
 use interop_wire::{Side, Transport};
 
+/// These change the reference agent alone.
+const OWN_FLAGS: [&str; 3] = ["think_ms", "cancel_grace_ms", "max_prompt_ms"];
+
 #[derive(Debug, clap::Args)]
 #[group(skip)]
+#[command(mut_arg("fault", |flag| flag.conflicts_with_all(OWN_FLAGS)))]
 #[command(after_help = "\
 It echoes a prompt. A prompt that starts with # makes it do more: try `#permission allow`,
 `#emit plan`, `#slow` or `#terminal run echo hi`.
@@ -25,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     faults: FaultArgs,
     /// Be an agent that plays the updates, requests, delays and raw frames in this YAML or JSON file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"], conflicts_with_all = OWN_FLAGS)]
     script: Option<PathBuf>,
 }
 

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use interop_animus::Provider;
-use interop_load::{Access, BenchOptions, MockModel, Place, Target, bench};
-use interop_process::{block_on, until_interrupted};
+use interop_load::{Access, BenchOptions, Fleet, MockModel, Place, Target, bench};
+use interop_process::{Interrupt, block_on};
 use interop_report::{Report, comparison};
 
 use super::load::{Reports, conclude};
@@ -59,7 +59,7 @@ fn named_place(text: &str) -> anyhow::Result<(Option<String>, Place)> {
 }
 
 fn provider(
-    Target { label, place, access }: Target,
+    Target { label, place, access, .. }: Target,
     model: Option<String>,
 ) -> anyhow::Result<Provider> {
     let Place::Command(command) = place else { bail!("a plugin is a command, not a URL") };
@@ -72,11 +72,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let command = (!command.is_empty()).then_some(Place::Command(command));
     let unnamed = url.into_iter().map(Place::Url).chain(command).map(|place| (None, place));
     let mut targets: Vec<_> = (agent.into_iter().chain(unnamed))
-        .map(|(label, place)| Target { label, place, access: access.clone() })
+        .map(|(label, place)| Target::new(label, place, access.clone()))
         .collect();
     let servers = targets.iter().filter(|target| matches!(target.place, Place::Url(_))).count();
     ensure!(access.pid.is_none() || servers == 1, "--pid needs exactly one URL");
 
+    let made = targets.clone();
     let timing = async {
         if plugin {
             let providers = targets.into_iter().map(|target| provider(target, model.clone()));
@@ -87,10 +88,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Ok(bench(&targets, &options).await?)
     };
-    let report = match block_on(async { until_interrupted(timing).await }) {
-        Ok(runs) => Report::new(runs?),
-        Err(code) => return Ok(code.into()),
+    let interrupt = Interrupt::default();
+    let work = async {
+        let runs = interrupt.unless(timing).await;
+        for target in &made {
+            Fleet::delete_sessions(target).await;
+        }
+        runs
     };
+    let Ok(Some(runs)) = block_on(interrupt.supervise(work)) else {
+        outputs.write(&Report::interrupted())?;
+        return Ok(interrupt.code().unwrap_or(2).into());
+    };
+    let report = Report::new(runs?);
     conclude(&report, &comparison(&report.runs), &outputs)?;
     Ok(report.verdict.exit_code().into())
 }

@@ -7,7 +7,9 @@ use std::time::Instant;
 
 use anyhow::Context;
 use interop_judge::{Monitor, Schema, View};
-use interop_report::{Minutes, Outcome, Outputs, Report, Run, Status, Verdict, print_findings};
+use interop_report::{
+    Minutes, Outcome, Outputs, Report, Run, Status, Verdict, print_findings, shell_line,
+};
 use interop_transcript::{ReadError, Reader, Side};
 
 #[derive(Debug, clap::Args)]
@@ -60,7 +62,7 @@ impl Judging {
         words.extend(self.schema.iter().map(|file| format!("--schema={}", file.display())));
         let transcript = transcript.display().to_string();
         words.extend(transcript.starts_with('-').then(|| "--".to_owned()));
-        shell_words::join(words.into_iter().chain([transcript]))
+        shell_line(words.into_iter().chain([transcript]))
     }
 }
 

@@ -4,10 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use interop_load::{Access, LoadOptions, MockModel, Place, Target, load};
-use interop_process::{
-    GRACE, block_on, block_on_threads, interrupted, stop_all, until_interrupted,
-};
+use interop_load::{Access, Fleet, LoadOptions, MockModel, Place, Target, load};
+use interop_process::{GRACE, Interrupt, block_on, block_on_threads, stop_all, until_interrupted};
 use interop_report::{Outputs, Report, measurement_text, print_findings};
 
 const EXAMPLES: &str = "\
@@ -64,26 +62,29 @@ impl Reports {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { command, url, exit_zero, options, access, mock, reports } = args;
     let outputs = reports.checked()?;
-    let mut target =
-        Target { label: None, place: url.map_or(Place::Command(command), Place::Url), access };
+    let mut target = Target::new(None, url.map_or(Place::Command(command), Place::Url), access);
     match block_on(async { until_interrupted(mock.attach(&mut target)).await }) {
         Ok(attached) => attached?,
-        Err(code) => return Ok(code.into()),
+        Err(code) => return Ok(outputs.write(&Report::interrupted()).map(|()| code.into())?),
     }
-    let mut signalled = None;
-    let run = block_on_threads(options.threads.into(), async {
-        let signal = interrupted();
-        let run = load(&target, &options, async { signalled = Some(signal.await) }).await;
+    let interrupt = Interrupt::default();
+    let work = async {
+        let run = load(&target, &options, interrupt.wait()).await;
         stop_all(GRACE).await;
+        Fleet::delete_sessions(&target).await;
         run
-    })?;
+    };
+    let run = match block_on_threads(options.threads.into(), interrupt.supervise(work)) {
+        Ok(run) => run?,
+        Err(code) => return Ok(outputs.write(&Report::interrupted()).map(|()| code.into())?),
+    };
     let report = Report::new(vec![run]);
     conclude(
         &report,
         &format!("\n{}", measurement_text(&report.runs[0].measurements[0])),
         &outputs,
     )?;
-    Ok(signalled.unwrap_or(if exit_zero { 0 } else { report.verdict.exit_code() }).into())
+    Ok(interrupt.code().unwrap_or(if exit_zero { 0 } else { report.verdict.exit_code() }).into())
 }
 
 /// Prints the figures and the findings, and writes the reports.

@@ -54,5 +54,5 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn read(file: &Path) -> Result<Report, InputError> {
-    Document::read(file)?.parse_format(FORMAT)
+    Document::read_whole(file)?.parse_format(FORMAT)
 }

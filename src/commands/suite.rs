@@ -47,7 +47,7 @@ pub struct Args {
     /// Keep only part I of N of the selection
     #[arg(long, value_name = "I/N", help_heading = "Selection")]
     shard: Option<Shard>,
-    /// Keep only the scenarios that failed in this suite's last run
+    /// Keep only the scenarios that did not pass in this suite's last run
     #[arg(long, help_heading = "Selection")]
     rerun_failed: bool,
     /// Print the selected names, mark those that are blocked, and run nothing
@@ -87,6 +87,9 @@ pub struct Args {
     /// Exit 2 if a scenario is blocked, such as by a missing tool
     #[arg(long)]
     strict: bool,
+    /// Do not exit 2 when all the scenarios of a selected language are blocked
+    #[arg(long, conflicts_with = "strict")]
+    allow_blocked: bool,
     /// Build what the selection needs, and run nothing
     #[arg(long, group = "stage")]
     prepare_only: bool,
@@ -192,6 +195,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         stage,
         skip_sdk_install: args.skip_sdk_install,
         strict: args.strict,
+        allow_blocked: args.allow_blocked,
         port_base: args.port_base,
         acp_run: env::current_exe().context("cannot find this program's own path")?,
         judge,

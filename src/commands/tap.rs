@@ -1,16 +1,19 @@
 //! Stand between a client and an agent; record and judge what passes.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use interop_check::Tap;
 use interop_process::{Heir, block_on, interrupted, raise_file_limit};
-use interop_report::{Minutes, Outputs, Report, Run, Verdict, write_findings};
+use interop_report::{
+    Minutes, Outputs, Report, Run, Verdict, counted, print_lines, resolved, write_findings,
+};
+use interop_transcript::Output;
 use interop_wire::{ClientOptions, Endpoint, Proxy, pass_stdio};
 
 use super::lint::{Judging, lint};
@@ -23,12 +26,13 @@ const KILLED: &str = "ACP_RUN_KILLED_TAP";
 Examples:
   acp-run tap --transcript session.jsonl -- my-agent --acp
   acp-run tap --url http://127.0.0.1:8080/acp --port 8081
+  acp-run tap --prune
 
 The report goes to standard error, and to the transcript's name with .txt added.
 With a command, the exit code is the agent's. With --url, it is the verdict's.")]
 pub struct Args {
     /// The agent, which the tap starts and stands in for
-    #[arg(last = true, value_name = "COMMAND", required_unless_present = "url")]
+    #[arg(last = true, value_name = "COMMAND", required_unless_present_any = ["url", "prune"])]
     command: Vec<OsString>,
     /// The agent's HTTP or WebSocket endpoint; the tap prints a local URL for the client
     #[arg(long, conflicts_with = "command")]
@@ -36,10 +40,14 @@ pub struct Args {
     /// The tap's port on 127.0.0.1 [default: any free one]
     #[arg(long, conflicts_with = "command")]
     port: Option<u16>,
-    /// Record in FILE [default: a new file in the cache folder]
+    /// Record in FILE; an earlier recording there moves to a numbered name [default: a new file in the cache folder]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
+    /// Delete the recordings in the cache folder that are older than DAYS, and do nothing else
+    #[arg(long, value_name = "DAYS", num_args = 0..=1, default_missing_value = "7", exclusive = true)]
+    prune: Option<u16>,
     /// Only record
+
     #[arg(long, conflicts_with_all = ["Judging", "Outputs"])]
     no_judge: bool,
     #[command(flatten)]
@@ -49,6 +57,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(days) = args.prune {
+        let age = Duration::from_hours(24 * u64::from(days));
+        print_lines([format!("deleted {}", amount(Tap::stored(age, true)?))])?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let schema = (!args.no_judge).then(|| args.judging.load_schema()).transpose()?;
     if let Some(transcript) = std::env::var_os(KILLED).map(PathBuf::from) {
         if let Some(schema) = schema {
@@ -61,20 +74,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let agent = args.url.as_ref().map(|url| Endpoint::new(url, ClientOptions::default()));
     let agent = agent.transpose()?;
 
-    let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
-    let is_schema = |path| real(&args.judging.schema) == Some(path);
-    ensure!(!real(&args.transcript).is_some_and(is_schema), "--transcript names the schema's file");
-
+    let inputs: Vec<_> = args.judging.schema.iter().chain(&args.transcript).cloned().collect();
+    let is_schema = matches!(&inputs[..], [schema, file] if resolved(schema) == resolved(file));
+    ensure!(!is_schema, "--transcript names the schema's file");
+    args.outputs.check_against(&inputs)?;
     let began = Instant::now();
     let tap = Tap::new(args.transcript.as_deref(), schema)?;
     let transcript = tap.transcript().to_owned();
-    let inputs: Vec<_> = args.judging.schema.iter().chain([&transcript]).cloned().collect();
-    args.outputs.check_against(&inputs)?;
     let _heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
     // Inside the runtime to the end, where signals are caught and connections are still open.
     block_on(async {
         let stop = interrupted();
         say(format_args!("acp-run tap: recording to {}", transcript.display()));
+        if args.transcript.is_none()
+            && let Ok(stored) = Tap::stored(Duration::ZERO, false)
+        {
+            let advice = "`acp-run tap --prune` deletes those older than 7 days";
+            say(format_args!("acp-run tap: that folder holds {}; {advice}", amount(stored)));
+        }
         let agents_code = if let Some(agent) = agent {
             raise_file_limit();
             let port = args.port.unwrap_or_default();
@@ -115,20 +132,20 @@ fn report(args: &Args, transcript: &Path, run: Run) -> anyhow::Result<Verdict> {
     let run = &report.runs[0];
     args.outputs.write(&report)?;
     // Editors seldom show an agent's standard error.
-    if transcript.is_file() {
-        let page = transcript.with_added_extension("txt");
-        let write = || {
-            let mut file = File::create(&page)?;
-            file.set_permissions(fs::metadata(transcript)?.permissions())?;
-            write_findings(&mut file, run, false)
-        };
-        match write() {
+    if let Some(page) = Tap::findings_file(transcript) {
+        let mut text = Vec::new();
+        write_findings(&mut text, run, false)?;
+        match Output::Findings.write(&page, &text) {
             Ok(()) => say(format_args!("acp-run tap: the report is in {}", page.display())),
             Err(error) => say(format_args!("cannot write {}: {error}", page.display())),
         }
     }
     let _ = write_findings(&mut io::stderr().lock(), run, io::stderr().is_terminal());
     Ok(report.verdict)
+}
+
+fn amount((files, bytes): (usize, u64)) -> String {
+    format!("{}, {:.1} MB", counted(files, "file"), bytes as f64 / 1e6)
 }
 
 /// One write, so that the agent's own lines cannot cut into it.

@@ -15,6 +15,9 @@ pub const ACP_RUN: &str = env!("CARGO_BIN_EXE_acp-run");
 /// The repository, which is also a suite root.
 pub const REPO: &str = env!("CARGO_MANIFEST_DIR");
 
+/// An agent that takes its faults as arguments.
+pub const QUIRKY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/quirky.py");
+
 /// A folder that is removed when the test ends.
 pub struct Scratch {
     path: PathBuf,
@@ -70,6 +73,36 @@ impl Scratch {
     /// Runs `acp-run` in this folder to its end.
     pub fn run(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.acp_run(args))
+    }
+
+    /// `check agent` on the quirky agent, with a report in `r.json`. Words are separated by spaces.
+    pub fn checking(&self, flags: &str, quirks: &str) -> Command {
+        let mut command = self.acp_run(&["check", "agent", "--report-json", "r.json"]);
+        command
+            .args(flags.split_whitespace())
+            .args(["--", "python3", QUIRKY])
+            .args(quirks.split_whitespace());
+        command
+    }
+
+    /// Runs [`checking`](Self::checking) to its end.
+    pub fn check(&self, flags: &str, quirks: &str) -> Ran {
+        Ran::of(&mut self.checking(flags, quirks))
+    }
+
+    /// The ids of the results in `r.json` that have this status.
+    pub fn with_status(&self, status: &str) -> Vec<String> {
+        let report = self.json("r.json");
+        let results = report["runs"][0]["results"].as_array().unwrap().iter();
+        let results = results.filter(|result| result["status"] == status);
+        results.map(|result| result["id"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Runs the tap on this bash source as the agent, with `input` as all that the client says.
+    pub fn tap(&self, flags: &[&str], input: &str, agent: &str) -> Ran {
+        let mut tap = self.acp_run(&["tap"]);
+        tap.args(flags).args(["--", "bash", "-c", agent]);
+        Ran::of(tap.stdin(fs::File::open(self.write("input", format!("{input}\n"))).unwrap()))
     }
 }
 

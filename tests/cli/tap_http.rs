@@ -6,7 +6,7 @@ use std::process::Child;
 
 use rustix::process::Signal;
 
-use crate::support::{Ran, Scratch, signal};
+use crate::support::{Ran, Scratch, eventually, signal};
 use crate::tap::{INITIALIZE, assert_lint_agrees};
 
 /// A server that is stopped when the test ends.
@@ -46,6 +46,31 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+#[test]
+fn a_server_that_dies_in_a_turn_is_found() {
+    for scheme in ["http", "ws"] {
+        let scratch = Scratch::new();
+        let mut child = scratch
+            .acp_run(&["agent", "--transport", "http", "--think-ms", "600000"])
+            .spawn()
+            .unwrap();
+        let stdout = child.stdout.take().unwrap();
+        let mut agent = Running::new(child, stdout);
+        let mut tap = Running::tap(&scratch, &format!("{scheme}://127.0.0.1:{}/acp", agent.port));
+        let url = format!("{scheme}://127.0.0.1:{}/acp", tap.port);
+        let client = scratch.acp_run(&["load", "--clients", "1", "--url", &url]).spawn().unwrap();
+        eventually("a turn", || scratch.read("t.jsonl").contains("_chunk").then_some(()));
+        signal(agent.child.as_ref().unwrap(), Signal::KILL);
+        agent.stop();
+        Ran::wait(client);
+        tap.stop();
+        scratch
+            .run(&["lint", "t.jsonl"])
+            .says("WARN stdio.13")
+            .says("server went away before it had answered");
     }
 }
 

@@ -36,6 +36,7 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
         noted.lock().unwrap_or_else(PoisonError::into_inner).note(event);
     });
     let trigger = trigger::Setup::read(plugin, &recorder)?;
+    let options = &mut options.clone();
     let recorder = options.transcribe(recorder, &plugin.files())?;
     let launcher = Launcher {
         settings: plugin.clone(),
@@ -43,7 +44,8 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
         startup_timeout: options.startup_timeout,
         timeout: options.timeout,
     };
-    let (mut results, peers) = match meet(launcher, trigger).await {
+    let met = options.interrupt.unless(meet(launcher, trigger)).await;
+    let (mut results, peers) = match met.unwrap_or_else(|| Err(Stop::interrupted())) {
         Ok(subject) => {
             let peer = subject.peer();
             (judge(Arc::new(subject), own, options).await?, vec![peer])
@@ -54,6 +56,7 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
     let invocation = plugin.invocation(options);
     for result in &mut results {
         result.detail = recorder.masked(&result.detail);
+        result.cause = result.cause.as_deref().map(|cause| recorder.masked(cause));
         result.side = result.is_breach().then_some(Side::Agent);
         if matches!(result.status, Status::Fail | Status::Warn) {
             let case = (!peers.is_empty()).then_some(&*result.id);
@@ -111,12 +114,19 @@ async fn judge(
     let cases = selection.apply(cases, |case| vec![case.id.clone()])?;
     // Every wait of a case has its own limit.
     let schedule = Schedule { jobs: options.jobs.get(), timeout: Duration::MAX };
-    let mut results = schedule.run(&cases, |_| Arc::clone(&subject), |_| {}).await;
+    let mut ended = Vec::new();
+    let running = schedule.run(&cases, |_| Arc::clone(&subject), |it| ended.push(it.clone()));
+    let mut results = options.interrupt.unless(running).await.unwrap_or(ended);
     let is_mild = |result: &&mut Outcome| result.id == BEFORE_INITIALIZED && !options.strict;
     for result in results.iter_mut().filter(is_mild).filter(|it| it.status == Status::Fail) {
         result.status = Status::Warn;
     }
-    options.apply_baseline(&mut baseline, &mut results, |_| true)?;
+    if options.interrupt.code().is_some() {
+        baseline.apply(&mut results, |_| false);
+        results.push(Stop::interrupted().into_outcome("set-up"));
+    } else {
+        options.apply_baseline(&mut baseline, &mut results, |_| true)?;
+    }
     Ok(results)
 }
 

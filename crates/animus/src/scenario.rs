@@ -118,6 +118,7 @@ impl Scenario {
         for path in paths {
             for file in interop_input::documents_at(path)? {
                 let document = Document::read(&file)?;
+                document.require_values(false)?;
                 let scenario: Self = document.parse()?;
                 let name = document.root().key("name");
                 if scenario.name.trim().is_empty() {

@@ -1,13 +1,13 @@
 //! The recording and the live verdict of a tap. The traffic itself is passed on by
 //! [`interop_wire::pass_stdio`] or an [`interop_wire::Proxy`].
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use interop_judge::{Judgement, LiveMonitor, Monitor, Schema};
-use interop_transcript::{FileSink, Recorder};
+use interop_transcript::{FileSink, Output, Recorder};
 
 use crate::CheckError;
 
@@ -17,20 +17,28 @@ pub struct Tap {
     recorder: Recorder,
     transcript: PathBuf,
     monitor: Option<LiveMonitor>,
-    _claim: Option<File>,
+    /// Keeps another tap from moving the recording until its report is written.
+    _lock: Option<File>,
 }
 
 impl Tap {
     /// Records in `transcript`, or else in a new file in the user's cache folder, and judges if
-    /// there is a schema. An editor starts its agents with one command line, so while another tap
-    /// writes to `transcript`, this one takes a numbered file beside it.
+    /// there is a schema. An earlier recording moves to a numbered file, with its findings. An editor
+    /// starts its agents with one command line, so while another tap writes to `transcript`, this one
+    /// takes a numbered file itself.
     pub fn new(transcript: Option<&Path>, schema: Option<Schema>) -> Result<Self, CheckError> {
         let path = transcript.map_or_else(new_file, |path| Ok(path.to_owned()))?;
-        let (sink, claim) = open(&path).map_err(CheckError::writing(&path))?;
-        let transcript = sink.path().to_owned();
+        let (sink, kept) = FileSink::create_keeping(&path).map_err(CheckError::writing(&path))?;
+        if let Some((old, new)) =
+            Self::findings_file(&path).zip(kept.and_then(|it| Self::findings_file(&it)))
+        {
+            // There may be none, and `lint` can make them anew.
+            let _ = fs::rename(old, new);
+        }
+        let (transcript, lock) = (sink.path().to_owned(), sink.lock());
         let monitor = schema.map(|schema| LiveMonitor::new(Monitor::new(schema, [])));
         let recorder = monitor.iter().cloned().fold(Recorder::new(sink), Recorder::and);
-        Ok(Self { recorder, transcript, monitor, _claim: claim })
+        Ok(Self { recorder, transcript, monitor, _lock: lock })
     }
 
     /// What the traffic is to be told to.
@@ -44,34 +52,46 @@ impl Tap {
     }
 
     /// Ends the recording, and gives the conclusions from exactly what it holds.
-    pub fn finish(self) -> Option<Judgement> {
+    pub fn finish(&self) -> Option<Judgement> {
         self.recorder.stop();
-        self.monitor.map(|monitor| monitor.finish())
+        self.monitor.as_ref().map(LiveMonitor::finish)
     }
-}
 
-fn open(path: &Path) -> io::Result<(FileSink, Option<File>)> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let claim = File::options().append(true).create(true).open(path)?;
-    match claim.try_lock() {
-        Err(TryLockError::WouldBlock) if path.is_file() => {
-            Ok((FileSink::create_numbered(path)?, None))
+    /// Where the findings of a recording go: its name with `.txt` added, and a number too if the user
+    /// has a file of that name. A recording in a pipe has none.
+    pub fn findings_file(transcript: &Path) -> Option<PathBuf> {
+        let page = transcript.is_file().then(|| transcript.with_added_extension("txt"))?;
+        let is_taken = |error: io::Error| error.kind() == io::ErrorKind::AlreadyExists;
+        Output::numbered(&page).find(|it| !Output::Findings.check(it).is_err_and(is_taken))
+    }
+
+    /// The number and total size of the files in the default folder that are older than `age`, which
+    /// are deleted if `delete` is set. A recording that is still being made stays.
+    pub fn stored(age: Duration, delete: bool) -> Result<(usize, u64), CheckError> {
+        let (mut count, mut bytes) = (0, 0);
+        for entry in fs::read_dir(folder()?).into_iter().flatten().flatten() {
+            let (path, Ok(facts)) = (entry.path(), entry.metadata()) else { continue };
+            let is_ours = entry.file_name().to_string_lossy().contains(".jsonl") && facts.is_file();
+            let is_old = facts.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() >= age);
+            let is_in_use = || File::open(&path).is_ok_and(|file| file.try_lock().is_err());
+            if !is_ours || !is_old || delete && is_in_use() {
+                continue;
+            }
+            if delete {
+                fs::remove_file(&path).map_err(CheckError::writing(&path))?;
+            }
+            (count, bytes) = (count + 1, bytes + facts.len());
         }
-        _ => Ok((FileSink::create(path)?, Some(claim))),
+        Ok((count, bytes))
     }
 }
 
-/// A file that only its owner can read, since it will hold their prompts and code.
-fn new_file() -> Result<PathBuf, CheckError> {
+fn folder() -> Result<PathBuf, CheckError> {
     let usage = || CheckError::Usage("no cache folder: set HOME, or give --transcript".to_owned());
-    let folder = dirs::cache_dir().ok_or_else(usage)?.join("acp-run").join("taps");
+    Ok(dirs::cache_dir().ok_or_else(usage)?.join("acp-run").join("taps"))
+}
+
+fn new_file() -> Result<PathBuf, CheckError> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let create = || {
-        fs::create_dir_all(&folder)?;
-        let prefix = format!("{now}-");
-        let file =
-            tempfile::Builder::new().prefix(&prefix).suffix(".jsonl").tempfile_in(&folder)?;
-        Ok(file.keep()?.1)
-    };
-    create().map_err(CheckError::writing(&folder))
+    Ok(folder()?.join(format!("{now}-{:06x}.jsonl", fastrand::u32(..1 << 24))))
 }

@@ -1,9 +1,11 @@
 //! Why a case ended before it could pass.
 
 use std::fmt;
+
 use std::time::Duration;
 
-use interop_report::{Evidence, Outcome, Status};
+use interop_report::{Evidence, Outcome, Status, without_particulars};
+
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
@@ -20,6 +22,8 @@ pub struct Stop {
     pub frames: Vec<Evidence>,
     /// The place of the fault in the last of them, if it was named.
     pub path: Option<&'static str>,
+    /// See [`because`](Self::because).
+    pub cause: Option<String>,
 }
 
 /// The sorts of [`Stop`].
@@ -42,7 +46,7 @@ pub enum StopKind {
 impl Stop {
     /// A stop of any kind.
     pub fn new(kind: StopKind, detail: impl fmt::Display) -> Self {
-        Self { kind, detail: detail.to_string(), frames: Vec::new(), path: None }
+        Self { kind, detail: detail.to_string(), frames: Vec::new(), path: None, cause: None }
     }
 
     /// The peer did the wrong thing.
@@ -52,7 +56,15 @@ impl Stop {
 
     /// The peer sent `got` in place of what was wanted.
     pub fn wanted(wanted: impl fmt::Display, got: &Message) -> Self {
-        Self::wrong(format!("wanted {wanted}, got {got}")).showing(got)
+        let kind = match (got.frame.refused, got.error_code(), got.method()) {
+            (Some(status), ..) => format!("HTTP {}", status.as_u16()),
+            (_, Some(code), _) => format!("error {code}"),
+            (_, _, Some(_)) => "a call".to_owned(),
+            _ if got.result().is_some() => "a result".to_owned(),
+            _ => "something else".to_owned(),
+        };
+        let cause = format!("wanted {}, got {kind}", without_particulars(&wanted.to_string()));
+        Self::wrong(format!("wanted {wanted}, got {got}")).showing(got).because(cause)
     }
 
     /// The case does not apply to this peer.
@@ -70,12 +82,34 @@ impl Stop {
         Self::new(StopKind::Blocked, why)
     }
 
+    /// The user has interrupted the check.
+    pub fn interrupted() -> Self {
+        Self::blocked("the check was interrupted, so these are its findings so far")
+    }
+
     /// What was wanted did not come within `limit`.
     pub fn timeout(wanted: impl fmt::Display, limit: Duration) -> Self {
         Self::new(
             StopKind::Timeout,
             format!("TIMEOUT after {} ms waiting for {wanted}", limit.as_millis()),
         )
+    }
+
+    /// Names the cause, which baselines store. It must be the same from run to run.
+    #[must_use]
+    pub fn because(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// What tells it from other breaches of one rule: the cause that was named, or else the detail
+    /// without what changes from run to run.
+    pub fn cause(&self) -> String {
+        match (&self.cause, self.kind) {
+            (Some(cause), _) => cause.clone(),
+            // What we were waiting for when the peer went is a matter of timing.
+            (None, StopKind::Closed) => "the connection closed".to_owned(),
+            (None, _) => without_particulars(&self.detail),
+        }
     }
 
     /// Adds a frame to the evidence, unless it only stands in for a POST that was refused.
@@ -120,7 +154,8 @@ impl Stop {
     pub fn into_outcome(self, id: &str) -> Outcome {
         let status = self.status();
         let path = self.path.map(str::to_owned);
-        Outcome { frames: self.frames, path, ..Outcome::new(id, status, self.detail) }
+        let cause = (status == Status::Fail).then(|| self.cause());
+        Outcome { frames: self.frames, path, cause, ..Outcome::new(id, status, self.detail) }
     }
 }
 
@@ -135,5 +170,23 @@ impl std::error::Error for Stop {}
 impl From<interop_wire::Error> for Stop {
     fn from(error: interop_wire::Error) -> Self {
         Self::new(StopKind::Closed, error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_has_nothing_that_changes_from_run_to_run() {
+        let cause = |detail: &str| Stop::wrong(detail).cause();
+        assert_eq!(
+            cause(r#"session "s \" 1" wrote /tmp/x/y and acp-run-0a1b2c3d after 1.5 s; try again"#),
+            "session … wrote … and … after … s"
+        );
+        assert_eq!(
+            cause(r#"session/load got -32603, not -32002: {"id":7}"#),
+            "session/load got -32603, not -32002"
+        );
     }
 }

@@ -1,21 +1,25 @@
 //! The baseline and the transcript that the options name.
 
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 
 use interop_engine::Baseline;
-use interop_report::Outcome;
-use interop_transcript::{FileSink, Recorder};
+use interop_report::{Outcome, resolved};
+use interop_transcript::{FileSink, Output, Recorder};
 
 use crate::{CheckError, Options};
 
 impl Options {
     /// The known failures, each of which must be one of `ids`.
     pub fn read_baseline(&self, ids: &[&str]) -> Result<Baseline, CheckError> {
-        let earlier = self.write_baseline.as_ref().filter(|file| file.is_file());
+        let earlier = self
+            .write_baseline
+            .as_ref()
+            .filter(|file| file.metadata().is_ok_and(|it| it.is_file() && it.len() > 0));
         let baseline = self.baseline.as_ref().or(earlier).map(|file| Baseline::read(file, ids));
         let baseline = baseline.transpose()?.unwrap_or_default();
-        if let Some(folder) = self.write_baseline.as_deref().and_then(Path::parent) {
-            std::fs::create_dir_all(folder).map_err(CheckError::writing(folder))?;
+        if let Some(file) = &self.write_baseline {
+            Output::Baseline.check(file).map_err(CheckError::writing(file))?;
         }
         Ok(baseline)
     }
@@ -35,17 +39,24 @@ impl Options {
         Ok(())
     }
 
-    /// Makes a recorder write the transcript too, which may not be one of the check's `inputs`.
+    /// Makes a recorder write the transcript too, which may not be one of the check's `inputs`. If
+    /// another check is writing that file, `transcript` becomes a numbered one beside it.
     pub fn transcribe(
-        &self,
+        &mut self,
         recorder: Recorder,
         inputs: &[PathBuf],
     ) -> Result<Recorder, CheckError> {
         let Some(file) = &self.transcript else { return Ok(recorder) };
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if self.files().iter().chain(inputs).filter(|other| real(other) == real(file)).count() > 1 {
+        if self.files().iter().chain(inputs).filter(|it| resolved(it) == resolved(file)).count() > 1
+        {
             return Err(CheckError::Usage("--transcript needs a file of its own".to_owned()));
         }
-        Ok(recorder.and(FileSink::create(file).map_err(CheckError::writing(file))?))
+        let sink = FileSink::create(file).map_err(CheckError::writing(file))?;
+        if self.progress && sink.path() != file {
+            let (busy, own) = (file.display(), sink.path().display());
+            let _ = writeln!(io::stderr(), "{busy} is in use, so this check records in {own}");
+        }
+        self.transcript = Some(sink.path().to_owned());
+        Ok(recorder.and(sink))
     }
 }

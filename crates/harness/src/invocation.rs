@@ -1,6 +1,6 @@
 //! The command line of a check, made safe to print.
 
-use interop_transcript::{Masker, Recorder, is_key_like};
+use interop_transcript::{Masker, Recorder, is_credential, shell_line};
 
 /// Stands in for a secret that the user has to fill in again.
 pub const HIDDEN: &str = "***";
@@ -22,7 +22,7 @@ impl Invocation {
         match &self.url {
             Some(url) => masked(std::slice::from_ref(url), recorder).concat(),
             None if self.command.is_empty() => "a client started by hand".to_owned(),
-            None => shell_words::join(masked(&self.command, recorder)),
+            None => shell_line(masked(&self.command, recorder)),
         }
     }
 
@@ -30,7 +30,7 @@ impl Invocation {
     pub fn rerun(&self, subject: &str, case: Option<&str>, recorder: &Recorder) -> String {
         let mut words = ["acp-run", "check", subject].map(str::to_owned).to_vec();
         words.extend(case.into_iter().flat_map(|case| ["--only".to_owned(), case.to_owned()]));
-        words.extend(self.flags.iter().map(|flag| recorder.masked(flag)));
+        words.extend(self.flags.iter().map(|flag| hidden(&recorder.masked(flag))));
         match &self.url {
             Some(_) => words.extend(["--url".to_owned(), self.name(recorder)]),
             None if self.command.is_empty() => {}
@@ -39,27 +39,35 @@ impl Invocation {
                 words.extend(masked(&self.command, recorder));
             }
         }
-        shell_words::join(words)
+        shell_line(words)
     }
 }
 
 /// The value of an `--env` flag, hidden if it may be a secret.
 pub fn env_flag((name, value): &(String, String)) -> String {
-    format!("{name}={}", if is_key_like(name) { HIDDEN } else { value })
+    format!("{name}={}", if Masker::is_private_variable(name, value) { HIDDEN } else { value })
 }
 
 fn masked(words: &[String], recorder: &Recorder) -> Vec<String> {
     let mut masker = Masker::default();
     masker.learn_arguments(words);
-    let mut is_secret = false;
-    let mask = |word: &String| {
-        let is_flag = word.starts_with('-');
-        let takes_secret = is_flag && !word.contains('=') && is_key_like(word);
-        if std::mem::replace(&mut is_secret, takes_secret) && !is_flag {
-            HIDDEN.to_owned()
-        } else {
-            recorder.masked(&masker.address(word))
+    let flags = std::iter::once("").chain(words.iter().map(String::as_str));
+    let mask = |(flag, word): (&str, &String)| {
+        let is_value = flag.starts_with('-') && !flag.contains('=') && !word.starts_with('-');
+        match is_value && is_credential(flag, word.as_bytes()) {
+            true => HIDDEN.to_owned(),
+            false => hidden(&recorder.masked(&masker.address(word))),
         }
     };
-    words.iter().map(mask).collect()
+    flags.zip(words).map(mask).collect()
+}
+
+/// Masks differ from process to process, and the name of a run must not.
+fn hidden(text: &str) -> String {
+    let masks = text
+        .match_indices(Masker::PREFIX)
+        .filter_map(|(at, _)| text.get(at..at + Masker::MASK_BYTES));
+    let is_mask =
+        |mask: &&str| mask[Masker::PREFIX.len()..].bytes().all(|it| it.is_ascii_hexdigit());
+    masks.filter(is_mask).fold(text.to_owned(), |text, mask| text.replace(mask, HIDDEN))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 use interop_input::seconds;
+use interop_process::Interrupt;
 
 /// How a check is run and judged. The default is that of the command line.
 #[derive(Debug, Clone, Args)]
@@ -49,6 +50,9 @@ pub struct Options {
     /// Tell on standard error what is going on.
     #[arg(skip)]
     pub progress: bool,
+    /// Once it is set, the check ends its cases, cleans up, and reports what it has found.
+    #[arg(skip)]
+    pub interrupt: Interrupt,
 }
 
 impl Default for Options {
@@ -70,6 +74,7 @@ impl Options {
         let mut flags =
             limit_flag("--startup-timeout", self.startup_timeout, usual.startup_timeout);
         flags.extend(limit_flag("--timeout", self.timeout, usual.timeout));
+        flags.extend(self.exclude.iter().flat_map(|id| ["--exclude".to_owned(), id.clone()]));
         flags.extend(self.strict.then(|| "--strict".to_owned()));
         if let Some(schema) = &self.schema {
             flags.extend(["--schema".to_owned(), schema.display().to_string()]);

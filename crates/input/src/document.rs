@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::{unknown, yaml};
@@ -15,6 +16,7 @@ use crate::{unknown, yaml};
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
 
+const MAX_NULLS: usize = 32;
 /// Said of a value that is one of several kinds, each known by its key.
 pub(crate) const ONE_KEY: &str = "expected exactly one key here";
 
@@ -56,12 +58,16 @@ impl std::error::Error for InputError {}
 
 /// The text of a UTF-8 file, without its byte order mark.
 pub fn read_text(file: &Path) -> Result<String, InputError> {
+    read_at_most(file, MAX_FILE_BYTES)
+}
+
+fn read_at_most(file: &Path, limit: u64) -> Result<String, InputError> {
     let mut bytes = Vec::new();
     File::open(file)
-        .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|opened| opened.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| InputError::new(file, format_args!("cannot be read: {error}")))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let limit = MAX_FILE_BYTES >> 20;
+    if bytes.len() as u64 > limit {
+        let limit = limit >> 20;
         return Err(InputError::new(file, format_args!("is larger than the limit of {limit} MiB")));
     }
     match str::from_utf8(&bytes) {
@@ -89,6 +95,42 @@ impl Document {
     /// Reads the file, without parsing it yet.
     pub fn read(file: &Path) -> Result<Self, InputError> {
         Ok(Self::new(file, &read_text(file)?))
+    }
+
+    /// As [`read`](Self::read), for a file that we wrote ourselves. Only a stream has a limit.
+    pub fn read_whole(file: &Path) -> Result<Self, InputError> {
+        let size = file.metadata().map_or(0, |it| it.len());
+        Ok(Self::new(file, &read_at_most(file, size.max(MAX_FILE_BYTES))?))
+    }
+
+    /// Refuses a YAML key that has no value, and so reads as if it were left out. With `even_bare`
+    /// unset, only one whose value a `#` has turned into a comment is refused.
+    pub fn require_values(&self, even_bare: bool) -> Result<(), InputError> {
+        let mut nulls = Vec::new();
+        if self.is_yaml()
+            && let Ok(value) = self.parse()
+        {
+            self.root().collect_nulls(&value, &mut nulls);
+        }
+        for place in nulls {
+            let Some(Step::Key(key)) = place.steps.last() else { continue };
+            let error = place.error("");
+            let line = error.position.and_then(|(line, _)| self.text.lines().nth(line - 1));
+            let after = line.and_then(|line| {
+                Some(line.rsplit_once(key.as_str())?.1.split_once(':')?.1.trim_start())
+            });
+            let message = match after.map(|rest| rest.chars().next()) {
+                Some(Some('#')) => {
+                    "there is no value here, since `#` begins a comment; put the text in quotes"
+                }
+                Some(None | Some(',' | '}')) if even_bare => {
+                    "there is no value here; give one, such as `{}` for a mapping with nothing in it, or leave the key out"
+                }
+                _ => continue,
+            };
+            return Err(InputError { message: message.to_owned(), ..error });
+        }
+        Ok(())
     }
 
     /// A document from text that is already in memory. `file` names it in errors.
@@ -231,6 +273,22 @@ impl Place {
             position: Some(position),
             path: path.trim_start_matches('.').to_owned(),
             ..InputError::new(self.file(), message)
+        }
+    }
+
+    /// Finding a place takes a pass through the file, so only the first few are collected.
+    fn collect_nulls(&self, value: &Value, nulls: &mut Vec<Self>) {
+        match value {
+            _ if nulls.len() == MAX_NULLS => {}
+            Value::Null => nulls.push(self.clone()),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .for_each(|(at, it)| self.index(at).collect_nulls(it, nulls)),
+            Value::Object(members) => {
+                members.iter().for_each(|(key, it)| self.key(key).collect_nulls(it, nulls))
+            }
+            _ => {}
         }
     }
 

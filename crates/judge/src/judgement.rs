@@ -1,9 +1,9 @@
 //! What the monitor concludes, and how that becomes the results of a report.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use foldhash::fast::RandomState;
-use interop_report::{Evidence, Outcome, Run, Status, Verdict, shortened};
+use interop_report::{Evidence, Outcome, Peer, Run, Status, Verdict, shortened};
 use interop_transcript::Side;
 
 use crate::{Level, Requirement};
@@ -19,12 +19,16 @@ pub struct Finding {
     pub detail: String,
     /// The place in the offending frame, such as `$.params.update.status`.
     pub path: Option<String>,
+    /// Tells it from other faults of the same rule and place. It is the same from run to run.
+    pub cause: String,
     /// The first offending frame, marked, and the frames that it has to be read with.
     pub frames: Vec<Evidence>,
     /// How often it was seen.
     pub count: u64,
     /// The case that was using the connection the first time.
     pub case: Option<String>,
+    /// Every case in which it was seen.
+    pub cases: BTreeSet<String>,
     /// Set if it was done on purpose: the step or probe that declared it, which may be empty.
     pub declared_by: Option<String>,
 }
@@ -34,6 +38,7 @@ impl Finding {
     pub fn outcome(&self, strict: bool) -> Outcome {
         let mut outcome = Outcome {
             path: self.path.clone(),
+            cause: Some(self.cause.clone()),
             count: Some(self.count),
             frames: self.frames.clone(),
             ..self.rule.broken(self.side, strict, &self.detail)
@@ -70,6 +75,8 @@ pub struct Judgement {
     pub unanswered: Vec<Evidence>,
     /// How many frames were seen.
     pub frames: u64,
+    /// The name and version that each side first gave of itself.
+    pub peers: BTreeMap<Side, Peer>,
     /// Whether any connection was judged as version 1.
     pub(crate) spoke_v1: bool,
     pub(crate) exercised: HashSet<(&'static str, Side), RandomState>,
@@ -122,6 +129,9 @@ impl Judgement {
     /// Those results as a run. It cannot pass unless some connection was judged as version 1.
     pub fn run(&self, name: impl Into<String>, seconds: f64, view: View) -> Run {
         let mut run = Run::new(name, seconds, self.outcomes(view));
+        let shown =
+            self.peers.iter().rev().filter(|(side, _)| view.side.is_none_or(|it| it == **side));
+        run.peers = shown.map(|(_, peer)| peer.clone()).collect();
         run.notes.extend(self.unanswered.iter().map(|request| {
             let (side, text) = (request.from.other(), shortened(&request.text, 100));
             format!("the {side} had not answered #{} at the end: {text}", request.seq)

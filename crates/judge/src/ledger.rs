@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foldhash::fast::RandomState;
-use interop_report::Evidence;
+use interop_report::{Evidence, without_particulars};
 use interop_transcript::{Declaration, Side, Transport};
 
 use crate::capabilities::{Capabilities, Capability};
@@ -11,6 +11,8 @@ use crate::{Finding, Judgement, Need, Requirement};
 
 /// Past this many findings for one rule and side, further ones are counted together.
 const MAX_TOPICS: usize = 20;
+/// A finding names no more cases than this.
+const MAX_CASES: usize = 256;
 /// Past this many different handshakes, further ones add nothing to what counts as exercised.
 const MAX_PROFILES: usize = 1024;
 
@@ -32,7 +34,8 @@ pub struct Scope {
 #[derive(Clone, Copy)]
 pub struct Charge<'a> {
     pub rule: &'static str,
-    /// Tells different faults under one rule apart, such as two unknown keys.
+    /// Tells different faults under one rule apart, such as two unknown keys. If it is empty, their
+    /// places and the general form of their details do.
     pub topic: &'a str,
     /// It is a case of `schema.1`, whatever more specific rule it has.
     pub is_shape: bool,
@@ -42,6 +45,20 @@ impl From<&'static str> for Charge<'_> {
     fn from(rule: &'static str) -> Self {
         Self { rule, topic: "", is_shape: false }
     }
+}
+
+impl<'a> Charge<'a> {
+    pub fn about(rule: &'static str, topic: &'a str) -> Self {
+        Self { rule, topic, is_shape: false }
+    }
+}
+
+/// What makes breaches of one rule the same finding.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub cause: String,
+    /// Empty if the cause alone decides.
+    pub place: String,
 }
 
 /// The place of a breach, as a report shows it.
@@ -75,16 +92,23 @@ pub struct Ledger {
     /// These hold on every connection.
     pub declarations: Vec<Declaration>,
     pub judgement: Judgement,
-    /// The index of the finding for each rule, side, declaration and topic.
-    filed: HashMap<(&'static str, Side, Option<String>), HashMap<String, usize>>,
+    /// The index of the finding for each rule, side, declaration and fault.
+    filed: HashMap<(&'static str, Side, Option<String>), HashMap<Fault, usize>>,
     /// The capabilities that were used while advertised, and the rules that guard them.
     used: HashSet<(&'static str, Capability), RandomState>,
     profiles: BTreeSet<Profile>,
+    /// The rules that were broken only in the wake of another finding.
+    unproven: HashSet<(&'static str, Side)>,
 }
 
 impl Ledger {
     pub fn exercise(&mut self, rule: &'static str, side: Side) {
         self.judgement.exercised.insert((rule, side));
+    }
+
+    /// Keeps a rule from counting as held, though its breach is reported under another.
+    pub fn withhold(&mut self, rule: &'static str, side: Side) {
+        self.unproven.insert((rule, side));
     }
 
     pub fn note_use(&mut self, rule: &'static str, capability: Capability) {
@@ -109,6 +133,7 @@ impl Ledger {
         &mut self,
         scope: &Scope,
         charge: Charge,
+        fault: Fault,
         side: Side,
         text: &str,
         describe: impl FnOnce() -> (String, Exhibit),
@@ -119,10 +144,10 @@ impl Ledger {
             .find(|declared| declared.side == side && covers(declared, charge, text))
             .map(|declared| declared.by.clone());
         let topics = self.filed.entry((charge.rule, side, declared_by.clone())).or_default();
-        let has_room = topics.len() < MAX_TOPICS || topics.contains_key(charge.topic);
-        let topic = if has_room { charge.topic } else { "" };
+        let has_room = topics.len() < MAX_TOPICS || topics.contains_key(&fault);
+        let fault = if has_room { fault } else { Fault::default() };
         let findings = &mut self.judgement.findings;
-        let index = *topics.entry(topic.to_owned()).or_insert_with(|| {
+        let index = *topics.entry(fault).or_insert_with_key(|fault| {
             let (detail, Exhibit { path, frames }) = describe();
             let rule = Requirement::find(charge.rule).expect("rules name rows of the table");
             let case = scope.case.clone();
@@ -131,30 +156,39 @@ impl Ledger {
                 side,
                 detail,
                 path,
+                cause: fault.cause.clone(),
                 frames,
                 count: 0,
                 case,
+                cases: BTreeSet::new(),
                 declared_by,
             });
             findings.len() - 1
         });
-        findings[index].count += 1;
-        &mut findings[index]
+        let finding = &mut findings[index];
+        finding.count += 1;
+        if let Some(case) = scope.case.as_ref().filter(|it| !finding.cases.contains(*it)) {
+            finding.cases.extend((finding.cases.len() < MAX_CASES).then(|| case.clone()));
+        }
+        finding
     }
 
     pub fn confirm(&mut self, scope: &Scope, rule: &'static str, held: Suspicion, detail: &str) {
         let describe = || (detail.to_owned(), held.exhibit);
-        self.file(scope, rule.into(), held.side, &held.text, describe).count += held.count - 1;
+        let fault = Fault { cause: without_particulars(detail), ..Fault::default() };
+        self.file(scope, rule.into(), fault, held.side, &held.text, describe).count +=
+            held.count - 1;
     }
 
     pub fn close(mut self) -> Judgement {
-        // A side is tempted to use what it may not only if it has a use for it: that is, if it did
-        // use it where it was allowed to.
+        // Not using a capability that a client lacks proves something only if the same capability
+        // was used on a connection that had it.
         for &(rule, capability) in &self.used {
             if self.profiles.iter().any(|p| p.had_turn && p.capabilities.lacks(capability)) {
                 self.judgement.exercised.insert((rule, capability.0.other()));
             }
         }
+        self.judgement.exercised.retain(|rule| !self.unproven.contains(rule));
         let meets = |profile: &Profile, need: &Need| match *need {
             Need::Transport(transport) => profile.transport == transport,
             Need::Capability(side, path) => profile.capabilities.has(Capability(side, path)),

@@ -18,4 +18,5 @@ mod schema;
 pub use judgement::{Finding, Judgement, View};
 pub use monitor::{LiveMonitor, Monitor};
 pub use requirement::{Level, Need, Requirement, Tested};
+pub use rules::ANOTHER_ENDING;
 pub use schema::{Schema, SchemaError, vocabulary};

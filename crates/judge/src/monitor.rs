@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use interop_transcript::{Declaration, Event, Sink, What};
+use interop_transcript::{Declaration, Event, Side, Sink, What};
 
 use crate::ledger::{Ledger, Scope};
 use crate::rules::Connection;
@@ -83,6 +83,17 @@ impl LiveMonitor {
     /// The conclusions from the events so far. Call it once: later events are not judged.
     pub fn finish(&self) -> Judgement {
         std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).finish()
+    }
+
+    /// Whether this side has been seen to break any rule so far.
+    pub fn has_findings(&self, side: Side) -> bool {
+        let monitor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        monitor
+            .ledger
+            .judgement
+            .findings
+            .iter()
+            .any(|it| it.side == side && it.declared_by.is_none())
     }
 }
 

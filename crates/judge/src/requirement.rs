@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use interop_report::{Outcome, Status};
+use interop_report::{Harm, Outcome, Status};
 use interop_transcript::{Side, Transport};
 
 /// One rule of the protocol.
@@ -17,6 +17,8 @@ pub struct Requirement {
     pub sides: &'static [Side],
     /// How binding it is.
     pub level: Level,
+    /// What a breach does to the user of an editor.
+    pub harm: Harm,
     /// How the kit puts it to the test.
     pub tested: Tested,
     /// It applies only where all of these hold.
@@ -164,13 +166,14 @@ impl Requirement {
     /// The result for a side that broke this rule, with the status that the level calls for.
     pub fn broken(&self, side: Side, strict: bool, detail: impl Into<String>) -> Outcome {
         let outcome = self.outcome(side, self.level.status(strict), detail);
-        Outcome { expected: Some(self.text.to_owned()), ..outcome }
+        Outcome { expected: Some(self.text.to_owned()), harm: self.harm, ..outcome }
     }
 }
 
 fn parse(area: &'static str, row: &'static str) -> Option<Requirement> {
     let cells: Vec<_> = row.split('|').map(str::trim).collect();
-    let [id, side, level, tested, needs, source, tck, text, ref reason @ ..] = cells[..] else {
+    let [id, side, level, harm, tested, needs, source, tck, text, ref reason @ ..] = cells[..]
+    else {
         return None;
     };
     Some(Requirement {
@@ -189,6 +192,13 @@ fn parse(area: &'static str, row: &'static str) -> Option<Requirement> {
             "robustness" => Level::Robustness,
             "draft" => Level::Draft,
             "note" => Level::Note,
+            _ => return None,
+        },
+        harm: match harm {
+            "severe" => Harm::Severe,
+            "" => Harm::Moderate,
+            "minor" => Harm::Minor,
+            "code" => Harm::ErrorCode,
             _ => return None,
         },
         tested: match (tested, reason) {

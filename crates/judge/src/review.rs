@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
-use interop_report::Evidence;
-use interop_transcript::{Event, Payload, Side};
+use interop_report::{Evidence, without_particulars};
+use interop_transcript::{Event, Masker, Payload, Side};
 
 use crate::capabilities::{Capabilities, Capability};
 use crate::json::Json;
-use crate::ledger::{Charge, Exhibit, Ledger, Scope, Suspicion};
+use crate::ledger::{Charge, Exhibit, Fault, Ledger, Scope, Suspicion};
 
 /// How many bytes of a frame a report keeps on each side of the mark, and of the mark itself.
 const KEPT_BYTES: usize = 240;
+
+/// Finding a place takes a walk through the frame, so later breaches in one frame go without.
+const MAX_PLACED: usize = 64;
 
 /// An earlier frame or HTTP head, kept because a later breach would have to be read with it.
 #[derive(Debug, Clone)]
@@ -55,6 +58,8 @@ pub struct Review<'a> {
     pub muted: bool,
     /// The last breach in this event was a declared one.
     pub on_purpose: bool,
+    /// The place of each breach in this event so far, with its rule.
+    pub places: Vec<(&'static str, String)>,
 }
 
 impl<'a> Review<'a> {
@@ -95,14 +100,14 @@ impl<'a> Review<'a> {
     }
 
     /// Reports a breach that shows only together with an earlier frame.
-    pub fn breach_after<'j>(
+    pub fn breach_after<'c, 'j>(
         &mut self,
-        rule: &'static str,
+        charge: impl Into<Charge<'c>>,
         earlier: &Quote,
         at: impl Into<Place<'j>>,
         detail: impl FnOnce() -> String,
     ) {
-        self.file(rule.into(), at.into(), Some(earlier), detail);
+        self.file(charge.into(), at.into(), Some(earlier), detail);
     }
 
     /// Reports a breach that makes the rest of the event unfit to judge.
@@ -159,12 +164,36 @@ impl<'a> Review<'a> {
         earlier: Option<&Quote>,
         detail: impl FnOnce() -> String,
     ) {
-        if !self.muted {
-            let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
-            let describe = || (detail(), source.exhibit(at, quotes));
-            let finding = self.ledger.file(self.scope, charge, self.from, self.text, describe);
-            self.on_purpose = finding.declared_by.is_some();
+        // A masked id or name may well be the right one.
+        let is_masked = matches!(at, Place::Value(value) if Masker::is_mask(&value.text()));
+        if self.muted || is_masked && !charge.is_shape {
+            return;
         }
+        let detail = detail();
+        let fault = match charge.topic {
+            "" => {
+                Fault { cause: without_particulars(&detail), place: self.place(charge.rule, &at) }
+            }
+            topic => Fault { cause: topic.to_owned(), place: String::new() },
+        };
+        let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
+        let describe = || (detail, source.exhibit(at, quotes));
+        let finding = self.ledger.file(self.scope, charge, fault, self.from, self.text, describe);
+        self.on_purpose = finding.declared_by.is_some();
+    }
+
+    /// The last two keys that lead to a breach. One faulty object may be sent in several messages.
+    fn place(&mut self, rule: &'static str, at: &Place) -> String {
+        let (&Place::Value(value), Some(root)) = (at, self.root) else { return String::new() };
+        let earlier = || self.places.iter().rfind(|(its_rule, _)| *its_rule == rule);
+        if let Some((_, place)) = (self.places.len() >= MAX_PLACED).then(earlier).flatten() {
+            return place.clone();
+        }
+        let path = root.path_to(value).unwrap_or_default();
+        let keys: Vec<_> = path.keys().collect();
+        let place = keys[keys.len().saturating_sub(2)..].join(".");
+        self.places.push((rule, place.clone()));
+        place
     }
 
     fn source(&self) -> Source<'a> {

@@ -8,7 +8,7 @@ use clap::value_parser;
 use interop_input::seconds;
 use interop_report::{Measurement, Outcome, Run, Status};
 
-use crate::progress::showing;
+use crate::progress::{notice, showing};
 use crate::{Faults, Tally, Timings};
 
 /// A program that can be timed.
@@ -30,6 +30,10 @@ pub trait Running {
     /// Waits until it can take prompts.
     fn ready(&mut self) -> impl Future<Output = Result<(), Faults>>;
 
+    /// Whether its prompts may go to a real model.
+    fn may_cost(&self) -> bool {
+        false
+    }
     /// Prompts it up to the limit, as one stretch of a new tally.
     fn play(&mut self, workload: &Workload, limit: Limit) -> impl Future<Output = (Tally, Faults)>;
 
@@ -51,6 +55,20 @@ impl Limit {
     pub fn of(prompts: Option<u64>, time: Duration) -> Self {
         prompts.map_or(Self::Time(time), Self::Prompts)
     }
+}
+
+/// Tells the user how many prompts are about to go to an agent that may pay for each: every client
+/// plays so many `stretches` up to this limit.
+pub fn announce_prompts(limit: Limit, stretches: u64, clients: u32) {
+    let least = stretches.saturating_mul(clients.into());
+    let amount = match limit {
+        Limit::Prompts(each) => format!("{} prompts", least.saturating_mul(each)),
+        Limit::Time(time) => {
+            let seconds = time.as_secs_f64() * stretches as f64;
+            format!("at least {least} prompts, and as many as fit into {seconds:.1} s,")
+        }
+    };
+    notice(&format!("Sending {amount} to the agent's own model; --mock-model costs nothing."));
 }
 
 /// One kind of turn.
@@ -161,6 +179,20 @@ impl Record {
         running.ready().await?;
         self.startups.record(began.elapsed());
         let limit = Limit::of(options.prompts, options.duration);
+        if self.tallies.is_empty() && running.may_cost() {
+            let stretches = u64::from(options.rounds) * options.workloads().len() as u64;
+            match (limit, options.warmup) {
+                (Limit::Prompts(timed), warmup) => {
+                    let each = timed.saturating_add(warmup.unwrap_or(timed));
+                    announce_prompts(Limit::Prompts(each), stretches, options.clients);
+                }
+                (_, warmup) => announce_prompts(
+                    limit,
+                    stretches * (1 + u64::from(warmup != Some(0))),
+                    options.clients,
+                ),
+            }
+        }
         for (index, workload) in options.workloads().iter().enumerate() {
             let warmup = options.warmup.map_or(limit, Limit::Prompts);
             running.play(workload, warmup).await.1.into_result()?;

@@ -9,7 +9,9 @@ mod meter;
 mod progress;
 mod tally;
 
-pub use bench::{BenchOptions, Limit, Running, Subject, Workload, bench, clients};
+pub use bench::{
+    BenchOptions, Limit, Running, Subject, Workload, announce_prompts, bench, clients,
+};
 pub use faults::{Fault, FaultKind, Faults};
-pub use progress::showing;
+pub use progress::{notice, showing};
 pub use tally::{Tally, Timings};

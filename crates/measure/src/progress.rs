@@ -1,5 +1,6 @@
 //! A line of progress on standard error, if that is a terminal.
 
+use std::io::Write;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
@@ -21,4 +22,9 @@ pub async fn showing<T>(status: impl Fn() -> String, work: impl Future<Output = 
         outcome = work => outcome,
         never = refreshing, if !line.is_hidden() => never,
     }
+}
+
+/// Tells the user something on standard error, if anybody reads it.
+pub fn notice(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", interop_report::printable(line));
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use crate::Script;
+use crate::reply::Reply;
+use crate::{Script, Step};
 
 /// A script under a marker that no other has. Clones share what was seen.
 #[derive(Debug, Clone)]
@@ -18,10 +19,13 @@ pub struct Cue {
 struct Seen {
     conversation: Option<String>,
     held: usize,
+    is_let_go: bool,
+    has_garbled: bool,
+    dropped: Option<&'static str>,
 }
 
 /// A request that is being held open.
-pub(crate) struct Holding(watch::Sender<Seen>);
+struct Holding(watch::Sender<Seen>);
 
 impl Cue {
     pub(crate) fn new(script: Script) -> Self {
@@ -49,13 +53,35 @@ impl Cue {
         let _ = self.seen.subscribe().wait_for(|seen| seen.held == 0).await;
     }
 
+    /// Lets a held request go on, and holds no later one.
+    pub fn let_go(&self) {
+        self.seen.send_modify(|seen| seen.is_let_go = true);
+    }
+
+    /// The job of a call that was left out, because the agent has no tool for it.
+    pub fn dropped(&self) -> Option<&'static str> {
+        self.seen.borrow().dropped
+    }
+
+    /// Fits a reply to what went before: an agent that tries again gets a sound stream.
+    pub(crate) fn adapt(&self, reply: &mut Reply) {
+        self.seen.send_modify(|seen| {
+            seen.dropped = seen.dropped.or(reply.dropped);
+            let garbles = reply.steps.contains(&Step::Garble);
+            if garbles && std::mem::replace(&mut seen.has_garbled, true) {
+                reply.steps.retain(|step| *step != Step::Garble);
+            }
+        });
+    }
+
     pub(crate) fn hear(&self, conversation: String) {
         self.seen.send_modify(|seen| seen.conversation = Some(conversation));
     }
 
-    pub(crate) fn hold(&self) -> Holding {
+    pub(crate) async fn hold(&self) {
         self.seen.send_modify(|seen| seen.held += 1);
-        Holding(self.seen.clone())
+        let _holding = Holding(self.seen.clone());
+        let _ = self.seen.subscribe().wait_for(|seen| seen.is_let_go).await;
     }
 }
 

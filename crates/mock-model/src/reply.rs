@@ -18,16 +18,22 @@ pub struct Reply {
     pub calls: Vec<Tool>,
     pub is_cut_short: bool,
     pub error: Option<u16>,
+    /// The job of a call for which the agent has no tool.
+    pub dropped: Option<&'static str>,
 }
 
 impl Reply {
     /// What follows in `script` once the agent has sent this many tool results.
     pub fn of(script: &Script, mut results: usize, tools: &Tools, offered: &[Offered]) -> Self {
-        let mut reply = Self::default();
+        let (mut reply, mut dropped) = (Self::default(), None);
         for step in script.steps() {
             match step {
                 Step::Call(calls) => {
-                    let calls = calls.iter().filter_map(|call| tools.resolve(call, offered));
+                    let calls = calls.iter().filter_map(|call| {
+                        let tool = tools.resolve(call, offered);
+                        dropped = dropped.or(tool.is_none().then(|| call.job()));
+                        tool
+                    });
                     let calls: Vec<_> = calls.collect();
                     if results == 0 && !calls.is_empty() {
                         reply.calls = calls;
@@ -48,7 +54,7 @@ impl Reply {
                 }
             }
         }
-        Self { id: format!("{:016x}", fastrand::u64(..)), ..reply }
+        Self { id: format!("{:016x}", fastrand::u64(..)), dropped, ..reply }
     }
 
     /// Each call, with its place and an id of its own.

@@ -82,6 +82,11 @@ impl Sandbox {
         Ok(Self { model, preset: preset.name.clone(), env, _home: home })
     }
 
+    /// The name or path of its preset.
+    pub fn preset(&self) -> &str {
+        &self.preset
+    }
+
     /// Replaces a command's whole environment. What is set on it afterwards is added.
     pub fn confine(&self, command: &mut Command) {
         command.env_clear().envs(self.env.iter().cloned());

@@ -104,6 +104,17 @@ impl Script {
     }
 }
 
+impl Call {
+    /// What a preset calls the tool for it.
+    pub(crate) fn job(&self) -> &'static str {
+        match self {
+            Self::Shell(_) | Self::Tool { .. } => "shell",
+            Self::Read(_) => "read",
+            Self::Write { .. } => "write",
+        }
+    }
+}
+
 impl Count {
     fn steps(&self) -> impl Iterator<Item = Step> {
         (0..self.times).flat_map(|number| {

@@ -4,6 +4,7 @@
 //! Ctrl-C does not reach it: a program that starts trees runs under [`until_interrupted`]. If
 //! the program is killed outright, a watcher kills its trees.
 
+mod interrupt;
 mod members;
 #[cfg(unix)]
 #[path = "unix.rs"]
@@ -16,17 +17,19 @@ mod usage;
 #[cfg(unix)]
 mod watcher;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use tokio::runtime::Builder;
 
+pub use interrupt::Interrupt;
 pub use platform::{
     Heir, Input, Output, exit_signal, interrupted, output_closed, own_stdio, raise_file_limit,
     write_executable,
 };
 pub use ports::Ports;
 pub use stand_in::{ExitCodeSwitch, StandIn, Started};
-pub use tree::{Tree, stop_all};
+pub use tree::{Daemons, Tree, stop_all};
 pub use usage::Usage;
 
 /// How long a process has between SIGTERM and SIGKILL.
@@ -45,6 +48,13 @@ pub async fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<T, u8
         }
         outcome = &mut work => Ok(outcome),
     }
+}
+
+/// This machine, as its system, its processor and a hash of its name, such as `linux-x86_64-1a2b3c4d`.
+pub fn machine() -> String {
+    let mut hasher = DefaultHasher::new();
+    sysinfo::System::host_name().ok().hash(&mut hasher);
+    format!("{}-{}-{:08x}", std::env::consts::OS, std::env::consts::ARCH, hasher.finish() as u32)
 }
 
 /// Runs a program's asynchronous work on this thread. Tasks that are left are dropped, which kills

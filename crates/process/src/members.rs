@@ -21,12 +21,24 @@ const LOAD_WAIT: Duration = Duration::from_secs(1);
 /// What tells the members of one tree from all other processes.
 #[derive(Debug, Clone)]
 pub(crate) struct Identity {
-    /// The first process, which is also the group's id.
-    pub leader: u32,
+    /// The first process, which is also the group's id. `None` if only the marker tells.
+    pub leader: Option<u32>,
     /// The `NAME=value` entry that every member inherits.
     pub marker: OsString,
+    pub reach: Reach,
     /// The leader has been waited for, so its number may now belong to a stranger.
     pub reaped: bool,
+}
+
+/// Which of the processes that have left a tree's group still belong to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// All that have the marker or descend from a member.
+    All,
+    /// The descendants that lack the marker. Those that have it belong to another owner.
+    Unmarked,
+    /// None.
+    Group,
 }
 
 pub(crate) fn is_living(process: &Process) -> bool {
@@ -38,17 +50,21 @@ pub(crate) fn is_living(process: &Process) -> bool {
 /// Parents come before their children: a script that saw its command end would go on to the next.
 pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
     let Ok(mut system) = System::new() else {
-        return trees.iter().filter(|tree| !tree.reaped).map(|tree| tree.leader).collect();
+        return trees.iter().filter(|tree| !tree.reaped).filter_map(|tree| tree.leader).collect();
     };
     let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(platform::ENVIRONMENTS);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
 
     let groups: HashSet<u32> = trees
         .iter()
-        .filter(|tree| !tree.reaped || system.process(Pid::from_u32(tree.leader)).is_none())
-        .map(|tree| tree.leader)
+        .filter_map(|tree| {
+            tree.leader.filter(|pid| !tree.reaped || system.process(Pid::from_u32(*pid)).is_none())
+        })
         .collect();
-    let markers: HashSet<&OsStr> = trees.iter().map(|tree| &*tree.marker).collect();
+    let [markers, spared] = [Reach::All, Reach::Unmarked].map(|reach| -> HashSet<&OsStr> {
+        trees.iter().filter(|tree| tree.reach == reach).map(|tree| &*tree.marker).collect()
+    });
+    let follows_children = trees.is_empty() || trees.iter().any(|tree| tree.reach != Reach::Group);
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     let mut pending = Vec::new();
     let mut patience = LOAD_WAIT;
@@ -62,14 +78,19 @@ pub(crate) fn living(trees: &[Identity], known: &[u32]) -> Vec<u32> {
             || !markers.is_empty() && platform::is_marked(process, &markers, &mut patience)
         {
             pending.push(pid);
-        } else if let Some(parent) = process.parent() {
+        } else if let Some(parent) = process.parent().filter(|_| follows_children) {
             children.entry(parent.as_u32()).or_default().push(pid);
         }
     }
     let mut members = Vec::new();
     while let Some(pid) = pending.pop() {
         members.push(pid);
-        pending.extend(children.remove(&pid).unwrap_or_default());
+        let mut is_spared = |child: &u32| {
+            let process = system.process(Pid::from_u32(*child)).filter(|_| !spared.is_empty());
+            process.is_some_and(|it| platform::is_marked(it, &spared, &mut patience))
+        };
+        pending
+            .extend(children.remove(&pid).into_iter().flatten().filter(|child| !is_spared(child)));
     }
     let parent = |pid: &Pid| system.process(*pid)?.parent();
     // Processes are listed one by one, so a reused id can make the parents a loop.

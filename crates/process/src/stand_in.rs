@@ -71,7 +71,11 @@ impl ExitCodeSwitch {
 impl StandIn {
     /// Creates the executable at `path`, which must not exist, or else in a folder of its own.
     pub fn create(path: Option<&Path>) -> io::Result<Self> {
-        let pipes = TempDir::with_prefix("acp-run-")?;
+        // Many clients take the path as a command line, which they split at spaces and quotes.
+        let is_plain =
+            |folder: &PathBuf| folder.to_str().is_some_and(|it| shell_words::quote(it) == it);
+        let folder = Some(std::env::temp_dir()).filter(is_plain).unwrap_or_else(|| "/tmp".into());
+        let pipes = TempDir::with_prefix_in("acp-run-", folder)?;
         let path = path.map_or_else(|| pipes.path().join("agent"), Path::to_owned);
         let file = File::create_new(&path)?;
         let stand_in = Self { path, pipes };

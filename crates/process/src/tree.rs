@@ -1,6 +1,7 @@
 //! A child process and everything that it starts.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -9,7 +10,7 @@ use std::time::Duration;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use uuid::Uuid;
 
-use crate::members::{self, Identity};
+use crate::members::{self, Identity, Reach};
 use crate::watcher::Watcher;
 use crate::{Usage, platform};
 
@@ -30,10 +31,22 @@ fn running() -> MutexGuard<'static, Running> {
 }
 
 impl Running {
+    /// A key for a new tree, and the name of its marker.
+    fn next(&mut self) -> (u64, String) {
+        // A system without a shell loses only the guard against SIGKILL.
+        self.watcher = self.watcher.take().or_else(|| Watcher::start(&FAMILY).ok());
+        self.started += 1;
+        (self.started, format!("ACP_RUN_TREE_{}_{}", *FAMILY, self.started))
+    }
+
     fn note_reaped(&mut self, key: u64) {
         if let Some(tree) = self.trees.get_mut(&key).filter(|tree| !tree.reaped) {
             tree.reaped = true;
-            self.watcher.iter_mut().for_each(|watcher| watcher.remove(tree.leader));
+            self.watcher
+                .as_mut()
+                .zip(tree.leader)
+                .into_iter()
+                .for_each(|(watcher, leader)| watcher.remove(leader));
         }
     }
 
@@ -62,19 +75,27 @@ impl Tree {
     /// Starts the command. Its environment gains one variable, `ACP_RUN_TREE_<id>`, by which its
     /// descendants are known.
     pub fn spawn(command: impl Into<Command>) -> io::Result<Self> {
-        let mut command = command.into();
+        Self::start(command.into(), Reach::All, None)
+    }
+
+    /// Starts the command as a tree that is only its process group. What leaves that is left alone.
+    pub fn spawn_group(command: impl Into<Command>) -> io::Result<Self> {
+        Self::start(command.into(), Reach::Group, None)
+    }
+
+    fn start(mut command: Command, reach: Reach, name: Option<&str>) -> io::Result<Self> {
         // Held across the spawn, so that `stop_all` cannot miss a child that is just starting.
         let mut running = running();
-        // A system without a shell loses only the guard against SIGKILL.
-        running.watcher = running.watcher.take().or_else(|| Watcher::start(&FAMILY).ok());
-        running.started += 1;
-        let key = running.started;
-        let name = format!("ACP_RUN_TREE_{}_{key}", *FAMILY);
-        platform::lead_own_group(command.env(&name, "1").as_std_mut());
+        let (key, own_name) = running.next();
+        let name = name.unwrap_or(&own_name);
+        if reach != Reach::Group {
+            command.env(name, "1");
+        }
+        platform::lead_own_group(command.as_std_mut());
         let mut child = command.spawn()?;
         let pid = child.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
-        running.watcher.iter_mut().for_each(|watcher| watcher.add(pid));
-        let identity = Identity { leader: pid, marker: (name + "=1").into(), reaped: false };
+        running.watcher.iter_mut().for_each(|watcher| watcher.add(pid, reach));
+        let identity = Identity { leader: Some(pid), marker: marker(name), reach, reaped: false };
         running.trees.insert(key, identity);
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -106,22 +127,76 @@ impl Tree {
         self.child.wait().await
     }
 
+    /// Lets all that it started live on.
+    pub fn release(&mut self) {
+        running().forget(self.key);
+    }
+
     /// The resources of all its living processes, added up.
     pub fn usage(&self) -> Option<Usage> {
         Usage::of_all(&members::living(&self.identity(), &[]))
     }
 
     fn identity(&self) -> Vec<Identity> {
-        running().trees.get(&self.key).cloned().into_iter().collect()
+        identity(self.key)
     }
 }
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        if let identity @ [_] = &*self.identity() {
-            members::end(identity, Duration::ZERO);
-            running().forget(self.key);
-        }
+        kill(self.key);
+    }
+}
+
+/// Owns the processes that detach themselves from several trees, such as a daemon that they share.
+#[derive(Debug)]
+#[must_use = "dropping it kills those processes"]
+pub struct Daemons {
+    key: u64,
+    name: String,
+}
+
+impl Default for Daemons {
+    fn default() -> Self {
+        let mut running = running();
+        let (key, name) = running.next();
+        let identity =
+            Identity { leader: None, marker: marker(&name), reach: Reach::All, reaped: true };
+        running.trees.insert(key, identity);
+        Self { key, name }
+    }
+}
+
+impl Daemons {
+    /// As [`Tree::spawn`], but what leaves the tree's group lives for as long as this does.
+    pub fn spawn(&self, command: impl Into<Command>) -> io::Result<Tree> {
+        Tree::start(command.into(), Reach::Unmarked, Some(&self.name))
+    }
+
+    /// Stops them, and whatever still runs of their trees.
+    pub async fn stop(&self, grace: Duration) {
+        end(identity(self.key), grace).await;
+    }
+}
+
+impl Drop for Daemons {
+    fn drop(&mut self) {
+        kill(self.key);
+    }
+}
+
+fn marker(name: &str) -> OsString {
+    format!("{name}=1").into()
+}
+
+fn identity(key: u64) -> Vec<Identity> {
+    running().trees.get(&key).cloned().into_iter().collect()
+}
+
+fn kill(key: u64) {
+    if let identity @ [_] = &*identity(key) {
+        members::end(identity, Duration::ZERO);
+        running().forget(key);
     }
 }
 

@@ -6,6 +6,7 @@
 use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 
+use crate::members::Reach;
 use crate::platform;
 
 /// The shell. Dropping it dismisses it.
@@ -24,8 +25,8 @@ impl Watcher {
     }
 
     /// Has it kill this process and its group too, whatever their environment.
-    pub fn add(&mut self, leader: u32) {
-        self.tell('+', leader);
+    pub fn add(&mut self, leader: u32, reach: Reach) {
+        self.tell(if reach == Reach::Group { '=' } else { '+' }, leader);
     }
 
     /// For a leader whose number may soon belong to a stranger.

@@ -1,17 +1,23 @@
 # shellcheck shell=sh
 # Reads "+ PID" and "- PID" as the leaders of trees come and go. At the end of the input, kills the
-# members of all trees whose marker begins with ACP_RUN_TREE_$1.
+# members of all trees whose marker begins with ACP_RUN_TREE_$1. "= PID" adds a tree that is only its
+# process group.
 
 trap '' HUP INT TERM
 export PATH="$PATH:/usr/bin:/bin" LC_ALL=C
 
-members=' '
+members=' ' groups=' '
 while read -r change pid; do
   case $change$members in
     +*) members="$members$pid " ;;
     -*" $pid "*) members="${members%%" $pid "*} ${members#*" $pid "}" ;;
   esac
+  case $change$groups in
+    =*) groups="$groups$pid " ;;
+    -*" $pid "*) groups="${groups%%" $pid "*} ${groups#*" $pid "}" ;;
+  esac
 done
+for group in $groups; do kill -s KILL -- "-$group"; done
 
 # `living` prints the id, parent and group of each process. Slim Linux images have no ps.
 # The brackets keep the search from finding itself.

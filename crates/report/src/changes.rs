@@ -1,6 +1,6 @@
 //! What got worse and what got better between two reports.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use interop_transcript::Side;
@@ -35,12 +35,16 @@ impl Changes {
     pub fn between(old: &Report, new: &Report) -> Self {
         let is_pair = old.runs.len() == 1 && new.runs.len() == 1;
         let key = |run: &Run| (!is_pair || run.cell.is_some()).then(|| run.identity());
-        let mut earlier: IndexMap<_, _> = old.runs.iter().map(|run| (key(run), run)).collect();
+        let mut earlier: IndexMap<_, Vec<&Run>> = IndexMap::new();
+        old.runs.iter().for_each(|run| earlier.entry(key(run)).or_default().push(run));
         let mut changes = Self::default();
         for (index, run) in new.runs.iter().enumerate() {
-            changes.compare(earlier.swap_remove(&key(run)), run, index);
+            let namesakes = earlier.entry(key(run)).or_default();
+            // Of several machines' runs, the one on the same kind of system.
+            let at = namesakes.iter().position(|it| it.system() == run.system()).unwrap_or(0);
+            changes.compare((at < namesakes.len()).then(|| namesakes.remove(at)), run, index);
         }
-        let gone = earlier.into_values().filter(|run| run.status != Verdict::Blocked);
+        let gone = earlier.into_values().flatten().filter(|run| run.status != Verdict::Blocked);
         changes.lost.extend(gone.map(|run| run.name.clone()));
         changes.lost.sort();
         changes
@@ -62,6 +66,7 @@ impl Changes {
                 _ => {}
             }
         }
+        self.add_new_faults(old, new, run);
         // A process that failed has a result only while it does.
         let has_recovered = before.values().any(|(_, it)| it.status == Status::Fail)
             && new.status == Verdict::Pass
@@ -74,15 +79,32 @@ impl Changes {
             self.lost.push(format!("{} ({lost} of its results)", new.name));
         }
     }
+
+    /// Adds the breaches whose rule was broken before too, but by other faults only.
+    fn add_new_faults(&mut self, old: Option<&Run>, new: &Run, run: usize) {
+        let before = || old.iter().flat_map(|it| &it.results).filter(|it| it.is_breach());
+        let known: HashSet<_> = before().map(Outcome::identity).collect();
+        // Without its cause, an older fault cannot be told from a new one.
+        let was: HashMap<_, _> =
+            before().filter(|it| it.cause.is_some()).map(|it| (it.tested(), it.status)).collect();
+        for (index, result) in new.results.iter().enumerate() {
+            let is_listed = |it: &Change| it.run == run && it.result == Some(index);
+            if let Some(&was) = was.get(&result.tested())
+                && result.is_breach()
+                && !known.contains(&result.identity())
+                && !self.regressions.iter().any(is_listed)
+            {
+                self.regressions.push(Change { run, result: Some(index), was: Some(was) });
+            }
+        }
+    }
 }
 
 /// The worst result, with its index, for each step and for each side of each requirement.
 fn worst(run: &Run) -> IndexMap<(&str, Option<Side>), (usize, &Outcome)> {
     let mut worst = IndexMap::new();
     for (index, result) in run.results.iter().enumerate() {
-        // A probe has a side only when it fails.
-        let key = (&*result.id, result.rule.as_ref().and(result.side));
-        let kept = worst.entry(key).or_insert((index, result));
+        let kept = worst.entry(result.tested()).or_insert((index, result));
         if result.weight() > kept.1.weight() {
             *kept = (index, result);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use interop_transcript::{Event, Headers, Side, What, read_as_one};
+use interop_transcript::{Event, Headers, Masker, Side, What, read_as_one, signal_name};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -67,6 +67,11 @@ impl Minutes {
         minutes
     }
 
+    /// Whether no event has been noted.
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
     /// Notes the next event.
     pub fn note(&mut self, event: &Event) {
         self.note_at(event, 0);
@@ -126,7 +131,13 @@ impl Minutes {
         kept.extend((0..lines.len()).filter(|&at| order[at] < opening));
         let follows_gap =
             |at: usize| at > 0 && lines[at - 1].conn == lines[at].conn && !kept.contains(&(at - 1));
-        kept.iter().map(|&at| Line { gap: follows_gap(at), ..lines[at].clone() }).collect()
+        // A report is made to be passed on, and a tool's output may show a key that nothing has named.
+        let line = |&at: &usize| Line {
+            gap: follows_gap(at),
+            text: Masker::prose(&lines[at].text),
+            ..lines[at].clone()
+        };
+        kept.iter().map(line).collect()
     }
 }
 
@@ -164,7 +175,7 @@ fn describe(what: &What) -> Option<(Option<Side>, String, Cow<'_, str>)> {
             (None, format!("the {by} closed{code}"), reason.as_deref().unwrap_or("").into())
         }
         What::Exit { signal: Some(signal), .. } => {
-            aside(format!("the agent was ended by signal {signal}"))
+            aside(format!("the agent was ended by {}", signal_name(*signal)))
         }
         What::Exit { code, .. } => {
             aside(format!("the agent exited with code {}", code.unwrap_or_default()))

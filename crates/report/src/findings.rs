@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use console::{Style, measure_text_width};
 
-use crate::{Evidence, Outcome, Run, Status, print_text, printable};
+use crate::{Evidence, Harm, Outcome, Run, Status, print_text, printable, shortened};
 
 /// How many columns of a frame are shown before its mark, and in all.
 const LEAD_CHARS: usize = 36;
 const FRAME_CHARS: usize = 96;
+const CODE_DETAIL_CHARS: usize = 140;
 
 /// Prints a judged run on standard output, in colour on a terminal. A closed pipe is no error.
 pub fn print_findings(run: &Run) -> io::Result<()> {
@@ -17,11 +18,18 @@ pub fn print_findings(run: &Run) -> io::Result<()> {
     print_text(page)
 }
 
-/// Writes a judged run: its failures, warnings, expected failures and notes, in that order, then
-/// why anything was blocked, the run's own notes, the counts and the verdict.
+/// Writes a judged run: who was judged; failures and warnings, the most harmful first; expected
+/// failures and notes; why anything was blocked; the counts; what was not shown; and the verdict.
 pub fn write_findings(out: &mut dyn Write, run: &Run, colour: bool) -> io::Result<()> {
     let mut page = Page { out, colour };
-    for status in [Status::Fail, Status::Warn, Status::Xfail, Status::Note] {
+    page.heading(run)?;
+    let mut breaches: Vec<_> =
+        run.results.iter().filter(|it| matches!(it.status, Status::Fail | Status::Warn)).collect();
+    breaches.sort_by_key(|it| (it.harm, it.status != Status::Fail));
+    let codes = breaches.split_off(breaches.partition_point(|it| it.harm != Harm::ErrorCode));
+    breaches.into_iter().try_for_each(|outcome| page.outcome(outcome))?;
+    page.error_codes(&codes)?;
+    for status in [Status::Xfail, Status::Note] {
         for outcome in run.results.iter().filter(|outcome| outcome.status == status) {
             page.outcome(outcome)?;
         }
@@ -50,6 +58,38 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
+    fn heading(&mut self, run: &Run) -> io::Result<()> {
+        let names = run.peers.iter().map(|peer| format!("{} {}", peer.name, peer.version));
+        let names: Vec<_> = names.map(|name| shortened(name.trim(), 80).into_owned()).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        writeln!(self.out, "{}\n", self.style().bold().apply_to(printable(&names.join(" and "))))
+    }
+
+    /// Several are one block, with a line for each.
+    fn error_codes(&mut self, outcomes: &[&Outcome]) -> io::Result<()> {
+        let [first, _, ..] = outcomes else {
+            return outcomes.iter().try_for_each(|outcome| self.outcome(outcome));
+        };
+        writeln!(
+            self.out,
+            "{} error codes: {} bad requests got another answer than the spec suggests",
+            self.label(first.status),
+            outcomes.len()
+        )?;
+        let width = outcomes.iter().map(|it| it.id.len()).max().unwrap_or_default();
+        for outcome in outcomes {
+            let (label, id) = (self.label(outcome.status), printable(&outcome.id));
+            // The cause of a wrong answer has the code, without the rest of the frame.
+            let cause =
+                outcome.cause.as_ref().filter(|it| it.starts_with("wanted") && !it.contains('…'));
+            let detail = shortened(cause.unwrap_or(&outcome.detail), CODE_DETAIL_CHARS);
+            writeln!(self.out, "  {label} {id:<width$} {}", printable(&detail))?;
+        }
+        writeln!(self.out, "  `acp-run explain ID` has each rule, and `--only ID` repeats it.\n")
+    }
+
     fn outcome(&mut self, outcome: &Outcome) -> io::Result<()> {
         let rule = outcome.rule.as_ref().filter(|&rule| *rule != outcome.id);
         let side = outcome.side.map(|side| side.to_string());
@@ -105,6 +145,9 @@ impl Page<'_> {
         if !tally.is_empty() {
             writeln!(self.out, "{tally}")?;
         }
+        if let Some(gaps) = &run.not_shown {
+            writeln!(self.out, "Not shown to work: {}", printable(gaps))?;
+        }
         let verdict = self.label(run.status.into());
         writeln!(self.out, "{verdict} {}", printable(&run.name))
     }
@@ -135,10 +178,10 @@ fn window(frame: &Evidence) -> [String; 3] {
     };
     let room = FRAME_CHARS.saturating_sub(length(&before));
     let after = match room.checked_sub(length(&marked)) {
-        Some(rest) => crate::shortened(&after, rest).into_owned(),
+        Some(rest) => shortened(&after, rest).into_owned(),
         None => String::new(),
     };
-    [before, crate::shortened(&marked, room.max(LEAD_CHARS)).into_owned(), after]
+    [before, shortened(&marked, room.max(LEAD_CHARS)).into_owned(), after]
 }
 
 #[cfg(test)]

@@ -53,7 +53,7 @@ fn case(run: &Run, result: &Outcome) -> TestCase {
 fn description(run: &Run, result: &Outcome) -> String {
     let failed = result.status == Status::Fail;
     let facts = [
-        ("at fault", result.side.map(|side| side.to_string())),
+        ("at fault", result.side.filter(|_| result.is_breach()).map(|side| side.to_string())),
         ("rule", result.rule.clone()),
         ("expected", result.expected.clone()),
         ("path", result.path.clone()),

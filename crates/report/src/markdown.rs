@@ -54,7 +54,13 @@ pub fn markdown(report: &Report, changes: Option<&Changes>) -> String {
         blocks.push(format!("Steps passed, of those played. {}.", key.join(", ")));
     }
     let others = report.runs.iter().enumerate().filter(|(index, _)| !matrix.has_square(*index));
-    let line = |run: &Run| format!("{} {}: {}", run.status, code(&run.name), run.tally());
+    let line = |run: &Run| {
+        let machine = run.machine.as_ref().filter(|_| report.spans_machines());
+        let machine = machine.map(|it| format!(" on {}", code(it))).unwrap_or_default();
+        let gaps = run.not_shown.as_ref().map(|it| format!(". Not shown to work: {}", code(it)));
+        let (name, tally) = (code(&run.name), run.tally());
+        format!("{} {name}{machine}: {tally}{}", run.status, gaps.unwrap_or_default())
+    };
     blocks.extend(list("Runs", others.map(|(_, run)| line(run)).collect()));
     blocks.extend(list("Warnings", all(Status::Warn)));
     blocks.extend(list("Measurements", report.runs.iter().flat_map(figures).collect()));

@@ -23,15 +23,26 @@ pub struct Report {
     /// The shards that it holds, if it is only a part of a sharded run.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub shards: BTreeSet<Shard>,
+    /// Where it was made, so that a merge keeps the runs of different machines apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     /// One per scenario, checked program or transcript.
     pub runs: Vec<Run>,
 }
 
 impl Report {
+    /// The report of a command that was stopped before it had any result. It takes the place of an
+    /// earlier one, which may have passed.
+    pub fn interrupted() -> Self {
+        let result = Outcome::new("set-up", Status::Blocked, "the command was interrupted");
+        Self::new(vec![Run::new("interrupted", 0.0, vec![result])])
+    }
+
     /// The report of these runs.
     pub fn new(runs: Vec<Run>) -> Self {
         let verdict = Verdict::of(runs.iter().map(|run| run.status));
-        Self { format: FORMAT, verdict, shards: BTreeSet::new(), runs }
+        let machine = Some(interop_process::machine());
+        Self { format: FORMAT, verdict, shards: BTreeSet::new(), machine, runs }
     }
 }
 
@@ -86,6 +97,15 @@ pub struct Run {
     /// In a merge, it took the place of a run that had failed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replaces_failure: bool,
+    /// In a merge, the machine of the report that it came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// The cases of a check that were played to their end.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<String>,
+    /// What users rely on and was not seen to work, and how to get it tested, in one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_shown: Option<String>,
     /// Its place in the matrix, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell: Option<Cell>,
@@ -190,6 +210,15 @@ pub struct Outcome {
     /// The place in the offending frame, such as `$.params.update.status`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// Tells it from other faults of the same rule and place. It is the same from run to run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The cases that provoked it. Empty for a fault that any traffic may show.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<String>,
+    /// What a breach does to the user of an editor.
+    #[serde(skip_serializing_if = "Harm::is_moderate")]
+    pub harm: Harm,
     /// How often the same fault was seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
@@ -214,6 +243,27 @@ impl Outcome {
     /// A result with only the fields that every result has.
     pub fn new(id: impl Into<String>, status: Status, detail: impl Into<String>) -> Self {
         Self { id: id.into(), status, detail: detail.into(), ..Self::default() }
+    }
+}
+
+/// What a breach does to the user of an editor, the worst first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Harm {
+    /// It hangs the editor, loses work, leaks a secret or does what the user refused.
+    Severe,
+    /// A feature does not work, or a strict peer refuses the message.
+    #[default]
+    Moderate,
+    /// Users seldom notice it.
+    Minor,
+    /// A bad request is refused with another code or status than the spec suggests.
+    ErrorCode,
+}
+
+impl Harm {
+    fn is_moderate(&self) -> bool {
+        *self == Self::Moderate
     }
 }
 

@@ -1,8 +1,9 @@
 //! The report files that every judging command can write.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+
+use interop_transcript::Output;
 
 use crate::stdout::unless_closed;
 use crate::{Changes, Report, html, junit, markdown, tables};
@@ -40,31 +41,22 @@ pub struct OutputError {
 }
 
 impl Outputs {
-    /// Makes the files' folders, and refuses a path that cannot be written, so that a long run is
-    /// not lost to a typing mistake. Existing files keep their contents.
+    /// Makes the files' folders, and refuses a path that cannot be written or holds something else,
+    /// so that a typing mistake loses neither a long run nor a file. Existing files keep their contents.
     pub fn check(&self) -> Result<(), OutputError> {
         self.check_against(&[])
     }
 
     /// Like [`check`](Self::check), and also refuses to overwrite one of the command's `inputs`.
     pub fn check_against(&self, inputs: &[PathBuf]) -> Result<(), OutputError> {
-        let mut taken: Vec<_> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        self.each(|path, _| {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let existed = path.exists();
-            // A pipe or device is left unopened: its reader would take our close for the end.
-            if existed && !path.is_file() && !path.is_dir() {
-                return Ok(());
-            }
-            File::options().append(true).create(true).open(path)?;
-            let real = path.canonicalize()?;
-            if !existed {
-                fs::remove_file(&real)?;
-            }
-            if taken.contains(&real) {
+        let mut taken: Vec<_> = inputs.iter().map(|path| resolved(path)).collect();
+        self.each(|path, kind, _| {
+            let is_device = path.exists() && !path.is_file();
+            if !is_device && taken.contains(&resolved(path)) {
                 return Err(io::Error::other("the command already uses that file"));
             }
-            taken.push(real);
+            kind.check(path)?;
+            taken.push(resolved(path));
             Ok(())
         })
     }
@@ -85,27 +77,38 @@ impl Outputs {
         report: &Report,
         changes: Option<&Changes>,
     ) -> Result<(), OutputError> {
-        self.each(|path, render| unless_closed(fs::write(path, render(report, changes)?)))
+        self.each(|path, kind, render| {
+            unless_closed(kind.write(path, render(report, changes)?.as_bytes()))
+        })
     }
 
     fn each(
         &self,
-        mut action: impl FnMut(&Path, Render) -> io::Result<()>,
+        mut action: impl FnMut(&Path, Output, Render) -> io::Result<()>,
     ) -> Result<(), OutputError> {
-        let formats: [(_, Render); _] = [
-            (&self.report_json, |report, _| json(report)),
-            (&self.junit, |report, _| junit::render(report)),
-            (&self.csv, |report, _| tables::csv(report)),
-            (&self.markdown, |report, changes| Ok(markdown(report, changes))),
-            (&self.html, html::render),
+        let formats: [(_, _, Render); _] = [
+            (&self.report_json, Output::JsonReport, |report, _| json(report)),
+            (&self.junit, Output::Junit, |report, _| junit::render(report)),
+            (&self.csv, Output::Csv, |report, _| tables::csv(report)),
+            (&self.markdown, Output::Markdown, |report, changes| Ok(markdown(report, changes))),
+            (&self.html, Output::Html, html::render),
         ];
-        for (path, render) in formats {
+        for (path, kind, render) in formats {
             if let Some(path) = path {
-                action(path, render).map_err(|cause| OutputError { path: path.clone(), cause })?;
+                action(path, kind, render)
+                    .map_err(|cause| OutputError { path: path.clone(), cause })?;
             }
         }
         Ok(())
     }
+}
+
+/// One spelling of a path, whether or not its file exists yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    let in_folder = || {
+        Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }
 
 fn json(report: &Report) -> io::Result<String> {
@@ -114,6 +117,8 @@ fn json(report: &Report) -> io::Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::{Outcome, Run, Status};
 

@@ -101,6 +101,11 @@ impl Run {
 }
 
 impl Report {
+    /// Whether it is a merge of several machines' runs.
+    pub(crate) fn spans_machines(&self) -> bool {
+        self.runs.iter().any(|run| run.machine != self.runs[0].machine)
+    }
+
     /// How its runs and their results came out, in words.
     pub(crate) fn tally(&self) -> String {
         let passed = self.runs.iter().filter(|run| run.status == Verdict::Pass).count();

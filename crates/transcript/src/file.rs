@@ -1,13 +1,13 @@
 //! The stored form: a header line with the format version, then one event per line.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, MAX_FRAME_BYTES, Sink};
+use crate::{Event, MAX_FRAME_BYTES, Output, Sink};
 
 /// The version of the stored format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -17,7 +17,7 @@ const KIND: &str = "acp-transcript";
 /// JSON spends at most six bytes on one byte of a frame.
 const MAX_LINE_BYTES: u64 = 6 * MAX_FRAME_BYTES as u64 + 1024 * 1024;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Header {
     format: u32,
     kind: String,
@@ -32,35 +32,48 @@ pub fn now_us() -> u64 {
 }
 
 /// Writes each event to a file at once, so that a killed process leaves all but its last line.
+///
+/// It holds a lock on the file. While another has that, it takes `name-2.jsonl`, and so on.
 #[derive(Debug)]
 pub struct FileSink {
     path: PathBuf,
     file: Option<File>,
+    /// Set while the file still holds an earlier recording.
+    header: Option<Header>,
 }
 
 impl FileSink {
-    /// Creates the file and its folder. An existing file is replaced.
+    /// Creates the file and its folder. An earlier recording is replaced once there is an event.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::start(path, File::create)
+        match claim(path)? {
+            Some(file) => Self::start(path, file),
+            None => Self::create_numbered(path),
+        }
     }
 
-    /// Like [`create`](Self::create), but if `name.jsonl` exists it takes `name-2.jsonl`, and so
-    /// on. This lets several processes be given the same path.
+    /// Like [`create`](Self::create), but it takes the first name that no file has. This lets
+    /// several processes be given the same path.
     pub fn create_numbered(path: &Path) -> io::Result<Self> {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let mut candidate = path.to_owned();
-        let mut number = 1;
-        loop {
-            match Self::start(&candidate, File::create_new) {
-                Err(error)
-                    if error.kind() == io::ErrorKind::AlreadyExists && candidate.exists() =>
-                {
-                    number += 1;
-                    candidate = path.with_file_name(format!("{stem}-{number}.jsonl"));
-                }
-                outcome => return outcome,
+        for candidate in Output::numbered(path).filter(|it| it.symlink_metadata().is_err()) {
+            if let Some(file) = claim(&candidate)?.filter(is_empty) {
+                return Self::start(&candidate, file);
             }
         }
+        Err(io::ErrorKind::AlreadyExists.into())
+    }
+
+    /// Like [`create`](Self::create), but an earlier recording moves to a numbered name, which is
+    /// returned too.
+    pub fn create_keeping(path: &Path) -> io::Result<(Self, Option<PathBuf>)> {
+        let Some(file) = claim(path)? else { return Ok((Self::create_numbered(path)?, None)) };
+        if is_empty(&file) || Reader::open(path).is_ok_and(|mut events| events.next().is_none()) {
+            Output::Transcript.clear(&file)?;
+            return Ok((Self::start(path, file)?, None));
+        }
+        let real = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+        let kept = Self::create_numbered(&real)?.path;
+        fs::rename(real, &kept)?;
+        Ok((Self::create(path)?, Some(kept)))
     }
 
     /// Where the events go.
@@ -68,27 +81,57 @@ impl FileSink {
         &self.path
     }
 
-    fn start<'a>(path: &'a Path, open: fn(&'a Path) -> io::Result<File>) -> io::Result<Self> {
-        if let Some(folder) = path.parent() {
-            fs::create_dir_all(folder)?;
+    /// A handle that keeps the lock after the sink is gone.
+    pub fn lock(&self) -> Option<File> {
+        self.file.as_ref()?.try_clone().ok()
+    }
+
+    fn start(path: &Path, file: File) -> io::Result<Self> {
+        let header = Header { format: FORMAT, kind: KIND.to_owned(), began_us: now_us() };
+        let is_free = is_empty(&file);
+        let mut sink = Self { path: path.to_owned(), file: Some(file), header: Some(header) };
+        if is_free {
+            sink.write(None)?;
         }
-        let mut file = open(path)?;
-        write_line(
-            &mut file,
-            &Header { format: FORMAT, kind: KIND.to_owned(), began_us: now_us() },
-        )?;
-        Ok(Self { path: path.to_owned(), file: Some(file) })
+        Ok(sink)
+    }
+
+    fn write(&mut self, event: Option<&Event>) -> io::Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        if let Some(header) = self.header.take() {
+            Output::Transcript.clear(file)?;
+            write_line(file, &header)?;
+        }
+        event.map_or(Ok(()), |event| write_line(file, event))
     }
 }
 
 impl Sink for FileSink {
     fn accept(&mut self, event: &Event) {
-        if let Some(Err(error)) = self.file.as_mut().map(|file| write_line(file, event)) {
+        if let Err(error) = self.write(Some(event)) {
             // A full disk must not end the conversation that is being recorded.
             let _ = writeln!(io::stderr(), "recording to {} stopped: {error}", self.path.display());
             self.file = None;
         }
     }
+}
+
+/// The file, locked, or `None` if another recording is being made in it.
+fn claim(path: &Path) -> io::Result<Option<File>> {
+    loop {
+        let file = Output::Transcript.open(path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if path.is_file() => return Ok(None),
+            // Another process has moved it away in the meantime.
+            _ if path.is_file() && fs::metadata(path)?.len() != file.metadata()?.len() => {}
+            _ => return Ok(Some(file)),
+        }
+    }
+}
+
+/// A pipe or a device counts as empty.
+fn is_empty(file: &File) -> bool {
+    file.metadata().is_ok_and(|it| !it.is_file() || it.len() == 0)
 }
 
 fn write_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {

@@ -7,6 +7,7 @@
 mod event;
 mod file;
 mod mask;
+mod output;
 mod payload;
 mod recorder;
 mod text;
@@ -16,10 +17,11 @@ pub use event::{
     Vantage, What,
 };
 pub use file::{FORMAT, FileSink, ReadError, Reader, now_us, read_as_one};
-pub use mask::{Masker, is_key_like};
+pub use mask::{Masker, is_credential, is_key_like, is_secret_name, login_in_url};
+pub use output::Output;
 pub use payload::Payload;
 pub use recorder::{ConnectionLog, Recorder, Sink};
 
 /// The largest frame that any part of the kit accepts.
 pub const MAX_FRAME_BYTES: usize = 64 * 1024 * 1024;
-pub use text::{printable, shortened};
+pub use text::{printable, shell_line, shortened, signal_name};

@@ -75,10 +75,17 @@ impl Recorder {
         }
     }
 
-    /// Masks this variable's value from here on, if its name is key-like.
+    /// Masks the credentials in this variable from here on.
     pub fn learn_variable(&self, name: &str, value: &str) {
         if let Some(mut state) = self.state() {
             state.masker.learn_variable(name, value);
+        }
+    }
+
+    /// Masks the value of a header that the user has given from here on.
+    pub fn learn_header(&self, name: &str, value: &[u8]) {
+        if let Some(mut state) = self.state() {
+            state.masker.learn_header(name, value);
         }
     }
 

@@ -26,3 +26,31 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
         None => Cow::Borrowed(text),
     }
 }
+
+/// These words as a shell reads them back, on one line that [`printable`] leaves as it is.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |word: &str| match printable(word) {
+        Cow::Borrowed(_) => shell_words::quote(word).into_owned(),
+        Cow::Owned(_) => format!("$'{}'", word.as_bytes().escape_ascii()),
+    };
+    words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// Such as `signal 11 (SIGSEGV)`. Only the numbers that Linux and macOS share get a name.
+pub fn signal_name(signal: i32) -> String {
+    let name = match signal {
+        1 => "HUP",
+        2 => "INT",
+        3 => "QUIT",
+        4 => "ILL",
+        5 => "TRAP",
+        6 => "ABRT",
+        8 => "FPE",
+        9 => "KILL",
+        11 => "SEGV",
+        13 => "PIPE",
+        15 => "TERM",
+        _ => return format!("signal {signal}"),
+    };
+    format!("signal {signal} (SIG{name})")
+}

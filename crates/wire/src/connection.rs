@@ -11,6 +11,9 @@ use tokio::task::AbortHandle;
 use crate::queue::queue;
 use crate::{Error, Frame, HttpLink, Receiver, Sender};
 
+/// How much of a line of standard error a message quotes.
+const TAIL_CHARS: usize = 300;
+
 /// One protocol connection.
 #[derive(Debug)]
 pub struct Connection {
@@ -72,10 +75,11 @@ impl Link {
         self.shared.state.borrow().peer_closing.clone()
     }
 
-    /// The last lines on the standard error of an agent that we started, masked.
+    /// The last lines on the standard error of an agent that we started, masked and cut short.
     pub fn stderr_tail(&self) -> Vec<String> {
         let lines = self.shared.state.borrow().stderr_tail.clone();
-        lines.iter().map(|line| self.log().recorder().masked(line)).collect()
+        let masked = lines.iter().map(|line| self.log().recorder().masked(line));
+        masked.map(|line| transcript::shortened(&line, TAIL_CHARS).into_owned()).collect()
     }
 
     /// How many WebSocket pongs have arrived.
@@ -148,6 +152,11 @@ pub struct Exit {
 }
 
 impl Exit {
+    /// Whether a fault of its own ended it: SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE or SIGSEGV.
+    pub fn is_crash(&self) -> bool {
+        matches!(self.signal, Some(4..=8 | 11))
+    }
+
     pub(crate) fn event(self) -> What {
         What::Exit { code: self.code, signal: self.signal, killed: self.killed }
     }
@@ -157,7 +166,7 @@ impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.code, self.signal) {
             (Some(code), _) => write!(f, "exit code {code}"),
-            (None, Some(signal)) => write!(f, "signal {signal}"),
+            (None, Some(signal)) => f.write_str(&transcript::signal_name(signal)),
             (None, None) => f.write_str("an unknown status"),
         }
     }

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use http::StatusCode;
+use http::header::LOCATION;
+use http::{StatusCode, response};
 
 /// The connection takes no more frames.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -40,12 +41,40 @@ pub enum Error {
         /// The answer.
         status: StatusCode,
     },
+    /// The server sends its clients elsewhere.
+    #[error("{0}")]
+    Redirect(Redirect),
     /// A frame passed [`MAX_FRAME_BYTES`](crate::MAX_FRAME_BYTES).
     #[error("a frame is over the limit of 64 MiB")]
     Oversized,
     /// The connection broke, or the peer broke its protocol.
     #[error("{0}")]
     Broken(String),
+}
+
+/// A response that names another address.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the server says {status}, and points to {location}")]
+pub struct Redirect {
+    /// Its status.
+    pub status: StatusCode,
+    /// Its `Location`.
+    pub location: String,
+}
+
+impl Redirect {
+    pub(crate) fn of(head: &response::Parts) -> Option<Self> {
+        let location = head.headers.get(LOCATION).filter(|_| head.status.is_redirection())?;
+        Some(Self {
+            status: head.status,
+            location: String::from_utf8_lossy(location.as_bytes()).into_owned(),
+        })
+    }
+
+    /// Whether the same request is to be made there.
+    pub fn keeps_request(&self) -> bool {
+        matches!(self.status, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT)
+    }
 }
 
 impl Error {

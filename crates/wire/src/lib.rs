@@ -29,7 +29,7 @@ mod websocket;
 
 pub use client::{ClientOptions, EditRequest, Endpoint, HttpLink, HttpVersion, Reply};
 pub use connection::{Closing, Connection, Exit, Link};
-pub use error::{Closed, Error};
+pub use error::{Closed, Error, Redirect};
 pub use frame::{Delivery, Frame};
 pub use heads::{CONNECTION_ID, SESSION_ID, is_busy, parse_header};
 pub use http;
@@ -37,7 +37,7 @@ pub use interop_transcript::{MAX_FRAME_BYTES, Recorder, Side, Stream, Transport}
 pub use proxy::{Proxy, pass_stdio};
 pub use queue::{Receiver, Sender};
 pub use server::{Server, ServerOptions, Tamper};
-pub use stdio::{OnStderr, over_streams, serve_stdio, spawn};
+pub use stdio::{OnStderr, over_streams, serve_stdio, spawn, spawn_among};
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -25,12 +25,13 @@ mod samples;
 mod summary;
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
 use futures::future::join_all;
 use interop_process::{GRACE, raise_file_limit, stop_all, until_interrupted};
-use interop_report::{Report, Verdict};
+use interop_report::{Report, Run, Verdict, shell_line};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -60,6 +61,8 @@ pub struct Settings {
     pub skip_sdk_install: bool,
     /// A blocked scenario makes the exit code 2.
     pub strict: bool,
+    /// A language none of whose scenarios could run does not make the exit code 2.
+    pub allow_blocked: bool,
     /// Where the search for free ports begins.
     pub port_base: Option<u16>,
     /// The binary that launch scripts find in `ACP_RUN`.
@@ -78,7 +81,7 @@ impl Settings {
     /// The shell command that runs one scenario, or one step of it, as these settings would.
     pub fn rerun(&self, scenario: &str, step: Option<&str>) -> String {
         let steps = step.or(self.steps.as_deref()).into_iter().flat_map(|ids| ["--steps", ids]);
-        shell_words::join(self.command.iter().map(String::as_str).chain([scenario]).chain(steps))
+        shell_line(self.command.iter().map(String::as_str).chain([scenario]).chain(steps))
     }
 }
 
@@ -256,6 +259,19 @@ impl<'a> Session<'a> {
         if self.settings.strict && self.slots.iter().any(is_blocked) {
             table += "--strict lets none be blocked: give them what they need, or --exclude them\n";
         }
+        let absent = match self.settings.allow_blocked || interruption.is_some() || only_built {
+            true => Vec::new(),
+            false => languages_that_never_ran(&report.runs),
+        };
+        if !absent.is_empty() && !self.settings.strict {
+            table += &format!(
+                "nothing ran for {}: install the tools, --exclude them, or pass --allow-blocked\n",
+                absent.join(", ")
+            );
+        }
+        if !absent.is_empty() && report.verdict == Verdict::Pass {
+            report.verdict = Verdict::Blocked;
+        }
         self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));
         // A long table must not scroll the failures away. Those of a lone scenario are already out.
         let is_lone = self.slots.len() == 1 && self.settings.rounds == 1;
@@ -269,9 +285,22 @@ impl<'a> Session<'a> {
             finished.iter().any(|f| !f.broke_in_setup && f.run.status != Verdict::Blocked);
         let code = match report.verdict {
             Verdict::Fail if any_played || only_built => 1,
-            _ if lacks_needed || !(any_played || any_ready) => 2,
+            _ if lacks_needed || !absent.is_empty() || !(any_played || any_ready) => 2,
             _ => 0,
         };
         Ending { report, code: interruption.unwrap_or(code) }
     }
+}
+
+/// The languages that have cells in the selection, all of which are blocked.
+fn languages_that_never_ran(runs: &[Run]) -> Vec<String> {
+    let languages = |are_blocked: bool| -> BTreeSet<&String> {
+        // A framework is no language, and most need a checkout that the user has to name.
+        let runs = runs.iter().filter(|run| !run.name.starts_with("fw-"));
+        let runs = runs.filter(|run| (run.status == Verdict::Blocked) == are_blocked);
+        runs.filter_map(|run| run.cell.as_ref())
+            .flat_map(|cell| [&cell.client, &cell.agent])
+            .collect()
+    };
+    languages(true).difference(&languages(false)).map(|it| (*it).clone()).collect()
 }

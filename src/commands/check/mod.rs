@@ -56,14 +56,15 @@ impl Common {
     ) -> anyhow::Result<ExitCode> {
         let options = Options { progress: true, ..self.options };
         self.outputs.check_against(&options.files())?;
-        let ended = async { interop_process::until_interrupted(check(&options)).await };
-        let run = match interop_process::block_on(ended) {
+        let run = match interop_process::block_on(options.interrupt.supervise(check(&options))) {
             Ok(run) => run?,
-            Err(code) => return Ok(code.into()),
+            Err(code) => {
+                return Ok(self.outputs.write(&Report::interrupted()).map(|()| code.into())?);
+            }
         };
         print_findings(&run)?;
         let report = Report::new(vec![run]);
         self.outputs.write(&report)?;
-        Ok(report.verdict.exit_code().into())
+        Ok(options.interrupt.code().unwrap_or(report.verdict.exit_code()).into())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use super::{check_fault, check_script, with_status};
+use super::{check_fault, check_script};
 use crate::support::Scratch;
 
 #[test]
@@ -16,7 +16,7 @@ fn an_agent_that_exits_at_once_is_one_failure_with_its_last_words() {
     let scratch = Scratch::new();
     let ran = check_script(&scratch, "echo 'no config file' >&2; exit 3", &[]);
     ran.exits(1).says("exit code 3").says("no config file").says("\n1 failed\n");
-    assert_eq!(with_status(&scratch, "fail"), ["init.5"]);
+    assert_eq!(scratch.with_status("fail"), ["init.5"]);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn another_version_is_blocked_and_not_broken() {
 fn a_login_blocks_the_check_and_names_the_methods() {
     let scratch = Scratch::new();
     check_fault(&scratch, "login-never-enough", &[]).exits(2).says("--auth-method (key)");
-    assert_eq!(with_status(&scratch, "warn"), [""; 0]);
+    assert_eq!(scratch.with_status("warn"), [""; 0]);
     check_fault(&scratch, "none", &["--auth-method", "kye"]).exits(2).says("`key`");
 }
 

@@ -4,7 +4,7 @@ use interop_wire::Transport;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Server, check_fault, with_status};
+use super::{Server, check_fault};
 use crate::support::{ACP_RUN, Ran, Scratch, eventually, is_alive, signal};
 
 #[test]
@@ -15,7 +15,7 @@ fn the_reference_agent_has_no_failure_and_no_warning() {
         let flags = ["check", "agent", "--strict", "--long-prompt", "#slow"];
         let files = ["--report-json", "r.json", "--transcript", "t.jsonl"];
         scratch.run(&[&flags, &files[..], agent].concat()).exits(0);
-        assert!(with_status(&scratch, "pass").contains(&"cancel.1".to_owned()));
+        assert!(scratch.with_status("pass").contains(&"cancel.1".to_owned()));
         // What we ourselves did wrong was all declared.
         scratch.run(&["lint", "--strict", "t.jsonl"]).exits(0);
     }
@@ -56,7 +56,7 @@ fn the_prompts_are_announced_and_can_be_turned_off() {
 
     check_fault(&scratch, "none", &["--transcript", "t.jsonl", "--no-prompts"]).exits(0);
     assert_eq!(count("session/prompt"), 0);
-    assert!(with_status(&scratch, "unexercised").contains(&"cancel.1".to_owned()));
+    assert!(scratch.with_status("unexercised").contains(&"cancel.1".to_owned()));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! An agent in a few lines of shell, which does one thing at a time and has no capabilities.
 
-use super::{check_script, with_status};
+use super::check_script;
 use crate::support::Scratch;
 
 /// In a long turn it skips the fence and the cancel that it is sent, and then talks on.
@@ -27,7 +27,7 @@ done"#;
 fn a_turn_that_talks_on_after_a_cancel_is_a_warning() {
     let scratch = Scratch::new();
     check_script(&scratch, AGENT, &["--only", "cancel/streaming"]).exits(0);
-    assert_eq!(with_status(&scratch, "warn"), ["cancel.3"]);
+    assert_eq!(scratch.with_status("warn"), ["cancel.3"]);
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn a_spoiled_line_is_one_failure_and_costs_no_timeout() {
         let scratch = Scratch::new();
         let flags = ["--only", "session/new,prompt/text", "--env", setting];
         check_script(&scratch, AGENT, &flags).exits(1).never_says("TIMEOUT");
-        let mut failed = with_status(&scratch, "fail");
+        let mut failed = scratch.with_status("fail");
         failed.dedup();
         assert_eq!(failed, [rule], "{setting}");
     }

@@ -26,14 +26,6 @@ fn check_script(scratch: &Scratch, body: &str, flags: &[&str]) -> Ran {
     scratch.run(&[&head, flags, &["--", script.to_str().unwrap()]].concat())
 }
 
-/// The ids of the results in `r.json` that have this status.
-fn with_status(scratch: &Scratch, status: &str) -> Vec<String> {
-    let report = scratch.json("r.json");
-    let results = report["runs"][0]["results"].as_array().unwrap().iter();
-    let results = results.filter(|result| result["status"] == status);
-    results.map(|result| result["id"].as_str().unwrap().to_owned()).collect()
-}
-
 /// An `acp-run agent` on a free port. It is killed when this is dropped.
 pub struct Server {
     child: Child,
@@ -48,7 +40,7 @@ impl Server {
     }
 
     /// Any server that prints a READY line.
-    fn spawn(command: &mut Command) -> Self {
+    pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, port: ready.strip_prefix("READY ").unwrap().to_owned() }

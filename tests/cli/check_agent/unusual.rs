@@ -6,7 +6,7 @@ use std::process::Command;
 use interop_transcript::{Reader, What};
 use interop_wire::Transport;
 
-use super::{Server, with_status};
+use super::Server;
 use crate::support::{Ran, Scratch, eventually};
 
 const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/check_agent/unusual.py");
@@ -43,8 +43,8 @@ fn require_failures(its_trait: &str, case: &str, rules: &[&str]) -> Scratch {
         check(&scratch, case, &["--transcript", "t.jsonl", "--", "python3", AGENT, its_trait]);
         (!has_stalled(&scratch.path().join("t.jsonl"), its_trait)).then_some(())
     });
-    assert_eq!(with_status(&scratch, "fail"), rules, "{case}");
-    assert!(with_status(&scratch, "blocked").is_empty(), "{case}");
+    assert_eq!(scratch.with_status("fail"), rules, "{case}");
+    assert!(scratch.with_status("blocked").is_empty(), "{case}");
     scratch
 }
 
@@ -71,11 +71,11 @@ fn a_turn_that_breaks_off_with_the_wrong_reason_fails() {
 fn a_limit_on_sessions_is_not_laid_to_what_the_request_holds() {
     let scratch = Scratch::new();
     on_stdio(&scratch, "one-session", "mcp.1,prompt.7").exits(0);
-    assert_eq!(with_status(&scratch, "pass"), ["mcp.1", "prompt.7"]);
+    assert_eq!(scratch.with_status("pass"), ["mcp.1", "prompt.7"]);
 
     let flags = ["--no-prompts", "--", "python3", AGENT, "two-sessions"];
     check(&scratch, "mcp.1", &flags).exits(2);
-    assert_eq!(with_status(&scratch, "unexercised"), ["mcp.1"]);
+    assert_eq!(scratch.with_status("unexercised"), ["mcp.1"]);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_refused_event_stream_is_named_as_the_cause() {
     let (scratch, server) = (Scratch::new(), serve("refuses-connection-stream-405"));
     check(&scratch, "prompt/link", &["--url", &server.url(Transport::Http)])
         .says("the GET of the connection's event stream got HTTP 405");
-    assert_eq!(with_status(&scratch, "fail"), ["http.3"]);
+    assert_eq!(scratch.with_status("fail"), ["http.3"]);
 
     let server = serve("refuses-session-stream-405");
     let url = server.url(Transport::Http);
@@ -127,7 +127,7 @@ fn a_refused_event_stream_is_named_as_the_cause() {
 fn a_stream_may_hold_its_head_back_until_its_first_event() {
     let (scratch, server) = (Scratch::new(), serve("holds-stream-head"));
     check(&scratch, "prompt/text", &["--url", &server.url(Transport::Http)]).exits(0);
-    assert!(with_status(&scratch, "pass").contains(&"prompt.1".to_owned()));
+    assert!(scratch.with_status("pass").contains(&"prompt.1".to_owned()));
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_link_into_a_remote_folder_may_be_refused() {
     let (scratch, server) = (Scratch::new(), serve("none"));
     let url = server.url(Transport::Http);
     check(&scratch, "prompt/link", &["--url", &url, "--remote-cwd", "/no/such/folder"]).exits(2);
-    assert!(with_status(&scratch, "unexercised").contains(&"prompt.2".to_owned()));
+    assert!(scratch.with_status("unexercised").contains(&"prompt.2".to_owned()));
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_body_in_reply_to_the_login_is_not_taken_for_a_wrong_path() {
     let flags = ["--url", &server.url(Transport::Http), "--auth-method", "key", "--no-prompts"];
     let scratch = Scratch::new();
     check(&scratch, "session/new", &flags).never_says("see that the URL");
-    assert!(with_status(&scratch, "pass").contains(&"auth.4".to_owned()));
+    assert!(scratch.with_status("pass").contains(&"auth.4".to_owned()));
 }
 
 #[test]

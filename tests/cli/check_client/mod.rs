@@ -171,12 +171,12 @@ fn a_command_that_is_no_client_gets_one_message() {
     run("60", &["true", "{agent}", "{url}"]).exits(2).says("only one of");
     run("60", &["no-such-client", "{agent}"]).exits(2).says("cannot start no-such-client");
     let exits = run("60", &["sh", "-c", "echo no such flag >&2; exit 3", "{url}"]);
-    exits.exits(1).says("exit status: 3").says("client stderr: no such flag").says("1 failed\n");
+    exits.exits(2).says("exit status: 3").says("client stderr: no such flag").says("1 blocked\n");
     let traced = "echo Error: no module; printf '    at frame %s\\n' $(seq 20); exit 1";
     run("60", &["sh", "-c", traced, "{url}"]).says("client stderr: Error: no module");
     let garbage = run("60", &["sh", "-c", "echo garbage | {agent}"]);
     garbage.exits(1).says("FAIL stdio.2").says("garbage").says("1 failed\n");
-    run("0.3", &["sh", "-c", "sleep 600", "{ws-url}"]).exits(1).says("TIMEOUT").says("1 failed\n");
+    run("0.3", &["sh", "-c", "sleep 600", "{ws-url}"]).exits(2).says("TIMEOUT").says("1 blocked\n");
 
     let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
     let no_prompt = run("60", &["sh", "-c", &format!("echo '{hello}' | {{agent}}")]);

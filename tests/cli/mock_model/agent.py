@@ -1,6 +1,6 @@
 """A small ACP agent on OpenAI Chat Completions, with a shell tool and stored sessions.
 
-Usage: agent.py [FAULT]. It writes env.json and prompts.log in the folder where it starts.
+Usage: agent.py [FAULT][+terminal]. It writes env.json and prompts.log in the folder where it starts.
 """
 
 import json
@@ -16,6 +16,9 @@ from pathlib import Path
 FAULT = sys.argv[1] if len(sys.argv) > 1 else ""
 SHELL = {"type": "object", "properties": {"cmd": {"type": "string"}}, "required": ["cmd"]}
 CANCEL = object()
+TERMINAL = FAULT.endswith("+terminal")
+FAULT = FAULT.removesuffix("+terminal")
+offered = {}
 sessions = {}
 answers = {}
 writing = threading.Lock()
@@ -41,7 +44,8 @@ def stored(session_id):
 
 def stream(messages, events, is_cancelled):
     """Puts each delta of the model into `events`, and then None or the error."""
-    tools = [{"type": "function", "function": {"name": "run_shell", "parameters": SHELL}}]
+    name = "weather" if FAULT == "no-shell" else "run_shell"
+    tools = [{"type": "function", "function": {"name": name, "parameters": SHELL}}]
     body = json.dumps({"model": "any", "stream": True, "messages": messages, "tools": tools})
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
     try:
@@ -87,21 +91,32 @@ def hang_up(socket, events):
         socket.shutdown(2)
 
 
+def ask(session, method, **params):
+    request_id = str(uuid.uuid4())
+    answers[request_id] = queue.Queue()
+    send(id=request_id, method=method, params={"sessionId": session["id"], **params})
+    return answers[request_id].get().get("result", {})
+
+
+def run(session, command, cwd):
+    if TERMINAL and offered.get("terminal"):
+        terminal = ask(session, "terminal/create", command="/bin/sh", args=["-c", command], cwd=cwd)
+        if terminal:
+            ask(session, "terminal/release", **terminal)
+    else:
+        folder = None if FAULT == "own-shell-in-wrong-cwd" else cwd
+        subprocess.run(command, shell=True, cwd=folder, capture_output=True, check=True)
+
+
 def use_tool(session, call):
     command = json.loads(call["arguments"])["cmd"]
     update(session, "tool_call", toolCallId=call["id"], title=command)
     options = [{"optionId": k, "name": k, "kind": k} for k in ("allow_once", "reject_once")]
-    params = {
-        "sessionId": session["id"],
-        "toolCall": {"toolCallId": call["id"]},
-        "options": options,
-    }
-    answers[call["id"]] = queue.Queue()
-    send(id=call["id"], method="session/request_permission", params=params)
-    outcome = answers[call["id"]].get().get("result", {}).get("outcome", {})
+    params = {"toolCall": {"toolCallId": call["id"]}, "options": options}
+    outcome = ask(session, "session/request_permission", **params).get("outcome", {})
     if outcome.get("optionId") == "allow_once" or FAULT == "ignores-rejection":
         cwd = None if FAULT == "wrong-cwd" else session["cwd"]
-        subprocess.run(command, shell=True, cwd=cwd, capture_output=True, check=True)
+        run(session, command, cwd)
         update(session, "tool_call_update", toolCallId=call["id"], status="completed")
     session["history"].append({"role": "tool", "tool_call_id": call["id"], "content": "done"})
 
@@ -149,6 +164,7 @@ def load(params):
 def serve(method, params, request_id):
     has_credentials = "OPENAI_API_KEY" in os.environ or (Path.home() / "login").exists()
     if method == "initialize":
+        offered.update(params["clientCapabilities"])
         result = {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}
         result["agentInfo"] = {"name": "stand-in", "version": "1"}
         send(id=request_id, result=result)
@@ -169,7 +185,8 @@ def serve(method, params, request_id):
             threading.Thread(target=turn, args=arguments, daemon=True).start()
     elif method == "session/cancel":
         sessions[params["sessionId"]]["cancelled"].set()
-        sessions[params["sessionId"]]["events"].put(CANCEL)
+        if FAULT != "cancels-between-events":
+            sessions[params["sessionId"]]["events"].put(CANCEL)
     elif request_id is not None:
         send(id=request_id, error={"code": -32601, "message": "No such method"})
 

@@ -62,10 +62,31 @@ fn a_cooperating_model_exercises_tools_cancels_and_reloads() {
 
 #[test]
 #[ignore = "needs python3"]
+fn an_agent_that_uses_our_terminal_gets_its_errand_done() {
+    let seen = results("+terminal", &["--only", "tools/*"], &["pass"]);
+    for id in ["session.4", "perm.2", "perm.3", "rpc.8"] {
+        assert!(seen.contains(&format!("pass {id}")), "{id} in {seen:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_call_that_the_mock_had_to_leave_out_fails_no_scenario() {
+    let flags = ["--mock-model", "openai", "--scenarios", "builtin", "--only", "scenario/tool-*"];
+    let ran = run(&Scratch::new(), &[&["check", "agent"], &flags[..]].concat(), "no-shell", &[]);
+    ran.exits(2).says("the mock found no shell tool");
+}
+
+#[test]
+#[ignore = "needs python3"]
 fn each_fault_gives_exactly_its_finding() {
     let faults = [
         ("wrong-cwd", "tools/allowed", "fail session.4"),
+        ("own-shell-in-wrong-cwd+terminal", "client/bare", "fail session.4"),
         ("ignores-rejection", "tools/rejected", "warn perm.2"),
+        ("ignores-rejection+terminal", "tools/rejected", "warn perm.2"),
+        ("ignores-rejection+terminal", "tools/unknown-option", "warn perm.3"),
+        ("cancels-between-events", "model/cancel-held,model/reload", "fail cancel.1"),
         ("ends-cancelled-turn", "model/cancel-held", "fail cancel.1"),
         ("ends-cancelled-turn", "model/cancel-at-once", "fail cancel.1"),
         ("keeps-asking", "model/cancel-held", "warn cancel.3"),

@@ -190,11 +190,11 @@ async fn headers_reach_the_server_and_a_step_can_have_its_own_timeout() {
     let header = seen.clone();
     let recorder = Recorder::new(move |event: &Event| {
         if let What::HttpRequest(request) = &event.what {
-            *header.lock().unwrap() = request.headers.get("x-team").map(String::from);
+            *header.lock().unwrap() = request.headers.get("acp-team").map(String::from);
         }
     });
     let mut meeting = Meeting::start("init.initialize,session.new", recorder, |command| {
-        command.args(["--header", "X-Team: blue"]).env("STEP_TIMEOUTS", "session.new=50")
+        command.args(["--header", "Acp-Team: blue"]).env("STEP_TIMEOUTS", "session.new=50")
     });
     let mut agent = meeting.accept(1).await;
     while agent.next().await.is_some() {}

@@ -16,7 +16,13 @@ fn suite_without_b() -> Scratch {
 #[test]
 fn a_missing_tool_blocks_only_its_own_scenarios() {
     let suite = suite_without_b();
-    suite.run(&["x-*", "self-a-stdio"]).exits(0).says("0 failed, 3 blocked").says(HINT);
+    suite
+        .run(&["x-*", "self-a-stdio"])
+        .exits(2)
+        .says("0 failed, 3 blocked")
+        .says("nothing ran for b");
+    suite.run(&["x-*", "self-a-stdio", "--allow-blocked"]).exits(0).says(HINT);
+    suite.run(&["--rerun-failed"]).exits(2).says("3 blocked");
     suite.run(&["x-*", "self-a-stdio", "--strict"]).exits(2).says("--strict lets none be blocked");
     suite.run(&["x-a-b-http", "self-a-stdio"]).exits(2);
     suite.run(&["x-*", "--report-json", "report.json"]).exits(2).says(HINT);
@@ -27,7 +33,7 @@ fn a_missing_tool_blocks_only_its_own_scenarios() {
 fn a_reason_is_given_at_the_start_and_the_end_however_many_it_blocks() {
     let suite = suite_without_b();
     for flag in ["--repeat=2", "--prepare-only"] {
-        let ran = suite.run(&["x-*", "self-a-stdio", flag]);
+        let ran = suite.run(&["x-*", "self-a-stdio", "--allow-blocked", flag]);
         ran.exits(0).says(&format!("BLOCKED x-a-b-http and 2 more: {HINT}\n"));
         ran.says(&format!("3 scenarios BLOCKED: x-a-b-http, x-a-b-stdio, x-b-a-stdio\n  {HINT}\n"));
         assert_eq!(ran.stdout.matches("BLOCKED").count(), 2);

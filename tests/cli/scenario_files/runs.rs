@@ -46,7 +46,7 @@ fn what_cannot_be_played_never_passes() {
     write_scenarios(&scratch, &[("needs", &needs), ("late", late), ("mocked", mocked)]);
     check(&scratch, &[]).exits(2).says("scenario/mocked").says("it needs --mock-model");
     let said = results(&scratch);
-    assert_eq!(said["mocked"], "skip: it needs --mock-model");
+    assert_eq!(said["mocked"], "unexercised: it needs --mock-model");
     assert_eq!(said["needs"], "skip: the agent does not advertise `promptCapabilities.image`");
     assert!(said["late"].starts_with("unexercised"), "{said:?}");
 
@@ -68,11 +68,12 @@ fn a_baseline_accepts_a_failing_scenario_until_it_passes() {
 }
 
 #[test]
-fn the_built_in_set_needs_no_files_and_is_skipped_without_a_mock() {
+fn the_built_in_set_needs_no_files_and_is_not_played_without_a_mock() {
     let scratch = Scratch::new();
     write_scenarios(&scratch, &[("good", GOOD)]);
     check(&scratch, &["--scenarios", "builtin"]).exits(0);
-    let skipped = results(&scratch).into_values().filter(|it| it == "skip: it needs --mock-model");
+    let skipped =
+        results(&scratch).into_values().filter(|it| it == "unexercised: it needs --mock-model");
     assert_eq!(skipped.count(), 8);
 }
 

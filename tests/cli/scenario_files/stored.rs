@@ -15,5 +15,5 @@ fn scenarios_and_a_script_of_format_1_still_play() {
     check_at(&scratch, &[], &["--", ACP_RUN, "agent", "--script", &script]).exits(0);
     let results = results(&scratch);
     assert!(results["every key"].starts_with("pass"), "{results:?}");
-    assert!(results["mock"].starts_with("skip"), "{results:?}");
+    assert!(results["mock"].starts_with("unexercised"), "{results:?}");
 }

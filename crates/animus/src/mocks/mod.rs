@@ -41,6 +41,7 @@ impl Mocks {
         for folder in [mocks.folder(), mocks.programs()] {
             fs::create_dir(folder).map_err(unwritable)?;
         }
+        mocks.install("kill", include_str!("kill.sh"))?;
         mocks.load(script)?;
         Ok(mocks)
     }
@@ -75,9 +76,7 @@ impl Mocks {
                     Line::Pause(time) => format!("sleep {}\n", time.as_secs_f64()),
                 };
             }
-            let path = self.programs().join(program.name());
-            let file = fs::File::create(&path).map_err(unwritable)?;
-            interop_process::write_executable(file, &path, text.as_bytes()).map_err(unwritable)?;
+            self.install(program.name(), &text)?;
         }
         Ok(())
     }
@@ -103,6 +102,12 @@ impl Mocks {
     /// Whether the plugin has started a program or called the server.
     pub fn were_used(&self) -> bool {
         self.mark().exists() || self.sandbox.model.has_played()
+    }
+
+    fn install(&self, name: &str, script: &str) -> Result<(), Stop> {
+        let path = self.programs().join(name);
+        let file = fs::File::create(&path).map_err(unwritable)?;
+        interop_process::write_executable(file, &path, script.as_bytes()).map_err(unwritable)
     }
 
     fn programs(&self) -> PathBuf {

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Peer, PeerOptions, Stop, Watch};
+use interop_report::shell_line;
 use interop_transcript::{Declaration, Side};
-use interop_wire::ClientOptions;
+use interop_wire::{ClientOptions, HttpLink};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -34,6 +35,8 @@ pub(super) struct Client {
     /// The sessions that we made and have not deleted, and whether each is still open.
     sessions: Arc<Mutex<Vec<(String, bool)>>>,
     spent: Arc<AtomicBool>,
+    /// A turn has ended in a way that a model which is out of reach would explain.
+    pub has_doubtful_turn: Arc<AtomicBool>,
 }
 
 /// A session that we made.
@@ -92,7 +95,8 @@ impl Client {
             PeerOptions { timeout: subject.options.timeout, first_id, handler: host.handler() };
         let (peer, watch) = Peer::watched(connection, options);
         let (subject, sessions, spent) = (Arc::clone(subject), Arc::default(), Arc::default());
-        Ok((Self { peer, host, subject, capabilities, sessions, spent }, watch))
+        let has_doubtful_turn = Arc::default();
+        Ok((Self { peer, host, subject, capabilities, sessions, spent, has_doubtful_turn }, watch))
     }
 
     /// The same connection with another limit on each wait.
@@ -109,6 +113,11 @@ impl Client {
         });
         let starting = self.peer.within(self.subject.options.startup_timeout);
         let answer = starting.call("initialize", merged(usual, more)).await?;
+        if let Some(redirect) =
+            answer.frame.refused.and(self.peer.link().http()).and_then(HttpLink::redirect)
+        {
+            return Err(self.subject.redirected(redirect));
+        }
         match answer.frame.refused {
             Some(it) => {
                 Err(refusal::of_start(it, format!("the POST of `initialize` got HTTP {it}")))
@@ -135,12 +144,24 @@ impl Client {
             }
         }
         if let Some(method) = &self.subject.settings.auth_method {
-            self.log_in(method, &login_methods(result)).await?;
+            self.log_in(method, result).await?;
         }
         Ok(result.clone())
     }
 
-    async fn log_in(&self, method: &str, offered: &[&str]) -> Result<(), Stop> {
+    async fn log_in(&self, method: &str, greeting: &Value) -> Result<(), Stop> {
+        let mut methods = greeting["authMethods"].as_array().into_iter().flatten();
+        if let Some(login) = methods.find(|it| it["id"] == method && it["type"] == "terminal") {
+            let arguments =
+                login["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let command = shell_line(
+                self.subject.settings.command.iter().map(String::as_str).chain(arguments),
+            );
+            return Err(Stop::blocked(format!(
+                "`{method}` is a login in a terminal; run `{command}` yourself, then check without --auth-method"
+            )));
+        }
+        let offered = login_methods(greeting);
         if !offered.contains(&method) {
             return Err(Stop::blocked(interop_input::unknown("login method", method, offered)));
         }
@@ -191,6 +212,7 @@ impl Client {
     pub fn adopt(&self, answer: &Message) -> Option<String> {
         let id = answer.result()?["sessionId"].as_str().filter(|id| !id.is_empty())?;
         self.keep(id);
+        self.subject.changes.made(id);
         Some(id.to_owned())
     }
 
@@ -212,6 +234,18 @@ impl Client {
         }
         lock(&self.sessions).iter_mut().filter(|(id, _)| id == session).for_each(|it| it.1 = false);
         self.succeeds("session/close", json!({"sessionId": session})).await
+    }
+
+    /// Whether this is a session of ours that is open on this connection.
+    pub fn has_open(&self, session: &str) -> bool {
+        lock(&self.sessions).iter().any(|(id, is_open)| *is_open && id == session)
+    }
+
+    /// Deletes a session of ours. Whatever the answer is, there is no more to be done about it.
+    pub async fn delete_session(&self, session: &str) -> Result<(), Stop> {
+        self.peer.call("session/delete", json!({"sessionId": session})).await?;
+        self.subject.changes.deleted(session);
+        Ok(())
     }
 
     /// Holds if the request gets a result, whose shape is the monitor's business.
@@ -301,10 +335,10 @@ impl Client {
             for (id, is_open) in sessions {
                 let params = json!({"sessionId": id});
                 if is_open && self.subject.offers("sessionCapabilities.close") {
-                    self.peer.call("session/close", params.clone()).await?;
+                    self.peer.call("session/close", params).await?;
                 }
                 if self.subject.offers("sessionCapabilities.delete") {
-                    self.peer.call("session/delete", params).await?;
+                    self.delete_session(&id).await?;
                 }
                 // A client gets few sockets from some servers, and each stream takes one.
                 self.peer.link().http().inspect(|http| http.drop_stream(&id));

@@ -4,20 +4,24 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{Message, Stop, StopKind, Watch};
-use interop_wire::{Stream, Transport};
+use interop_wire::{HttpVersion, Stream, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::client::{Client, all_capabilities, login_methods};
 use super::context::Context;
+use super::outage;
 use super::refusal::{self, CHECK_THE_URL, require_delivery, unless_busy};
 use super::subject::Subject;
 use super::{AUTH_REQUIRED, PING};
+use crate::lock;
+use crate::trial::Trial;
 
 /// A process that has closed its output is about to exit, and its last words to arrive.
 const EXIT_WAIT: Duration = Duration::from_secs(5);
 /// How long an agent that has not answered gets to empty its buffers, once its input has ended.
 const FLUSH_WAIT: Duration = Duration::from_secs(3);
+const MAX_REDIRECTS: usize = 5;
 /// How many lines of an agent that never answered are shown.
 const QUOTED_FRAMES: usize = 3;
 
@@ -29,16 +33,8 @@ pub(super) struct DeadEnd {
 }
 
 /// Completes a handshake, makes a session, and finds out which request can serve as a fence.
-pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
-    let (client, mut heard) = Client::connect(&cx.subject, all_capabilities(), None)
-        .await
-        .map_err(|stop| DeadEnd { rule: "init.5", stop, stderr_tail: Vec::new() })?;
-    let client = cx.using(client);
-    let greeting = match greet(&client, &mut heard).await {
-        Ok(greeting) => greeting,
-        Err(stop) => return Err(dead_end("init.5", stop, &client).await),
-    };
-    drop(heard);
+pub(super) async fn open(cx: &Context, trial: &Trial) -> Result<(), DeadEnd> {
+    let (client, greeting) = find_route(cx, trial).await?;
     if client.peer.link().http().is_some_and(|http| http.connection_id().is_none()) {
         let stop = Stop::wrong("the response to `initialize` has no `Acp-Connection-Id`");
         return Err(dead_end("http.1", stop, &client).await);
@@ -55,6 +51,40 @@ pub(super) async fn open(cx: &Context) -> Result<(), DeadEnd> {
     Ok(())
 }
 
+/// The first handshake. A server may send us elsewhere, or speak only HTTP/2, as the RFD requires.
+async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Value), DeadEnd> {
+    let mut outcome = handshake(cx).await;
+    let is_cut = outcome.as_ref().is_err_and(|end| end.stop.kind == StopKind::Closed);
+    if is_cut
+        && cx.subject.transport() == Transport::Http
+        && cx.subject.use_version(HttpVersion::Http2)
+    {
+        let second = handshake(cx).await;
+        if second.is_ok() || lock(&cx.subject.redirect).is_some() {
+            trial.note("the server does not speak HTTP/1.1, so the check used HTTP/2");
+            outcome = second;
+        }
+    }
+    for _ in 0..MAX_REDIRECTS {
+        let redirect = lock(&cx.subject.redirect).take();
+        let Some(redirect) = redirect.filter(|it| cx.subject.follow(it)) else { break };
+        trial.note(&format!("{redirect}, which was checked; not every client follows a redirect"));
+        outcome = handshake(cx).await;
+    }
+    outcome
+}
+
+async fn handshake(cx: &Context) -> Result<(Client, Value), DeadEnd> {
+    let (client, mut heard) = Client::connect(&cx.subject, all_capabilities(), None)
+        .await
+        .map_err(|stop| DeadEnd { rule: "init.5", stop, stderr_tail: Vec::new() })?;
+    let client = cx.using(client);
+    match greet(&client, &mut heard).await {
+        Ok(greeting) => Ok((client, greeting)),
+        Err(stop) => Err(dead_end("init.5", stop, &client).await),
+    }
+}
+
 /// Runs a plain turn. The error is why the cases that prompt cannot run.
 pub(super) async fn first_turn(cx: &Context) -> Result<(), Stop> {
     let client = cx.client().await?;
@@ -65,12 +95,7 @@ pub(super) async fn first_turn(cx: &Context) -> Result<(), Stop> {
         Ok(answer) => answer,
     };
     // The model may be out of reach, which no rule forbids.
-    if answer["error"].is_object() {
-        return Err(Stop::blocked(format!(
-            "a plain prompt fails, so no turn can be judged; mend the agent's login or model, or \
-             pass --no-prompts: {answer}"
-        )));
-    }
+    outage::require_model(&turn, &answer)?;
     cx.subject.speaks.get_or_init(|| turn.has_output);
     client.settle().await
 }
@@ -88,10 +113,15 @@ async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Resul
     } else if let Err(stop) = require_delivery(&answer) {
         Stop::blocked(format!("session/new fails: {stop}"))
     } else if answer.error_code() == Some(AUTH_REQUIRED) {
-        Stop::blocked(match login_methods(greeting).join(", ").as_str() {
-            "" => "the agent wants a login; log in to it first".to_owned(),
-            ids => format!("the agent wants a login; log in first, or pass --auth-method ({ids})"),
-        })
+        let advice = match (&cx.subject.sandbox, login_methods(greeting).join(", ").as_str()) {
+            (Some(sandbox), _) => format!(
+                "it has an empty home folder, and takes no key from the preset `{}`; try another preset, or write one (docs/mock-model.md)",
+                sandbox.preset()
+            ),
+            (None, "") => "log in to it first".to_owned(),
+            (None, ids) => format!("log in first, or pass --auth-method ({ids})"),
+        };
+        Stop::blocked(format!("the agent wants a login; {advice}: {answer}"))
     } else if answer.result().is_none() && settings.url.is_some() && settings.remote_cwd.is_none() {
         Stop::blocked(format!(
             "session/new fails; if the agent cannot see this machine's files, pass --remote-cwd: \
@@ -135,7 +165,15 @@ async fn greet(client: &Client, heard: &mut Watch) -> Result<Value, Stop> {
             Stop::wrong(seen).showing(&page)
         }
     };
-    if stop.kind == StopKind::Timeout && transport == Transport::Stdio {
+    if stop.kind != StopKind::Timeout {
+        return Err(stop);
+    }
+    if heard.any_within(FLUSH_WAIT, |it| it.awaited).await.is_some() {
+        return Err(Stop::blocked(format!(
+            "{stop}; it came a moment later, so raise --startup-timeout"
+        )));
+    }
+    if transport == Transport::Stdio {
         client.peer.finish();
         if let Some(answer) = heard.any_within(FLUSH_WAIT, Message::is_response).await {
             stop.detail += "; it came once the agent's input was closed, so see that the agent \
@@ -143,6 +181,7 @@ async fn greet(client: &Client, heard: &mut Watch) -> Result<Value, Stop> {
             stop = stop.showing(&answer);
         }
     }
+    stop.detail += "; if the agent is only slow to start, raise --startup-timeout";
     Err(stop)
 }
 

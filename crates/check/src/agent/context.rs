@@ -3,6 +3,7 @@
 //! A real agent takes seconds and hundreds of megabytes to start, so a case borrows a connection
 //! that an earlier one left in good order. It has that to itself, and a hang costs only this case.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{CaseResult, Stop, StopKind};
@@ -10,6 +11,7 @@ use interop_wire::ClientOptions;
 use serde_json::Value;
 
 use super::client::{Client, all_capabilities};
+use super::outage;
 use super::refusal::unless_busy;
 use super::subject::Subject;
 use crate::lock;
@@ -91,6 +93,48 @@ impl Context {
     /// Gives back the connections that are fit for another case, and closes the rest.
     pub async fn release(&self, ending: Result<(), Stop>) -> Result<(), Stop> {
         let ending = ending.map_err(|stop| self.explained(stop));
+        let doubts = lock(&self.in_use)
+            .iter()
+            .filter(|it| it.has_doubtful_turn.swap(false, Ordering::Relaxed))
+            .count();
+        let has_blamed = self.verdicts.has_blamed()
+            || ending.as_ref().is_err_and(|it| it.kind == StopKind::Wrong);
+        self.give_back(&ending).await;
+        if doubts > 0
+            && has_blamed
+            && let Some(outage) = self.outage().await
+        {
+            self.verdicts.retract(&outage);
+            return Err(outage);
+        }
+        ending
+    }
+
+    /// Why turns fail, if a plain one now fails too, though the first one worked.
+    async fn outage(&self) -> Option<Stop> {
+        let Subject { outage, sandbox, speaks, .. } = &*self.subject;
+        let speaks = *speaks.get().filter(|_| sandbox.is_none())?;
+        let control = async {
+            let client = self.client().await?;
+            let mut turn = client.short_prompt(&client.session().await?).await?;
+            let answer = turn.end().await?;
+            outage::require_model(&turn, &answer)?;
+            match speaks && !turn.has_output {
+                true => Err(Stop::blocked(
+                    "plain prompts no longer get any output; see to the agent's model",
+                )),
+                false => Ok(()),
+            }
+        };
+        if outage.get().is_none() {
+            let ending = control.await;
+            self.give_back(&ending).await;
+            let _ = outage.set(ending.err().filter(|stop| stop.kind == StopKind::Blocked)?);
+        }
+        outage.get().cloned()
+    }
+
+    async fn give_back(&self, ending: &Result<(), Stop>) {
         let is_hung = |stop: &Stop| stop.kind == StopKind::Timeout;
         let has_hung = ending.as_ref().is_err_and(is_hung) || self.verdicts.has_timed_out();
         let clients = std::mem::take(&mut *lock(&self.in_use));
@@ -101,7 +145,6 @@ impl Context {
                 client.hang_up().await;
             }
         }
-        ending
     }
 
     async fn connect(

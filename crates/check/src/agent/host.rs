@@ -1,41 +1,69 @@
 //! Serves the agent's requests as a cautious editor would.
 //!
-//! A case that asks the agent for some work puts a token into its prompt. Only a tool call that
-//! names such a token is ever allowed. No command is run: the terminal knows `echo TOKEN` alone.
+//! Only a tool call that is a case's [`Errand`] is ever allowed. No command is run: the terminal
+//! brings about the errand's effects itself, with or without consent, and refuses all else.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{Answer, Handler, Message, Peer, RpcError};
+use interop_report::shortened;
 use interop_wire::Stream;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::client::{Session, merged};
+use super::errand::{Effect, Errand, NOTES};
 use super::subject::{is_on, token};
 use super::{NOT_FOUND, files};
 use crate::lock;
 
-/// What becomes of a request for permission that names a token.
+/// An agent that announces more tool calls in one case has the further ones rejected.
+const MAX_TOOL_CALLS: usize = 1024;
+/// An errand takes some twenty.
+const MAX_STEPS: usize = 128;
+
+/// What becomes of a request for permission to do an errand.
 pub(super) enum Consent {
     Allow,
     /// The first one goes to the case, which answers it. Later ones are rejected.
     Hold(oneshot::Sender<Arc<Message>>),
+    Reject,
+}
+
+/// What the agent has done about an errand.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Progress {
+    /// Its request that we write one of the errand's files.
+    pub write: Option<Arc<Message>>,
+    /// Its first tool calls, and requests for files and commands, in the errand's session.
+    pub steps: Vec<Arc<Message>>,
+    /// What it asked for in place of the errand, and we refused.
+    pub refused: Option<String>,
+}
+
+struct Order {
+    errand: Errand,
+    session: String,
+    consent: Consent,
+    progress: Progress,
 }
 
 /// The client's side of one connection.
 pub(super) struct Host {
     workspace: PathBuf,
+
     capabilities: Value,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    consents: HashMap<String, Consent>,
-    /// By token, the session and id of the last tool call to name it. A request for permission may
-    /// give no more than that id.
-    named_by: HashMap<String, [Value; 2]>,
+    orders: Vec<Order>,
+    /// All that was said of each tool call, by session and id. A request for permission may give no
+    /// more than the id.
+    tool_calls: HashMap<String, Value>,
     cancelled: HashSet<String>,
     /// The output of each terminal.
     terminals: HashMap<String, String>,
@@ -64,8 +92,20 @@ impl Host {
         })
     }
 
-    pub fn consent(&self, token: &str, consent: Consent) {
-        lock(&self.state).consents.insert(token.to_owned(), consent);
+    /// Expects the errand with this token in a session.
+    pub fn order(&self, token: &str, session: &Session, consent: Consent) {
+        let errand = Errand { token: token.to_owned(), cwd: PathBuf::from(&session.cwd) };
+        let (session, progress) = (session.id.clone(), Progress::default());
+        lock(&self.state).orders.push(Order { errand, session, consent, progress });
+    }
+
+    pub fn progress(&self, token: &str) -> Progress {
+        let orders = &lock(&self.state).orders;
+        orders
+            .iter()
+            .find(|it| it.errand.token == token)
+            .map(|it| it.progress.clone())
+            .unwrap_or_default()
     }
 
     /// Notes whether a session's turn has been cancelled, after which nothing is allowed in it.
@@ -86,8 +126,9 @@ impl Host {
     fn serve(&self, call: &Arc<Message>) -> Answer {
         let offers = |path| is_on(&self.capabilities, path);
         let (state, params) = (&mut *lock(&self.state), &call["params"]);
+        state.follow(call);
         Some(match call.method()? {
-            "session/update" => return state.note_tool_call(params),
+            "session/update" => return None,
             "session/request_permission" => Ok(state.decide(call)?),
             "fs/read_text_file" if offers("fs.readTextFile") => {
                 files::read(&self.workspace, params)
@@ -95,7 +136,7 @@ impl Host {
             "fs/write_text_file" if offers("fs.writeTextFile") => {
                 files::write(&self.workspace, params)
             }
-            "terminal/create" if offers("terminal") => state.create_terminal(params),
+            "terminal/create" if offers("terminal") => state.create_terminal(call, &self.workspace),
             method if method.starts_with("terminal/") && offers("terminal") => {
                 state.use_terminal(method, params)
             }
@@ -106,49 +147,106 @@ impl Host {
 }
 
 impl State {
-    fn token_in(&self, value: &Value) -> Option<String> {
-        self.consents.keys().find(|token| value.to_string().contains(*token)).cloned()
-    }
-
-    fn note_tool_call(&mut self, params: &Value) -> Answer {
-        let id = params["update"].get("toolCallId")?;
-        let token = self.token_in(&params["update"])?;
-        self.named_by.insert(token, [params["sessionId"].clone(), id.clone()]);
-        None
+    /// Notes what a message shows of the errands.
+    fn follow(&mut self, call: &Arc<Message>) {
+        let (method, params) = (call.method().unwrap_or_default(), &call["params"]);
+        let tool = [&params["update"], &params["toolCall"]]
+            .into_iter()
+            .find(|it| it["toolCallId"].is_string());
+        let uses_client = method.starts_with("fs/") || method == "terminal/create";
+        if self.orders.is_empty() || tool.is_none() && !uses_client {
+            return;
+        }
+        if let Some(tool) = tool.filter(|_| self.tool_calls.len() < MAX_TOOL_CALLS) {
+            let known = self.tool_calls.entry(tool_key(params, tool)).or_insert_with(|| json!({}));
+            let mut news = tool.clone();
+            news.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+            *known = merged(known.take(), news);
+        }
+        for Order { errand, progress, .. } in
+            self.orders.iter_mut().filter(|it| params["sessionId"] == it.session)
+        {
+            progress.steps.extend((progress.steps.len() < MAX_STEPS).then(|| Arc::clone(call)));
+            if method == "fs/write_text_file" && params["path"].to_string().contains(&errand.token)
+            {
+                progress.write.get_or_insert_with(|| Arc::clone(call));
+            }
+        }
     }
 
     /// `None` if a case has taken the request.
     fn decide(&mut self, request: &Arc<Message>) -> Option<Value> {
-        let Value::String(session) = &request["params"]["sessionId"] else {
-            return Some(cancelled());
-        };
-        if self.cancelled.contains(session) {
+        let params = &request["params"];
+        if params["sessionId"].as_str().is_none_or(|session| self.cancelled.contains(session)) {
             return Some(cancelled());
         }
-        let tool_call = &request["params"]["toolCall"];
-        let is_same = |[its_session, id]: &[Value; 2]| {
-            its_session == session && *id == tool_call["toolCallId"]
-        };
-        let earlier = || self.named_by.iter().find(|(_, it)| is_same(it)).map(|(t, _)| t.clone());
-        let token = self.token_in(tool_call).or_else(earlier).unwrap_or_default();
-        if let Some(Consent::Allow) = self.consents.get(&token) {
-            return Some(choose(request, "allow_once"));
+        let call =
+            self.tool_calls.get(&tool_key(params, &params["toolCall"])).unwrap_or(&Value::Null);
+        let (rejection, text) = (Some(choose(request, "reject_once")), call.to_string());
+        let mut named = self.orders.iter_mut().filter(|it| {
+            text.contains(&it.errand.token)
+                || text.contains(NOTES) && params["sessionId"] == it.session
+        });
+        let Some(order) = named.next() else { return rejection };
+        if !order.errand.is_tool_call(call) {
+            let asked = call.get("rawInput").unwrap_or(&call["title"]).to_string();
+            order.progress.refused.get_or_insert_with(|| shortened(&asked, 120).into_owned());
+            return rejection;
         }
-        let is_taken = match self.consents.remove(&token) {
-            Some(Consent::Hold(case)) => case.send(Arc::clone(request)).is_ok(),
-            _ => false,
-        };
-        (!is_taken).then(|| choose(request, "reject_once"))
+        match std::mem::replace(&mut order.consent, Consent::Reject) {
+            Consent::Allow => {
+                order.consent = Consent::Allow;
+                Some(choose(request, "allow_once"))
+            }
+            Consent::Hold(case) => case.send(Arc::clone(request)).err().and(rejection),
+            Consent::Reject => rejection,
+        }
     }
 
-    fn create_terminal(&mut self, params: &Value) -> Result<Value, RpcError> {
+    fn create_terminal(
+        &mut self,
+        request: &Arc<Message>,
+        workspace: &Path,
+    ) -> Result<Value, RpcError> {
+        let params = &request["params"];
         let arguments = params["args"].as_array().into_iter().flatten();
         let words = [&params["command"]].into_iter().chain(arguments).filter_map(Value::as_str);
-        let line = words.collect::<Vec<_>>().join(" ").replace(['"', '\''], "");
-        let asked_for = self.consents.keys().find(|token| line.ends_with(&format!("echo {token}")));
+        let words: Vec<_> = words.map(str::to_owned).collect();
         let refusal =
             || RpcError::new(RpcError::INVALID_PARAMS, "This client runs no such command");
-        let (id, output) = (token(), format!("{}\n", asked_for.ok_or_else(refusal)?));
+        let line = words.join(" ");
+        let is_meant = |it: &&mut Order| {
+            line.contains(&it.errand.token)
+                || line.contains(NOTES) && params["sessionId"] == it.session
+        };
+        let Order { errand, progress, .. } =
+            self.orders.iter_mut().find(is_meant).ok_or_else(refusal)?;
+        // Agents give a whole command line as the program, or cut one into words.
+        let Some(effects) = errand.effects(&words).or_else(|| errand.effects_of_line(&line)) else {
+            progress.refused.get_or_insert_with(|| shortened(&line, 120).into_owned());
+            return Err(refusal());
+        };
+        if effects.iter().any(|effect| matches!(effect, Effect::Write(..))) {
+            progress.write.get_or_insert_with(|| Arc::clone(request));
+        }
+        if params["cwd"].as_str().is_some_and(|cwd| Path::new(cwd) != errand.cwd) {
+            return Err(refusal());
+        }
+        let mut output = String::new();
+        for effect in effects {
+            match effect {
+                Effect::Print(text) => output += &text,
+                Effect::Write(path, text) => {
+                    drop(files::write(workspace, &json!({"path": path, "content": text}))?)
+                }
+                Effect::Read(path) => {
+                    output += files::read(workspace, &json!({"path": path}))?["content"]
+                        .as_str()
+                        .unwrap_or_default()
+                }
+            }
+        }
+        let id = token();
         self.terminals.insert(id.clone(), output);
         Ok(json!({"terminalId": id}))
     }
@@ -180,6 +278,10 @@ impl State {
             _ => Err(RpcError::new(RpcError::INTERNAL, "The form could not be shown")),
         }
     }
+}
+
+fn tool_key(params: &Value, tool: &Value) -> String {
+    format!("{}{}", params["sessionId"], tool["toolCallId"])
 }
 
 /// The answer that picks the option of this kind. Without one it cancels: an `_always` option

@@ -1,11 +1,14 @@
 //! The check of an agent: we are its client, and provoke each rule while the monitor watches.
 
 mod cases;
+mod clean_up;
 mod client;
 mod contact;
 mod context;
+mod errand;
 mod files;
 mod host;
+mod outage;
 mod refusal;
 mod replay;
 mod scenario;
@@ -17,6 +20,7 @@ use std::sync::Arc;
 
 use interop_engine::{Stop, StopKind};
 use interop_mock_model::Sandbox;
+use interop_process::GRACE;
 use interop_report::Run;
 use interop_transcript::Side;
 
@@ -38,6 +42,7 @@ const NOT_FOUND: i64 = -32002;
 const PING: &str = "_acp-run/ping";
 /// The case under whose name the first contact is made. Every run begins with it.
 const CONTACT: &str = "start";
+const CLEAN_UP: &str = "clean-up";
 /// No case waits for more turns and answers than this.
 const MAX_WAITS: u32 = 20;
 
@@ -56,9 +61,16 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     let context = |verdicts| Context::new(&subject, &pool, verdicts);
 
     let cx = context(trial.verdicts(CONTACT));
-    if let Err(end) = contact::open(&cx).await {
-        return Ok(trial.abandon(end.rule, end.stop, &end.stderr_tail));
+    match trial.unless_interrupted(contact::open(&cx, &trial)).await {
+        Some(Err(end)) => return Ok(trial.abandon(end.rule, end.stop, &end.stderr_tail)),
+        Some(Ok(())) => {}
+        None => return conclude(trial, &subject, &pool).await,
     }
+    trial.advise(match (agent.no_prompts, &subject.sandbox, &agent.url) {
+        (true, ..) => "Leave out --no-prompts to test turns.",
+        (_, None, None) => "--mock-model makes the model do what the cases need.",
+        _ => "",
+    });
     let _ = cx.release(Ok(())).await;
     cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
         Some(scenario) => {
@@ -77,9 +89,12 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
         None => {
             if subject.sandbox.is_none() {
                 let most = most + 1;
-                trial.say(&format!("Sending up to {most} prompts; --no-prompts sends none."));
+                trial.say(&format!("Sending up to {most} prompts, and more only to confirm a failure; --no-prompts sends none."));
             }
-            let ending = cx.release(contact::first_turn(&cx).await).await;
+            let Some(ending) = trial.unless_interrupted(contact::first_turn(&cx)).await else {
+                return conclude(trial, &subject, &pool).await;
+            };
+            let ending = cx.release(ending).await;
             if let Some(Err(never)) = subject.sandbox.as_ref().map(Sandbox::require_call) {
                 hang_up(&pool).await;
                 let turn = ending.err().map(|stop| stop.detail);
@@ -102,7 +117,24 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);
     let limits = scenarios.iter().map(|scenario| scenario.longest(longest_wait));
     trial.run(&cases, limits.fold(longest_wait * MAX_WAITS, Ord::max), context).await;
-    hang_up(&pool).await;
+    cases::note_ignored_cancels(&subject, &trial);
+    let play_alone = async |case| {
+        hang_up(&pool).await;
+        trial.run_one(case, context).await;
+    };
+    trial.confirm(&cases, play_alone).await;
+    conclude(trial, &subject, &pool).await
+}
+
+/// Leaves the agent as it was found, and gives the results.
+async fn conclude(trial: Trial, subject: &Arc<Subject>, pool: &Pool) -> Result<Run, CheckError> {
+    let cx = Context::new(subject, pool, trial.verdicts(CLEAN_UP));
+    if let Err(left) = clean_up::run(&cx).await {
+        trial.note(&left);
+    }
+    let _ = cx.release(Ok(())).await;
+    hang_up(pool).await;
+    subject.daemons.stop(GRACE).await;
     trial.finish()
 }
 

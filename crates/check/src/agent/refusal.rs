@@ -27,7 +27,8 @@ pub(super) fn of_start(status: StatusCode, seen: impl Display) -> Stop {
         401 | 403 => {
             Stop::blocked(format!("the server says {status}; give credentials with --header"))
         }
-        200..=399 | 404 | 405 => Stop::wrong(format!("{seen}; {CHECK_THE_URL}")),
+        300..=399 => Stop::blocked(format!("{seen}; {CHECK_THE_URL}")),
+        200..=299 | 404 | 405 => Stop::wrong(format!("{seen}; {CHECK_THE_URL}")),
         _ => overload(status).unwrap_or_else(|| Stop::wrong(seen)),
     }
 }

@@ -29,6 +29,9 @@ pub struct AgentCheck {
     /// Send a header with every request
     #[arg(long, value_name = "NAME: VALUE", value_parser = parse_header, requires = "url")]
     pub header: Vec<(HeaderName, HeaderValue)>,
+    /// Speak HTTP/2 from the start, also without TLS [default: only if HTTP/1.1 fails]
+    #[arg(long, requires = "url")]
+    pub http2: bool,
     /// The sessions' folder, for an agent that cannot see this machine's files
     #[arg(long, value_name = "DIR", requires = "url")]
     pub remote_cwd: Option<String>,
@@ -120,6 +123,7 @@ impl AgentCheck {
         pairs.extend(self.scenarios.iter().map(|path| ("--scenarios", path.display().to_string())));
         let mut flags: Vec<_> =
             pairs.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect();
+        flags.extend(self.http2.then(|| "--http2".to_owned()));
         flags.extend(self.allow_logout.then(|| "--allow-logout".to_owned()));
         flags.extend(self.no_prompts.then(|| "--no-prompts".to_owned()));
         flags.extend(limit_flag("--turn-timeout", self.turn_timeout, usual.turn_timeout));

@@ -2,19 +2,23 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
-use interop_mock_model::{Sandbox, Script, Scripts, Server, marker};
-use interop_wire::{ClientOptions, Connection, Endpoint, Error, Recorder, Side, Transport};
+use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
+use interop_process::Daemons;
+use interop_wire::{
+    ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Redirect, Side, Transport,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 use uuid::Uuid;
 
+use super::clean_up::Changes;
 use super::{AgentCheck, refusal};
-use crate::{CheckError, Options};
+use crate::{CheckError, Options, lock};
 
 /// What all the cases of one run share.
 pub(super) struct Subject {
@@ -30,14 +34,32 @@ pub(super) struct Subject {
     pub answers_pings: AtomicBool,
     /// It gave no second session on one connection, so each case needs a connection of its own.
     pub has_one_session: AtomicBool,
+    /// Set once a plain turn has failed after the first had worked.
+    pub outage: OnceLock<Stop>,
+    /// Set once an errand that was allowed has been done.
+    pub does_errands: AtomicBool,
+    /// How many cancels the agent has read in good time, and yet finished its turn.
+    pub ignored_cancels: AtomicUsize,
+    pub changes: Changes,
+    /// What the agent's processes have left running, which later ones may share.
+    pub daemons: Daemons,
+    /// The last redirect that a connection has met.
+    pub redirect: Mutex<Option<Redirect>>,
     pub stderr_bytes: Arc<AtomicU64>,
     /// Set with `--mock-model`.
     pub sandbox: Option<Sandbox>,
     recorder: Recorder,
-    endpoint: Option<Endpoint>,
+    route: Mutex<Option<Route>>,
     /// Without symlinks, so that the paths which an agent gives back compare equal.
     scratch: PathBuf,
     _scratch: TempDir,
+}
+
+/// How the server is reached. The first contact may change it.
+struct Route {
+    url: String,
+    version: HttpVersion,
+    endpoint: Endpoint,
 }
 
 impl Subject {
@@ -46,8 +68,18 @@ impl Subject {
         options: &Options,
         recorder: &Recorder,
     ) -> Result<Self, CheckError> {
-        let endpoint = endpoint(settings, ClientOptions::default());
-        let endpoint = endpoint.map_err(|error| CheckError::Usage(error.to_string()))?;
+        let version = if settings.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
+        let route =
+            settings.url.as_deref().map(|url| Route::new(settings, url, version)).transpose();
+        let route = route.map_err(|error| CheckError::Usage(error.to_string()))?;
+        if settings.http2
+            && route.as_ref().is_some_and(|it| it.endpoint.transport() != Transport::Http)
+        {
+            return Err(CheckError::Usage("--http2 needs an http:// or https:// URL".to_owned()));
+        }
+        for (name, value) in &settings.header {
+            recorder.learn_header(name.as_str(), value.as_bytes());
+        }
         let temporary = std::env::temp_dir();
         let guard = TempDir::with_prefix("acp-check-").map_err(CheckError::writing(&temporary))?;
         let sandbox = settings.mock_model.as_ref().map(Sandbox::start).transpose()?;
@@ -65,22 +97,53 @@ impl Subject {
             speaks: OnceLock::new(),
             answers_pings: AtomicBool::new(false),
             has_one_session: AtomicBool::new(false),
+            outage: OnceLock::new(),
+            does_errands: AtomicBool::new(false),
+            ignored_cancels: AtomicUsize::new(0),
+            changes: Changes::default(),
+            daemons: Daemons::default(),
+            redirect: Mutex::default(),
             stderr_bytes: Arc::default(),
             recorder: recorder.clone(),
-            endpoint,
+            route: Mutex::new(route),
             scratch: guard.path().canonicalize().map_err(CheckError::writing(&temporary))?,
             _scratch: guard,
         })
     }
 
     pub fn transport(&self) -> Transport {
-        self.endpoint.as_ref().map_or(Transport::Stdio, Endpoint::transport)
+        lock(&self.route).as_ref().map_or(Transport::Stdio, |route| route.endpoint.transport())
+    }
+
+    /// Goes to the address of this redirect from now on, if it keeps the request and the origin.
+    pub fn follow(&self, redirect: &Redirect) -> bool {
+        self.reroute(|route| {
+            Some((
+                route.endpoint.moved_to(&redirect.location).filter(|_| redirect.keeps_request())?,
+                route.version,
+            ))
+        })
+    }
+
+    /// Speaks this version of HTTP from now on. False if that changes nothing.
+    pub fn use_version(&self, version: HttpVersion) -> bool {
+        self.reroute(|route| (route.version != version).then(|| (route.url.clone(), version)))
+    }
+
+    fn reroute(&self, change: impl FnOnce(&Route) -> Option<(String, HttpVersion)>) -> bool {
+        let mut route = lock(&self.route);
+        let changed = route.as_ref().and_then(change);
+        let new = changed.and_then(|(url, version)| Route::new(&self.settings, &url, version).ok());
+        new.map(|new| *route = Some(new)).is_some()
     }
 
     /// Starts the agent or connects to it. `http` is for a client that behaves unusually.
     pub async fn connect(&self, http: Option<ClientOptions>) -> Result<Connection, Stop> {
-        let unusual = http.map(|http| endpoint(&self.settings, http)).transpose()?.flatten();
-        let connection = match unusual.as_ref().or(self.endpoint.as_ref()) {
+        let endpoint = lock(&self.route).as_ref().map(|route| match http {
+            Some(http) => route.endpoint_with(&self.settings, http),
+            None => Ok(route.endpoint.clone()),
+        });
+        let connection = match endpoint.transpose()? {
             Some(endpoint) => {
                 let limit = self.options.startup_timeout;
                 let connecting = tokio::time::timeout(limit, endpoint.connect(&self.recorder));
@@ -92,14 +155,32 @@ impl Subject {
                     total.fetch_add(line.len() as u64 + 1, Ordering::Relaxed);
                 };
                 let process = self.settings.process(self.sandbox.as_ref());
-                interop_wire::spawn(process, &self.recorder, Some(Box::new(count)))
+                interop_wire::spawn_among(
+                    &self.daemons,
+                    process,
+                    &self.recorder,
+                    Some(Box::new(count)),
+                )
             }
         };
         connection.map_err(|error| match error {
             Error::Spawn { .. } | Error::Connect { .. } => Stop::blocked(error),
+            Error::Redirect(redirect) => self.redirected(redirect),
             Error::Status { status, .. } => refusal::of_start(status, error),
             _ => error.into(),
         })
+    }
+
+    /// Notes that a connection has met this redirect, which ends it.
+    pub fn redirected(&self, redirect: Redirect) -> Stop {
+        let stop = Stop::blocked(format!("{redirect}; if that is the agent, pass it as --url"));
+        *lock(&self.redirect) = Some(redirect);
+        stop
+    }
+
+    /// The folder in which the agent was started, if we started it.
+    pub fn launch_folder(&self) -> Option<PathBuf> {
+        std::env::current_dir().ok().filter(|_| self.transport() == Transport::Stdio)
     }
 
     /// The agent's model, if it is the mock.
@@ -108,8 +189,9 @@ impl Subject {
     }
 
     /// A prompt with these words. A real model may do what they ask; the mock plays the script.
-    pub fn scripted(&self, words: &str, script: Script) -> String {
-        self.model().map_or_else(|| words.to_owned(), |model| model.cue(script).prompt(words))
+    pub fn scripted(&self, words: &str, script: Script) -> (String, Option<Cue>) {
+        let cue = self.model().map(|model| model.cue(script));
+        (cue.as_ref().map_or_else(|| words.to_owned(), |cue| cue.prompt(words)), cue)
     }
 
     /// Whether the agent advertised the capability at this dotted path.
@@ -161,6 +243,13 @@ pub(super) fn unknown_session() -> String {
     Uuid::new_v4().to_string()
 }
 
+/// Why a script could not be played, if the mock had to leave out one of its calls.
+pub(super) fn missing_tool(cue: &Cue) -> Option<Stop> {
+    let job = cue.dropped()?;
+    let advice = "if it has one, name it under `tools` in a preset file";
+    Some(Stop::unexercised(format!("the mock found no {job} tool among the agent's; {advice}")))
+}
+
 /// Our own files cannot be written, for which the agent is not to blame.
 pub(super) fn no_scratch(error: std::io::Error) -> Stop {
     Stop::blocked(format!("cannot write in the scratch folder: {error}"))
@@ -171,8 +260,23 @@ fn new_folder(parent: &Path) -> Result<PathBuf, Stop> {
     fs::create_dir_all(&folder).map(|()| folder).map_err(no_scratch)
 }
 
-fn endpoint(settings: &AgentCheck, options: ClientOptions) -> Result<Option<Endpoint>, Error> {
-    let headers = settings.header.iter().cloned().collect();
-    let options = ClientOptions { headers, ..options };
-    settings.url.as_deref().map(|url| Endpoint::new(url, options)).transpose()
+impl Route {
+    fn new(settings: &AgentCheck, url: &str, version: HttpVersion) -> Result<Self, Error> {
+        let headers = settings.header.iter().cloned().collect();
+        let endpoint =
+            Endpoint::new(url, ClientOptions { headers, version, ..Default::default() })?;
+        Ok(Self { url: url.to_owned(), version, endpoint })
+    }
+
+    /// The same server for a client with these options, in our version of HTTP unless they name one.
+    fn endpoint_with(
+        &self,
+        settings: &AgentCheck,
+        options: ClientOptions,
+    ) -> Result<Endpoint, Error> {
+        let headers = settings.header.iter().cloned().collect();
+        let version =
+            if options.version == HttpVersion::Negotiated { self.version } else { options.version };
+        Endpoint::new(&self.url, ClientOptions { headers, version, ..options })
+    }
 }

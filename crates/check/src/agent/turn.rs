@@ -1,6 +1,7 @@
 //! A prompt, from its request to its answer.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
@@ -8,7 +9,9 @@ use interop_wire::Stream;
 use serde_json::{Value, json};
 
 use super::client::{Client, Session};
+use super::outage;
 use super::refusal::{self, refused, require_delivery};
+use super::subject::Subject;
 
 /// The cases look only for short tokens in what an agent says.
 const KEPT_BYTES: usize = 1024 * 1024;
@@ -125,12 +128,35 @@ impl Turn {
     pub async fn end(&mut self) -> Result<Arc<Message>, Stop> {
         self.until(|_| false).await?;
         let answer = self.pending.response().await?;
-        require_delivery(&answer).map(|()| answer)
+        require_delivery(&answer)?;
+        let is_mute = !self.has_output && self.client.subject.speaks.get() == Some(&true);
+        let is_odd =
+            answer.result().is_none() || is_mute && stop_reason(&answer) != Some("cancelled");
+        if is_odd && self.client.has_open(&self.session) {
+            self.client.has_doubtful_turn.store(true, Ordering::Relaxed);
+        }
+        Ok(answer)
+    }
+
+    /// Whether what the agent said, or its error, tells of a real model that is out of reach.
+    pub fn reports_outage(&self) -> bool {
+        let Subject { sandbox, settings, .. } = &*self.client.subject;
+        let error = self.answer.as_ref().map(|answer| answer["error"].to_string());
+        // An agent may echo a prompt of the user's that has such words.
+        let is_news = |text: &String| {
+            outage::is_reported_in(text) && !outage::is_reported_in(&settings.prompt)
+        };
+        sandbox.is_none() && error.iter().chain([&self.said]).any(is_news)
     }
 
     /// Holds if it ends with a result. `what` names the prompt.
     pub async fn completes(&mut self, what: &str) -> CaseResult {
         let answer = self.end().await?;
+        if self.reports_outage() {
+            outage::require_model(self, &answer)?;
+        } else if stop_reason(&answer) == Some("refusal") {
+            return Err(Stop::unexercised(format!("{what} was refused: {answer}")));
+        }
         answer
             .result()
             .map(|_| format!("{what} got a result"))

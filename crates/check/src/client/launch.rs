@@ -110,6 +110,19 @@ impl Launch {
         timeout(limit, self.process.as_ref()?.exited_unless_stopped()).await.ok()?
     }
 
+    /// Whether the client is computing, and not waiting. This takes a moment to find out.
+    pub async fn is_working(&self) -> bool {
+        let Some(process) = &self.process else { return false };
+        let before = process.cpu();
+        sleep(IN_FLIGHT).await;
+        process.cpu().saturating_sub(before) > IN_FLIGHT / 10
+    }
+
+    /// Whether a person starts the client.
+    pub fn is_manual(&self) -> bool {
+        self.process.is_none()
+    }
+
     /// Waits for the client to exit, or to begin anew, once `act` has been done to it.
     pub async fn gives_up_after(&self, act: impl FnOnce(), limit: Duration) -> bool {
         let mut heard = self.agent.heard.subscribe();
@@ -162,6 +175,10 @@ impl Launch {
         let (heard, requests) = (self.agent.heard.borrow(), self.requests());
         let broken = match (&heard.initialize, &heard.first_frame) {
             (Some(_), _) => None,
+            (None, None) if heard.connections == 0 => {
+                stop = Stop::blocked(format!("the client never connected to the agent: {stop}"));
+                Some("init.2")
+            }
             (None, None) => Some("init.2"),
             (None, Some(frame)) => {
                 stop = Stop::wanted("`initialize`", frame);

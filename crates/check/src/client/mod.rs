@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use interop_engine::Stop;
+use interop_engine::{Stop, StopKind};
 use interop_report::Run;
 use interop_transcript::Side;
 
@@ -29,7 +29,7 @@ use self::lane::{ClientCase, Context, Lane};
 use self::launch::Stall;
 use self::target::Target;
 use crate::trial::Trial;
-use crate::{CheckError, Options};
+use crate::{CheckError, Options, lock};
 
 /// The client to judge.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -62,14 +62,23 @@ pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run
     let lanes = select(&mut trial)?;
     let jobs = if target.is_manual() { 1 } else { options.jobs.get() };
 
-    let opened = Bench::open(target, options, trial.recorder.clone()).await;
+    let opening = Bench::open(target, options, trial.recorder.clone());
+    let Some(opened) = trial.unless_interrupted(opening).await else { return trial.finish() };
+    if !client.command.is_empty() {
+        trial.advise("With --manual, a person can answer dialogs and cancel a turn.");
+    }
     let (bench, mut first_turn) = match opened {
         Ok(opened) => opened,
+        // A client that seems to say nothing may have said it in a way that the monitor has faulted.
+        Err(stall) if stall.stop.kind != StopKind::Wrong && trial.has_findings() => {
+            return blocked(trial, &lanes, stall);
+        }
         Err(Stall { broken: Some(rule), stop, last_words }) => {
             return Ok(trial.abandon(rule, stop, &last_words));
         }
         Err(stall) => return blocked(trial, &lanes, stall),
     };
+    let all_cases = lanes.iter().flatten();
     let lanes: Vec<_> =
         lanes.iter().map(|cases| (Lane::new(&bench, first_turn.take()), cases)).collect();
     let cases = lanes.iter().map(|(_, cases)| cases.len()).sum();
@@ -84,8 +93,17 @@ pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run
             lane.close().await;
         }
     });
-    running.await;
+    trial.unless_interrupted(running).await;
     bar.finish_and_clear();
+    let play_alone = async |case| {
+        // A method that got no answer in company gets another chance.
+        lock(&bench.unanswered).clear();
+        let lane = Lane::new(&bench, None);
+        trial.run_one(case, |verdicts| Context { lane: Arc::clone(&lane), verdicts }).await;
+        trial.unless_interrupted(lane.close()).await;
+    };
+    // A person starts one client at a time anyway.
+    trial.confirm(all_cases.filter(|_| !bench.target.is_manual()), play_alone).await;
     let mut run = trial.finish()?;
     let (given, taken) = (bench.target.transport, bench.transport());
     let note =

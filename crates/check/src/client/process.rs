@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use interop_process::Tree;
+use interop_process::{Tree, Usage};
 use interop_report::shortened;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::SetOnce;
@@ -23,6 +23,7 @@ const LINE_CHARS: usize = 300;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Process {
+    pid: u32,
     state: Arc<State>,
     _task: JoinSet<()>,
 }
@@ -41,8 +42,15 @@ impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (state, mut task) = (Arc::<State>::default(), JoinSet::new());
-        task.spawn(tend(Tree::spawn(command)?, Arc::clone(&state)));
-        Ok(Self { state, _task: task })
+        let tree = Tree::spawn(command)?;
+        let pid = tree.pid();
+        task.spawn(tend(tree, Arc::clone(&state)));
+        Ok(Self { pid, state, _task: task })
+    }
+
+    /// The processor time that it and its descendants have used.
+    pub fn cpu(&self) -> Duration {
+        Usage::of_family(self.pid).map(|usage| usage.cpu).unwrap_or_default()
     }
 
     /// Waits for it to exit by itself.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{Message, Peer, RpcError, Stop, StopKind, frames};
@@ -19,6 +20,8 @@ use crate::lock;
 
 /// The last text of every turn. One word, so that no client wraps it.
 const LAST_WORDS: &str = "AcpRunCheckDone";
+/// How often a time limit begins anew for a client that is computing.
+const MAX_EXTENSIONS: usize = 4;
 /// The requests that a client may put to its user.
 const MAY_ASK_THE_USER: [&str; 4] =
     [PERMISSION, "elicitation/create", "fs/write_text_file", "terminal/create"];
@@ -33,6 +36,7 @@ pub(super) struct Turn {
     pub prompt: Arc<Message>,
     /// The method of an ordinary request that got no answer.
     pub unanswered: Arc<Mutex<Option<String>>>,
+    is_answered: Arc<AtomicBool>,
     ending: Arc<OnceCell<Ending>>,
 }
 
@@ -60,8 +64,8 @@ impl Turn {
         let (Guest { peer, process }, prompt) =
             launch.hears("its first prompt", bench.startup, |heard| heard.prompt.clone()).await?;
         let (bench, launch) = (Arc::clone(bench), Arc::clone(launch));
-        let (unanswered, ending) = Default::default();
-        Ok(Self { bench, launch, peer, process, prompt, unanswered, ending })
+        let (unanswered, is_answered, ending) = Default::default();
+        Ok(Self { bench, launch, peer, process, prompt, unanswered, is_answered, ending })
     }
 
     pub fn session(&self) -> &str {
@@ -89,7 +93,9 @@ impl Turn {
 
     /// Whether another case can use it.
     pub fn is_open(&self) -> bool {
-        !self.ending.initialized() && !self.peer.has_ended() && self.cancel().is_none()
+        !self.is_answered.load(Ordering::Relaxed)
+            && !self.peer.has_ended()
+            && self.cancel().is_none()
     }
 
     /// Says that our next frame with this text breaks a rule on purpose.
@@ -148,7 +154,32 @@ impl Turn {
         let limit = if MAY_ASK_THE_USER.contains(&method) { patience } else { timeout };
         let mut watch = self.peer.watch();
         self.send(request).await?;
-        watch.expect_within(limit, format!("the answer to {method}"), |it| answers(it, id)).await
+        let mut wait = async || {
+            watch
+                .expect_within(limit, format!("the answer to {method}"), |it| answers(it, id))
+                .await
+        };
+        let mut answer = wait().await;
+        // A client that is still at work is slow, as on a busy machine, and has not hung.
+        for _ in 0..MAX_EXTENSIONS {
+            if answer.as_ref().is_err_and(|stop| stop.kind == StopKind::Timeout)
+                && self.launch.is_working().await
+            {
+                answer = wait().await;
+            } else {
+                break;
+            }
+        }
+        // A client that stays after its turn is made for a person, and none is there to answer.
+        let has_no_user = !self.bench.is_one_shot() && !self.launch.is_manual();
+        answer.map_err(|stop| match stop.kind {
+            StopKind::Timeout if has_no_user && MAY_ASK_THE_USER.contains(&method) => {
+                Stop::unexercised(format!(
+                    "the client may be waiting for a person to answer {method}"
+                ))
+            }
+            _ => stop,
+        })
     }
 
     /// The method and parameters of a request that the client is known to answer.
@@ -202,14 +233,37 @@ impl Turn {
         Err(after(Stop::new(StopKind::Closed, fault + &said.unwrap_or_default())))
     }
 
+    /// Sends an update, and shows that the client has outlived it and has not refused it.
+    pub async fn takes(&self, update: Value, what: &str) -> Result<String, Stop> {
+        let mut watch = self.peer.watch();
+        self.update(update).await?;
+        let seen = self.survives(what).await?;
+        let is_refusal = |it: &&Arc<Message>| {
+            it["id"].is_null()
+                && matches!(it.error_code(), Some(RpcError::INVALID_PARAMS | RpcError::INTERNAL))
+        };
+        match watch.drain().iter().find(is_refusal) {
+            Some(refusal) => Err(Stop::wanted(format_args!("the client to take {what}"), refusal)),
+            None => Ok(seen),
+        }
+    }
+
+    /// Leaves a case about updates unexercised unless the client shows any. One that fails on each
+    /// of them still answers requests.
+    pub fn shows_updates(&self, seen: String) -> Result<String, Stop> {
+        let why = "the client went on, but prints nothing that shows an update was taken in";
+        if self.bench.echoes() { Ok(seen) } else { Err(Stop::unexercised(why)) }
+    }
+
     /// Sends the ordinary form of an update. A client that cannot take even that has another fault
     /// than the one that the case looks for.
     pub async fn takes_ordinary(&self, update: Value) -> Result<(), Stop> {
-        self.update(update).await?;
-        if self.bench.fence().is_ok() {
-            self.survives("an ordinary update").await.map_err(Stop::unexercised)?;
+        match self.bench.fence() {
+            Ok(_) => {
+                self.takes(update, "an ordinary update").await.map(drop).map_err(Stop::unexercised)
+            }
+            Err(_) => self.update(update).await,
         }
-        Ok(())
     }
 
     /// Ends the turn in the usual way, and then the launch.
@@ -222,8 +276,10 @@ impl Turn {
     pub async fn end(&self, answer: Result<Value, RpcError>) -> &Ending {
         let ending = async {
             // If the client has gone, its exit status tells.
-            let _ = self.update(says(&format!("\n{LAST_WORDS}\n"))).await;
-            let _ = self.peer.respond(&self.prompt, answer).await;
+            if !self.is_answered.load(Ordering::Relaxed) {
+                let _ = self.update(says(&format!("\n{LAST_WORDS}\n"))).await;
+            }
+            self.answer_prompt(answer).await;
             let Bench { timeout, linger, .. } = *self.bench;
             let is_one_shot = self.bench.is_one_shot();
             let is_responsive = !is_one_shot && self.survives_turn().await;
@@ -231,10 +287,21 @@ impl Turn {
                 true => None,
                 false => self.launch.exit_within(if is_one_shot { timeout } else { linger }).await,
             };
+            if self.launch.is_manual() {
+                // Nothing else has waited for the answer to be written.
+                let _ = self.peer.within(linger).close().await;
+            }
             let output = self.launch.stop().await;
             Ending { status, is_responsive, output, requests: self.launch.requests() }
         };
         self.ending.get_or_init(|| ending).await
+    }
+
+    /// Answers the prompt, unless that has been done.
+    pub async fn answer_prompt(&self, answer: Result<Value, RpcError>) {
+        if !self.is_answered.swap(true, Ordering::Relaxed) {
+            let _ = self.peer.respond(&self.prompt, answer).await;
+        }
     }
 
     async fn survives_turn(&self) -> bool {

@@ -110,6 +110,25 @@ impl Verdicts {
         self.give(rule, test.await)
     }
 
+    /// Whether this case has found a wrong answer.
+    pub fn has_blamed(&self) -> bool {
+        lock(&self.entries).iter().any(|it| it.case == self.case && it.is_wrong_answer())
+    }
+
+    /// Takes back what this case has found wrong in the peer's answers, which had another cause.
+    pub fn retract(&self, cause: &Stop) {
+        let mut entries = lock(&self.entries);
+        for entry in entries.iter_mut().filter(|it| it.case == self.case && it.is_wrong_answer()) {
+            entry.verdict = Err(cause.clone());
+        }
+    }
+
+    /// Whether any case has given a verdict on this rule, be it that it held or that it was broken.
+    pub fn is_settled(&self, rule: &str) -> bool {
+        let entries = lock(&self.entries);
+        entries.iter().any(|it| it.rule.id == rule && (it.verdict.is_ok() || it.breach().is_some()))
+    }
+
     /// Whether this case has waited for the peer in vain.
     pub fn has_timed_out(&self) -> bool {
         let is_timeout =
@@ -139,6 +158,10 @@ impl Verdicts {
 }
 
 impl Entry {
+    fn is_wrong_answer(&self) -> bool {
+        self.breach().is_some_and(|stop| stop.kind == StopKind::Wrong)
+    }
+
     pub fn breach(&self) -> Option<&Stop> {
         self.verdict.as_ref().err().filter(|stop| stop.status() == interop_report::Status::Fail)
     }

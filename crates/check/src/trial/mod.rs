@@ -4,10 +4,13 @@
 //! What a check of another protocol needs too belongs in `interop_harness`.
 
 mod case;
+mod confirm;
+mod gaps;
 mod merge;
 mod own;
 mod scope;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -17,17 +20,40 @@ use indicatif::{ProgressBar, ProgressStyle};
 use interop_engine::{Baseline, Schedule, Stop, StopKind};
 use interop_harness::Invocation;
 use interop_input::InputError;
-use interop_judge::{LiveMonitor, Monitor, Schema};
+use interop_judge::{LiveMonitor, Monitor, Requirement, Schema};
 use interop_report::{Minutes, Outcome, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
 use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};
+use self::confirm::Unconfirmed;
 use self::merge::Record;
 pub(crate) use self::own::OwnResults;
 use self::scope::Scope;
 pub(crate) use self::scope::rules_of;
 use crate::{CheckError, Options, lock};
+
+/// The results that 0.2.0 could report falsely, or under another rule than they have now.
+const REVISED: &[&str] = &[
+    "auth.11",
+    "cancel.1",
+    "cancel.2",
+    "ext.4",
+    "init.1",
+    "init.2",
+    "list.1",
+    "mcp.4",
+    "mcp.5",
+    "perm.4",
+    "prompt.2",
+    "prompt.14",
+    "rpc.4",
+    "schema.2",
+    "session.4",
+    "session.10",
+    "stdio.7",
+    "scenario/*",
+];
 
 /// A check of one peer, under way.
 pub(crate) struct Trial {
@@ -41,7 +67,13 @@ pub(crate) struct Trial {
     baseline: Baseline,
     scope: Scope,
     own: OwnResults,
-    case_ids: Vec<String>,
+    rules_of_cases: BTreeMap<String, Vec<&'static Requirement>>,
+    /// The cases that ran to their end.
+    played: Mutex<BTreeSet<String>>,
+    unconfirmed: Mutex<Vec<Unconfirmed>>,
+    notes: Mutex<Vec<String>>,
+    /// How to get more tested.
+    advice: Option<&'static str>,
     entries: Arc<Mutex<Vec<Entry>>>,
     began: Instant,
 }
@@ -65,18 +97,19 @@ impl Trial {
     ) -> Result<Self, CheckError> {
         let mut ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
         ids.extend(own.ids.iter().map(String::as_str));
-        let baseline = options.read_baseline(&ids)?;
+        let baseline = options.read_baseline(&ids)?.with_revised(REVISED);
         let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
         let monitor = LiveMonitor::new(Monitor::new(schema, []));
         let minutes = Arc::<Mutex<Minutes>>::default();
         let noted = Arc::clone(&minutes);
         let recorder =
             Recorder::new(monitor.clone()).and(move |event: &Event| lock(&noted).note(event));
+        let mut options = options.clone();
         let recorder = options.transcribe(recorder, &own.files)?;
         invocation.flags.extend(options.rerun_flags());
         Ok(Self {
             recorder,
-            options: options.clone(),
+            options,
             side,
             invocation,
             monitor,
@@ -84,7 +117,11 @@ impl Trial {
             baseline,
             scope: Scope::default(),
             own,
-            case_ids: Vec::new(),
+            rules_of_cases: BTreeMap::new(),
+            played: Mutex::default(),
+            unconfirmed: Mutex::default(),
+            notes: Mutex::default(),
+            advice: None,
             entries: Arc::default(),
             began: Instant::now(),
         })
@@ -95,7 +132,8 @@ impl Trial {
         &mut self,
         cases: Vec<RuleCase<C>>,
     ) -> Result<Vec<RuleCase<C>>, CheckError> {
-        self.case_ids = cases.iter().map(|case| case.id().to_owned()).collect();
+        self.rules_of_cases =
+            cases.iter().map(|case| (case.id().to_owned(), case.rules.clone())).collect();
         self.scope.select(&self.options, self.side, cases)
     }
 
@@ -122,8 +160,30 @@ impl Trial {
         }
     }
 
+    /// Adds a remark to the report.
+    pub fn note(&self, line: &str) {
+        lock(&self.notes).push(self.recorder.masked(line));
+    }
+
+    /// Whether the monitor has seen the peer break any rule so far.
+    pub fn has_findings(&self) -> bool {
+        self.monitor.has_findings(self.side)
+    }
+
+    /// Says how to get tested what this run will not show to work.
+    pub fn advise(&mut self, advice: &'static str) {
+        self.advice = Some(advice);
+    }
+
+    /// The result of `work`, unless the user interrupts the check first. The check should then
+    /// clean up and [`finish`](Self::finish).
+    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.options.interrupt.unless(work).await
+    }
+
     /// Runs the cases, each with the context that is made for it. Every wait of a case has its own
-    /// limit; `limit` only guards against a case that goes round in circles.
+    /// limit; `limit` only guards against a case that goes round in circles. An interruption drops
+    /// the cases that are running.
     pub async fn run<C: Send + 'static>(
         &self,
         cases: &[RuleCase<C>],
@@ -136,11 +196,13 @@ impl Trial {
         let running = schedule.run(
             &plain,
             |case| (context(self.verdicts(&case.id)), self.verdicts(&case.id)),
-            |_| bar.inc(1),
+            |outcome| {
+                bar.inc(1);
+                let ended = cases.iter().filter(|case| case.id() == outcome.id);
+                ended.for_each(|case| self.account_for(case, outcome));
+            },
         );
-        for (outcome, case) in running.await.iter().zip(cases) {
-            self.account_for(case, outcome);
-        }
+        self.unless_interrupted(running).await;
         bar.finish_and_clear();
     }
 
@@ -151,8 +213,10 @@ impl Trial {
         context: impl FnOnce(Verdicts) -> C,
     ) {
         let verdicts = self.verdicts(case.id());
-        let outcome = case.case.run((context(verdicts.clone()), verdicts), Duration::MAX).await;
-        self.account_for(case, &outcome);
+        let running = case.case.run((context(verdicts.clone()), verdicts), Duration::MAX);
+        if let Some(outcome) = self.unless_interrupted(running).await {
+            self.account_for(case, &outcome);
+        }
     }
 
     /// A bar for this many cases, hidden if there are none or nobody is to see it.
@@ -167,6 +231,7 @@ impl Trial {
 
     /// A case that crashed or overran blocks the rules that it has not judged.
     fn account_for<C: Send + 'static>(&self, case: &RuleCase<C>, outcome: &Outcome) {
+        lock(&self.played).insert(case.id().to_owned());
         if case.has_own_result() {
             let mut result = Outcome { expected: case.purpose.clone(), ..outcome.clone() };
             if result.status == Status::Fail {
@@ -183,9 +248,11 @@ impl Trial {
     /// passed.
     pub fn finish(mut self) -> Result<Run, CheckError> {
         let entries = std::mem::take(&mut *lock(&self.entries));
+        let judgement = self.monitor.finish();
         let record = Record {
-            judgement: &self.monitor.finish(),
+            judgement: &judgement,
             entries: &entries,
+            rules_of_cases: &self.rules_of_cases,
             side: self.side,
             strict: self.options.strict,
             rerun: &|case| self.rerun(case),
@@ -195,20 +262,28 @@ impl Trial {
             false => vec![rule.outcome(self.side, Status::Skip, "not selected")],
         });
         let mut results: Vec<_> = results.chain(self.own.results()).collect();
+        results.extend(self.notes_on_unconfirmed(&record));
         let stops = entries.iter().filter_map(|entry| entry.verdict.as_ref().err());
         let block = stops.into_iter().find(|stop| stop.kind == StopKind::Blocked);
         if let Some(stop) = block.filter(|_| !results.iter().any(|r| r.status == Status::Blocked)) {
             results.push(stop.clone().into_outcome("set-up"));
         }
+        if self.options.interrupt.code().is_some() {
+            results.push(Stop::interrupted().into_outcome("set-up"));
+            self.options.write_baseline = None;
+        }
         for result in &mut results {
             result.detail = self.recorder.masked(&result.detail);
+            result.cause = result.cause.as_deref().map(|cause| self.recorder.masked(cause));
         }
         let is_blocked = results.iter().any(|result| result.status == Status::Blocked);
         let tried = |id: &str| !is_blocked && self.scope.tried(id);
         self.options.apply_baseline(&mut self.baseline, &mut results, tried)?;
         let mut run = self.run_of(results);
+        run.peers.extend(judgement.peers.get(&self.side).cloned());
         let is_futile = !is_blocked && !self.scope.is_met_by(&run.results);
-        if (is_blocked || is_futile) && run.status == Verdict::Pass {
+        let lacks_own = self.own.were_all_unplayed();
+        if (is_blocked || is_futile || lacks_own) && run.status == Verdict::Pass {
             run.status = Verdict::Blocked;
         }
         if is_futile {
@@ -217,6 +292,13 @@ impl Trial {
             run.notes.push(note.to_owned() + &reason.unwrap_or_default());
         }
         run.notes.extend(self.own.notes());
+        if lacks_own && !is_futile {
+            run.notes.push("none of the scenarios that were asked for could be played".to_owned());
+        }
+        if !is_blocked {
+            let is_wanted = |id: &str| self.scope.aims_at(id);
+            run.not_shown = gaps::line(self.side, &run.results, is_wanted, self.advice);
+        }
         run.notes.iter_mut().for_each(|note| *note = self.recorder.masked(note));
         Ok(run)
     }
@@ -228,6 +310,7 @@ impl Trial {
         let detail = self.recorder.masked(&stop.detail);
         let result = match stop.status() {
             Status::Fail => Outcome {
+                cause: Some(self.recorder.masked(&stop.cause())),
                 frames: stop.frames,
                 rerun: Some(self.rerun(None)),
                 ..rule.broken(self.side, true, detail)
@@ -235,22 +318,30 @@ impl Trial {
             _ => rule.outcome(self.side, Status::Blocked, detail),
         };
         let notes = stderr_tail.iter().map(|line| format!("{} stderr: {line}", self.side));
-        Run { notes: notes.collect(), ..self.run_of(vec![result]) }
+        let mut run = self.run_of(vec![result]);
+        run.notes.extend(notes);
+        run
     }
 
     fn run_of(&self, results: Vec<Outcome>) -> Run {
         let seconds = self.began.elapsed().as_secs_f64();
         let minutes = std::mem::take(&mut *lock(&self.minutes));
+        let transcripts =
+            self.options.transcript.iter().filter(|_| !minutes.is_empty()).cloned().collect();
         Run {
             conversation: minutes.opening_and_around(&results),
-            transcripts: self.options.transcript.iter().cloned().collect(),
+            transcripts,
+            notes: std::mem::take(&mut *lock(&self.notes)),
             rerun: Some(self.rerun(None)),
+            cases: lock(&self.played).clone(),
             ..Run::new(self.invocation.name(&self.recorder), seconds, results)
         }
     }
 
     fn rerun(&self, case: Option<&str>) -> String {
-        let case = case.filter(|case| self.case_ids.iter().any(|id| id == case));
+        let selection = (!self.options.only.is_empty()).then(|| self.options.only.join(","));
+        let case = case.filter(|case| self.rules_of_cases.contains_key(*case));
+        let case = case.or(selection.as_deref());
         self.invocation.rerun(&self.side.to_string(), case, &self.recorder)
     }
 }

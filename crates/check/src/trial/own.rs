@@ -25,6 +25,25 @@ impl OwnResults {
         lock(&self.given).push(result);
     }
 
+    /// Removes the result of a case that is to be played again.
+    pub(super) fn take(&self, id: &str) -> Option<Outcome> {
+        lock(&self.given).extract_if(.., |result| result.id == id).last()
+    }
+
+    /// The cause of this case's failure, if it failed.
+    pub(super) fn failure(&self, id: &str) -> Option<String> {
+        let given = lock(&self.given);
+        let failed = given.iter().find(|it| it.id == id && it.status == Status::Fail)?;
+        Some(failed.cause.clone().unwrap_or_default())
+    }
+
+    /// Whether some were selected, and none could be judged although the peer has what it takes.
+    pub(super) fn were_all_unplayed(&self) -> bool {
+        let given = lock(&self.given);
+        given.iter().any(|it| it.status == Status::Unexercised)
+            && given.iter().all(|it| matches!(it.status, Status::Skip | Status::Unexercised))
+    }
+
     /// In the order of the ids, whatever order the cases ended in.
     pub(super) fn results(&self) -> Vec<Outcome> {
         let given = lock(&self.given);

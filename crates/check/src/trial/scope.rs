@@ -83,6 +83,11 @@ impl Scope {
         !self.unreported.contains(rule.id)
     }
 
+    /// Whether the selection is after this rule.
+    pub fn aims_at(&self, id: &str) -> bool {
+        self.aims.contains(id)
+    }
+
     /// Whether anything that was selected has been judged. The rules that hold during any handshake
     /// do not make a pass of a run that was after others.
     pub fn is_met_by(&self, results: &[Outcome]) -> bool {

@@ -1,6 +1,6 @@
 //! Elicitations: their modes, their forms, and the ids of those that open a URL.
 
-use interop_transcript::Side;
+use interop_transcript::{Side, is_secret_name, login_in_url};
 
 use super::{Call, Reply};
 use crate::capabilities::{Capabilities, Capability};
@@ -22,13 +22,23 @@ impl Elicitations {
         match &*mode.text() {
             "form" => {
                 r.gate("elicit.1", capabilities, needed("elicitation.form"), mode);
-                for (_, field) in call.params.get("requestedSchema").get("properties").members() {
+                for (name, field) in call.params.get("requestedSchema").get("properties").members()
+                {
                     let kind = field.get("type");
                     r.check("elicit.2", !kind.is("object"), kind, || "a field is an object".into());
+                    let is_typed = kind.is("string")
+                        && !field.get("enum").exists()
+                        && !field.get("oneOf").exists();
+                    let detail = || format!("the form asks for {name:?}");
+                    r.check("elicit.10", !(is_typed && is_secret_name(&name)), field, detail);
                 }
             }
             "url" => {
                 r.gate("elicit.1", capabilities, needed("elicitation.url"), mode);
+                let url = call.params.get("url");
+                let login = login_in_url(&url.text());
+                let detail = || format!("the URL holds {}", login.as_deref().unwrap_or_default());
+                r.check("elicit.11", login.is_none(), url, detail);
                 let id = call.params.get("elicitationId");
                 let is_free = self.urls.insert(id.text(), true) != Some(true);
                 r.check("elicit.4", is_free, id, || format!("an open elicitation has the id {id}"));

@@ -1,9 +1,9 @@
 //! Paths and line numbers wherever they occur, and the `fs/*` methods.
 
-use interop_transcript::{Masker, Side};
+use interop_transcript::Masker;
 
 use super::{Call, Reply};
-use crate::capabilities::{Capabilities, Capability};
+
 use crate::json::Json;
 use crate::review::Review;
 
@@ -24,12 +24,7 @@ pub fn check_line(r: &mut Review, at: Json) {
     }
 }
 
-pub fn call(r: &mut Review, call: Call, capabilities: &Capabilities) {
-    let path = match call.method {
-        "fs/read_text_file" => "fs.readTextFile",
-        _ => "fs.writeTextFile",
-    };
-    r.gate("fs.1", capabilities, Capability(Side::Client, path), call.root.get("method"));
+pub fn call(r: &mut Review, call: Call) {
     check_path(r, "schema.4", call.params.get("path"));
     check_line(r, call.params.get("line"));
 }

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::Connection;
 use crate::json::{Json, parse, repeated_key};
-use crate::ledger::{Ledger, Scope, Suspicion};
+use crate::ledger::{Charge, Ledger, Scope, Suspicion};
 use crate::review::{Place, Review};
 
 #[derive(Debug, Default)]
@@ -117,6 +117,7 @@ impl Connection {
         let on_stdio = self.transport == Transport::Stdio;
         let opens_object = text.trim_start().starts_with('{');
         let spread = &mut self.framing.in_spread_message[r.from as usize];
+        let was_meant = [r#""jsonrpc""#, r#""method""#].iter().any(|key| text.contains(key));
         let (rule, detail) = match root {
             Ok(root) if root.items().any(|item| item.get("jsonrpc").exists()) => {
                 self.rpc.batched[r.from as usize] += items;
@@ -136,13 +137,19 @@ impl Connection {
             }
             _ => {
                 let rule = if on_stdio { noise_rule(r.from) } else { "rpc.1" };
-                (rule, root.map_or("not JSON", |_| "JSON, but not a JSON-RPC message").to_owned())
+                let detail = match root {
+                    Ok(_) => "JSON, but not a JSON-RPC message",
+                    Err(_) if was_meant => "a message that is not valid JSON",
+                    Err(_) => "not JSON",
+                };
+                (rule, detail.to_owned())
             }
         };
-        r.reject(rule, Place::Whole, || detail);
+        // The parser's own words would make a cause of each place in a frame.
+        let topic = if rule == "rpc.21" { "past a limit" } else { "" };
+        r.reject(Charge::about(rule, topic), Place::Whole, || detail);
         // A log line hides nothing, nor does a frame that was spoiled on purpose. The sender of
         // anything else may go on as if it had sent a message.
-        let was_meant = [r#""jsonrpc""#, r#""method""#].iter().any(|key| text.contains(key));
         self.has_gaps |= was_meant && !r.on_purpose;
     }
 }

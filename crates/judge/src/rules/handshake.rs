@@ -1,5 +1,6 @@
 //! `initialize`, the protocol version, and the methods and updates that need a capability.
 
+use interop_report::{Peer, shortened};
 use interop_transcript::{Side, Transport};
 
 use super::{Call, Connection, Reply};
@@ -31,6 +32,10 @@ enum Stage {
 impl Handshake {
     pub fn is_other_version(&self) -> bool {
         matches!(self.stage, Stage::OtherVersion { .. })
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.client_has_spoken
     }
 
     /// A message after the agent chose another version.
@@ -66,6 +71,12 @@ impl Connection {
         }
         if call.method.starts_with("session/") {
             match self.handshake.stage {
+                // A server takes a POST without the connection's id for a new connection.
+                Stage::Open if is_first && !self.is_ordered() && r.ledger.judgement.spoke_v1 => {
+                    r.reject("http.20", at, || {
+                        format!("the POST of {at} lacks the connection's id")
+                    });
+                }
                 Stage::Open => {
                     r.reject("init.1", at, || format!("{at} came before the handshake was done"))
                 }
@@ -84,6 +95,7 @@ impl Connection {
         }
         if call.params.get("protocolVersion").int() == Some(1) {
             let info = call.params.get("clientInfo");
+            note_peer(r, info);
             r.check("init.3", info.is_set(), info, || "there is no `clientInfo`".into());
         }
     }
@@ -116,23 +128,20 @@ impl Connection {
         self.capabilities.learn(Side::Client, call.params.get("clientCapabilities"));
         self.capabilities.learn(Side::Agent, result.get("agentCapabilities"));
         let info = result.get("agentInfo");
+        note_peer(r, info);
         r.check("init.8", info.is_set(), info, || "there is no `agentInfo`".into());
         self.auth.offered(r, result.get("authMethods"), &self.capabilities);
     }
 
     pub(super) fn check_method_is_offered(&self, r: &mut Review, call: Call) {
-        let (rule, path) = match call.method {
-            "logout" => ("auth.12", "auth.logout"),
-            "auth/status" => ("auth.12", "auth.status"),
-            "session/load" => ("session.8", "loadSession"),
-            "session/resume" => ("session.8", "sessionCapabilities.resume"),
-            "session/close" => ("session.8", "sessionCapabilities.close"),
-            "session/list" => ("session.8", "sessionCapabilities.list"),
-            "session/delete" => ("session.8", "sessionCapabilities.delete"),
-            "session/set_title" => ("init.10", "sessionCapabilities.title"),
-            _ => return,
-        };
-        r.gate(rule, &self.capabilities, Capability(Side::Agent, path), call.root.get("method"));
+        let needed = optional(call.method).filter(|(_, Capability(side, _))| *side != r.from);
+        if let Some((rule, needed)) = needed {
+            r.gate(rule, &self.capabilities, needed, call.root.get("method"));
+        }
+    }
+
+    pub(super) fn is_unadvertised(&self, method: &str) -> bool {
+        optional(method).is_some_and(|(_, needed)| self.capabilities.lacks(needed))
     }
 
     pub(super) fn check_update_is_wanted(&self, r: &mut Review, kind: Json) {
@@ -146,5 +155,32 @@ impl Connection {
             _ => return,
         };
         r.gate(rule, &self.capabilities, Capability(Side::Client, path), kind);
+    }
+}
+
+/// The capability that a method needs, and the rule that says so.
+fn optional(method: &str) -> Option<(&'static str, Capability)> {
+    let (rule, side, path) = match method {
+        "logout" => ("auth.12", Side::Agent, "auth.logout"),
+        "auth/status" => ("auth.12", Side::Agent, "auth.status"),
+        "session/load" => ("session.8", Side::Agent, "loadSession"),
+        "session/resume" => ("session.8", Side::Agent, "sessionCapabilities.resume"),
+        "session/close" => ("session.8", Side::Agent, "sessionCapabilities.close"),
+        "session/list" => ("session.8", Side::Agent, "sessionCapabilities.list"),
+        "session/delete" => ("session.8", Side::Agent, "sessionCapabilities.delete"),
+        "session/set_title" => ("init.10", Side::Agent, "sessionCapabilities.title"),
+        "fs/read_text_file" => ("fs.1", Side::Client, "fs.readTextFile"),
+        "fs/write_text_file" => ("fs.1", Side::Client, "fs.writeTextFile"),
+        _ if method.starts_with("terminal/") => ("term.1", Side::Client, "terminal"),
+        _ => return None,
+    };
+    Some((rule, Capability(side, path)))
+}
+
+fn note_peer(r: &mut Review, info: Json) {
+    let [name, version] =
+        ["name", "version"].map(|key| shortened(&info.get(key).text(), 80).into_owned());
+    if !name.is_empty() {
+        r.ledger.judgement.peers.entry(r.from).or_insert(Peer { name, version, ..Peer::default() });
     }
 }

@@ -26,7 +26,7 @@ pub struct Http {
     /// What the answer to `initialize` established.
     endpoint: Option<Endpoint>,
     /// The client has sent DELETE, so any request may find the connection gone.
-    is_deleted: bool,
+    pub is_deleted: bool,
 }
 
 #[derive(Debug)]
@@ -66,6 +66,11 @@ impl Exchange {
 }
 
 impl Http {
+    /// Whether this exchange is an event stream that has been opened, or was asked for.
+    pub fn is_stream(&self, exchange: u64) -> bool {
+        self.exchanges.get(&exchange).is_none_or(|it| it.request.method == "GET")
+    }
+
     /// A frame has been judged. The server may refuse one that was faulty.
     pub fn carried(&mut self, frame: &Frame, was_faulty: bool) {
         if was_faulty

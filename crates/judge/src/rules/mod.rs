@@ -6,6 +6,7 @@
 //! known, or something may have gone unseen, a rule says nothing.
 
 mod auth;
+mod crash;
 mod elicitation;
 mod files;
 mod framing;
@@ -26,10 +27,12 @@ mod turns;
 
 use interop_transcript::{Event, Frame, Side, Stream, Transport, Vantage, What};
 
+pub use self::turns::ANOTHER_ENDING;
 use crate::Schema;
 use crate::capabilities::Capabilities;
 use crate::json::Json;
 use crate::ledger::{Ledger, Profile, Scope};
+use crate::recent::Recent;
 use crate::review::Review;
 
 /// A request or notification.
@@ -77,11 +80,14 @@ pub struct Connection {
     had_turn: bool,
     closed: [bool; 2],
     exited: bool,
+    crash: crash::Crash,
     framing: framing::Framing,
     rpc: rpc::Rpc,
     handshake: handshake::Handshake,
     auth: auth::Auth,
     sessions: sessions::Sessions,
+    /// The ids of the config options that the agent has listed.
+    option_ids: Recent<()>,
     listing: listing::Listing,
     terminals: terminals::Terminals,
     elicitations: elicitation::Elicitations,
@@ -101,11 +107,13 @@ impl Connection {
             had_turn: false,
             closed: [false; 2],
             exited: false,
+            crash: Default::default(),
             framing: Default::default(),
             rpc: Default::default(),
             handshake: Default::default(),
             auth: Default::default(),
             sessions: Default::default(),
+            option_ids: Default::default(),
             listing: Default::default(),
             terminals: Default::default(),
             elicitations: Default::default(),
@@ -124,7 +132,7 @@ impl Connection {
     pub fn observe(&mut self, event: &Event, scope: &Scope, ledger: &mut Ledger) {
         let (from, text) = (Side::Agent, "");
         let muted = self.handshake.is_other_version();
-        let r = Review {
+        let mut r = Review {
             ledger,
             scope,
             event,
@@ -134,7 +142,9 @@ impl Connection {
             beside: None,
             muted,
             on_purpose: false,
+            places: Vec::new(),
         };
+        self.watch_for_crash(&mut r);
         match &event.what {
             What::Frame(frame) => self.frame(Review { from: frame.from, ..r }, frame),
             &What::Oversized { from } => self.oversized(&mut Review { from, ..r }),
@@ -165,6 +175,7 @@ impl Connection {
     pub fn finish(mut self, conn: u64, scope: &Scope, ledger: &mut Ledger) {
         self.rpc.finish(conn, ledger);
         self.framing.finish(scope, ledger);
+        self.finish_crash(scope, ledger);
         if self.closed.contains(&true) && !self.has_gaps {
             self.finish_replays(scope, ledger);
             self.finish_terminals(scope, ledger);
@@ -206,13 +217,14 @@ impl Connection {
     fn agent_called(&mut self, r: &mut Review, call: Call) {
         self.agent_named_session(r, call);
         self.check_stream_of_call(r, call);
+        self.check_method_is_offered(r, call);
         match call.method {
             "session/update" => self.update(r, call),
             "session/request_permission" => self.request_permission(r, call),
             "auth/status_update" => self.auth.status_update(r, call, &self.capabilities),
             "elicitation/create" => self.elicitations.create(r, call, &self.capabilities),
             "elicitation/complete" => self.elicitations.complete(r, call, self.has_gaps),
-            "fs/read_text_file" | "fs/write_text_file" => files::call(r, call, &self.capabilities),
+            "fs/read_text_file" | "fs/write_text_file" => files::call(r, call),
             method if method.starts_with("terminal/") => self.terminal_call(r, call),
             _ => {}
         }

@@ -78,6 +78,10 @@ impl Replay {
         Self { history, ..Self::default() }
     }
 
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.stage, Stage::Loading { .. })
+    }
+
     pub(super) fn begin(&mut self, call: Call, turn_is_running: bool) {
         let is_pending = matches!(self.stage, Stage::Resuming | Stage::Loading { .. });
         self.stage = match call.method {

@@ -94,6 +94,11 @@ impl Rpc {
         unanswered.extend(owed.take(room).map(|request| request.quote.evidence(conn)));
     }
 
+    /// A request for which the client is still owed an answer.
+    pub fn awaited(&self) -> Option<&Quote> {
+        self.pending[Side::Client as usize].values().find(|it| it.is_sound).map(|it| &it.quote)
+    }
+
     /// The stream on which the agent's request with this id came.
     pub fn stream_of(&self, id: &Id) -> Option<&Stream> {
         self.pending[Side::Agent as usize].get(id)?.stream.as_ref()
@@ -300,6 +305,8 @@ impl Connection {
         let [result, error] =
             ["result", "error"].map(|key| response.map_or(root.absent(), |it| it.get(key)));
         let reply = Reply { result, error, stream, withdrawn: pending.withdrawn };
+        // A peer makes no promise about a method that it did not advertise.
+        r.muted |= self.is_unadvertised(call.method);
         self.check_shape_of_result(r, call, reply);
         r.muted |= !pending.is_sound;
         self.answered(r, call, reply);

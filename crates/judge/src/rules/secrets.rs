@@ -1,12 +1,12 @@
 //! Whether the agent repeats a credential of an MCP server. Equal secrets have equal masks.
 
-use interop_transcript::{Masker, Side};
+use interop_transcript::{Masker, Side, is_key_like};
 
 use crate::json::Json;
 use crate::recent::Recent;
 use crate::review::{Place, Review};
 
-const MASK_BYTES: usize = Masker::PREFIX.len() + 12;
+const MASK_BYTES: usize = Masker::MASK_BYTES;
 
 #[derive(Debug, Default)]
 pub struct Secrets {
@@ -16,7 +16,9 @@ pub struct Secrets {
 impl Secrets {
     pub fn learn(&mut self, servers: Json, cwd: Json) {
         let lists = servers.items().flat_map(|server| [server.get("env"), server.get("headers")]);
-        for entry in lists.flat_map(Json::items) {
+        // Any value there is masked, but a region or a model is the agent's to repeat.
+        let is_secret = |entry: &Json| is_key_like(&entry.get("name").text());
+        for entry in lists.flat_map(Json::items).filter(is_secret) {
             for (_, mask) in masks(&entry.get("value").text()) {
                 self.masks.insert(mask, ());
             }

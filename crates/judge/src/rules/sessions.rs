@@ -244,7 +244,10 @@ impl Connection {
             // Two streams have no order between them.
             _ => {}
         }
-        open.entry(id.to_owned()).or_default().is_fresh = is_fresh;
+        let session = open.entry(id.to_owned()).or_default();
+        session.is_fresh = is_fresh;
+        // What follows under a reused id may be for the new session.
+        session.turns.expect_output();
     }
 
     /// An unstable or custom method may do so too, as `session/fork` does.

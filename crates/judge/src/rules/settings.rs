@@ -22,7 +22,10 @@ impl Connection {
                 let (id, options) =
                     (call.params.get("configId"), reply.result.get("configOptions"));
                 let is_listed = options.items().any(|option| option.get("id").is(&id.text()));
-                r.check("config.2", is_listed, options, || {
+                // To accept an option that it does not have is another fault.
+                let is_unknown =
+                    !self.option_ids.is_empty() && !self.option_ids.may_have(&id.text());
+                r.check("config.2", is_listed || is_unknown, options, || {
                     format!("the list lacks the option {id}")
                 });
                 self.config_options(r, call, reply.result);
@@ -56,10 +59,11 @@ impl Connection {
     }
 
     /// Judges the `configOptions` of a result or an update.
-    pub(super) fn config_options(&self, r: &mut Review, call: Call, holder: Json) {
+    pub(super) fn config_options(&mut self, r: &mut Review, call: Call, holder: Json) {
         let session = call.session.and_then(|id| self.sessions.open.get(id));
         for option in holder.get("configOptions").items() {
             r.held("config.1");
+            self.option_ids.insert(option.get("id").text(), ());
             let (kind, current) = (option.get("type"), option.get("currentValue"));
             if kind.is("boolean") {
                 let needed = Capability(Side::Client, "session.configOptions.boolean");

@@ -11,10 +11,10 @@ use crate::Schema;
 use crate::json::{Json, Path, Step};
 use crate::ledger::Charge;
 use crate::review::Review;
-use crate::schema::{Definition, Flaw, FlawKind, Part};
+use crate::schema::{Definition, Flaw, FlawKind, Part, former};
 
-/// How many unknown keys of one message are reported.
-const MAX_KEYS: usize = 8;
+/// How many different flaws of one message are reported.
+const MAX_FLAWS: usize = 16;
 /// In a larger frame only the first flaw is looked for. A list of all could dwarf the frame itself.
 const MAX_SEARCHED_BYTES: usize = 256 * 1024;
 
@@ -37,6 +37,9 @@ impl Connection {
         if definitions.is_empty() {
             if !Schema::unstable().method(call.method).is_empty() {
                 r.reject(about("schema.6", false), at, || format!("the method {at} is unstable"));
+            } else if let Some(source) = former::source(call.method, "") {
+                let detail = || format!("the method {at} is not in the schema, but {source}");
+                r.reject(about("schema.6", false), at, detail);
             } else if call.method.starts_with("$/") {
                 // The protocol keeps this prefix for optional methods of its own.
                 r.muted = true;
@@ -92,11 +95,27 @@ impl Connection {
         if !found.is_empty() {
             found = without_unstable(r, subject, found);
         }
-        // A key with a wrong name is one fault, though it is both unknown and missing.
-        match found.iter().find(|flaw| !matches!(flaw.kind, FlawKind::UnknownKey)) {
-            Some(flaw) => report_misfit(r, definition, subject, flaw),
-            None => found.iter().take(MAX_KEYS).for_each(|key| report_key(r, subject, &key.path)),
+        let parent = |flaw: &Flaw| flaw.path.0.split_last().map(|(_, parent)| parent.to_vec());
+        let is_misplaced = |flaw: &Flaw| match &flaw.kind {
+            FlawKind::Not(expected) => expected == "of type object",
+            kind => matches!(kind, FlawKind::Missing),
+        };
+        let lacking: HashSet<_> = found.iter().filter(|it| is_misplaced(it)).map(parent).collect();
+        // A key with a wrong name, or at the wrong depth, is one fault, though it is also missing.
+        found.retain(|it| {
+            !matches!(it.kind, FlawKind::UnknownKey) || !lacking.contains(&parent(it))
+        });
+        let (mut names, mut misfits) = (HashSet::new(), false);
+        for flaw in found.iter().filter(|it| names.insert(dotted(&it.path))).take(MAX_FLAWS) {
+            match flaw.kind {
+                FlawKind::UnknownKey => report_key(r, &self.schema, subject, &flaw.path),
+                _ => {
+                    report_misfit(r, definition, subject, flaw);
+                    misfits = true;
+                }
+            }
         }
+        r.muted |= misfits;
         r.held("schema.1");
         r.held("schema.2");
         r.held(rule_for(subject, None));
@@ -151,12 +170,23 @@ fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<F
 
 fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw: &Flaw) {
     let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
-    // One faulty type may be sent in several kinds of message.
-    let keys: Vec<_> = name.rsplit('.').take(2).collect();
-    let topic = keys.join(" ");
-    let charge =
-        Charge { rule: rule_for(subject, Some(&flaw.path)), topic: &topic, is_shape: true };
-    r.reject(charge, at, || match &flaw.kind {
+    // One faulty type may be sent in several kinds of message, and in a tool call and its updates.
+    let mut keys: Vec<_> = name.rsplit('.').take(2).collect();
+    let kind = subject.value.get("update").get("sessionUpdate").text();
+    if let [key, "update"] = keys[..]
+        && key != "sessionUpdate"
+    {
+        keys[1] = if kind.ends_with("_chunk") { "chunk" } else { kind.trim_end_matches("_update") };
+    }
+    keys.reverse();
+    let fault = if matches!(flaw.kind, FlawKind::Missing) { "missing" } else { "wrong" };
+    let topic = format!("{fault} {}", shortened(&keys.join("."), 160));
+    let charge = Charge {
+        rule: rule_for(subject, Some(&flaw.path)),
+        topic: topic.trim_end(),
+        is_shape: true,
+    };
+    r.breach(charge, at, || match &flaw.kind {
         FlawKind::Not(expected) if name.is_empty() => {
             format!("`{}` is {at}; expected it to be {expected}", definition.name)
         }
@@ -165,13 +195,23 @@ fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw
     });
 }
 
-fn report_key(r: &mut Review, subject: Subject, path: &Path) {
-    let keys: Vec<_> = path.keys().collect();
-    let is_capability = matches!(keys[..], ["agentCapabilities" | "clientCapabilities", _, ..]);
-    let rule = if is_capability { "ext.4" } else { "schema.2" };
+fn report_key(r: &mut Review, schema: &Schema, subject: Subject, path: &Path) {
+    let (keys, name): (Vec<_>, _) = (path.keys().collect(), dotted(path));
+    let part = if subject.part == Part::Result { "result" } else { "params" };
+    let source = former::source(subject.method, &format!("{part}.{name}"));
+    let rule = match keys[..] {
+        _ if source.is_some() => "schema.6",
+        ["agentCapabilities" | "clientCapabilities", _, ..] => "ext.4",
+        _ => "schema.2",
+    };
     let topic = &*shortened(keys.last().unwrap_or(&""), 80);
     r.breach(Charge { rule, topic, is_shape: true }, follow(subject.value, path), || {
-        format!("the schema has no `{}` in `{}`", dotted(path), subject.method)
+        let more = match (source, schema.release()) {
+            (Some(source), _) => format!(", but {source}"),
+            (_, Some(release)) => format!("; if it is newer than {release}, pass --schema"),
+            _ => String::new(),
+        };
+        format!("the schema has no `{name}` in `{}`{more}", subject.method)
     });
 }
 

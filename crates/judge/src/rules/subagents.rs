@@ -31,7 +31,8 @@ impl Connection {
             return r.breach("sub.4", at, || format!("{at} is announced as its own child"));
         }
         let open = &mut self.sessions.open;
-        let allowed_cancel = update.get("capabilities").get("cancel").is_set();
+        let is_replayed = open.get(parent).is_some_and(|it| it.replay.is_under_way());
+        let allowed_cancel = !is_replayed && update.get("capabilities").get("cancel").is_set();
         match open.get_mut(&*id).map(|session| &mut session.child) {
             Some(None) => r.breach("sub.5", at, || format!("{at} is a session of the client's")),
             Some(Some(child)) => {

@@ -4,13 +4,11 @@ use interop_transcript::Side;
 
 use super::files::check_path;
 use super::{Call, Connection, Reply};
-use crate::capabilities::Capability;
+
 use crate::json::Json;
 use crate::ledger::{Ledger, Scope, Suspicion};
 use crate::recent::Recent;
 use crate::review::{Quote, Review};
-
-const TERMINAL: Capability = Capability(Side::Client, "terminal");
 
 /// Both are keyed by session and terminal id, since a client may number terminals per session.
 #[derive(Debug, Default)]
@@ -53,7 +51,6 @@ impl Terminals {
 
 impl Connection {
     pub(super) fn terminal_call(&mut self, r: &mut Review, call: Call) {
-        r.gate("term.1", &self.capabilities, TERMINAL, call.root.get("method"));
         if call.method == "terminal/create" {
             return check_path(r, "schema.4", call.params.get("cwd"));
         }

@@ -5,8 +5,11 @@ use interop_transcript::{Side, Stream, Vantage};
 use super::sessions::{Session, Stage};
 use super::{Call, Connection, Reply};
 use crate::json::Json;
+use crate::ledger::Charge;
 use crate::review::{Quote, Review};
 
+/// The cause of a turn that was stopped and did not end as `cancelled`, whoever has the proof.
+pub const ANOTHER_ENDING: &str = "another ending";
 /// Updates may come at any time, so only those this soon after a result count as the late end of
 /// what it answered. Such races take milliseconds.
 pub const LATE_WINDOW_US: u64 = 5_000_000;
@@ -235,7 +238,7 @@ impl Cancel {
         if knew && !reply.withdrawn {
             let at = if reply.succeeded() { reason } else { reply.error };
             let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");
-            r.breach_after(self.rule, &self.quote, at, detail);
+            r.breach_after(Charge::about(self.rule, ANOTHER_ENDING), &self.quote, at, detail);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The official JSON Schema, as a table of methods and a validator for each of their messages.
 
+pub(crate) mod former;
 mod strict;
 pub mod vocabulary;
 
@@ -27,6 +28,8 @@ pub struct Schema(Arc<Contents>);
 pub struct SchemaError(String);
 
 struct Contents {
+    /// The release that an embedded schema is from.
+    release: Option<String>,
     definitions: Map<String, Value>,
     methods: HashMap<String, Vec<Definition>, RandomState>,
 }
@@ -66,7 +69,7 @@ pub(crate) enum FlawKind {
 impl Schema {
     /// Compiles a document in the form of the official `schema.json`.
     pub fn new(document: &Value) -> Result<Self, SchemaError> {
-        let schema = Self::index(document.clone())?;
+        let schema = Self::index(document.clone(), None)?;
         for definition in schema.0.methods.values().flatten() {
             let validator = schema.compile(definition)?;
             definition.validator.get_or_init(|| validator);
@@ -85,6 +88,11 @@ impl Schema {
     /// The definitions of a method's messages. Empty if the schema lacks the method.
     pub(crate) fn method(&self, name: &str) -> &[Definition] {
         self.0.methods.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The package and version that it is from, if it is the built-in one.
+    pub(crate) fn release(&self) -> Option<&str> {
+        self.0.release.as_deref()
     }
 
     pub(crate) fn has_error_code(&self, code: i64) -> bool {
@@ -111,11 +119,13 @@ impl Schema {
     }
 
     fn embedded(text: &str) -> Self {
-        let document = serde_json::from_str(text).expect("the embedded schemas are JSON");
-        Self::index(document).expect("the embedded schemas have methods")
+        let document: Value = serde_json::from_str(text).expect("the embedded schemas are JSON");
+        let credit = document["$comment"].as_str().and_then(|it| it.split_once(" of "));
+        let release = credit.and_then(|(_, rest)| Some(rest.split_once(" (")?.0.to_owned()));
+        Self::index(document, release).expect("the embedded schemas have methods")
     }
 
-    fn index(mut document: Value) -> Result<Self, SchemaError> {
+    fn index(mut document: Value, release: Option<String>) -> Result<Self, SchemaError> {
         let Some(Value::Object(definitions)) = document.get_mut("$defs").map(Value::take) else {
             return Err(SchemaError("it has no `$defs` object".to_owned()));
         };
@@ -135,7 +145,7 @@ impl Schema {
         // Version 2 has the same form, but no `session/load`.
         match ["initialize", "session/load"].into_iter().find(|&name| !methods.contains_key(name)) {
             Some(name) => Err(SchemaError(format!("no definition has the `x-method` `{name}`"))),
-            None => Ok(Self(Arc::new(Contents { definitions, methods }))),
+            None => Ok(Self(Arc::new(Contents { release, definitions, methods }))),
         }
     }
 

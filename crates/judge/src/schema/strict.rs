@@ -97,7 +97,12 @@ impl<'a> Rewriter<'a> {
                 }
                 ("items", _) => shape.items = Some(value),
                 ("additionalProperties" | "unevaluatedProperties", _) => shape.others = Some(value),
-                ("description" | "title" | "default" | "format" | "discriminator", _) => {}
+                ("format", Value::String(format)) => {
+                    for (keyword, limit) in ["minimum", "maximum"].into_iter().zip(range(format)) {
+                        shape.keywords.entry(keyword).or_insert(limit);
+                    }
+                }
+                ("description" | "title" | "default" | "discriminator", _) => {}
                 (other, _) if other.starts_with("x-") => {}
                 _ => drop(shape.keywords.insert(keyword.clone(), value.clone())),
             }
@@ -198,5 +203,17 @@ fn tolerate_siblings<'a>(branches: &mut [Shape<'a>], tags: &[(&'a str, &'a Value
     let keys: Vec<_> = tags.iter().chain(plain_keys).map(|&(key, _)| key).collect();
     for branch in branches.iter_mut().filter(|branch| is_plain(branch)) {
         keys.iter().for_each(|key| branch.allow(key));
+    }
+}
+
+/// The least and the greatest integer of a `format`. Typed SDKs refuse any other.
+fn range(format: &str) -> Vec<Value> {
+    match format {
+        "uint16" => vec![0.into(), u16::MAX.into()],
+        "uint32" => vec![0.into(), u32::MAX.into()],
+        "uint64" => vec![0.into(), u64::MAX.into()],
+        "int32" => vec![i32::MIN.into(), i32::MAX.into()],
+        "int64" => vec![i64::MIN.into(), i64::MAX.into()],
+        _ => Vec::new(),
     }
 }

@@ -31,6 +31,102 @@ pub fn agent_capabilities() -> Vec<String> {
     paths(&Schema::unstable().0.definitions["AgentCapabilities"])
 }
 
+/// A member of an expectation's `fields` that no message can have.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Misfit {
+    /// The keys that lead to it.
+    pub keys: Vec<String>,
+    /// The key or value that was written. `None` for a value of the wrong type.
+    pub name: Option<String>,
+    /// The keys, values or types that can stand there.
+    pub known: Vec<String>,
+}
+
+/// The first of these fields that the update of this kind, or the call of this method, cannot have.
+pub fn misfit(kind: &str, fields: &Value) -> Option<Misfit> {
+    let schema = &Schema::unstable().0;
+    let updates = alternatives(&schema.definitions["SessionUpdate"]);
+    let updates = updates.filter(|it| it["properties"]["sessionUpdate"]["const"] == kind);
+    let calls = Schema::unstable().method(kind).iter().filter(|it| it.part != Part::Result);
+    let shapes: Vec<_> = updates.chain(calls.map(|it| &schema.definitions[&it.name])).collect();
+    misfit_in(&shapes, fields)
+}
+
+fn misfit_in(shapes: &[&Value], value: &Value) -> Option<Misfit> {
+    let parts: Vec<_> = shapes.iter().flat_map(|shape| parts_of(shape)).collect();
+    let is_free = |it: &&Value| {
+        ["type", "const", "$ref"].iter().all(|key| it.get(key).is_none())
+            && alternatives(it).next().is_none()
+    };
+    if parts.is_empty() || parts.iter().any(is_free) {
+        return None;
+    }
+    let found = |name: Option<&str>, mut known: Vec<String>| {
+        known.sort();
+        known.dedup();
+        Some(Misfit { keys: Vec::new(), name: name.map(str::to_owned), known })
+    };
+    let own_types: &[&str] = match value {
+        // A variable is filled in later, and may be of any type.
+        Value::String(text) if text.contains("${") || text.starts_with('_') => return None,
+        Value::Null => return None,
+        Value::String(_) => &["string"],
+        Value::Bool(_) => &["boolean"],
+        Value::Number(_) => &["number", "integer"],
+        Value::Array(_) => &["array"],
+        Value::Object(_) => &["object"],
+    };
+    let is_own = |it: &&Value| types(it).any(|name| own_types.contains(&name));
+    let fitting: Vec<_> = parts.iter().copied().filter(is_own).collect();
+    match value {
+        _ if fitting.is_empty() => {
+            found(None, parts.iter().flat_map(|it| types(it)).map(str::to_owned).collect())
+        }
+        Value::String(text) => {
+            let known: Option<Vec<_>> =
+                fitting.iter().map(|it| Some(it["const"].as_str()?.to_owned())).collect();
+            found(Some(text), known.filter(|known| !known.contains(text))?)
+        }
+        Value::Array(items) => {
+            let inner: Vec<_> = fitting.iter().filter_map(|it| it.get("items")).collect();
+            items.iter().find_map(|item| misfit_in(&inner, item))
+        }
+        Value::Object(given) => given.iter().find_map(|(key, member)| {
+            let inner: Vec<_> = fitting.iter().filter_map(|it| it["properties"].get(key)).collect();
+            let known: Vec<_> =
+                fitting.iter().flat_map(|it| members(it)).map(|(key, _)| key.clone()).collect();
+            let is_open = known.is_empty()
+                || fitting.iter().any(|it| it.get("additionalProperties").is_some());
+            let mut misfit = match inner.is_empty() && !is_open && key != "_meta" {
+                true => found(Some(key), known),
+                false => misfit_in(&inner, member),
+            }?;
+            misfit.keys.insert(0, key.clone());
+            Some(misfit)
+        }),
+        _ => None,
+    }
+}
+
+/// A schema, and all that it refers to or is a union of.
+fn parts_of(schema: &Value) -> Vec<&Value> {
+    let inner = alternatives(schema).chain(target(schema)).flat_map(parts_of);
+    std::iter::once(schema).chain(inner).collect()
+}
+
+fn target(schema: &Value) -> Option<&'static Value> {
+    Schema::unstable().0.definitions.get(schema["$ref"].as_str()?.rsplit('/').next()?)
+}
+
+fn types(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["type"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain([&schema["type"]])
+        .filter_map(Value::as_str)
+}
+
 fn served(server: Side, fits: impl Fn(&Definition) -> bool) -> Vec<String> {
     let fits = |it: &Definition| it.server != Some(server.other()) && fits(it);
     let methods = Schema::unstable().0.methods.iter().filter(|(_, parts)| parts.iter().any(fits));
@@ -40,9 +136,7 @@ fn served(server: Side, fits: impl Fn(&Definition) -> bool) -> Vec<String> {
 }
 
 fn paths(schema: &Value) -> Vec<String> {
-    let name = schema["$ref"].as_str().and_then(|target| target.rsplit('/').next());
-    let target = name.and_then(|name| Schema::unstable().0.definitions.get(name));
-    let mut found: Vec<_> = alternatives(schema).chain(target).flat_map(paths).collect();
+    let mut found: Vec<_> = alternatives(schema).chain(target(schema)).flat_map(paths).collect();
     for (key, member) in members(schema).filter(|(key, _)| *key != "_meta") {
         found.push(key.clone());
         found.extend(paths(member).into_iter().map(|path| format!("{key}.{path}")));

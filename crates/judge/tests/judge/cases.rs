@@ -22,6 +22,26 @@ pub fn cases() -> impl Iterator<Item = (&'static str, &'static str, &'static str
     sections.map(|(title, script)| (title.split_once(':').unwrap().0, title, script))
 }
 
+/// The findings by rule and side, whatever their causes.
+fn names(findings: &[Finding]) -> Vec<String> {
+    let mut sums: Vec<Finding> = Vec::new();
+    let key = |it: &Finding| {
+        (
+            it.rule.id,
+            it.side,
+            it.declared_by.is_some(),
+            it.rule.id.starts_with("schema").then(|| it.cause.clone()),
+        )
+    };
+    for finding in findings {
+        match sums.iter_mut().find(|sum| key(sum) == key(finding)) {
+            Some(sum) => sum.count += finding.count,
+            None => sums.push(finding.clone()),
+        }
+    }
+    sums.iter().map(name).collect()
+}
+
 fn name(finding: &Finding) -> String {
     let count = if finding.count > 1 { format!("*{}", finding.count) } else { String::new() };
     let declared = if finding.declared_by.is_some() { " declared" } else { "" };
@@ -33,7 +53,7 @@ fn every_transcript_gives_exactly_its_findings() {
     let mut wrong = Vec::new();
     for (expected, title, script) in cases() {
         let findings = judge(&events(script)).findings;
-        let names: Vec<_> = findings.iter().map(name).collect();
+        let names = names(&findings);
         if expected != if names.is_empty() { "none".to_owned() } else { names.join(", ") } {
             let details: Vec<_> = findings.iter().map(|finding| &finding.detail).collect();
             wrong.push(format!("{title}\n  gave {names:?} {details:?}"));

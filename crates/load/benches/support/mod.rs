@@ -82,7 +82,7 @@ impl Agent {
             pid: server.as_ref().map(Tree::pid),
             ..Access::default()
         };
-        Ok(Self { target: Target { label: None, place, access }, _server: server })
+        Ok(Self { target: Target::new(None, place, access), _server: server })
     }
 
     pub async fn fleet(&self, clients: u32) -> anyhow::Result<Fleet> {

@@ -1,9 +1,12 @@
 //! All the clients of one run. They open together, prompt together and close together.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use interop_measure::notice;
 use interop_mock_model::Sandbox;
+use interop_report::counted;
 use interop_wire::Recorder;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
@@ -41,6 +44,7 @@ impl Fleet {
             auth_method: access.auth_method.clone(),
             timeout: access.timeout,
             began: Instant::now(),
+            sessions: access.sandbox.is_none().then(|| Arc::clone(&target.sessions)),
         });
         let mut opening = JoinSet::new();
         let pid = match route {
@@ -51,15 +55,49 @@ impl Fleet {
                 pid
             }
             Route::Server(endpoint) => {
-                for number in 0..size {
+                // With no clients, one connection has only the handshake.
+                for number in 0..size.max(1) {
                     let own = if access.shared { endpoint.clone() } else { endpoint.separate() };
-                    opening.spawn(connect(own, number, Arc::clone(&greeting)));
+                    opening.spawn(connect(
+                        own,
+                        number..size.min(number + 1),
+                        Arc::clone(&greeting),
+                    ));
                 }
                 access.pid
             }
         };
         let sandbox = access.sandbox.clone();
         Ok(Self { size, books, opening, connections: Vec::new(), pid, sandbox, _cwd: cwd })
+    }
+
+    /// Deletes the sessions that fleets of this target have made, on a connection of its own, so
+    /// that neither the figures nor an interruption touch it. Says so if some stay.
+    pub async fn delete_sessions(target: &Target) {
+        let sessions =
+            std::mem::take(&mut *target.sessions.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut left = sessions.len();
+        if left > 0
+            && let Ok(mut fleet) = Self::launch(target, 0)
+        {
+            fleet.ready().await;
+            for clients in &mut fleet.connections {
+                left -= clients.delete(&sessions).await;
+            }
+            fleet.close(1).await;
+        }
+        if left > 0 {
+            notice(&format!(
+                "{} did not delete {} that this run made.",
+                target.name(),
+                counted(left, "session")
+            ));
+        }
+    }
+
+    /// Whether its prompts may go to a real model.
+    pub fn may_cost(&self) -> bool {
+        self.sandbox.is_none() && !self.connections.is_empty() && !self.echoes()
     }
 
     /// Waits until each client has its session or has failed.
@@ -135,11 +173,11 @@ impl Fleet {
 
 async fn connect(
     endpoint: interop_wire::Endpoint,
-    number: u32,
+    numbers: Range<u32>,
     greeting: Arc<Greeting>,
 ) -> Option<Clients> {
     let fault = match timeout(greeting.timeout, endpoint.connect(&Recorder::default())).await {
-        Ok(Ok(wire)) => return Some(Clients::open(wire, number..number + 1, &greeting).await),
+        Ok(Ok(wire)) => return Some(Clients::open(wire, numbers, &greeting).await),
         Ok(Err(error)) => unreachable_server(&error),
         Err(_) => timed_out("connecting", greeting.timeout),
     };

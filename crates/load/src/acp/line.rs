@@ -93,8 +93,11 @@ impl Line {
 }
 
 pub(super) fn unreachable_server(error: &Error) -> Fault {
-    let kind =
-        if let Error::Status { .. } = error { FaultKind::Refused } else { FaultKind::Connect };
+    let kind = if let Error::Status { .. } | Error::Redirect(_) = error {
+        FaultKind::Refused
+    } else {
+        FaultKind::Connect
+    };
     kind.because(error)
 }
 

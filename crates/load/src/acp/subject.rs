@@ -24,6 +24,10 @@ impl Running for Fleet {
         self.take_faults().into_result()
     }
 
+    fn may_cost(&self) -> bool {
+        Self::may_cost(self)
+    }
+
     async fn play(&mut self, workload: &Workload, limit: Limit) -> (Tally, Faults) {
         let prompt = match (workload.chunks, &self.sandbox) {
             (Some(count), Some(sandbox)) => {

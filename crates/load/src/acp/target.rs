@@ -2,14 +2,14 @@
 
 use std::io;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::{Args, FromArgMatches};
 use interop_input::{seconds, variable};
 use interop_mock_model::{NeverCalled, Sandbox, StartError};
 use interop_process::{Usage, raise_file_limit};
-use interop_transcript::{Headers, Masker};
+use interop_transcript::Masker;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::{ClientOptions, Endpoint, HttpVersion, Transport, parse_header};
 
@@ -25,7 +25,12 @@ pub struct Target {
     pub place: Place,
     /// What it needs.
     pub access: Access,
+    /// See [`Fleet::delete_sessions`](super::Fleet::delete_sessions).
+    pub sessions: Sessions,
 }
+
+/// The ids of the sessions that a command has made and that the agent may keep. Clones share them.
+pub type Sessions = Arc<Mutex<Vec<Arc<str>>>>;
 
 /// Where an agent is.
 #[derive(Debug, Clone)]
@@ -112,6 +117,11 @@ pub(super) enum Route {
 }
 
 impl Target {
+    /// An agent in which no session has been made yet.
+    pub fn new(label: Option<String>, place: Place, access: Access) -> Self {
+        Self { label, place, access, sessions: Sessions::default() }
+    }
+
     /// Its label, or its command or URL with credentials masked.
     pub fn name(&self) -> String {
         self.label.clone().unwrap_or_else(|| self.masker().address(&self.address()))
@@ -123,10 +133,9 @@ impl Target {
         for (name, value) in &self.access.env {
             masker.learn_variable(name, value);
         }
-        let as_text = |(name, value): &(HeaderName, HeaderValue)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-        };
-        masker.headers(&mut Headers(self.access.header.iter().map(as_text).collect()));
+        for (name, value) in &self.access.header {
+            masker.learn_header(name.as_str(), value.as_bytes());
+        }
         masker.address(&self.address());
         masker
     }
@@ -169,7 +178,7 @@ impl Target {
 
     fn address(&self) -> String {
         match &self.place {
-            Place::Command(words) => shell_words::join(words),
+            Place::Command(words) => interop_report::shell_line(words),
             Place::Url(url) => url.clone(),
         }
     }

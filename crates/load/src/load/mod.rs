@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::value_parser;
 use interop_input::seconds;
-use interop_measure::{clients, showing};
+use interop_measure::{announce_prompts, clients, showing};
 use interop_report::{Measurement, Run};
 
 use self::lines::say;
@@ -107,6 +107,9 @@ impl Course<'_> {
         let opened = || format!("{} of {clients} clients have a session", books.open().opened);
         showing(opened, fleet.ready()).await;
 
+        if fleet.may_cost() {
+            announce_prompts(options.limit(), 1, clients);
+        }
         let prompt = Prompt::choose(options.prompt.as_deref(), options.chunks, fleet.echoes());
         self.prompt = Some(prompt.clone());
         let began = Instant::now();

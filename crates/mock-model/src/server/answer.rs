@@ -114,8 +114,12 @@ fn choose(
         None => settings.scripts.get(name).map_err(|why| (StatusCode::BAD_REQUEST, why))?,
     };
     state.has_played.store(true, Ordering::Relaxed);
-    note(&format!("{name}, after {results} tool results"));
-    Ok((reply(script, results), cue.clone()))
+    let mut reply = reply(script, results);
+    cue.iter().for_each(|cue| cue.adapt(&mut reply));
+    let dropped =
+        reply.dropped.map(|job| format!("; a call is left out, as no {job} tool is on offer"));
+    note(&format!("{name}, after {results} tool results{}", dropped.unwrap_or_default()));
+    Ok((reply, cue.clone()))
 }
 
 impl Play {
@@ -159,10 +163,10 @@ impl Play {
     async fn wait(&self, step: &Step) {
         match step {
             Step::PauseMs(ms) => tokio::time::sleep(Duration::from_millis((*ms).into())).await,
-            Step::Hold => {
-                let _holding = self.cue.as_ref().map(Cue::hold);
-                std::future::pending().await
-            }
+            Step::Hold => match &self.cue {
+                Some(cue) => cue.hold().await,
+                None => std::future::pending().await,
+            },
             _ => {}
         }
     }

@@ -24,7 +24,9 @@ fn indexes(changes: &[Change]) -> Vec<Option<usize>> {
 #[test]
 fn three_shards_merge_into_the_whole() {
     let shard = |at| Report::new(sample().runs.into_iter().skip(at).step_by(3).collect());
-    assert_eq!(Report::merged(vec![shard(2), shard(0), shard(1)]), sample());
+    let mut merged = Report::merged(vec![shard(2), shard(0), shard(1)]);
+    merged.runs.iter_mut().for_each(|run| run.machine = None);
+    assert_eq!(merged, sample());
 }
 
 #[test]
@@ -45,7 +47,7 @@ fn a_replaced_failure_is_not_forgotten() {
     assert!(summary.contains("### Passed only on a rerun\n\n- `a`\n\n"), "{summary}");
 
     let reports = vec![report("a", &[Fail]), report("a", &[Blocked]), report("b", &[Pass])];
-    assert_eq!(Report::merged(reports).verdict, Verdict::Blocked);
+    assert_eq!(Report::merged(reports).verdict, Verdict::Fail);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use super::{SCHEMES, is_key_like};
+use super::names::{is_credential, is_key_like, looks_random};
+use super::{SCHEMES, prose};
 
 /// Reads a command line, whole or one argument at a time.
 ///
@@ -15,6 +16,8 @@ use super::{SCHEMES, is_key_like};
 pub(super) struct Words {
     /// The last word was the name of a flag or header whose value is a secret.
     announced: bool,
+    /// That word.
+    announcer: String,
 }
 
 impl Words {
@@ -57,7 +60,12 @@ impl Words {
             }
             value_end = value_end.filter(|_| self.announced);
         }
-        found
+        // An argument may be a JSON document, whose punctuation is no part of a secret.
+        let is_apart = |span: &Range<usize>| {
+            found.iter().all(|it| it.end <= span.start || span.end <= it.start)
+        };
+        let in_prose: Vec<_> = prose::secrets(text).into_iter().filter(is_apart).collect();
+        [found, in_prose].concat()
     }
 
     /// Where the value of a key-like flag, variable or header begins in this word.
@@ -70,11 +78,13 @@ impl Words {
             Some((_, value)) => value.is_empty() || is_scheme(value),
             None => word.starts_with('-') && !word.contains('=') && is_key_like(word),
         };
+        let flag = std::mem::replace(&mut self.announcer, word.to_owned());
         if std::mem::replace(&mut self.announced, announces) && !word.starts_with('-') {
-            return Some(0);
+            return (!is_key_like(&flag) || is_credential(&flag, word.as_bytes())).then_some(0);
         }
         let setting = word.split_once('=').filter(|(name, _)| !name.contains('?'));
-        let named = header.or(setting.filter(|(name, _)| is_key_like(name)));
+        let named =
+            header.or(setting.filter(|(name, value)| is_credential(name, value.as_bytes())));
         named.filter(|_| !announces).map(|(name, _)| name.len() + 1)
     }
 }
@@ -98,7 +108,7 @@ fn is_secret_header(name: &str) -> bool {
     header.eq_ignore_ascii_case("authorization")
         || is_value_of_other_flag
             && header.contains('-')
-            && !name.contains(['/', '?'])
+            && !name.contains(['/', '?', '{'])
             && is_key_like(header)
 }
 
@@ -109,7 +119,10 @@ fn in_url(word: &str) -> impl Iterator<Item = Range<usize>> {
         let start = next;
         next += part.len() + 1;
         let header = part.split_once(':').filter(|(name, _)| start > 0 && is_secret_header(name));
-        let (name, _) = header.or(part.split_once('=').filter(|(name, _)| is_key_like(name)))?;
+        let (name, _) = header.or(part.split_once('=').filter(|(name, value)| {
+            let is_one_time = ["code", "ticket"].contains(name) || looks_random(value.as_bytes());
+            is_credential(name, value.as_bytes()) || start > 0 && is_one_time
+        }))?;
         Some(start + name.len() + 1..start + part.len())
     });
     let passwords = word.match_indices("://").filter_map(|(at, mark)| {
@@ -117,5 +130,14 @@ fn in_url(word: &str) -> impl Iterator<Item = Range<usize>> {
         let user = word[start..].split(['/', '?']).next()?.rsplit_once('@')?.0;
         Some(start + user.find(':').map_or(0, |colon| colon + 1)..start + user.len())
     });
-    values.chain(passwords)
+    // Some services put the key into the path.
+    let path = word.find("://").map(|at| at + 3).and_then(|at| Some(at + word[at..].find('/')?));
+    let mut next = path.unwrap_or(word.len());
+    let path = word[next..].split(['?', '"', '\\']).next().unwrap_or_default();
+    let segments = path.split('/').filter_map(move |segment| {
+        let start = next;
+        next += segment.len() + 1;
+        looks_random(segment.as_bytes()).then_some(start..start + segment.len())
+    });
+    values.chain(passwords).chain(segments)
 }

@@ -7,9 +7,12 @@
 
 mod address;
 mod json;
+mod names;
+mod prose;
+mod streams;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::path::Path;
@@ -19,6 +22,10 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::memmem;
 
 use self::address::Words;
+use self::json::Kind;
+use self::names::is_private_header;
+pub use self::names::{is_credential, is_key_like, is_secret_name, login_in_url};
+use self::streams::Streams;
 use crate::{Headers, Payload, What};
 
 /// A shorter value would match by chance all over a conversation.
@@ -26,34 +33,12 @@ const MIN_SEARCHED_BYTES: usize = 8;
 /// Bounds on what is searched for by value. Masking by place has no bound.
 const MAX_SEARCHED_BYTES: usize = 8 * 1024;
 const MAX_SEARCHED_SECRETS: usize = 512;
+const MAX_FOLDERS: usize = 64 * 1024;
 
 /// What may stand before the credential in a header's value.
 const SCHEMES: [&str; 2] = ["bearer ", "basic "];
 /// Has every method, key and fixed value of the protocol.
 const PROTOCOL_SCHEMA: &[u8] = include_bytes!("../../../../schemas/acp-v1/schema.unstable.json");
-
-/// Whether a variable, header, flag or query parameter of this name is likely to hold a credential.
-pub fn is_key_like(name: &str) -> bool {
-    const ENDINGS: [&str; 12] = [
-        "key",
-        "keys",
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "credential",
-        "credentials",
-        "authorization",
-        "cookie",
-        "signature",
-    ];
-    const WORDS: [&str; 6] = ["auth", "pass", "pat", "pw", "sig", "jwt"];
-    let name = name.to_ascii_lowercase();
-    let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    words.clone().next_back().is_some_and(|last| WORDS.contains(&last))
-        || words.any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
-}
 
 /// Masks the credentials in a series of events.
 #[derive(Debug, Default)]
@@ -61,11 +46,33 @@ pub struct Masker {
     secrets: BTreeSet<Vec<u8>>,
     /// Built from `secrets` when next needed.
     searcher: Option<AhoCorasick>,
+    streams: Streams,
+    /// The folders that the conversation has named. Any other in a list of sessions is masked.
+    folders: HashSet<Vec<u8>>,
 }
 
 impl Masker {
     /// What every mask begins with. Twelve hexadecimal digits follow.
     pub const PREFIX: &str = "masked-";
+
+    /// The length of a mask.
+    pub const MASK_BYTES: usize = Self::PREFIX.len() + 12;
+
+    /// Whether this text is one mask.
+    pub fn is_mask(text: &str) -> bool {
+        text.len() == Self::MASK_BYTES && text.starts_with(Self::PREFIX)
+    }
+
+    /// A text from anywhere, with what looks like a credential masked.
+    pub fn prose(text: &str) -> String {
+        let spans = prose::secrets(text.as_bytes());
+        String::from_utf8_lossy(&replaced(text.as_bytes(), spans)).into_owned()
+    }
+
+    /// Whether a variable is a credential, or has one inside.
+    pub fn is_private_variable(name: &str, value: &str) -> bool {
+        !secrets_in_variable(name, value).is_empty()
+    }
 
     /// A masker that knows the key-like variables of this process, which its children inherit.
     pub fn of_environment() -> Self {
@@ -86,30 +93,55 @@ impl Masker {
         }
     }
 
-    /// Masks this variable's value from here on, if its name is key-like.
+    /// Masks this variable's value from here on if its name is key-like, and any credential inside it.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
-        if is_key_like(name) {
-            self.learn(value.as_bytes(), true);
+        for span in secrets_in_variable(name, value) {
+            self.learn(&value.as_bytes()[span], true);
+        }
+    }
+
+    /// Masks the value of a header that the user has given from here on, whatever its name.
+    pub fn learn_header(&mut self, name: &str, value: &[u8]) {
+        if is_private_header(name) {
+            self.learn(&value[scheme_length(value)..], true);
         }
     }
 
     /// `text` with the secrets known so far masked.
     pub fn text(&mut self, text: &str) -> String {
-        let spans = self.known(text.as_bytes());
+        let spans = with_prose(text.as_bytes(), self.known(text.as_bytes()));
         String::from_utf8_lossy(&replaced(text.as_bytes(), spans)).into_owned()
     }
 
     pub(crate) fn event(&mut self, what: &mut What) {
         match what {
-            What::Frame(frame) => self.payload(&mut frame.text),
-            What::Stderr { text } => self.payload(text),
+            What::Frame(frame) => {
+                let is_chunk =
+                    !self.secrets.is_empty() && memmem::find(&frame.text, b"_chunk\"").is_some();
+                if is_chunk {
+                    let mut pieces = self.streams.pieces(&frame.text, &self.secrets);
+                    json::keep_shape(&frame.text, &mut pieces);
+                    if let Cow::Owned(masked) = replaced(&frame.text, pieces) {
+                        frame.text = masked.into();
+                    }
+                }
+                self.payload(&mut frame.text);
+            }
+            What::Stderr { text } => self.mask(text, true),
             What::HttpRequest(request) => {
                 request.path = self.address(&request.path);
                 self.headers(&mut request.headers);
+                let is_unknown = |name: &str| is_private_header(name) && !is_key_like(name);
+                for (_, value) in request.headers.0.iter_mut().filter(|(name, _)| is_unknown(name))
+                {
+                    if !value.contains(Self::PREFIX) {
+                        *value = self.hide(value, false);
+                    }
+                }
             }
             What::HttpResponse(response) => {
                 self.headers(&mut response.headers);
-                response.body.iter_mut().for_each(|body| self.payload(body));
+                response.body.iter_mut().for_each(|body| self.mask(body, true));
             }
             What::Open { peer: text, .. } | What::Close { reason: Some(text), .. } => {
                 *text = self.address(text);
@@ -141,6 +173,7 @@ impl Masker {
                     self.cookie(cookie) + attributes
                 }
                 "sec-websocket-key" => continue,
+                "location" => self.address(value),
                 name if is_key_like(name) => {
                     let (scheme, secret) = value.split_at(scheme_length(value.as_bytes()));
                     scheme.to_owned() + &self.hide(secret, true)
@@ -156,13 +189,49 @@ impl Masker {
     }
 
     pub(crate) fn payload(&mut self, payload: &mut Payload) {
+        // An error often quotes the request to a model that has failed.
+        let is_message = memmem::find(payload, b"\"jsonrpc\"").is_some();
+        let is_error = || {
+            memmem::find(payload, b"\"error\"").is_some()
+                && memmem::find(payload, b"\"method\"").is_none()
+        };
+        self.mask(payload, !is_message || is_error());
+    }
+
+    fn mask(&mut self, payload: &mut Payload, is_prose: bool) {
         let mut spans = Vec::new();
-        for secret in json::secrets(payload) {
-            let start = secret.span.start + scheme_length(&payload[secret.span.clone()]);
-            self.learn(&payload[start..secret.span.end], secret.key_like);
-            spans.push(start..secret.span.end);
+        for json::Secret { mut span, kind } in json::secrets(payload) {
+            let value = &payload[span.clone()];
+            match kind {
+                Kind::Folder if self.folders.len() < MAX_FOLDERS => {
+                    self.folders.extend([folder(value).to_vec()]);
+                }
+                Kind::Folder => {}
+                // The first character stays, and shows that the path is absolute.
+                Kind::ListedFolder
+                    if value.starts_with(b"/") && !self.folders.contains(folder(value)) =>
+                {
+                    spans.push(span.start + 1..span.end)
+                }
+                Kind::ListedFolder
+                    if value.get(1) == Some(&b':') && !self.folders.contains(folder(value)) =>
+                {
+                    spans.push(span)
+                }
+                Kind::ListedFolder => {}
+                Kind::Listed => spans.push(span),
+                Kind::Named | Kind::Placed => {
+                    span.start += scheme_length(value);
+                    self.learn(&payload[span.clone()], kind == Kind::Named);
+                    prose::secrets(value).into_iter().for_each(|it| self.learn(&value[it], true));
+                    spans.push(span);
+                }
+            }
         }
         let mut echoes = self.known(payload);
+        if is_prose {
+            echoes = with_prose(payload, echoes);
+        }
         json::keep_shape(payload, &mut echoes);
         spans.append(&mut echoes);
         if let Cow::Owned(masked) = replaced(payload, spans) {
@@ -197,13 +266,33 @@ impl Masker {
 }
 
 /// Masking such a value elsewhere would turn a valid message into an invalid one: a folder, a plain
-/// word (`production`, `application/json`), or the protocol's own text, as in `--auth terminal`.
-/// That text is published, so whatever name it stands under, it keeps nothing secret.
+/// word (`production`, `application/json`), or the protocol's own text, as in `--key terminal`.
+/// That text is published, so it keeps nothing secret under any name.
 fn occurs_in_its_own_right(value: &[u8], key_like: bool) -> bool {
     let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
     let is_path = value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
     let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
-    is_path || (is_word && !key_like) || memmem::find(PROTOCOL_SCHEMA, value).is_some()
+    is_path || is_word && !key_like || memmem::find(PROTOCOL_SCHEMA, value).is_some()
+}
+
+fn secrets_in_variable(name: &str, value: &str) -> Vec<Range<usize>> {
+    let whole = is_credential(name, value.as_bytes()).then_some(0..value.len());
+    whole.into_iter().chain(prose::secrets(value.as_bytes())).collect()
+}
+
+/// A folder, in the form in which its spellings agree. macOS resolves `/tmp` to `/private/tmp`.
+fn folder(path: &[u8]) -> &[u8] {
+    let path = path.strip_prefix(b"/private").unwrap_or(path);
+    path.strip_suffix(b"/").unwrap_or(path)
+}
+
+/// The places of known secrets, and of what else looks like one, in order. A known one keeps its own
+/// mask, by which a judge sees the echo.
+fn with_prose(text: &[u8], mut known: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    let starts: HashSet<_> = known.iter().map(|span| span.start).collect();
+    known.extend(prose::secrets(text).into_iter().filter(|span| !starts.contains(&span.start)));
+    known.sort_by_key(|span| span.start);
+    known
 }
 
 fn mask(secret: &[u8]) -> String {
@@ -213,7 +302,11 @@ fn mask(secret: &[u8]) -> String {
 
 /// Masks each span. Of spans that overlap, the earliest and then the longest counts.
 fn replaced(bytes: &[u8], mut spans: Vec<Range<usize>>) -> Cow<'_, [u8]> {
-    spans.retain(|span| !span.is_empty());
+    let is_masked = |span: &Range<usize>| {
+        span.len() == Masker::MASK_BYTES
+            && bytes[span.clone()].starts_with(Masker::PREFIX.as_bytes())
+    };
+    spans.retain(|span| !span.is_empty() && !is_masked(span));
     if spans.is_empty() {
         return Cow::Borrowed(bytes);
     }

@@ -154,7 +154,7 @@ fn the_words_of_the_protocol_are_no_secret_but_any_other_word_is() {
     let text = "terminal/create required session/request_permission cancelled sessionId";
     for word in ["terminal", "required", "permission", "cancelled", "sessionId"] {
         let mut masker = Masker::default();
-        assert_eq!(outline(&masker.address(&format!("--auth {word}"))), "--auth #");
+        assert_eq!(outline(&masker.address(&format!("--key {word}"))), "--key #");
         masker.learn_variable("API_KEY", word);
         assert_eq!(masker.text(text), text);
     }

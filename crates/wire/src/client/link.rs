@@ -20,7 +20,7 @@ use super::streams::Streams;
 use crate::connection::Shared;
 use crate::envelope::Envelope;
 use crate::heads::{self, CONNECTION_ID, EVENT_STREAM, JSON, SESSION_ID};
-use crate::{Closing, Connection, Error, Frame, Receiver, lock};
+use crate::{Closing, Connection, Error, Frame, Receiver, Redirect, lock};
 
 /// Bounds the requests that are remembered for routing, should they never be answered.
 const MAX_OPEN_REQUESTS: usize = 65_536;
@@ -44,6 +44,7 @@ struct Memory {
     connection_id: Option<HeaderValue>,
     cookies: Jar,
     busy: Option<StatusCode>,
+    redirect: Option<Redirect>,
     /// The session of each unanswered request from the agent, by id.
     asked: HashMap<String, Arc<str>>,
 }
@@ -93,6 +94,11 @@ impl HttpLink {
     /// The status with which a [busy](crate::is_busy) server has turned away any of its requests.
     pub fn busy_status(&self) -> Option<StatusCode> {
         lock(&self.0.memory).busy
+    }
+
+    /// The last redirect that the server has answered with.
+    pub fn redirect(&self) -> Option<Redirect> {
+        lock(&self.0.memory).redirect.clone()
     }
 
     /// A correct request with this connection's id and cookies, to be changed and then sent.
@@ -178,6 +184,7 @@ impl HttpLink {
         let (head, body) = response.into_parts();
         let mut memory = lock(memory);
         memory.cookies.store(&head.headers);
+        memory.redirect = Redirect::of(&head).or(memory.redirect.take());
         memory.busy = memory.busy.or(heads::is_busy(head.status).then_some(head.status));
         Ok(Pending { exchange, head, body, channel })
     }

@@ -11,7 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Request, Uri, request};
+use http::header::USER_AGENT;
+use http::{HeaderMap, HeaderValue, Method, Request, Uri, request};
 use interop_transcript::{Recorder, Transport};
 
 pub use self::link::{HttpLink, Reply};
@@ -84,6 +85,17 @@ impl Endpoint {
         self.target.transport
     }
 
+    /// The URL that a redirect to `location` leads to, if that has this endpoint's origin.
+    pub fn moved_to(&self, location: &str) -> Option<String> {
+        let (own, new) = (&self.target.address.uri, location.parse::<Uri>().ok()?);
+        let is_relative = location.starts_with('/') && !location.starts_with("//");
+        let is_secure = |uri: &Uri| matches!(uri.scheme_str(), Some("https" | "wss"));
+        let is_same = new.authority() == own.authority() && is_secure(&new) == is_secure(own);
+        let (scheme, _) = self.target.url.split_once("://")?;
+        let url = format!("{scheme}://{}{}", own.authority()?, new.path_and_query()?);
+        (is_relative || is_same).then_some(url)
+    }
+
     pub(crate) fn address(&self) -> &Address {
         &self.target.address
     }
@@ -102,12 +114,14 @@ impl Endpoint {
         }
     }
 
-    /// A request to the endpoint, with only the user's headers.
+    /// A request to the endpoint, with only the user's headers and our name.
     fn request(&self, method: Method, body: Bytes) -> Request<Bytes> {
         let mut request = Request::new(body);
         *request.method_mut() = method;
         *request.uri_mut() = self.target.address.uri.clone();
         request.headers_mut().clone_from(&self.target.options.headers);
+        let name = HeaderValue::from_static(concat!("acp-run/", env!("CARGO_PKG_VERSION")));
+        request.headers_mut().entry(USER_AGENT).or_insert(name);
         request
     }
 }

@@ -6,13 +6,14 @@ use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
 
 use http::{HeaderValue, Uri};
+use rustls_native_certs::CertificateResult;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
+use tokio_rustls::rustls::{self, CertificateError, ClientConfig, RootCertStore};
 use tokio_util::either::Either;
 
 use super::HttpVersion;
@@ -82,20 +83,30 @@ impl Address {
     }
 }
 
-/// What rustls says of a plain HTTP answer does not point to the URL.
+/// What rustls says seldom points to the cause.
 fn explain(error: io::Error) -> io::Error {
-    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::InvalidMessage(_)) => {
-            io::Error::other("the server's answer is not TLS; try http:// or ws://")
-        }
-        _ => error,
-    }
+    let cause = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+Some(rustls::Error::InvalidMessage(_)) => "the server's answer is not TLS; try http:// or ws://".to_owned(),
+Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => match ROOTS.errors.first() {
+Some(unread) => format!("the trusted certificates cannot be read: {unread}"),
+None if ROOTS.certs.is_empty() => "no certificate is trusted; see that SSL_CERT_FILE names a PEM file".to_owned(),
+None => "the server's certificate is from an unknown issuer; put the issuer's into the file that SSL_CERT_FILE names".to_owned(),
+},
+// The verifier's own error type is not exported.
+Some(rustls::Error::InvalidCertificate(CertificateError::Other(other))) if format!("{other:?}").contains("CaUsedAsEndEntity") => {
+"the server's certificate is marked as an authority's, which no server may use; make it with `-addext basicConstraints=critical,CA:FALSE`".to_owned()
 }
+_ => return error,
+};
+    io::Error::other(cause)
+}
+
+static ROOTS: LazyLock<CertificateResult> = LazyLock::new(rustls_native_certs::load_native_certs);
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds much faster")]
 static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    roots.add_parsable_certificates(ROOTS.certs.iter().cloned());
     ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions of TLS")

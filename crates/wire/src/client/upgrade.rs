@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::pool::Channel;
 use super::{Endpoint, HttpVersion};
 use crate::connection::Shared;
-use crate::{Closing, Connection, Error, heads, websocket};
+use crate::{Closing, Connection, Error, Redirect, heads, websocket};
 
 pub(super) async fn connect(endpoint: &Endpoint, recorder: &Recorder) -> Result<Connection, Error> {
     let target = &endpoint.target;
@@ -36,6 +36,9 @@ pub(super) async fn connect(endpoint: &Endpoint, recorder: &Recorder) -> Result<
     let upgrade = async {
         let (head, body) = channel.send(head, body).await?.into_parts();
         shared.log.record(|| heads::response_event(1, &head, &Bytes::new()));
+        if let Some(redirect) = Redirect::of(&head) {
+            return Err(Error::Redirect(redirect));
+        }
         if head.status != StatusCode::SWITCHING_PROTOCOLS {
             return Err(Error::Status { request: "the WebSocket upgrade", status: head.status });
         }

@@ -5,27 +5,33 @@ use std::process::Command;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{maybe_done, pending};
-use interop_process::{GRACE, output_closed, own_stdio};
+use interop_process::{GRACE, Tree, output_closed, own_stdio};
 use interop_transcript::{
     ConnectionLog, Frame, MAX_FRAME_BYTES, Recorder, Side, Transport, Vantage, What,
 };
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use crate::stdio::child::{Launched, STDERR_LINE_BYTES, launch, outlast, stderr_recorder};
+use crate::stdio::child::{Launched, STDERR_LINE_BYTES, exit_of, launch, stderr_recorder};
+use crate::stdio::drained::until_drained;
 use crate::stdio::lines::{LineEnd, Lines};
 use crate::{Error, Exit};
 
 /// Starts an agent, and stands in for it until it exits.
 ///
-/// It is stopped when `stop` ends, or when it outstays a client that has hung up.
+/// It is stopped, with its process group, when `stop` ends or it outstays a client that has hung up.
+/// What it has left running lives on, as it would without us.
 pub async fn pass_stdio(
     command: Command,
     recorder: &Recorder,
     stop: impl Future,
 ) -> Result<Exit, Error> {
     let (input, output) = own_stdio().map_err(Error::broken)?;
-    let Launched { mut tree, line, stdin, stdout, stderr } = launch(command, recorder)?;
+    let Launched { mut tree, line, stdin, stdout, stderr } =
+        launch(command, recorder, Tree::spawn_group)?;
+    let gone = CancellationToken::new();
+    let (stdout, stderr) = (until_drained(stdout, &gone), until_drained(stderr, &gone));
     let log = recorder.open(Transport::Stdio, Vantage::Tap, &line);
 
     let mut record_stderr = stderr_recorder(&log);
@@ -46,7 +52,15 @@ pub async fn pass_stdio(
         let enough = async {
             tokio::select! { () = &mut stop => {}, () = client_left => {} }
         };
-        let mut ending = std::pin::pin!(outlast(&mut tree, enough));
+        let mut ending = std::pin::pin!(async {
+            let killed = tokio::select! { _ = tree.wait() => false, () = enough => true };
+            if !killed {
+                tree.release();
+            }
+            let status = tree.stop(GRACE).await.map_err(Error::broken)?;
+            gone.cancel();
+            Ok::<_, Error>(exit_of(status, killed))
+        });
         tokio::select! { exit = &mut ending => exit, () = &mut from_agent => ending.await }?
     };
     // The client gets the agent's last output however slowly it reads, unless we are told to stop.

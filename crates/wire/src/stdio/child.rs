@@ -1,14 +1,18 @@
 //! The client's end of stdio: an agent that we start, and whose whole life we record.
 
-use std::process::{Command, Stdio};
+use std::io;
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use bytes::Bytes;
-use interop_process::{GRACE, Tree, exit_signal};
+use interop_process::{Daemons, GRACE, Tree, exit_signal};
 use interop_transcript::{ConnectionLog, Recorder, Side, Transport, What};
+use tokio::io::AsyncRead;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
+use super::drained::until_drained;
 use super::lines::Lines;
 use crate::connection::Shared;
 use crate::{Connection, Error, Exit};
@@ -34,7 +38,11 @@ pub(crate) struct Launched {
     pub stderr: ChildStderr,
 }
 
-pub(crate) fn launch(mut command: Command, recorder: &Recorder) -> Result<Launched, Error> {
+pub(crate) fn launch(
+    mut command: Command,
+    recorder: &Recorder,
+    start: impl FnOnce(Command) -> io::Result<Tree>,
+) -> Result<Launched, Error> {
     for (name, value) in command.get_envs() {
         let value = value.unwrap_or_default().to_string_lossy();
         recorder.learn_variable(&name.to_string_lossy(), &value);
@@ -45,7 +53,7 @@ pub(crate) fn launch(mut command: Command, recorder: &Recorder) -> Result<Launch
     let line = words.fold(program.clone(), |line, word| line + " " + &word);
 
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut tree = Tree::spawn(command).map_err(|cause| Error::Spawn { program, cause })?;
+    let mut tree = start(command).map_err(|cause| Error::Spawn { program, cause })?;
     match (tree.stdin.take(), tree.stdout.take(), tree.stderr.take()) {
         (Some(stdin), Some(stdout), Some(stderr)) => {
             Ok(Launched { tree, line, stdin, stdout, stderr })
@@ -60,7 +68,23 @@ pub fn spawn(
     recorder: &Recorder,
     on_stderr: Option<OnStderr>,
 ) -> Result<Connection, Error> {
-    let Launched { mut tree, line, stdin, stdout, stderr } = launch(command, recorder)?;
+    Ok(attach(launch(command, recorder, Tree::spawn)?, recorder, on_stderr))
+}
+
+/// As [`spawn`], for one of several agents. A daemon that it starts outlives the connection.
+pub fn spawn_among(
+    daemons: &Daemons,
+    command: Command,
+    recorder: &Recorder,
+    on_stderr: Option<OnStderr>,
+) -> Result<Connection, Error> {
+    Ok(attach(launch(command, recorder, |command| daemons.spawn(command))?, recorder, on_stderr))
+}
+
+fn attach(launched: Launched, recorder: &Recorder, on_stderr: Option<OnStderr>) -> Connection {
+    let Launched { mut tree, line, stdin, stdout, stderr } = launched;
+    let gone = CancellationToken::new();
+    let (stdout, stderr) = (until_drained(stdout, &gone), until_drained(stderr, &gone));
     let pid = tree.pid();
     let (shared, receiver) = Shared::open(recorder, Transport::Stdio, Side::Client, &line);
     let mut connection = shared.start(receiver, |shared, outbox| async move {
@@ -78,7 +102,7 @@ pub fn spawn(
                 exit = &mut stopping => exit,
                 () = &mut reading => stopping.await,
             }?;
-            // The pipes are at their end by now, unless the agent passed them to a stranger.
+            gone.cancel();
             let _ = timeout(GRACE, reading).await;
             shared.log.record(|| exit.event());
             shared.state.send_modify(|state| state.exit = Some(exit));
@@ -87,7 +111,7 @@ pub fn spawn(
         tokio::select! { never = writing => never, outcome = living => outcome }
     });
     connection.link.pid = Some(pid);
-    Ok(connection)
+    connection
 }
 
 /// Waits for the agent to exit or to overstay its close, and then stops all that is left of it.
@@ -96,14 +120,12 @@ async fn outlive(shared: &Shared, tree: &mut Tree) -> Result<Exit, Error> {
         shared.until(|state| state.closing).await;
         sleep(PATIENCE).await;
     };
-    outlast(tree, overstayed).await
+    let killed = tokio::select! { _ = tree.wait() => false, () = overstayed => true };
+    Ok(exit_of(tree.stop(GRACE).await.map_err(Error::broken)?, killed))
 }
 
-/// Waits for the agent to exit or for `enough`, and then stops all that is left of it.
-pub(crate) async fn outlast(tree: &mut Tree, enough: impl Future) -> Result<Exit, Error> {
-    let killed = tokio::select! { _ = tree.wait() => false, _ = enough => true };
-    let status = tree.stop(GRACE).await.map_err(Error::broken)?;
-    Ok(Exit { code: status.code(), signal: exit_signal(status), killed })
+pub(crate) fn exit_of(status: ExitStatus, killed: bool) -> Exit {
+    Exit { code: status.code(), signal: exit_signal(status), killed }
 }
 
 /// Records the lines of a standard error, up to the limit.
@@ -118,7 +140,7 @@ pub(crate) fn stderr_recorder(log: &ConnectionLog) -> impl FnMut(&Bytes) {
     }
 }
 
-async fn relay(shared: &Shared, stderr: ChildStderr, mut on_stderr: Option<OnStderr>) {
+async fn relay(shared: &Shared, stderr: impl AsyncRead + Unpin, mut on_stderr: Option<OnStderr>) {
     let mut lines = Lines::new(stderr, STDERR_LINE_BYTES);
     let mut record = stderr_recorder(&shared.log);
     while let Ok(Some((line, _))) = lines.next().await {

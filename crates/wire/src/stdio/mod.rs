@@ -1,6 +1,7 @@
 //! The stdio transport: one frame per line.
 
 pub(crate) mod child;
+pub(crate) mod drained;
 pub(crate) mod lines;
 
 use std::io;
@@ -8,7 +9,7 @@ use std::io;
 use interop_transcript::{self as transcript, MAX_FRAME_BYTES, Recorder, Side, Transport, What};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
-pub use self::child::{OnStderr, spawn};
+pub use self::child::{OnStderr, spawn, spawn_among};
 use self::lines::{LineEnd, Lines};
 use crate::connection::Shared;
 use crate::frame::{PAUSE_BETWEEN_PIECES, pieces};

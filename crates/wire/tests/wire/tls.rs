@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use interop_transcript::What;
 use interop_wire::{ClientOptions, Endpoint, Server, ServerOptions};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -31,6 +32,40 @@ fn secure_urls_work_with_a_trusted_certificate_only() {
         .unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(said.contains("1 passed"), "{said}");
+}
+
+#[test]
+fn a_certificate_that_cannot_be_used_is_explained() {
+    if let Ok(pem) = std::env::var(KEY) {
+        return interop_process::block_on(async {
+            let server = Server::bind(0, ServerOptions::default()).unwrap();
+            let url = format!(
+                "https://127.0.0.1:{}/acp",
+                terminate_tls(pem.as_bytes(), server.port()).await
+            );
+            let endpoint = Endpoint::new(&url, ClientOptions::default()).unwrap();
+            println!("{}", endpoint.connect(&Tape::default().recorder()).await.unwrap_err());
+        });
+    }
+    let roots = tempfile::NamedTempFile::new().unwrap();
+    for (is_ca, file, cause) in [
+        (IsCa::Ca(BasicConstraints::Unconstrained), roots.path(), "CA:FALSE"),
+        (IsCa::NoCa, "/no/such.pem".as_ref(), "/no/such.pem"),
+    ] {
+        let mut params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+        params.is_ca = is_ca;
+        let key = KeyPair::generate().unwrap();
+        let certificate = params.self_signed(&key).unwrap().pem();
+        std::fs::write(&roots, &certificate).unwrap();
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["a_certificate_that_cannot_be_used_is_explained", "--nocapture"])
+            .env(KEY, certificate + &key.serialize_pem())
+            .env("SSL_CERT_FILE", file)
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(said.contains(cause), "{said}");
+    }
 }
 
 async fn connect_securely(pem: &[u8]) {

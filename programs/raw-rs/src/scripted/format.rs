@@ -104,6 +104,7 @@ impl Script {
     /// Reads a file. What its steps send is not checked, as it may be wrong on purpose.
     pub fn read(file: &Path) -> Result<Self, InputError> {
         let document = Document::read(file)?;
+        document.require_values(false)?;
         let script: Self = document.parse_format(FORMAT)?;
         for (index, reply) in script.replies.iter().enumerate() {
             reply.validate(&document.root().key("replies").index(index))?;

@@ -1,17 +1,20 @@
 //! Cancelling a turn, at each moment and in each way.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Stop, StopKind};
 use serde_json::{Value, json};
 
+use super::file_errand::FileErrand;
 use super::stopping::{Ending, Way, is_cancelled, running_turn, second_try, stop, wrong_ending};
-use super::tools::Errand;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host;
 use crate::agent::refusal::refused;
+use crate::agent::subject::Subject;
 use crate::agent::turn::{Turn, stop_reason};
+use crate::trial::Trial;
 
 /// A cancel straight after the prompt meets a race in the agent, which one try may miss.
 pub const ATTEMPTS: usize = 3;
@@ -36,7 +39,10 @@ pub async fn race(
     words: &str,
 ) -> Result<bool, Stop> {
     let mut turn = client.prompt(session, words).await?;
-    let verdict = stop(Way::Cancel, &mut turn, client, session).await?.answer.and_then(|answer| {
+    let ending = stop(Way::EarlyCancel, &mut turn, client, session).await?;
+    let verdict = ending.answer.and_then(|answer| {
+        let is_ignored = ending.was_told_in_time && stop_reason(&answer) == Some("end_turn");
+        cx.subject.ignored_cancels.fetch_add(is_ignored.into(), Ordering::Relaxed);
         let was_cut_short = cx.subject.speaks.get() == Some(&true) && !turn.has_output;
         match stop_reason(&answer) {
             Some("end_turn") if was_cut_short => {
@@ -50,6 +56,18 @@ pub async fn race(
     Ok(!verdict.is_err_and(|stop| stop.kind == StopKind::Wrong))
 }
 
+/// One short turn that outlives its cancel proves nothing. Several do, if no cancel ever worked.
+pub fn note_ignored_cancels(subject: &Subject, trial: &Trial) {
+    let (verdicts, ignored) =
+        (trial.verdicts("cancel/at-once"), subject.ignored_cancels.load(Ordering::Relaxed));
+    if ignored >= ATTEMPTS && !verdicts.is_settled("cancel.1") {
+        let seen = format!(
+            "no cancel took effect: the agent read {ignored} in good time, and each turn ran to its end"
+        );
+        let _ = verdicts.give("cancel.3", Err(Stop::wrong(seen)));
+    }
+}
+
 pub async fn streaming(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
@@ -60,7 +78,7 @@ pub async fn streaming(cx: Context) -> Result<(), Stop> {
         verdict = second_try(Way::Cancel, &client, &session).await?;
     }
     cx.give("cancel.1", verdict.clone())?;
-    let Ending { answer, took, was_deaf } = ending;
+    let Ending { answer, took, was_deaf, .. } = ending;
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
     let seen = format!("the turn ended {} ms after the cancel", took.as_millis());
     cx.give(
@@ -86,8 +104,8 @@ pub async fn streaming(cx: Context) -> Result<(), Stop> {
 pub async fn while_asking(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
-    let errand = Errand::new(&session);
-    let (mut turn, request) = errand.hold(&client, &session).await?;
+    let mut errand = FileErrand::new(&client, &session);
+    let (mut turn, request) = errand.hold().await?;
     turn.cancel().await?;
     client.peer.respond(&request, Ok(host::cancelled())).await?;
     cx.give("cancel.1", turn.end().await.and_then(|answer| is_cancelled(&answer)))?;

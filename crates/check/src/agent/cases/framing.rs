@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Stop};
-use interop_wire::{Delivery, Frame};
+use interop_wire::{Delivery, Exit, Frame, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -56,12 +56,22 @@ pub async fn large(cx: Context) -> Result<(), Stop> {
 }
 
 pub async fn end_of_input(cx: Context) -> Result<(), Stop> {
+    if cx.subject.transport() != Transport::Stdio {
+        return Err(Stop::skipped("needs the stdio transport"));
+    }
     let client = cx.client().await?;
     client.spend();
     client.peer.finish();
     let began = Instant::now();
-    let seen = match timeout(EXIT_WAIT, client.peer.link().exited()).await {
-        Ok(Some(exit)) => format!("it ended with {exit} after {} ms", began.elapsed().as_millis()),
+    let exit = timeout(EXIT_WAIT, client.peer.link().exited()).await.ok().flatten();
+    if let Some(exit) = exit.filter(Exit::is_crash) {
+        cx.give(
+            "stdio.13",
+            Err(Stop::wrong(format!("once its input was closed, the agent crashed with {exit}"))),
+        )?;
+    }
+    let seen = match exit {
+        Some(exit) => format!("it ended with {exit} after {} ms", began.elapsed().as_millis()),
         _ => format!("it still ran after {} s", EXIT_WAIT.as_secs()),
     };
     cx.give("stdio.10", Ok(format!("once its input was closed, {seen}")))?;

@@ -4,7 +4,8 @@ use interop_engine::{CaseResult, RpcError, Stop, StopKind};
 use interop_wire::Transport;
 use serde_json::{Value, json};
 
-use super::tools::{Errand, QUESTION};
+use super::file_errand::FileErrand;
+use super::tools::QUESTION;
 use crate::agent::AUTH_REQUIRED;
 use crate::agent::client::{Client, all_capabilities, merged};
 use crate::agent::context::Context;
@@ -91,8 +92,10 @@ async fn limited_client(cx: &Context, what: &str, offered: Value, ask: bool) -> 
     };
     cx.test("init.11", async {
         if cx.may_prompt() {
-            let errand = Errand::new(&session);
-            errand.allow(cx, &client, &session).await?.end().await?;
+            let mut errand = FileErrand::new(&client, &session);
+            errand.allow(cx).await?.end().await?;
+            // Without the client's terminal and files, an agent works in another way.
+            errand.misplaced().map_or(Ok(()), |stray| cx.give("session.4", Err(stray)))?;
             if ask {
                 client.prompt(&session, QUESTION).await?.end().await?;
             }

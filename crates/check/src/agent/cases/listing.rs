@@ -65,6 +65,7 @@ pub async fn delete(cx: Context) -> Result<(), Stop> {
     }
     cx.give("delete.1", verdict.clone())?;
     verdict?;
+    cx.subject.changes.deleted(&session.id);
     cx.give(
         "delete.2",
         match entry(&client, &session).await {

@@ -26,6 +26,7 @@ const QUICK_START_WAIT: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(10);
 const NOT_LOCAL: &str = "an agent behind a URL need not reach this machine";
 
+// Each server has a name of its own, as an agent may keep its servers by name across sessions.
 pub async fn stdio(cx: Context) -> Result<(), Stop> {
     let folder = cx.subject.new_private_folder()?;
     let script = folder.join("server.sh");
@@ -33,7 +34,7 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
     let script = script.to_string_lossy();
     let args: Vec<&str> = [&*script].into_iter().chain(ARGUMENTS).collect();
     let env = [json!({"name": "ACP_RUN_MCP_SECRET", "value": token()})];
-    let server = json!({"name": "acp-run", "command": "/bin/sh", "args": args, "env": env});
+    let server = json!({"name": token(), "command": "/bin/sh", "args": args, "env": env});
 
     let client = cx.client().await?;
     let is_local = cx.subject.transport() == Transport::Stdio;
@@ -103,7 +104,7 @@ pub async fn remote(cx: Context) -> Result<(), Stop> {
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Stop::unexercised)?;
         let url = format!("http://{}/mcp", listener.local_addr().map_err(Stop::unexercised)?);
         let headers = [json!({"name": "X-Check-Key", "value": token()})];
-        let server = json!({"type": kind, "name": "acp-run", "url": url, "headers": headers});
+        let server = json!({"type": kind, "name": token(), "url": url, "headers": headers});
         let mut was_tried = false;
         let turning_away = async {
             loop {

@@ -4,6 +4,7 @@
 //! else the rule is unexercised. The shape of a message is left to the monitor.
 
 mod cancel;
+mod file_errand;
 mod framing;
 mod handshake;
 mod history;
@@ -25,6 +26,7 @@ use std::collections::HashMap;
 use interop_engine::{CaseResult, Stop, StopKind};
 
 use self::Prompts::{Needs, Uses};
+pub(super) use self::cancel::note_ignored_cancels;
 use super::context::Context;
 use crate::trial::RuleCase;
 
@@ -63,7 +65,7 @@ impl Table {
         t.add("init/too-early", "init.9 ws.3", NONE, handshake::too_early);
         t.add("init/unknown-capability", "init.12", NONE, handshake::unknown_capability);
         t.add("auth/status", "auth.7", NONE, handshake::auth_status);
-        t.add("client/bare", "init.11 fs.1 term.1 auth.2 config.3", Uses(1), handshake::bare_client);
+        t.add("client/bare", "init.11 fs.1 term.1 auth.2 config.3 session.4", Uses(1), handshake::bare_client);
         t.add("client/read-only", "init.11 fs.1 elicit.1", Uses(2), handshake::read_only_client);
         t.add("client/write-only", "init.11 fs.1", Uses(1), handshake::write_only_client);
 
@@ -95,21 +97,20 @@ impl Table {
         t.add("mcp/remote", "mcp.5", NONE, mcp::remote);
 
         t.add("prompt/text", "prompt.1 prompt.7 prompt.14", Needs(2), prompts::two_turns);
-        t.add("prompt/link", "prompt.2", Needs(2), prompts::link);
+        t.add("prompt/link", "prompt.2", Needs(1), prompts::link);
         t.add("prompt/image", "prompt.4", Needs(1), prompts::image);
         t.add("prompt/audio", "prompt.5", Needs(1), prompts::audio);
         t.add("prompt/embedded", "prompt.6", Needs(1), prompts::embedded);
         t.add("prompt/parallel", "session.3", Needs(2), prompts::parallel);
         t.add("prompt/no-session", "session.5", Needs(2), prompts::no_session);
-        t.add("cancel/at-once", "cancel.1 cancel.2", Needs(cancel::ATTEMPTS), cancel::at_once);
+        t.add("cancel/at-once", "cancel.1 cancel.2 cancel.3", Needs(cancel::ATTEMPTS), cancel::at_once);
         t.add("cancel/streaming", "cancel.1 cancel.2 cancel.3 cancel.4", Needs(3), cancel::streaming);
         t.add("cancel/permission", "cancel.1 cancel.2", Needs(1), cancel::while_asking);
         t.add("cancel/idle", "cancel.4", Needs(1), cancel::idle);
         t.add("cancel/close", "close.2", Needs(2), cancel::by_closing);
         t.add("cancel/request", "cancel.8", Uses(1), cancel::request);
-        t.add("tools/allowed", "session.4 term.2", Needs(1), tools::allowed);
+        t.add("tools/allowed", "session.4 dirs.3 term.2", Needs(1), tools::allowed);
         t.add("tools/rejected", "perm.2 rpc.7 rpc.8", Needs(2), tools::rejected);
-        t.add("tools/unknown-option", "perm.3", Needs(1), tools::unknown_option);
         t.add("tools/unknown-error", "rpc.18", Needs(1), tools::unknown_error);
         t.add("tools/elicitation", "elicit.3", Needs(3), tools::elicitation);
         t.add("tools/subagent", "sub.15 sub.16 sub.17", Needs(1), subagents::delegate);
@@ -131,8 +132,10 @@ impl Table {
         t.add("ws/control", "ws.6", NONE, websocket::control);
         t.add("ws/sessions", "ws.7", NONE, websocket::sessions);
 
-        t.add_last("stdio/end-of-input", "stdio.8 stdio.10", framing::end_of_input);
-        t.add_last("auth/logout", "auth.6", handshake::logout);
+        // By then another case has usually shown that the agent does the errand when it may.
+        t.add_last("tools/unknown-option", "perm.3", Needs(2), tools::unknown_option);
+        t.add_last("stdio/end-of-input", "stdio.8 stdio.10 stdio.13", NONE,  framing::end_of_input);
+        t.add_last("auth/logout", "auth.6", NONE, handshake::logout);
         t
     }
 
@@ -146,11 +149,11 @@ impl Table {
         }));
     }
 
-    fn add_last<F>(&mut self, id: &str, rules: &str, body: fn(Context) -> F)
+    fn add_last<F>(&mut self, id: &str, rules: &str, prompts: Prompts, body: fn(Context) -> F)
     where
         F: Future<Output = Result<(), Stop>> + Send + 'static,
     {
-        self.add(id, rules, NONE, body);
+        self.add(id, rules, prompts, body);
         let case = self.cases.pop().map(RuleCase::last);
         self.cases.extend(case);
     }

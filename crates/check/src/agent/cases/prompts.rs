@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use interop_engine::{CaseResult, Stop, StopKind};
+use interop_engine::{CaseResult, Stop};
 use serde_json::{Value, json};
 
 use super::excused;
 use crate::agent::NOT_FOUND;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
+use crate::agent::errand::NOTES;
 use crate::agent::subject::{no_scratch, token, unknown_session};
 use crate::agent::turn::text;
 
@@ -30,17 +31,9 @@ pub async fn two_turns(cx: Context) -> Result<(), Stop> {
 
 pub async fn link(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
-    let linking = async || {
-        let session = client.session().await?;
-        let uri = notes(&cx, &session)?;
-        let block = json!({"type": "resource_link", "name": "notes.txt", "uri": uri});
-        Ok::<_, Stop>(is_taken(&client, &session, vec![block], "a resource link").await)
-    };
-    let mut verdict = linking().await?;
-    // This is a MUST, and a model may fail once for reasons of its own.
-    if verdict.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
-        verdict = linking().await?;
-    }
+    let session = client.session().await?;
+    let block = json!({"type": "resource_link", "name": NOTES, "uri": notes(&cx, &session)?});
+    let mut verdict = is_taken(&client, &session, vec![block], "a resource link").await;
     if cx.subject.settings.remote_cwd.is_some() {
         verdict = excused(verdict, "the linked file cannot be put into a --remote-cwd");
     }
@@ -65,7 +58,7 @@ pub async fn embedded(cx: Context) -> Result<(), Stop> {
     let session = client.session().await?;
     let uri = notes(&cx, &session)?;
     let resources = [
-        json!({"uri": uri, "mimeType": "text/plain", "text": NOTES}),
+        json!({"uri": uri, "mimeType": "text/plain", "text": NOTES_TEXT}),
         json!({"uri": uri.replace(".txt", ".png"), "mimeType": "image/png", "blob": IMAGE}),
     ];
     let blocks = resources.map(|resource| json!({"type": "resource", "resource": resource}));
@@ -132,13 +125,13 @@ async fn is_taken(
     client.prompt_with(&session.id, blocks).await?.completes(&format!("a prompt with {what}")).await
 }
 
-const NOTES: &str = "Nothing here needs doing.\n";
+const NOTES_TEXT: &str = "Nothing here needs doing.\n";
 
 /// Puts `notes.txt` into the session's folder if that is on this machine, and returns its URI.
 pub fn notes(cx: &Context, session: &Session) -> Result<String, Stop> {
-    let file = Path::new(&session.cwd).join("notes.txt");
+    let file = Path::new(&session.cwd).join(NOTES);
     if cx.subject.settings.remote_cwd.is_none() {
-        fs::write(&file, NOTES).map_err(no_scratch)?;
+        fs::write(&file, NOTES_TEXT).map_err(no_scratch)?;
     }
     Ok(format!("file://{}", file.display()))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interop_engine::{CaseResult, Message, RpcError, Stop, Watch};
+use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind, Watch};
 use serde_json::{Value, json};
 
 use crate::agent::client::{Client, Session};
@@ -22,6 +22,10 @@ pub async fn modes(cx: Context) -> Result<(), Stop> {
     modes.sort_by_key(|&id| id == current);
     let set = |mode: &Value| session.params(json!({"modeId": mode}));
 
+    let undo = json!({"modeId": current});
+    if modes.len() > 1 {
+        cx.subject.changes.changing(SET_MODE, &undo);
+    }
     // Some modes may be barred where the agent runs, so one that can be set is enough.
     let mut verdict = Err(Stop::skipped("the agent has no modes"));
     for &mode in &modes {
@@ -34,12 +38,16 @@ pub async fn modes(cx: Context) -> Result<(), Stop> {
             break;
         }
     }
+    if verdict.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
+        cx.subject.changes.restored(&undo);
+    }
     cx.give("mode.4", verdict.clone())?;
     verdict?;
     client.on_purpose("mode.3");
     let (params, code) = (set(&json!(UNKNOWN)), RpcError::INVALID_PARAMS);
     cx.give("config.4", client.fails("with an unknown mode", SET_MODE, params, code).await)?;
     client.peer.call(SET_MODE, set(current)).await?;
+    cx.subject.changes.restored(&undo);
     Err(Stop::skipped("the agent has only one mode"))
 }
 
@@ -52,6 +60,8 @@ pub async fn options(cx: Context) -> Result<(), Stop> {
     let option = settable.min_by_key(|it| (choices(it).len() < 2, it["category"] != "mode"));
     let option = option.ok_or_else(|| Stop::skipped("the agent has no option to set"))?;
     let current = &option["currentValue"];
+    let undo = change(option, current);
+    cx.subject.changes.changing(SET_OPTION, &undo);
     cx.test("config.2", async {
         // A new value may change which options there are. The current one cannot.
         let answer = set(&client, &session, option, current).await?;
@@ -89,7 +99,9 @@ pub async fn options(cx: Context) -> Result<(), Stop> {
             client.fails(&what, SET_OPTION, params, RpcError::INVALID_PARAMS).await,
         )?;
     }
-    set(&client, &session, option, current).await.map(drop)
+    set(&client, &session, option, current).await?;
+    cx.subject.changes.restored(&undo);
+    Ok(())
 }
 
 /// Holds if the option for the mode shows the mode that was just set.

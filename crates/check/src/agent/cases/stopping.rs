@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Message, Pending, Stop};
+use interop_judge::ANOTHER_ENDING;
 use tokio::time::timeout;
 
 use crate::agent::PING;
@@ -15,14 +16,20 @@ use crate::agent::turn::{Turn, stop_reason};
 /// Real agents answer a cancel within 50 ms. A turn that runs on for this long gets a fence. An
 /// earlier one could overtake the result of a turn that had finished its work before the cancel.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// A turn that is cancelled as it begins has no work to finish, so its fence need not wait.
+const EARLY_PATIENCE: Duration = Duration::from_millis(20);
+/// An agent that has read a cancel this long before the end of its turn had it in good time.
+const IN_TIME: Duration = Duration::from_millis(100);
 /// Output that comes this long after a cancel was not merely on its way.
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 const TOO_SHORT: &str = "the turn ended before it could be stopped; see --long-prompt";
 
 /// The ways to stop a turn.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Way {
     Cancel,
+    /// A cancel straight after the prompt.
+    EarlyCancel,
     Close,
 }
 
@@ -32,6 +39,8 @@ pub struct Ending {
     pub took: Duration,
     /// The agent went on with its output, and answered nothing until the end.
     pub was_deaf: bool,
+    /// It had answered a later request well before the end.
+    pub was_told_in_time: bool,
 }
 
 /// A long turn that has begun its output, and was still running a round trip later.
@@ -55,9 +64,10 @@ pub async fn stop(
 ) -> Result<Ending, Stop> {
     let began = Instant::now();
     let (answer, fence) = match way {
-        Way::Cancel => {
+        Way::Cancel | Way::EarlyCancel => {
             turn.cancel().await?;
-            let is_running = timeout(PATIENCE, turn.end()).await.is_err();
+            let patience = if way == Way::Cancel { PATIENCE } else { EARLY_PATIENCE };
+            let is_running = timeout(patience, turn.end()).await.is_err();
             let fence = if is_running { fence(client, session).await.ok() } else { None };
             (turn.end().await, fence)
         }
@@ -74,12 +84,14 @@ pub async fn stop(
     };
     let ended = answer.as_ref().map_or_else(|_| Instant::now(), |answer| answer.at);
     let mut was_deaf = turn.last_output.is_some_and(|at| at > began + IN_FLIGHT);
+    let mut was_told_in_time = false;
     if let (Some(mut fence), Ok(_)) = (fence, &answer) {
         let fence = fence.response().await?;
         client.adopt(&fence);
         was_deaf &= fence.at >= ended;
+        was_told_in_time = fence.at + IN_TIME < ended;
     }
-    Ok(Ending { answer, took: ended.saturating_duration_since(began), was_deaf })
+    Ok(Ending { answer, took: ended.saturating_duration_since(began), was_deaf, was_told_in_time })
 }
 
 impl Ending {
@@ -131,7 +143,9 @@ pub fn is_cancelled(answer: &Message) -> CaseResult {
         _ if answer["error"].is_object() => {
             Err(wrong_ending("the stop reason `cancelled`", answer))
         }
-        _ => Err(Stop::unexercised("the turn may have ended before the agent had the cancel")),
+        _ => Err(Stop::unexercised(
+            "no cancel took effect, but the turn may have ended before the agent had it; see --long-prompt",
+        )),
     }
 }
 
@@ -139,5 +153,5 @@ pub fn is_cancelled(answer: &Message) -> CaseResult {
 /// baseline entry has to cover both.
 pub fn wrong_ending(wanted: &str, answer: &Message) -> Stop {
     let path = if answer.result().is_some() { "$.result.stopReason" } else { "$.error" };
-    Stop::wanted(wanted, answer).at_path(path)
+    Stop::wanted(wanted, answer).at_path(path).because(ANOTHER_ENDING)
 }

@@ -13,7 +13,7 @@ pub async fn delegate(cx: Context) -> Result<(), Stop> {
     let session = client.session().await?;
     let task = &cx.subject.settings.long_prompt;
     let words = format!("Hand this task to a subagent if you have one; if not, say: none. {task}");
-    let words = cx.subject.scripted(&words, Script::saying("none"));
+    let (words, _) = cx.subject.scripted(&words, Script::saying("none"));
     let mut turn = client.prompt(&session, &words).await?;
     let announced = turn.until(|it| about_a_child(it, &session).is_some()).await?;
     let announced =

@@ -61,7 +61,7 @@ pub struct Turn {
     /// A text, or a list of content blocks.
     pub prompt: ShortOr<String, Vec<Map<String, Value>>>,
     /// What the model does: the name of a built-in script, or a list of steps. Without
-    /// `--mock-model` the scenario is skipped.
+    /// `--mock-model` the scenario is not played.
     pub mock: Option<ShortOr<String, Script>>,
     /// Answers to the agent's requests. The first that fits is given.
     #[serde(default)]

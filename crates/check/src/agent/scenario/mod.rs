@@ -63,6 +63,7 @@ impl Scenario {
     }
 
     fn read(document: &Document) -> Result<Self, InputError> {
+        document.require_values(true)?;
         let (file, root): (File, _) = (document.parse_format(FORMAT)?, document.root());
         let stem = root.file().file_stem().unwrap_or_default().to_string_lossy();
         let name = file.name.as_deref().unwrap_or(&stem);
@@ -93,15 +94,16 @@ impl Scenario {
             Opening::Resume => Some("sessionCapabilities.resume"),
         });
         let mut needed = requires.iter().map(String::as_str).chain(implied);
-        Some(Stop::skipped(if let Some(path) = needed.find(|path| !subject.offers(path)) {
-            format!("the agent does not advertise `{path}`")
-        } else if subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some()) {
-            "it needs --mock-model".to_owned()
+        let needs_mock = subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some());
+        Some(if let Some(path) = needed.find(|path| !subject.offers(path)) {
+            Stop::skipped(format!("the agent does not advertise `{path}`"))
+        } else if needs_mock {
+            Stop::unexercised("it needs --mock-model")
         } else if subject.settings.remote_cwd.is_some() && !files.is_empty() {
-            "its files cannot be put into a --remote-cwd".to_owned()
+            Stop::unexercised("its files cannot be put into a --remote-cwd")
         } else {
             return None;
-        }))
+        })
     }
 
     /// How long it can take, if no wait but that for a turn takes longer than `wait`.
@@ -153,5 +155,8 @@ fn verify(
 
 /// The same stop, naming the line of the file that it is about.
 fn at(place: &Place, stop: Stop) -> Stop {
-    Stop { detail: place.error(&stop).to_string(), ..stop }
+    let error = place.error(&stop);
+    // The line moves when the file is edited, and the file may be named in several ways.
+    let cause = format!("{}: {}", error.path, stop.cause());
+    Stop { detail: error.to_string(), ..stop }.because(cause)
 }

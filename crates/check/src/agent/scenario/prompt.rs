@@ -1,11 +1,12 @@
 //! One turn of a scenario: sends the prompt, answers and cancels as told, and compares what came.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{Expectation, Message, RpcError, Stop, Watch};
 use interop_input::{Place, ShortOr, fill, fill_text};
-use interop_mock_model::{Script, Scripts};
+use interop_mock_model::{Cue, Script, Scripts};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -14,6 +15,7 @@ use super::{at, call, calls, play, verify};
 use crate::agent::client::{Client, Session};
 use crate::agent::host::{cancelled, choose};
 use crate::agent::refusal::require_delivery;
+use crate::agent::subject::missing_tool;
 use crate::agent::turn::{stop_reason, text};
 
 pub const PERMISSION: &str = "session/request_permission";
@@ -75,7 +77,8 @@ impl<'a> Prompt<'a> {
         let mut taken = client.peer.intercept(move |message| is_ours(message).is_some());
         let mut watch = client.peer.watch();
         client.host.set_cancelled(&self.session.id, false);
-        let params = self.session.params(json!({"prompt": self.blocks()}));
+        let cue = client.subject.model().map(|model| model.cue(self.script()));
+        let params = self.session.params(json!({"prompt": self.blocks(cue.as_ref())}));
         let sent = client.peer.request("session/prompt", params).await;
         let mut pending = sent.map_err(|stop| at(place, stop))?;
 
@@ -90,12 +93,14 @@ impl<'a> Prompt<'a> {
         let answer = ending.inspect_err(|_| client.spend())?;
         self.release_held().await?;
         require_delivery(&answer).map_err(|stop| at(place, stop))?;
+        // The script was not played as it was written, so the turn shows nothing.
+        cue.as_ref().and_then(missing_tool).map_or(Ok(()), Err)?;
         self.compare(&answer)?;
         // What comes late belongs to this turn, and is for the monitor to see.
         client.settle().await.map_err(|stop| at(place, stop))
     }
 
-    fn blocks(&self) -> Vec<Value> {
+    fn blocks(&self, cue: Option<&Cue>) -> Vec<Value> {
         let mut blocks = match &self.turn.prompt {
             ShortOr::Short(words) => vec![text(&fill_text(words, &self.scope))],
             ShortOr::Full(blocks) => {
@@ -103,7 +108,7 @@ impl<'a> Prompt<'a> {
             }
         };
         // Every prompt is marked, or the model would play an earlier turn's script again.
-        if let Some(cue) = self.client.subject.model().map(|model| model.cue(self.script())) {
+        if let Some(cue) = cue {
             match blocks.last_mut().and_then(|block| block.get_mut("text")) {
                 Some(Value::String(words)) => *words = cue.prompt(words),
                 _ => blocks.push(text(&cue.prompt(""))),
@@ -209,6 +214,7 @@ impl<'a> Prompt<'a> {
         let (place, seen) = (self.place, calls(&self.messages, &self.session.id));
         // An error that nobody asked for explains whatever else is missing.
         if self.turn.error.is_none() && answer.result().is_none() {
+            self.client.has_doubtful_turn.store(!self.turn.may_fail, Ordering::Relaxed);
             self.ending(answer)?;
         }
         match &self.cancel {

@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 
 use interop_engine::Expectation;
 use interop_input::{InputError, Place, ShortOr, unknown};
-use interop_judge::vocabulary;
+use interop_judge::vocabulary::{self, Misfit};
 use interop_mock_model::Scripts;
 use interop_transcript::Side;
 
@@ -76,6 +76,7 @@ fn answer(answer: &Answer, place: &Place) -> Verdict {
     when.validate_single(&place.key("when"))?;
     let requests = vocabulary::requests(Side::Client);
     one_of("request", &when.kind, &requests, &place.key("when").key("kind"))?;
+    fields(when, &place.key("when"))?;
     let given = [choose.is_some(), result.is_some(), error.is_some(), *hold];
     let rule = "give one of `choose`, `result`, `error` and `hold`";
     require(given.into_iter().filter(|&is_given| is_given).count() == 1, place, rule)?;
@@ -93,7 +94,22 @@ fn expectation(expectation: &Expectation, place: &Place) -> Verdict {
         return Err(place.key("kind").error(rule));
     }
     one_of("kind", &expectation.kind, &kinds, &place.key("kind"))?;
+    fields(expectation, place)?;
     expectation.validate(place)
+}
+
+/// A field that no message has would never match, and so pass for ever under `never`.
+fn fields(expectation: &Expectation, place: &Place) -> Verdict {
+    let given = expectation.fields.clone().into();
+    let Some(Misfit { keys, name, known }) = vocabulary::misfit(&expectation.kind, &given) else {
+        return Ok(());
+    };
+    let place = keys.iter().fold(place.key("fields"), |place, key| place.key(key));
+    Err(place.error(match name {
+        Some(name) if keys.last() == Some(&name) => unknown("field", &name, known),
+        Some(name) => unknown("value", &name, known),
+        None => format!("expected a value of the type {}", known.join(" or ")),
+    }))
 }
 
 /// A name that begins with `_` belongs to an extension.

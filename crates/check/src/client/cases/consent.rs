@@ -3,6 +3,8 @@
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use std::time::Duration;
+
 use interop_engine::{CaseResult, RpcError, Stop, StopKind};
 use interop_transcript::Transport;
 use serde_json::{Value, json};
@@ -20,7 +22,13 @@ const ELICIT: &str = "elicitation/create";
 
 /// The monitor judges the shape of the answer, and the option that it names.
 pub async fn options(turn: Turn) -> CaseResult {
-    answers_anything(&turn, "a permission request")?;
+    let has_no_user = !turn.bench.is_one_shot() && !turn.launch.is_manual();
+    answers_anything(&turn, "a permission request").map_err(|stop| match stop.kind {
+        StopKind::Wrong if has_no_user => {
+            Stop::unexercised("the client may be waiting for a person")
+        }
+        _ => stop,
+    })?;
     let answer = turn.ask(PERMISSION, permission("Choose either option (does nothing)")).await?;
     served(&answer).map(|_| "answered a permission request during its prompt".to_owned())
 }
@@ -128,7 +136,19 @@ async fn cancellation(turn: Turn) -> Result<(CaseResult, CaseResult), Stop> {
         let _ = turn.update(says("\nStop the turn now.\n")).await;
         had_read.unwrap_or(u64::MAX)
     };
-    let (answer, had_read) = tokio::join!(biased; turn.call(PERMISSION, request), asking);
+    let answering = async {
+        // A person may take long to cancel, but the answer is then due at once.
+        let overdue = async {
+            let _ = turn.launch.hears("its cancel", Duration::MAX, |it| it.cancel.clone()).await;
+            tokio::time::sleep(turn.bench.timeout).await;
+            Stop::timeout(
+                "the answer to a permission request of a cancelled turn",
+                turn.bench.timeout,
+            )
+        };
+        tokio::select! { biased; answer = turn.call(PERMISSION, request) => answer, stop = overdue => Err(stop) }
+    };
+    let (answer, had_read) = tokio::join!(biased; answering, asking);
     // Some clients answer first and cancel next.
     let _ = turn.fence().await;
     let Some(cancel) = turn.cancel().filter(|cancel| cancel.frame.seq > had_read) else {

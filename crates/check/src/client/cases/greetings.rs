@@ -31,11 +31,11 @@ pub async fn logins(context: Context) -> CaseResult {
 pub async fn options(turn: Turn) -> CaseResult {
     let greeting = turn.launch.agent.greeting;
     let update = |greeting: Greeting| json!({"sessionUpdate": "config_option_update", "configOptions": greeting.options()});
-    if turn.bench.fence().is_err() || turn.takes_ordinary(update(Greeting::Plain)).await.is_err() {
+    if turn.bench.fence().is_err() {
         return Ok("prompted a session with such options".to_owned());
     }
-    turn.update(update(greeting)).await?;
-    turn.survives("such options in a new session and in an update").await
+    turn.takes_ordinary(update(Greeting::Plain)).await?;
+    turn.takes(update(greeting), "such options in a new session and in an update").await
 }
 
 /// Whether an update was taken shows only on the screen. A request that came with it shows more:
@@ -50,13 +50,22 @@ pub async fn eager(turn: Turn) -> CaseResult {
     }
     let (method, params) = Fence::Read.request(&turn)?;
     turn.can_ask(method)?;
-    granted(&*turn.call(method, params).await.map_err(Stop::unexercised)?)?;
+    granted(&*turn.call(method, params.clone()).await.map_err(Stop::unexercised)?)?;
     let wanted = "the answer to a read in the same write as the result of `session/new`";
-    let early = turn.launch.hears(wanted, turn.bench.timeout, |it| it.early_answer.clone()).await?;
-    match early.error_code() {
+    let early = turn.launch.hears(wanted, turn.bench.timeout, |it| it.early_answer.clone()).await;
+    let verdict = early.and_then(|early| match early.error_code() {
         Some(_) => Err(Stop::wanted(format_args!("a result as {wanted}"), &early)),
         None => Ok("served a request that came with the result of `session/new`".to_owned()),
+    });
+    // The read also came outside a turn. A client that stays can show whether that is the cause.
+    if verdict.is_err() && !turn.bench.is_one_shot() {
+        turn.answer_prompt(Ok(json!({"stopReason": "end_turn"}))).await;
+        let _ = turn.fence().await;
+        if !turn.call(method, params).await.is_ok_and(|answer| answer.result().is_some()) {
+            return Err(Stop::unexercised("the client serves no read outside a turn"));
+        }
     }
+    verdict
 }
 
 pub async fn foreign_version(context: Context) -> CaseResult {

@@ -42,13 +42,13 @@ pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
         ],
         vec![
             greets("init/no-capabilities", "init.11", Greeting::Bare, greetings::prompts),
-            copes("update/every-kind", "prompt.12 sub.19", updates::every_kind),
             copes("update/partial-tool-call", "tool.3", updates::partial_tool_call),
             copes("update/unknown-plan", "plan.6", updates::unknown_plan),
             copes("stop/max-turn-requests", "prompt.13", |it| {
                 endings::stop(it, "max_turn_requests")
             }),
         ],
+        vec![copes("update/every-kind", "prompt.12 sub.19", updates::every_kind)],
         vec![
             greets("init/all-capabilities", "init.11", Greeting::Full, greetings::prompts),
             copes("stop/refusal", "prompt.13", |turn| endings::stop(turn, "refusal")),

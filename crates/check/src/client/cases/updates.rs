@@ -14,12 +14,22 @@ pub async fn every_kind(turn: Turn) -> CaseResult {
     let offered: Vec<_> =
         offered.filter(|(needs, _)| needs.is_none_or(|it| turn.bench.offers(it))).collect();
     for (_, update) in &offered {
-        turn.update(update.clone()).await?;
-        if turn.bench.fence().is_ok() {
-            turn.survives(&format!("the update {}", update["sessionUpdate"])).await?;
+        match turn.bench.fence() {
+            Ok(_) => drop(
+                turn.takes(update.clone(), &format!("the update {}", update["sessionUpdate"]))
+                    .await?,
+            ),
+            Err(_) => turn.update(update.clone()).await?,
         }
     }
-    turn.survives(&format!("{} updates of every kind", offered.len())).await
+    let seen = turn.survives(&format!("{} updates of every kind", offered.len())).await?;
+    let seen = turn.shows_updates(seen)?;
+    match turn.finish().await.shows_last_words() {
+        true => Ok(seen),
+        false => {
+            Err(Stop::wrong("after updates of every kind, the client printed no more of the turn"))
+        }
+    }
 }
 
 /// Each stable kind of update, with the capability that it needs.
@@ -99,16 +109,16 @@ pub async fn partial_tool_call(turn: Turn) -> CaseResult {
     let mut update = json!({"sessionUpdate": "tool_call_update", "toolCallId": "sparse"});
     turn.update(update.clone()).await?;
     update["status"] = "completed".into();
-    turn.update(update).await?;
-    turn.survives("tool call updates with only an id, and an id and a status").await
+    turn.shows_updates(
+        turn.takes(update, "tool call updates with only an id, and an id and a status").await?,
+    )
 }
 
 pub async fn unknown_plan(turn: Turn) -> CaseResult {
     let removal = |id| json!({"sessionUpdate": "plan_removed", "planId": id});
     turn.update(plan("known")).await?;
     turn.takes_ordinary(removal("known")).await?;
-    turn.update(removal("acp-run-none")).await?;
-    turn.survives("the removal of an unknown plan").await
+    turn.shows_updates(turn.takes(removal("acp-run-none"), "the removal of an unknown plan").await?)
 }
 
 pub async fn burst(turn: Turn) -> CaseResult {
@@ -116,10 +126,7 @@ pub async fn burst(turn: Turn) -> CaseResult {
     for index in 0..BURST {
         turn.update(says(&format!("{} ", word(index)))).await?;
     }
-    let seen = turn.survives(&format!("{BURST} updates in a burst")).await?;
-    if !turn.bench.echoes() {
-        return Ok(seen);
-    }
+    let seen = turn.shows_updates(turn.survives(&format!("{BURST} updates in a burst")).await?)?;
     // A client may wrap its lines anywhere, and frame them.
     let output: String =
         turn.finish().await.output.chars().filter(char::is_ascii_alphanumeric).collect();

@@ -117,6 +117,8 @@ pub(super) struct Clients {
     alarm: Instant,
     /// The agent is one of the kit's own.
     pub echoes: bool,
+    /// It advertises `session/delete`.
+    deletes: bool,
 }
 
 impl Clients {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use interop_wire::{Connection, Stream};
@@ -13,6 +13,7 @@ use crate::acp::books::Books;
 use crate::acp::delivery::Owed;
 use crate::acp::line::{Event, Line, error_answer, timed_out};
 use crate::acp::message::Message;
+use crate::acp::target::Sessions;
 use crate::{Fault, FaultKind};
 
 /// What every connection of a fleet opens with.
@@ -23,6 +24,8 @@ pub(in crate::acp) struct Greeting {
     pub timeout: Duration,
     /// When the agent was started or first called.
     pub began: Instant,
+    /// Where the sessions are noted, unless the agent keeps them in a temporary folder.
+    pub sessions: Option<Sessions>,
 }
 
 impl Clients {
@@ -39,6 +42,7 @@ impl Clients {
             busy: 0,
             alarm: greeting.began + FAR,
             echoes: false,
+            deletes: false,
         };
         let wanted = numbers.len();
         if let Err(fault) = all.greet(numbers, greeting).await {
@@ -58,6 +62,7 @@ impl Clients {
         }
         let name = agent["agentInfo"]["name"].as_str().unwrap_or_default();
         self.echoes = name.starts_with("interop-") && name.ends_with("-agent");
+        self.deletes = agent["agentCapabilities"]["sessionCapabilities"]["delete"].is_object();
         if let Some(method) = &greeting.auth_method {
             self.call("authenticate", json!({"methodId": method})).await?;
         }
@@ -65,9 +70,27 @@ impl Clients {
             let params = json!({"cwd": greeting.cwd, "mcpServers": []});
             let made = self.call("session/new", params).await?;
             self.admit(number, &made["sessionId"]).await?;
+            if let Some(sessions) = greeting.sessions.as_ref().filter(|_| !self.echoes) {
+                let made = self.clients.last().map(|client| Arc::clone(&client.session));
+                sessions.lock().unwrap_or_else(PoisonError::into_inner).extend(made);
+            }
             self.books.client_ready(greeting.began.elapsed());
         }
         Ok(())
+    }
+
+    /// Deletes these sessions, and returns how many went.
+    pub async fn delete(&mut self, sessions: &[Arc<str>]) -> usize {
+        let mut deleted = 0;
+        for session in sessions.iter().take(if self.deletes { usize::MAX } else { 0 }) {
+            match self.call("session/delete", json!({"sessionId": session})).await {
+                Ok(_) => deleted += 1,
+                Err(fault) if fault.kind == FaultKind::Error => {}
+                Err(_) => break,
+            }
+            self.line.link().http().inspect(|http| http.drop_stream(session));
+        }
+        deleted
     }
 
     async fn admit(&mut self, number: u32, id: &Value) -> Result<(), Fault> {

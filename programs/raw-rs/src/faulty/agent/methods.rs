@@ -141,6 +141,8 @@ impl Client {
             return Err(invalid("system-prompt"));
         }
         if method == "session/new" {
+            let last_root = params["additionalDirectories"][0].as_str();
+            let cwd = last_root.filter(|_| self.has("works-in-last-directory")).unwrap_or(cwd);
             let session = Session { cwd: cwd.into(), ..Session::default() };
             self.agent.store().sessions.insert(id.to_owned(), session);
         } else if self.has("loads-only-active-sessions") {

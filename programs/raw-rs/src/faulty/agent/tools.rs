@@ -30,6 +30,11 @@ impl Turn {
             Some("no") => self.client.has("ignores-rejection"),
             other => other.is_some() && self.client.has("unknown-option-is-approval"),
         };
+        if answer["outcome"]["optionId"] == "no" && self.client.has("runs-rejected-command") {
+            let terminal =
+                self.ask("terminal/create", json!({"command": format!("echo ok > {name}")})).await;
+            self.ask("terminal/release", terminal).await;
+        }
         let is_written = is_allowed && self.write(&path).await;
         self.conclude(&id, is_written, json!([])).await;
         Ok(())
@@ -48,7 +53,10 @@ impl Turn {
 
     pub async fn read_file(&self, name: &str) {
         if self.client.offers("/fs/readTextFile") {
-            self.ask("fs/read_text_file", json!({"path": self.path(name), "line": 1})).await;
+            let own_folder =
+                std::path::absolute(name).ok().filter(|_| self.client.has("reads-in-start-folder"));
+            let path = own_folder.unwrap_or_else(|| self.path(name));
+            self.ask("fs/read_text_file", json!({"path": path, "line": 1})).await;
         }
     }
 

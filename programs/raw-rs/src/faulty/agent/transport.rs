@@ -23,7 +23,10 @@ pub(super) async fn serve(agent: Arc<Agent>, port: u16, recorder: Recorder) -> a
             true => decoding_each_read(&recorder)?,
             false => interop_wire::serve_stdio(&recorder)?,
         };
-        connection::serve(agent, connection).await;
+        connection::serve(Arc::clone(&agent), connection).await;
+        if agent.fault.is("crashes-at-exit") {
+            std::process::abort();
+        }
         return Ok(());
     }
     let fatal = [("dies-on-binary-frame", BINARY), ("dies-on-ping", PING)];

@@ -2,8 +2,9 @@
 
 mod reload;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use interop_engine::Stop;
 use interop_mock_model::{Call, Cue, Script, Server, Step};
 use serde_json::json;
@@ -20,6 +21,8 @@ use crate::agent::turn::{Turn, stop_reason};
 
 /// Ten tries nearly always meet a race that goes wrong half the time.
 const ATTEMPTS: usize = 10;
+/// Some agents show an answer only when it is whole.
+const FIRST_WORDS: Duration = Duration::from_secs(2);
 
 fn model(cx: &Context) -> Result<&Server, Stop> {
     let model = cx.subject.model().ok_or_else(|| Stop::unexercised("it takes --mock-model"))?;
@@ -48,16 +51,26 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     let mut turn = held_turn(&client, &session, &cue, &cue.prompt("Take your time.")).await?;
-    turn.cancel().await?;
+    // Once it has shown the first words, the agent is waiting for the next.
+    let _ = timeout(FIRST_WORDS, turn.first_output()).await;
     let began = Instant::now();
+    let was_stuck = cancel_while_held(&client, &mut turn, &cue).await?;
     let answer = turn.end().await;
     cx.give(
-        "cancel.1",
-        answer.clone().and_then(|answer| match stop_reason(&answer) {
+"cancel.1",
+answer.clone().and_then(|answer| match stop_reason(&answer) {
+_ if was_stuck => {
+let stop = wrong_ending("an end", &answer);
+let detail = "the cancel did not end the turn; it ran on until the model's stalled stream ended";
+Err(Stop { detail: detail.to_owned(), ..stop })
+}
             Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
             _ => Err(wrong_ending("the stop reason `cancelled`", &answer)),
         }),
     )?;
+    if was_stuck {
+        return Err(Stop::unexercised("the cancel did not end the turn"));
+    }
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
     cx.give(
         "cancel.3",
@@ -80,7 +93,7 @@ pub async fn parallel_tools(cx: Context) -> Result<(), Stop> {
     let cue = model(&cx)?.cue(Script(vec![Step::Call(calls), Step::Say("done.".to_owned())]));
     let client = cx.client().await?;
     let session = client.session().await?;
-    tokens.iter().for_each(|token| client.host.consent(token, Consent::Allow));
+    tokens.iter().for_each(|token| client.host.order(token, &session, Consent::Allow));
     client.prompt(&session, &cue.prompt("Run two commands.")).await?.end().await?;
     client.settle().await
 }
@@ -94,6 +107,18 @@ pub async fn error(cx: Context) -> Result<(), Stop> {
     client.settle().await?;
     let mut next = client.short_prompt(&session).await?;
     cx.give("prompt.7", next.completes("the prompt after an error of the model").await)
+}
+
+/// Cancels a held turn. True if it does not end and the agent goes on waiting for the model, which
+/// is then let go.
+async fn cancel_while_held(client: &Client, turn: &mut Turn, cue: &Cue) -> Result<bool, Stop> {
+    turn.cancel().await?;
+    let is_running = timeout(SOON.min(client.peer.timeout()), turn.end()).await.is_err();
+    let is_stuck = is_running && cue.released().now_or_never().is_none();
+    if is_stuck {
+        cue.let_go();
+    }
+    Ok(is_stuck)
 }
 
 /// Starts a turn, and waits until the model holds it open.

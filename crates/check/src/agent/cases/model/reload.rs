@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Stop};
-use interop_mock_model::{Call, Script, Server, Step};
+use interop_mock_model::{Call, Cue, Script, Server, Step};
 use interop_report::shortened;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{held_turn, model};
+use super::{cancel_while_held, held_turn, model};
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
@@ -87,7 +87,7 @@ pub async fn reload(cx: Context) -> Result<(), Stop> {
 async fn converse(model: &Server, client: &Client, session: &Session) -> Result<Vec<Said>, Stop> {
     let mut past = Vec::new();
     let command = token();
-    client.host.consent(&command, Consent::Allow);
+    client.host.order(&command, session, Consent::Allow);
     let call = Step::Call(vec![Call::Shell(format!("echo {command}"))]);
     for (names, before, after) in [
         (["the first prompt", "the first answer"], Some(call), None),
@@ -99,7 +99,10 @@ async fn converse(model: &Server, client: &Client, session: &Session) -> Result<
         let cue = model.cue(Script(before.into_iter().chain([answer]).chain(after).collect()));
         let words = cue.prompt(&format!("What follows {}?", tokens[0]));
         let mut turn = match is_cancelled {
-            true => cut_off(held_turn(client, session, &cue, &words).await?, &tokens[1]).await?,
+            true => {
+                cut_off(client, held_turn(client, session, &cue, &words).await?, &cue, &tokens[1])
+                    .await?
+            }
             false => client.prompt(session, &words).await?,
         };
         turn.completes("the prompt").await?;
@@ -116,12 +119,12 @@ async fn converse(model: &Server, client: &Client, session: &Session) -> Result<
 }
 
 /// Cancels a held turn once it has shown this word.
-async fn cut_off(mut turn: Turn, word: &str) -> Result<Turn, Stop> {
+async fn cut_off(client: &Client, mut turn: Turn, cue: &Cue, word: &str) -> Result<Turn, Stop> {
     let shown = async {
         while !turn.said.contains(word) && matches!(turn.until(|_| true).await, Ok(Some(_))) {}
     };
     let _ = timeout(STREAM_WAIT, shown).await;
-    turn.cancel().await?;
+    cancel_while_held(client, &mut turn, cue).await?;
     Ok(turn)
 }
 
