@@ -1,10 +1,12 @@
 //! The `acp-run` binary: arguments and wiring only.
 
 mod commands;
+mod diagnostics;
 mod embedded;
 #[cfg(test)]
 mod examples;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -24,6 +26,9 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     suite: commands::suite::Args,
+    /// Tell on standard error what is started, awaited, skipped and repeated; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Diagnostics")]
+    verbose: u8,
 }
 
 #[derive(Debug, Subcommand)]
@@ -60,7 +65,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| without_secrets(with_tip(error)).exit());
+    let cli = Cli::try_parse_from(arguments())
+        .unwrap_or_else(|error| without_secrets(with_tip(error)).exit());
+    diagnostics::start(cli.verbose);
     let outcome = match cli.command {
         None => commands::suite::run(cli.suite),
         Some(Command::Check(args)) => commands::check::run(args),
@@ -82,6 +89,18 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+/// After a flag, the parser would take a command for a scenario's name. So a leading `-v` moves behind it.
+fn arguments() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if let [_, flag, next, ..] = &mut words[..]
+        && ["-v", "-vv", "--verbose"].iter().any(|it| flag == it)
+        && !next.as_encoded_bytes().starts_with(b"-")
+    {
+        std::mem::swap(flag, next);
+    }
+    words
 }
 
 /// A malformed header or variable is likely to be a credential, so it is not repeated.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::Context;
 use interop_judge::{Monitor, Schema, View};
 use interop_report::{
-    Minutes, Outcome, Outputs, Report, Run, Status, Verdict, print_findings, shell_line,
+    Excerpt, Outcome, Outputs, Report, Run, Status, Verdict, print_findings, shell_line,
 };
 use interop_transcript::{ReadError, Reader, Side};
 
@@ -94,19 +94,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Judges one recording, as far as it can be read. One that cannot be read to its end does not pass.
 pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
     let (name, began) = (file.display().to_string(), Instant::now());
+    tracing::debug!("reading {name}");
     let mut monitor = Monitor::new(schema.clone(), []);
-    let mut minutes = Minutes::default();
+    let mut excerpt = Excerpt::default();
     let mut read = || {
         let mut reader = Reader::open(file)?;
         for event in &mut reader {
             let event = event?;
             monitor.observe(&event);
-            minutes.note(&event);
+            excerpt.note(&event);
         }
         Ok::<_, ReadError>(reader.was_cut_off())
     };
     let was_cut_off = read();
     let judgement = monitor.finish();
+    tracing::debug!("judged {} frames of {name}", judgement.frames);
     let mut run = judgement.run(&name, began.elapsed().as_secs_f64(), judging.view());
     match was_cut_off {
         Ok(was_cut_off) => {
@@ -122,7 +124,7 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
             }
         }
     }
-    run.conversation = minutes.opening_and_around(&run.results);
+    run.conversation = excerpt.opening_and_around(&run.results);
     run.rerun = Some(judging.rerun(file));
     run
 }

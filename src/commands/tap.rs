@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use interop_check::Tap;
-use interop_process::{Heir, block_on, interrupted, raise_file_limit};
+use interop_process::{Watchdog, block_on, interrupted, raise_file_limit};
 use interop_report::{
-    Minutes, Outputs, Report, Run, Verdict, counted, print_lines, resolved, write_findings,
+    Excerpt, Outputs, Report, Run, Verdict, counted, print_lines, resolved, write_findings,
 };
 use interop_transcript::Output;
 use interop_wire::{ClientOptions, Endpoint, Proxy, pass_stdio};
@@ -81,7 +81,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let began = Instant::now();
     let tap = Tap::new(args.transcript.as_deref(), schema)?;
     let transcript = tap.transcript().to_owned();
-    let _heir = Heir::appoint(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
+    let _watchdog =
+        Watchdog::start(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
     // Inside the runtime to the end, where signals are caught and connections are still open.
     block_on(async {
         let stop = interrupted();
@@ -117,7 +118,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             run.transcripts.push(transcript.clone());
             if args.outputs.keep_conversation() && transcript.is_file() {
-                run.conversation = Minutes::of(&run.transcripts).opening_and_around(&run.results);
+                run.conversation = Excerpt::of(&run.transcripts).opening_and_around(&run.results);
             }
             run.rerun = Some(args.judging.rerun(&transcript));
             verdict = report(&args, &transcript, run)?;

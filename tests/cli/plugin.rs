@@ -1,5 +1,5 @@
 //! `check plugin` and `bench --plugin` as commands. The scenarios themselves are tested in
-//! `crates/example-plugin`.
+//! `examples/plugin`.
 
 use crate::support::{Ran, Scratch};
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use interop_engine::{Message, Stop, StopKind};
-use interop_harness::{CheckError, Invocation};
+use interop_engine::{CheckError, Invocation, Message, Stop, StopKind};
 use interop_measure::{FaultKind, Faults, Limit, Running, Subject, Tally, Workload};
 use interop_mock_model::{Scripts, marker};
 use interop_transcript::{Event, Recorder};
@@ -100,7 +99,7 @@ impl Running for Round {
                 Limit::Time(time) => *done == 0 || began.elapsed() < time,
             };
             for _ in (0..).take_while(goes_on) {
-                Turn::take(plugin, params.clone()).await?.count(&mut tally.borrow_mut());
+                TimedRun::take(plugin, params.clone()).await?.count(&mut tally.borrow_mut());
             }
             Ok(())
         };
@@ -139,13 +138,13 @@ async fn greet(plugin: &Plugin) -> Result<(), Stop> {
 }
 
 /// A run that has ended well.
-struct Turn {
+struct TimedRun {
     began: Instant,
     updates: Vec<Arc<Message>>,
     ended: Instant,
 }
 
-impl Turn {
+impl TimedRun {
     async fn take(plugin: &Plugin, params: Value) -> Result<Self, Stop> {
         let mut watch = plugin.peer.watch();
         let began = Instant::now();

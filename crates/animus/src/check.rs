@@ -3,10 +3,9 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use interop_engine::{Schedule, Selection, Stop};
-use interop_harness::{CheckError, Options, assert_passes};
+use interop_engine::{CheckError, Options, Schedule, Selection, Stop, assert_passes};
 use interop_mock_model::Scripts;
-use interop_report::{Minutes, Outcome, Peer, Run, Status, Verdict};
+use interop_report::{Excerpt, Outcome, Peer, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
 use crate::cases::{self, BEFORE_INITIALIZED, Subject, trigger};
@@ -30,7 +29,7 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
     }
     let began = Instant::now();
     let own = Scenario::read_all(&plugin.scenarios)?;
-    let minutes = Arc::<Mutex<Minutes>>::default();
+    let minutes = Arc::<Mutex<Excerpt>>::default();
     let noted = Arc::clone(&minutes);
     let recorder = Recorder::new(move |event: &Event| {
         noted.lock().unwrap_or_else(PoisonError::into_inner).note(event);

@@ -17,7 +17,7 @@ mod settings;
 pub use bench::Provider;
 pub use cases::plugin_cases;
 pub use check::{assert_plugin, check_plugin};
-pub use interop_harness::{CheckError, Options};
+pub use interop_engine::{CheckError, Options};
 pub use interop_report::{Outcome, Run, Status, Verdict};
 pub use protocol::Kind;
 pub use settings::PluginCheck;

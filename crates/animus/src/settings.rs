@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use interop_harness::{Invocation, Options, env_flag};
+use interop_engine::{Invocation, Options, env_flag};
 use interop_input::{documents_at, variable};
 
 use crate::Kind;

@@ -8,16 +8,18 @@
 
 mod agent;
 mod client;
-mod live;
+
 mod tap;
 mod trial;
 
-pub use agent::{AgentCheck, CaseSummary, agent_cases, check_agent, scenario_schema};
+pub use agent::{
+    AgentCheck, Auth, CaseSummary, LiveRun, agent_cases, check_agent, scenario_schema,
+};
 pub use client::{ClientCheck, check_client, client_cases};
-pub use interop_harness::{CheckError, Options};
+pub use interop_engine::{CheckError, Options};
 pub use interop_mock_model::Preset;
 pub use interop_report::{Outcome, Run, Status, Verdict};
-pub use live::{Auth, LiveRun};
+
 pub use tap::Tap;
 
 /// Checks an agent as `acp-run check agent` does, and blocks until that is done.
@@ -32,7 +34,7 @@ pub use tap::Tap;
 /// Unless the agent passes. The message is the page of findings.
 #[track_caller]
 pub fn assert_agent(agent: &AgentCheck, options: &Options) -> Run {
-    interop_harness::assert_passes("agent", async || check_agent(agent, options).await)
+    interop_engine::assert_passes("agent", async || check_agent(agent, options).await)
 }
 
 /// Checks a client as `acp-run check client` does, and blocks until that is done.
@@ -47,7 +49,7 @@ pub fn assert_agent(agent: &AgentCheck, options: &Options) -> Run {
 /// Unless the client passes. The message is the page of findings.
 #[track_caller]
 pub fn assert_client(client: &ClientCheck, options: &Options) -> Run {
-    interop_harness::assert_passes("client", async || check_client(client, options).await)
+    interop_engine::assert_passes("client", async || check_client(client, options).await)
 }
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.

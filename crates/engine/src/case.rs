@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, stream};
 use interop_report::{Outcome, Status};
+use tracing::{Instrument, debug, debug_span};
 
 use crate::Stop;
 
@@ -40,7 +41,9 @@ impl<C> Case<C> {
     pub async fn run(&self, context: C, limit: Duration) -> Outcome {
         let began = Instant::now();
         let body = AssertUnwindSafe((self.body)(context)).catch_unwind();
-        let result = match tokio::time::timeout(limit, body).await {
+        let span = debug_span!("case", id = %self.id);
+        debug!(parent: &span, "started");
+        let result = match tokio::time::timeout(limit, body).instrument(span.clone()).await {
             Ok(Ok(result)) => result,
             Ok(Err(_)) => Err(Stop::blocked("the case itself crashed, which is a bug in acp-run")),
             Err(_) => Err(Stop::timeout("the case to end", limit)),
@@ -49,6 +52,7 @@ impl<C> Case<C> {
             Ok(detail) => Outcome::new(&self.id, Status::Pass, detail),
             Err(stop) => stop.into_outcome(&self.id),
         };
+        debug!(parent: &span, "ended after {:.1?}", began.elapsed());
         Outcome { seconds: Some(began.elapsed().as_secs_f64()), ..outcome }
     }
 }

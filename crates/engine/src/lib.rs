@@ -5,9 +5,12 @@
 //! A [`Schedule`] runs many of them side by side and gives one result for each.
 //! A [`Baseline`] tells the failures that are known from the new ones. An [`Expectation`] describes
 //! a message in a user's file, and [`verify`] compares a list of them with what was sent.
+//!
+//! A whole check takes [`Options`], and gives a run or a [`CheckError`].
 
 mod baseline;
 mod case;
+mod check;
 mod expect;
 mod message;
 mod peer;
@@ -18,6 +21,9 @@ mod watch;
 
 pub use baseline::Baseline;
 pub use case::{Case, CaseResult, Schedule};
+pub use check::{
+    CheckError, HIDDEN, Invocation, Options, assert_passes, defaults, env_flag, limit_flag,
+};
 pub use expect::{Bounds, Expectation, Pattern, Seen, verify};
 pub use message::{Message, RpcError, frames};
 pub use peer::{Answer, Handler, Peer, PeerOptions, Pending};

@@ -223,20 +223,6 @@ impl Peer {
         result.ok_or_else(|| Stop::wanted(format_args!("a result for {method}"), &response))
     }
 
-    /// Sends an ordinary request as a fence, and returns all else that `watch` has seen by `settle`
-    /// after its answer. A peer that works in order has by then reacted to all we sent before.
-    pub async fn fence(
-        &self,
-        watch: &mut Watch,
-        method: &str,
-        params: Value,
-        settle: Duration,
-    ) -> Result<Vec<Arc<Message>>, Stop> {
-        let answer = self.call(method, params).await?;
-        tokio::time::sleep(settle).await;
-        Ok(watch.drain().into_iter().filter(|message| !Arc::ptr_eq(message, &answer)).collect())
-    }
-
     /// Sees every message from now on. The handler still serves the calls among them.
     pub fn watch(&self) -> Watch {
         self.subscribe(Watch::new(self.clone(), None))
@@ -370,6 +356,7 @@ impl Pending {
     /// As [`response`](Self::response), with another time limit.
     pub async fn response_within(&mut self, limit: Duration) -> Result<Arc<Message>, Stop> {
         if self.arrived.is_none() {
+            tracing::debug!("waiting up to {limit:?} for {} (id {})", self.wanted, self.id);
             let answer = timeout(limit, &mut self.answer).await;
             self.arrived = Some(answer.map_err(|_| Stop::timeout(&self.wanted, limit))?.ok());
         }

@@ -85,6 +85,9 @@ impl Watch {
         if let Some((message, _)) = earlier.and_then(|index| self.passed_over.remove(index)) {
             return Ok(message);
         }
+        if self.arriving.is_empty() {
+            tracing::trace!("waiting for {wanted}");
+        }
         let waiting = async {
             while let Some(held) = self.arriving.recv().await {
                 if fits(&held.0) {

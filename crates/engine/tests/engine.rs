@@ -72,18 +72,6 @@ async fn the_handler_serves_requests_unless_a_case_intercepts_them() {
 }
 
 #[tokio::test]
-async fn a_fence_returns_what_came_before_its_answer() {
-    let (peer, mut remote) = connect(PeerOptions::default());
-    let mut watch = peer.watch();
-    let (seen, ()) =
-        tokio::join!(peer.fence(&mut watch, "f", Value::Null, Duration::ZERO), async {
-            remote.receiver.recv().await;
-            say(&remote, &["stray", r#"{"id":1,"result":{}}"#]).await;
-        });
-    assert_eq!(seen.unwrap().iter().map(ToString::to_string).collect::<Vec<_>>(), ["stray"]);
-}
-
-#[tokio::test]
 async fn silence_is_a_timeout_and_a_hang_up_is_not() {
     let (peer, remote) = connect(PeerOptions::default());
     let mut watch = peer.watch();

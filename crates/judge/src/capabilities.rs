@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use interop_protocol::{Capability, Support, Version};
 use interop_transcript::Side;
 
 use crate::json::Json;
@@ -11,29 +12,38 @@ const MAX_DEPTH: usize = 4;
 /// A peer with more is sending something other than capabilities.
 const MAX_PATHS: usize = 1024;
 
-/// A capability: who advertises it, and its dotted path below that side's capability object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Capability(pub Side, pub &'static str);
-
-/// Each side's paths, or `None` while its part of the handshake has not been seen.
+/// The paths that each side has advertised, or `None` while its part of the handshake has not been seen.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Capabilities([Option<BTreeSet<String>>; 2]);
+pub struct Capabilities {
+    /// The version in whose terms the connection is judged.
+    pub version: Version,
+    paths: [Option<BTreeSet<String>>; 2],
+}
 
 impl Capabilities {
-    pub fn learn(&mut self, side: Side, object: Json) {
+    /// Reads one side's part of the handshake.
+    pub fn learn(&mut self, side: Side, greeting: Json) {
         let mut paths = BTreeSet::new();
-        collect(object, "", MAX_DEPTH, &mut paths);
-        self.0[side as usize] = Some(paths).filter(|paths| paths.len() < MAX_PATHS);
+        collect(greeting.get(self.version.capabilities_key(side)), "", MAX_DEPTH, &mut paths);
+        self.paths[side as usize] = Some(paths).filter(|paths| paths.len() < MAX_PATHS);
     }
 
-    /// Whether it is known to be advertised.
-    pub fn has(&self, Capability(side, path): Capability) -> bool {
-        self.0[side as usize].as_ref().is_some_and(|paths| paths.contains(path))
+    /// Whether its side is known to have it.
+    pub fn has(&self, capability: Capability) -> bool {
+        self.known(capability) == Some(true)
     }
 
-    /// Whether it is known not to be advertised.
-    pub fn lacks(&self, Capability(side, path): Capability) -> bool {
-        self.0[side as usize].as_ref().is_some_and(|paths| !paths.contains(path))
+    /// Whether its side is known to lack it.
+    pub fn lacks(&self, capability: Capability) -> bool {
+        self.known(capability) == Some(false)
+    }
+
+    fn known(&self, capability: Capability) -> Option<bool> {
+        let paths = self.paths[capability.side() as usize].as_ref();
+        match self.version.support(capability) {
+            Support::Flag(path) | Support::Object(path) => paths.map(|it| it.contains(path)),
+            Support::Always => Some(true),
+        }
     }
 }
 

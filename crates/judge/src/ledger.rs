@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foldhash::fast::RandomState;
+use interop_protocol::Capability;
 use interop_report::{Evidence, without_particulars};
 use interop_transcript::{Declaration, Side, Transport};
 
-use crate::capabilities::{Capabilities, Capability};
+use crate::capabilities::Capabilities;
 use crate::{Finding, Judgement, Need, Requirement};
 
 /// Past this many findings for one rule and side, further ones are counted together.
@@ -32,7 +33,7 @@ pub struct Scope {
 
 /// What a breach is filed under.
 #[derive(Clone, Copy)]
-pub struct Charge<'a> {
+pub struct BreachKind<'a> {
     pub rule: &'static str,
     /// Tells different faults under one rule apart, such as two unknown keys. If it is empty, their
     /// places and the general form of their details do.
@@ -41,13 +42,13 @@ pub struct Charge<'a> {
     pub is_shape: bool,
 }
 
-impl From<&'static str> for Charge<'_> {
+impl From<&'static str> for BreachKind<'_> {
     fn from(rule: &'static str) -> Self {
         Self { rule, topic: "", is_shape: false }
     }
 }
 
-impl<'a> Charge<'a> {
+impl<'a> BreachKind<'a> {
     pub fn about(rule: &'static str, topic: &'a str) -> Self {
         Self { rule, topic, is_shape: false }
     }
@@ -63,16 +64,16 @@ pub struct Fault {
 
 /// The place of a breach, as a report shows it.
 #[derive(Debug, Clone)]
-pub struct Exhibit {
+pub struct BreachSite {
     pub path: Option<String>,
     pub frames: Vec<Evidence>,
 }
 
 /// A breach that later events will confirm or clear.
 #[derive(Debug)]
-pub struct Suspicion {
+pub struct PendingBreach {
     pub side: Side,
-    pub exhibit: Exhibit,
+    pub site: BreachSite,
     /// The offending frame, for declarations to match.
     pub text: String,
     pub count: u64,
@@ -132,24 +133,24 @@ impl Ledger {
     pub fn file(
         &mut self,
         scope: &Scope,
-        charge: Charge,
+        breach: BreachKind,
         fault: Fault,
         side: Side,
         text: &str,
-        describe: impl FnOnce() -> (String, Exhibit),
+        describe: impl FnOnce() -> (String, BreachSite),
     ) -> &mut Finding {
-        self.exercise(charge.rule, side);
+        self.exercise(breach.rule, side);
         let mut declarations = scope.declarations.iter().rev().chain(&self.declarations);
         let declared_by = declarations
-            .find(|declared| declared.side == side && covers(declared, charge, text))
+            .find(|declared| declared.side == side && covers(declared, breach, text))
             .map(|declared| declared.by.clone());
-        let topics = self.filed.entry((charge.rule, side, declared_by.clone())).or_default();
+        let topics = self.filed.entry((breach.rule, side, declared_by.clone())).or_default();
         let has_room = topics.len() < MAX_TOPICS || topics.contains_key(&fault);
         let fault = if has_room { fault } else { Fault::default() };
         let findings = &mut self.judgement.findings;
         let index = *topics.entry(fault).or_insert_with_key(|fault| {
-            let (detail, Exhibit { path, frames }) = describe();
-            let rule = Requirement::find(charge.rule).expect("rules name rows of the table");
+            let (detail, BreachSite { path, frames }) = describe();
+            let rule = Requirement::find(breach.rule).expect("rules name rows of the table");
             let case = scope.case.clone();
             findings.push(Finding {
                 rule,
@@ -173,8 +174,14 @@ impl Ledger {
         finding
     }
 
-    pub fn confirm(&mut self, scope: &Scope, rule: &'static str, held: Suspicion, detail: &str) {
-        let describe = || (detail.to_owned(), held.exhibit);
+    pub fn confirm(
+        &mut self,
+        scope: &Scope,
+        rule: &'static str,
+        held: PendingBreach,
+        detail: &str,
+    ) {
+        let describe = || (detail.to_owned(), held.site);
         let fault = Fault { cause: without_particulars(detail), ..Fault::default() };
         self.file(scope, rule.into(), fault, held.side, &held.text, describe).count +=
             held.count - 1;
@@ -185,13 +192,13 @@ impl Ledger {
         // was used on a connection that had it.
         for &(rule, capability) in &self.used {
             if self.profiles.iter().any(|p| p.had_turn && p.capabilities.lacks(capability)) {
-                self.judgement.exercised.insert((rule, capability.0.other()));
+                self.judgement.exercised.insert((rule, capability.side().other()));
             }
         }
         self.judgement.exercised.retain(|rule| !self.unproven.contains(rule));
         let meets = |profile: &Profile, need: &Need| match *need {
             Need::Transport(transport) => profile.transport == transport,
-            Need::Capability(side, path) => profile.capabilities.has(Capability(side, path)),
+            Need::Capability(capability) => profile.capabilities.has(capability),
         };
         self.judgement.applicable = Requirement::all()
             .iter()
@@ -208,9 +215,9 @@ impl Ledger {
     }
 }
 
-fn covers(declared: &Declaration, charge: Charge, text: &str) -> bool {
-    let same_kind = declared.rule == charge.rule
-        || (charge.is_shape && declared.rule == "schema.1")
-        || FAMILIES.iter().any(|ids| ids.contains(&charge.rule) && ids.contains(&&*declared.rule));
+fn covers(declared: &Declaration, breach: BreachKind, text: &str) -> bool {
+    let same_kind = declared.rule == breach.rule
+        || (breach.is_shape && declared.rule == "schema.1")
+        || FAMILIES.iter().any(|ids| ids.contains(&breach.rule) && ids.contains(&&*declared.rule));
     same_kind && text.contains(&declared.contains)
 }

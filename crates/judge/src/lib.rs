@@ -8,12 +8,14 @@ mod capabilities;
 mod json;
 mod judgement;
 mod ledger;
+mod message;
 mod monitor;
 mod recent;
 mod requirement;
 mod review;
 mod rules;
 mod schema;
+mod state;
 
 pub use judgement::{Finding, Judgement, View};
 pub use monitor::{LiveMonitor, Monitor};

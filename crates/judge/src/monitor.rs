@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use interop_transcript::{Declaration, Event, Side, Sink, What};
 
 use crate::ledger::{Ledger, Scope};
-use crate::rules::Connection;
+use crate::state::Connection;
 use crate::{Judgement, Schema};
 
 /// Judges the events of one transcript, as they come. It does no I/O.

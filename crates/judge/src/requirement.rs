@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use interop_protocol::{Capability, Version};
 use interop_report::{Harm, Outcome, Status};
 use interop_transcript::{Side, Transport};
 
@@ -114,15 +115,17 @@ impl fmt::Display for Tested {
 pub enum Need {
     /// The connection uses this transport.
     Transport(Transport),
-    /// This side advertised the capability at this dotted path.
-    Capability(Side, &'static str),
+    /// The side that can have this capability has it.
+    Capability(Capability),
 }
 
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Transport(transport) => write!(f, "the {transport} transport"),
-            Self::Capability(side, path) => write!(f, "the {side} capability `{path}`"),
+            Self::Capability(it) => {
+                write!(f, "the {} capability `{}`", it.side(), Version::V1.name_of(*it))
+            }
         }
     }
 }
@@ -216,11 +219,7 @@ fn parse(area: &'static str, row: &'static str) -> Option<Requirement> {
 }
 
 fn need(word: &'static str) -> Option<Need> {
-    match word.split_once(':') {
-        Some(("agent", path)) => Some(Need::Capability(Side::Agent, path)),
-        Some(("client", path)) => Some(Need::Capability(Side::Client, path)),
-        _ => word.parse().ok().map(Need::Transport),
-    }
+    Capability::named(word).map(Need::Capability).or(word.parse().ok().map(Need::Transport))
 }
 
 fn link(source: &str) -> String {

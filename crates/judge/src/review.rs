@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use interop_protocol::Capability;
 use interop_report::{Evidence, without_particulars};
 use interop_transcript::{Event, Masker, Payload, Side};
 
-use crate::capabilities::{Capabilities, Capability};
+use crate::capabilities::Capabilities;
 use crate::json::Json;
-use crate::ledger::{Charge, Exhibit, Fault, Ledger, Scope, Suspicion};
+use crate::ledger::{BreachKind, BreachSite, Fault, Ledger, PendingBreach, Scope};
 
 /// How many bytes of a frame a report keeps on each side of the mark, and of the mark itself.
 const KEPT_BYTES: usize = 240;
@@ -92,38 +93,38 @@ impl<'a> Review<'a> {
     /// Reports a breach by the sender.
     pub fn breach<'c, 'j>(
         &mut self,
-        charge: impl Into<Charge<'c>>,
+        breach: impl Into<BreachKind<'c>>,
         at: impl Into<Place<'j>>,
         detail: impl FnOnce() -> String,
     ) {
-        self.file(charge.into(), at.into(), None, detail);
+        self.file(breach.into(), at.into(), None, detail);
     }
 
     /// Reports a breach that shows only together with an earlier frame.
     pub fn breach_after<'c, 'j>(
         &mut self,
-        charge: impl Into<Charge<'c>>,
+        breach: impl Into<BreachKind<'c>>,
         earlier: &Quote,
         at: impl Into<Place<'j>>,
         detail: impl FnOnce() -> String,
     ) {
-        self.file(charge.into(), at.into(), Some(earlier), detail);
+        self.file(breach.into(), at.into(), Some(earlier), detail);
     }
 
     /// Reports a breach that makes the rest of the event unfit to judge.
     pub fn reject<'c, 'j>(
         &mut self,
-        charge: impl Into<Charge<'c>>,
+        breach: impl Into<BreachKind<'c>>,
         at: impl Into<Place<'j>>,
         detail: impl FnOnce() -> String,
     ) {
-        self.breach(charge, at, detail);
+        self.breach(breach, at, detail);
         self.muted = true;
     }
 
     /// Judges the use, at `at`, of something that the receiver must have advertised.
     pub fn gate(&mut self, rule: &'static str, of: &Capabilities, needed: Capability, at: Json) {
-        let Capability(owner, path) = needed;
+        let (owner, path) = (needed.side(), of.version.name_of(needed));
         if of.lacks(needed) {
             self.reject(rule, at, || {
                 format!("{at} needs `{path}`, which the {owner} did not advertise")
@@ -134,17 +135,17 @@ impl<'a> Review<'a> {
     }
 
     /// Keeps what is needed to report a breach here, should later events confirm it.
-    pub fn suspect<'j>(&self, at: impl Into<Place<'j>>) -> Option<Suspicion> {
-        (!self.muted).then(|| Suspicion {
+    pub fn suspect<'j>(&self, at: impl Into<Place<'j>>) -> Option<PendingBreach> {
+        (!self.muted).then(|| PendingBreach {
             side: self.from,
-            exhibit: self.source().exhibit(at.into(), self.beside.iter()),
+            site: self.source().site(at.into(), self.beside.iter()),
             text: self.text.to_owned(),
             count: 1,
         })
     }
 
-    pub fn confirm(&mut self, rule: &'static str, suspicion: Suspicion, detail: &str) {
-        self.ledger.confirm(self.scope, rule, suspicion, detail);
+    pub fn confirm(&mut self, rule: &'static str, pending: PendingBreach, detail: &str) {
+        self.ledger.confirm(self.scope, rule, pending, detail);
     }
 
     /// This event, to be quoted later.
@@ -159,26 +160,26 @@ impl<'a> Review<'a> {
 
     fn file(
         &mut self,
-        charge: Charge,
+        breach: BreachKind,
         at: Place,
         earlier: Option<&Quote>,
         detail: impl FnOnce() -> String,
     ) {
         // A masked id or name may well be the right one.
         let is_masked = matches!(at, Place::Value(value) if Masker::is_mask(&value.text()));
-        if self.muted || is_masked && !charge.is_shape {
+        if self.muted || is_masked && !breach.is_shape {
             return;
         }
         let detail = detail();
-        let fault = match charge.topic {
+        let fault = match breach.topic {
             "" => {
-                Fault { cause: without_particulars(&detail), place: self.place(charge.rule, &at) }
+                Fault { cause: without_particulars(&detail), place: self.place(breach.rule, &at) }
             }
             topic => Fault { cause: topic.to_owned(), place: String::new() },
         };
         let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
-        let describe = || (detail, source.exhibit(at, quotes));
-        let finding = self.ledger.file(self.scope, charge, fault, self.from, self.text, describe);
+        let describe = || (detail, source.site(at, quotes));
+        let finding = self.ledger.file(self.scope, breach, fault, self.from, self.text, describe);
         self.on_purpose = finding.declared_by.is_some();
     }
 
@@ -209,7 +210,7 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn exhibit<'q>(&self, at: Place, quotes: impl Iterator<Item = &'q Quote>) -> Exhibit {
+    fn site<'q>(&self, at: Place, quotes: impl Iterator<Item = &'q Quote>) -> BreachSite {
         let Event { seq, conn, .. } = *self.event;
         let (path, span) = match at {
             Place::Value(value) => {
@@ -225,7 +226,7 @@ impl Source<'_> {
             .chain([Evidence { seq, conn, from: self.from, text, mark: Some(mark) }])
             .collect();
         frames.sort_by_key(|frame| frame.seq);
-        Exhibit { path, frames }
+        BreachSite { path, frames }
     }
 }
 

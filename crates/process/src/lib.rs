@@ -24,7 +24,7 @@ use tokio::runtime::Builder;
 
 pub use interrupt::Interrupt;
 pub use platform::{
-    Heir, Input, Output, exit_signal, interrupted, output_closed, own_stdio, raise_file_limit,
+    Input, Output, Watchdog, exit_signal, interrupted, output_closed, own_stdio, raise_file_limit,
     write_executable,
 };
 pub use ports::Ports;

@@ -94,6 +94,12 @@ impl Tree {
         platform::lead_own_group(command.as_std_mut());
         let mut child = command.spawn()?;
         let pid = child.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
+        let started = command.as_std();
+        let words = [started.get_program()].into_iter().chain(started.get_args());
+        tracing::debug!(
+            "started process {pid}: {}",
+            words.map(|it| it.to_string_lossy()).collect::<Vec<_>>().join(" ")
+        );
         running.watcher.iter_mut().for_each(|watcher| watcher.add(pid, reach));
         let identity = Identity { leader: Some(pid), marker: marker(name), reach, reaped: false };
         running.trees.insert(key, identity);

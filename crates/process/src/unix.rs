@@ -211,18 +211,18 @@ pub async fn output_closed() {
 
 /// A process that sleeps while this one lives, and acts only if this one is killed outright.
 #[derive(Debug)]
-#[must_use = "dropping an heir dismisses it"]
-pub struct Heir(Child);
+#[must_use = "dropping a watchdog dismisses it"]
+pub struct Watchdog(Child);
 
-impl Heir {
+impl Watchdog {
     /// The end of its input is how it learns of our death.
     const SCRIPT: &str = r#"read -r _ || exec "$@""#;
 
-    /// An heir that will run this program again, with the same arguments and one more variable.
-    pub fn appoint(variable: &str, value: &OsStr) -> io::Result<Self> {
+    /// An watchdog that will run this program again, with the same arguments and one more variable.
+    pub fn start(variable: &str, value: &OsStr) -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
         shell
-            .args(["-c", Self::SCRIPT, "heir"])
+            .args(["-c", Self::SCRIPT, "watchdog"])
             .arg(env::current_exe()?)
             .args(env::args_os().skip(1));
         shell.env(variable, value).stdin(Stdio::piped()).stdout(Stdio::null());
@@ -230,7 +230,7 @@ impl Heir {
     }
 }
 
-impl Drop for Heir {
+impl Drop for Watchdog {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }

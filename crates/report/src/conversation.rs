@@ -52,13 +52,13 @@ pub struct Line {
 
 /// Takes note of events until the results say which of them matter.
 #[derive(Debug, Default)]
-pub struct Minutes {
+pub struct Excerpt {
     /// Each with its time, in microseconds since 1970 if the recording says when it began.
     lines: Vec<(u64, Line)>,
     cases: HashMap<u64, String>,
 }
 
-impl Minutes {
+impl Excerpt {
     /// The minutes of recordings, as far as they can be read.
     pub fn of(files: &[PathBuf]) -> Self {
         let mut minutes = Self::default();

@@ -21,7 +21,7 @@ mod tables;
 mod wording;
 
 pub use changes::{Change, Changes};
-pub use conversation::{Line, Minutes};
+pub use conversation::{Excerpt, Line};
 pub use findings::{print_findings, write_findings, write_outcome};
 pub use identity::{Identity, without_indexes, without_particulars};
 pub use interop_transcript::{printable, shell_line, shortened};

@@ -1,7 +1,5 @@
 //! `acp-run check client`, against the reference client, the faulty one, and programs that are none.
 
-mod faults;
-
 use std::io::{BufRead, BufReader};
 use std::process::Command;
 

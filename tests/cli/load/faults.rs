@@ -5,12 +5,15 @@ use std::net::TcpListener;
 use interop_wire::Stream;
 use serde_json::json;
 
-use super::server::{Agent, ECHOING, Turn, agent, chunk, update};
+use super::server::{Agent, ECHOING, ServedPrompt, agent, chunk, update};
 use super::{figure, load};
 use crate::support::ACP_RUN;
 
 /// An echo agent that plays `wrong` in place of each client's third turn.
-fn third_turn(name: &'static str, wrong: impl AsyncFn(&mut Turn) + Copy + Send + 'static) -> Agent {
+fn third_turn(
+    name: &'static str,
+    wrong: impl AsyncFn(&mut ServedPrompt) + Copy + Send + 'static,
+) -> Agent {
     agent(name, async move |turn| {
         if turn.number == 3 {
             wrong(turn).await;
@@ -55,7 +58,7 @@ fn a_lost_last_update_fails_by_its_count_alone() {
 
 #[test]
 fn a_repeated_update_fails() {
-    let twice = async |turn: &mut Turn| {
+    let twice = async |turn: &mut ServedPrompt| {
         turn.echo().await;
         turn.say(&turn.text).await;
         turn.end().await;

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 pub const ECHOING: &str = "interop-test-agent";
 
-pub struct Turn {
+pub struct ServedPrompt {
     pub session: String,
     pub text: String,
     /// Counted from 1 on each connection.
@@ -18,7 +18,7 @@ pub struct Turn {
     connection: Connection,
 }
 
-impl Turn {
+impl ServedPrompt {
     pub async fn send(&self, frame: Frame) {
         let _ = self.connection.sender.send(frame).await;
     }
@@ -68,7 +68,10 @@ pub struct Agent {
     _stop: oneshot::Sender<()>,
 }
 
-pub fn agent(name: &'static str, play: impl AsyncFn(&mut Turn) + Copy + Send + 'static) -> Agent {
+pub fn agent(
+    name: &'static str,
+    play: impl AsyncFn(&mut ServedPrompt) + Copy + Send + 'static,
+) -> Agent {
     let (tell, urls) = mpsc::channel();
     let (stop, stopped) = oneshot::channel();
     let listen = async move || {
@@ -86,9 +89,15 @@ pub fn agent(name: &'static str, play: impl AsyncFn(&mut Turn) + Copy + Send + '
     Agent { urls: urls.recv().unwrap(), _stop: stop }
 }
 
-async fn serve(name: &str, number: u32, connection: Connection, play: impl AsyncFn(&mut Turn)) {
+async fn serve(
+    name: &str,
+    number: u32,
+    connection: Connection,
+    play: impl AsyncFn(&mut ServedPrompt),
+) {
     let session = format!("s-{number}");
-    let mut turn = Turn { session, text: String::new(), number: 0, id: Value::Null, connection };
+    let mut turn =
+        ServedPrompt { session, text: String::new(), number: 0, id: Value::Null, connection };
     while let Some(frame) = turn.connection.receiver.recv().await {
         let request: Value = serde_json::from_slice(&frame.bytes).unwrap();
         turn.id = request["id"].clone();

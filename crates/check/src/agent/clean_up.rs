@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use interop_engine::Stop;
+use interop_protocol::{Capability, method};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -54,7 +55,7 @@ impl Changes {
 /// Does what is left to do. The error says what may stay.
 pub(super) async fn run(cx: &Context) -> Result<(), String> {
     let Changes { sessions, settings } = &cx.subject.changes;
-    let deletes = cx.subject.offers("sessionCapabilities.delete");
+    let deletes = cx.subject.offers(Capability::Delete);
     let was_interrupted = cx.subject.options.interrupt.code().is_some();
     if !lock(settings).is_empty() || deletes && (was_interrupted || !lock(sessions).is_empty()) {
         // What does not work shows in what is left.
@@ -79,9 +80,9 @@ async fn undo(client: &Client, lists: bool) -> Result<(), Stop> {
         changes.restored(&params);
     }
     // A session whose result never reached us is known only by its folder.
-    if lists && client.subject.offers("sessionCapabilities.list") {
+    if lists && client.subject.offers(Capability::List) {
         let (page, workspace) =
-            (client.peer.call("session/list", json!({})).await?, client.subject.workspace());
+            (client.peer.call(method::LIST, json!({})).await?, client.subject.workspace());
         let listed = page["result"]["sessions"].as_array().into_iter().flatten();
         let ours = listed.filter(|it| {
             it["cwd"].as_str().is_some_and(|cwd| Path::new(cwd).starts_with(&workspace))
@@ -90,7 +91,7 @@ async fn undo(client: &Client, lists: bool) -> Result<(), Stop> {
     }
     client.tidy().await;
     let sessions = lock(&changes.sessions).clone();
-    for id in sessions.iter().filter(|_| client.subject.offers("sessionCapabilities.delete")) {
+    for id in sessions.iter().filter(|_| client.subject.offers(Capability::Delete)) {
         client.delete_session(id).await?;
     }
     Ok(())

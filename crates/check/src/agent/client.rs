@@ -5,16 +5,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Peer, PeerOptions, Stop, Watch};
+use interop_protocol::Call;
+use interop_protocol::{Capability, Offer, Reopen, Version, merged, method};
 use interop_report::shell_line;
 use interop_transcript::{Declaration, Side};
-use interop_wire::{ClientOptions, HttpLink};
+use interop_wire::{ClientOptions, Connection, HttpLink};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::PING;
 use super::host::Host;
 use super::refusal::{self, refused, require_delivery};
 use super::subject::Subject;
-use super::{PING, VERSION};
 use crate::lock;
 
 /// How long we listen after a fence for what an agent sends late.
@@ -25,12 +27,16 @@ const TIDY_WAIT: Duration = Duration::from_secs(5);
 /// those of other connections and from the small ones that agents use.
 const ID_BLOCK: i64 = 1000;
 
+/// What we call ourselves in the handshake.
+const NAME: &str = "acp-run";
+
 /// Our end of a connection. Clones share it.
 #[derive(Clone)]
 pub(super) struct Client {
     pub peer: Peer,
     pub host: Arc<Host>,
     pub subject: Arc<Subject>,
+    pub version: Version,
     capabilities: Value,
     /// The sessions that we made and have not deleted, and whether each is still open.
     sessions: Arc<Mutex<Vec<(String, bool)>>>,
@@ -46,6 +52,7 @@ pub(super) struct Session {
     pub cwd: String,
     /// The result of `session/new`.
     pub setup: Value,
+    pub version: Version,
 }
 
 impl Session {
@@ -54,31 +61,16 @@ impl Session {
         merged(json!({"sessionId": self.id}), more)
     }
 
-    /// The parameters that load or resume it.
-    pub fn again(&self, more: Value) -> Value {
-        merged(self.params(json!({"cwd": self.cwd, "mcpServers": []})), more)
+    /// The request that takes it up again, with `more` in its parameters.
+    pub fn reopening(&self, way: Reopen, more: Value) -> Call {
+        let (method, params) = self.version.reopen(&self.id, &self.cwd, way);
+        (method, merged(params, more))
     }
-}
 
-/// Every stable capability of a client.
-pub(super) fn all_capabilities() -> Value {
-    json!({
-        "fs": {"readTextFile": true, "writeTextFile": true},
-        "terminal": true,
-        "auth": {"terminal": true},
-        "elicitation": {"form": {}, "url": {}},
-        "plan": {},
-        "subagents": {},
-        "session": {"notices": {}, "compaction": {}, "configOptions": {"boolean": {}}},
-    })
-}
-
-/// One object with the members of both.
-pub(super) fn merged(mut object: Value, more: Value) -> Value {
-    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
-        object.extend(more);
+    /// The request that sets the mode which `holder` is in, if it has modes.
+    pub fn setting_mode_of(&self, holder: &Self) -> Option<Call> {
+        self.version.set_mode(&self.id, self.version.mode_in(&holder.setup)?)
     }
-    object
 }
 
 impl Client {
@@ -88,15 +80,29 @@ impl Client {
         capabilities: Value,
         http: Option<ClientOptions>,
     ) -> Result<(Self, Watch), Stop> {
-        let connection = subject.connect(http).await?;
-        let host = Host::new(subject.workspace(), capabilities.clone());
+        Ok(Self::over(subject.connect(http).await?, subject, capabilities))
+    }
+
+    /// As [`connect`](Self::connect), on a connection that is open.
+    pub fn over(
+        connection: Connection,
+        subject: &Arc<Subject>,
+        capabilities: Value,
+    ) -> (Self, Watch) {
+        let version = subject.version;
+        let ours =
+            Offer::new(version, Side::Client, version.initialize(NAME, capabilities.clone()).1);
+        let host = Host::new(subject.workspace(), ours);
         let first_id = connection.link.log().number().cast_signed() * ID_BLOCK;
         let options =
             PeerOptions { timeout: subject.options.timeout, first_id, handler: host.handler() };
         let (peer, watch) = Peer::watched(connection, options);
         let (subject, sessions, spent) = (Arc::clone(subject), Arc::default(), Arc::default());
         let has_doubtful_turn = Arc::default();
-        Ok((Self { peer, host, subject, capabilities, sessions, spent, has_doubtful_turn }, watch))
+        (
+            Self { peer, host, subject, version, capabilities, sessions, spent, has_doubtful_turn },
+            watch,
+        )
     }
 
     /// The same connection with another limit on each wait.
@@ -106,13 +112,9 @@ impl Client {
 
     /// The answer to `initialize`, with `more` in its parameters.
     pub async fn initialize(&self, more: Value) -> Result<Arc<Message>, Stop> {
-        let usual = json!({
-            "protocolVersion": VERSION,
-            "clientCapabilities": self.capabilities,
-            "clientInfo": {"name": "acp-run", "version": env!("CARGO_PKG_VERSION")},
-        });
+        let (method, usual) = self.version.initialize(NAME, self.capabilities.clone());
         let starting = self.peer.within(self.subject.options.startup_timeout);
-        let answer = starting.call("initialize", merged(usual, more)).await?;
+        let answer = starting.call(method, merged(usual, more)).await?;
         if let Some(redirect) =
             answer.frame.refused.and(self.peer.link().http()).and_then(HttpLink::redirect)
         {
@@ -126,16 +128,16 @@ impl Client {
         }
     }
 
-    /// Completes the handshake, logs in if the user named a method, and returns the result of
-    /// `initialize`.
-    pub async fn greet(&self) -> Result<Value, Stop> {
+    /// Completes the handshake, logs in if the user named a method, and returns what the agent offers.
+    pub async fn greet(&self) -> Result<Offer, Stop> {
         let answer = self.initialize(Value::Null).await?;
-        let result = answer.result().ok_or_else(|| refused("initialize", &answer))?;
+        let result = answer.result().ok_or_else(|| refused(method::INITIALIZE, &answer))?;
+        let version = self.version;
         match result["protocolVersion"].as_u64() {
-            Some(VERSION) => {}
+            Some(chosen) if chosen == u64::from(version.number()) => {}
             Some(other) => {
                 return Err(Stop::blocked(format!(
-                    "the agent chose protocol version {other}, and this check speaks {VERSION}"
+                    "the agent chose protocol version {other}, and this check speaks {version}"
                 )));
             }
             None => {
@@ -143,31 +145,32 @@ impl Client {
                 return Err(Stop::wanted(wanted, &answer).at("protocolVersion"));
             }
         }
-        if let Some(method) = &self.subject.settings.auth_method {
-            self.log_in(method, result).await?;
+        let offer = Offer::new(version, Side::Agent, result.clone());
+        if let Some(id) = &self.subject.settings.auth_method {
+            self.log_in(id, &offer).await?;
         }
-        Ok(result.clone())
+        Ok(offer)
     }
 
-    async fn log_in(&self, method: &str, greeting: &Value) -> Result<(), Stop> {
-        let mut methods = greeting["authMethods"].as_array().into_iter().flatten();
-        if let Some(login) = methods.find(|it| it["id"] == method && it["type"] == "terminal") {
+    async fn log_in(&self, id: &str, offer: &Offer) -> Result<(), Stop> {
+        if let Some(login) = offer.logins().find(|it| it.id == id && it.is_terminal) {
             let arguments =
-                login["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+                login.entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let command = shell_line(
                 self.subject.settings.command.iter().map(String::as_str).chain(arguments),
             );
             return Err(Stop::blocked(format!(
-                "`{method}` is a login in a terminal; run `{command}` yourself, then check without --auth-method"
+                "`{id}` is a login in a terminal; run `{command}` yourself, then check without --auth-method"
             )));
         }
-        let offered = login_methods(greeting);
-        if !offered.contains(&method) {
-            return Err(Stop::blocked(interop_input::unknown("login method", method, offered)));
+        let offered = offer.login_ids();
+        if !offered.contains(&id) {
+            return Err(Stop::blocked(interop_input::unknown("login method", id, offered)));
         }
         // A login may wait for the user.
         let patient = self.peer.within(self.subject.settings.turn_timeout);
-        let login = patient.result_of("authenticate", json!({"methodId": method})).await;
+        let (method, params) = self.version.login(id);
+        let login = patient.result_of(method, params).await;
         login.map(drop).map_err(|stop| Stop::blocked(format!("the login failed: {stop}")))
     }
 
@@ -176,12 +179,27 @@ impl Client {
         if let Some((stop, _)) = self.subject.no_sessions.get() {
             return Err(stop.clone());
         }
-        let params = merged(json!({"cwd": self.subject.new_cwd()?, "mcpServers": []}), more);
+        let params = merged(self.new_session()?.1, more);
         let cwd = params["cwd"].as_str().unwrap_or_default().to_owned();
-        let answer = self.peer.call("session/new", params).await?;
-        let session =
-            self.adopt(&answer).map(|id| Session { id, cwd, setup: answer["result"].clone() });
+        let answer = self.peer.call(method::NEW_SESSION, params).await?;
+        let session = self.adopt(&answer).map(|id| Session {
+            id,
+            cwd,
+            setup: answer["result"].clone(),
+            version: self.version,
+        });
         Ok((answer, session))
+    }
+
+    /// The request for a session in a new folder.
+    pub fn new_session(&self) -> Result<Call, Stop> {
+        Ok(self.version.new_session(&self.subject.new_cwd()?))
+    }
+
+    /// Holds if the agent takes up a session again, with `more` in the parameters.
+    pub async fn reopens(&self, session: &Session, way: Reopen, more: Value) -> CaseResult {
+        let (method, params) = session.reopening(way, more);
+        self.succeeds(method, params).await
     }
 
     /// A new session in a folder of its own.
@@ -229,11 +247,11 @@ impl Client {
 
     /// Closes a session, if the agent can.
     pub async fn close_session(&self, session: &str) -> CaseResult {
-        if !self.subject.offers("sessionCapabilities.close") {
+        if !self.subject.offers(Capability::Close) {
             return Err(Stop::skipped("the agent does not close sessions"));
         }
         lock(&self.sessions).iter_mut().filter(|(id, _)| id == session).for_each(|it| it.1 = false);
-        self.succeeds("session/close", json!({"sessionId": session})).await
+        self.succeeds(method::CLOSE, json!({"sessionId": session})).await
     }
 
     /// Whether this is a session of ours that is open on this connection.
@@ -243,7 +261,7 @@ impl Client {
 
     /// Deletes a session of ours. Whatever the answer is, there is no more to be done about it.
     pub async fn delete_session(&self, session: &str) -> Result<(), Stop> {
-        self.peer.call("session/delete", json!({"sessionId": session})).await?;
+        self.peer.call(method::DELETE, json!({"sessionId": session})).await?;
         self.subject.changes.deleted(session);
         Ok(())
     }
@@ -260,7 +278,7 @@ impl Client {
     /// Holds if the request, which is wrong in the way that `what` says, gets this error.
     pub async fn fails(&self, what: &str, method: &str, params: Value, code: i64) -> CaseResult {
         let answer = self.peer.call(method, params).await?;
-        if method == "session/new" {
+        if method == method::NEW_SESSION {
             self.adopt(&answer);
         }
         self.has_code(&answer, code, &format!("{method} {what}"))
@@ -288,10 +306,10 @@ impl Client {
     }
 
     /// A request that the agent is known to answer, and that costs it little.
-    pub fn harmless_request(&self) -> Result<(&'static str, Value), Stop> {
+    pub fn harmless_request(&self) -> Result<Call, Stop> {
         Ok(match self.subject.answers_pings.load(Ordering::Relaxed) {
             true => (PING, json!({})),
-            false => ("session/new", json!({"cwd": self.subject.new_cwd()?, "mcpServers": []})),
+            false => self.new_session()?,
         })
     }
 
@@ -334,10 +352,10 @@ impl Client {
             let sessions = std::mem::take(&mut *lock(&self.sessions));
             for (id, is_open) in sessions {
                 let params = json!({"sessionId": id});
-                if is_open && self.subject.offers("sessionCapabilities.close") {
-                    self.peer.call("session/close", params).await?;
+                if is_open && self.subject.offers(Capability::Close) {
+                    self.peer.call(method::CLOSE, params).await?;
                 }
-                if self.subject.offers("sessionCapabilities.delete") {
+                if self.subject.offers(Capability::Delete) {
                     self.delete_session(&id).await?;
                 }
                 // A client gets few sockets from some servers, and each stream takes one.
@@ -360,10 +378,4 @@ impl Client {
         // How an agent takes the close is the business of the cases that test it.
         let _ = self.peer.within(TIDY_WAIT).close().await;
     }
-}
-
-/// The ids of the login methods that go through `authenticate`.
-pub(super) fn login_methods(greeting: &Value) -> Vec<&str> {
-    let methods = greeting["authMethods"].as_array().into_iter().flatten();
-    methods.filter(|it| it["type"] != "terminal").filter_map(|it| it["id"].as_str()).collect()
 }

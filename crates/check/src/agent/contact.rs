@@ -4,16 +4,17 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{Message, Stop, StopKind, Watch};
+use interop_protocol::{Offer, code};
 use interop_wire::{HttpVersion, Stream, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::client::{Client, all_capabilities, login_methods};
+use super::PING;
+use super::client::Client;
 use super::context::Context;
 use super::outage;
 use super::refusal::{self, CHECK_THE_URL, require_delivery, unless_busy};
 use super::subject::Subject;
-use super::{AUTH_REQUIRED, PING};
 use crate::lock;
 use crate::trial::Trial;
 
@@ -26,24 +27,24 @@ const MAX_REDIRECTS: usize = 5;
 const QUOTED_FRAMES: usize = 3;
 
 /// Why there is no point in going on.
-pub(super) struct DeadEnd {
+pub(super) struct ContactFailure {
     pub rule: &'static str,
     pub stop: Stop,
     pub stderr_tail: Vec<String>,
 }
 
 /// Completes a handshake, makes a session, and finds out which request can serve as a fence.
-pub(super) async fn open(cx: &Context, trial: &Trial) -> Result<(), DeadEnd> {
+pub(super) async fn open(cx: &Context, trial: &Trial) -> Result<(), ContactFailure> {
     let (client, greeting) = find_route(cx, trial).await?;
     if client.peer.link().http().is_some_and(|http| http.connection_id().is_none()) {
         let stop = Stop::wrong("the response to `initialize` has no `Acp-Connection-Id`");
-        return Err(dead_end("http.1", stop, &client).await);
+        return Err(failure("http.1", stop, &client).await);
     }
-    cx.subject.capabilities.get_or_init(|| greeting["agentCapabilities"].clone());
+    cx.subject.offer.get_or_init(|| greeting.clone());
     if let Err(stop) = first_session(cx, &client, &greeting).await {
         let no_stream = refusal::of_stream(client.peer.link(), &Stream::Connection);
         let (rule, stop) = no_stream.map_or(("session.1", stop), |stop| ("http.3", stop));
-        return Err(dead_end(rule, stop, &client).await);
+        return Err(failure(rule, stop, &client).await);
     }
     if find_fence(&client).await.is_err() {
         client.spend();
@@ -52,7 +53,7 @@ pub(super) async fn open(cx: &Context, trial: &Trial) -> Result<(), DeadEnd> {
 }
 
 /// The first handshake. A server may send us elsewhere, or speak only HTTP/2, as the RFD requires.
-async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Value), DeadEnd> {
+async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Offer), ContactFailure> {
     let mut outcome = handshake(cx).await;
     let is_cut = outcome.as_ref().is_err_and(|end| end.stop.kind == StopKind::Closed);
     if is_cut
@@ -74,14 +75,14 @@ async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Value), Dead
     outcome
 }
 
-async fn handshake(cx: &Context) -> Result<(Client, Value), DeadEnd> {
-    let (client, mut heard) = Client::connect(&cx.subject, all_capabilities(), None)
+async fn handshake(cx: &Context) -> Result<(Client, Offer), ContactFailure> {
+    let (client, mut heard) = Client::connect(&cx.subject(), None)
         .await
-        .map_err(|stop| DeadEnd { rule: "init.5", stop, stderr_tail: Vec::new() })?;
+        .map_err(|stop| ContactFailure { rule: "init.5", stop, stderr_tail: Vec::new() })?;
     let client = cx.using(client);
     match greet(&client, &mut heard).await {
         Ok(greeting) => Ok((client, greeting)),
-        Err(stop) => Err(dead_end("init.5", stop, &client).await),
+        Err(stop) => Err(failure("init.5", stop, &client).await),
     }
 }
 
@@ -100,7 +101,7 @@ pub(super) async fn first_turn(cx: &Context) -> Result<(), Stop> {
     client.settle().await
 }
 
-async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Result<(), Stop> {
+async fn first_session(cx: &Context, client: &Client, greeting: &Offer) -> Result<(), Stop> {
     let Subject { settings, no_sessions, .. } = &*cx.subject;
     // An agent may put off much of its start until the first session.
     let limit = cx.subject.options.startup_timeout.max(client.peer.timeout());
@@ -112,10 +113,10 @@ async fn first_session(cx: &Context, client: &Client, greeting: &Value) -> Resul
         return Ok(());
     } else if let Err(stop) = require_delivery(&answer) {
         Stop::blocked(format!("session/new fails: {stop}"))
-    } else if answer.error_code() == Some(AUTH_REQUIRED) {
-        let advice = match (&cx.subject.sandbox, login_methods(greeting).join(", ").as_str()) {
+    } else if answer.error_code() == Some(code::AUTH_REQUIRED) {
+        let advice = match (&cx.subject.sandbox, greeting.login_ids().join(", ").as_str()) {
             (Some(sandbox), _) => format!(
-                "it has an empty home folder, and takes no key from the preset `{}`; try another preset, or write one (docs/mock-model.md)",
+                "it has an empty home folder, and takes no key from the preset `{}`; try another preset, or write one (docs/mocks.md)",
                 sandbox.preset()
             ),
             (None, "") => "log in to it first".to_owned(),
@@ -148,7 +149,7 @@ async fn find_fence(client: &Client) -> Result<(), Stop> {
 }
 
 /// The handshake, with a likely cause if it fails.
-async fn greet(client: &Client, heard: &mut Watch) -> Result<Value, Stop> {
+async fn greet(client: &Client, heard: &mut Watch) -> Result<Offer, Stop> {
     let transport = client.subject.transport();
     // Over HTTP the answer is the body of the first POST, so no other can follow a page.
     let mut is_first = true;
@@ -198,7 +199,7 @@ fn quoting(mut stop: Stop, heard: &mut Watch) -> Stop {
     stop
 }
 
-async fn dead_end(rule: &'static str, stop: Stop, client: &Client) -> DeadEnd {
+async fn failure(rule: &'static str, stop: Stop, client: &Client) -> ContactFailure {
     let link = client.peer.link();
     let mut stop = unless_busy(stop, link);
     if stop.kind == StopKind::Closed
@@ -209,5 +210,5 @@ async fn dead_end(rule: &'static str, stop: Stop, client: &Client) -> DeadEnd {
     if stop.kind != StopKind::Timeout {
         client.hang_up().await;
     }
-    DeadEnd { rule, stop, stderr_tail: link.stderr_tail() }
+    ContactFailure { rule, stop, stderr_tail: link.stderr_tail() }
 }

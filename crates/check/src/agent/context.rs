@@ -10,7 +10,7 @@ use interop_engine::{CaseResult, Stop, StopKind};
 use interop_wire::ClientOptions;
 use serde_json::Value;
 
-use super::client::{Client, all_capabilities};
+use super::client::Client;
 use super::outage;
 use super::refusal::unless_busy;
 use super::subject::Subject;
@@ -66,7 +66,7 @@ impl Context {
     /// As [`client`](Self::client), but never one that was open before.
     pub async fn new_client(&self) -> Result<Client, Stop> {
         let starting = async {
-            let client = self.connect(all_capabilities(), None).await?;
+            let client = self.connect(self.subject.all_capabilities(), None).await?;
             client.greet().await.map(|_| client)
         };
         starting.await.map_err(|stop| no_further_connection(self.explained(stop)))

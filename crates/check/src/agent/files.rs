@@ -5,9 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use interop_engine::RpcError;
+use interop_protocol::code;
 use serde_json::{Value, json};
-
-use super::NOT_FOUND;
 
 /// No case makes a file near this size, and a larger one would not fit in a frame.
 const MAX_READ_BYTES: u64 = 8 * 1024 * 1024;
@@ -48,7 +47,8 @@ fn confined(root: &Path, params: &Value) -> Result<PathBuf, RpcError> {
 }
 
 fn failed(error: io::Error) -> RpcError {
-    let code = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { RpcError::INTERNAL };
+    let code =
+        if error.kind() == ErrorKind::NotFound { code::NOT_FOUND } else { RpcError::INTERNAL };
     RpcError::new(code, error)
 }
 
@@ -78,7 +78,7 @@ mod tests {
 
         let params =
             json!({"path": root.join("a/b"), "content": "1\n2\n3\n", "line": 2, "limit": 1});
-        assert_eq!(read(&root, &params).unwrap_err().0["code"], NOT_FOUND);
+        assert_eq!(read(&root, &params).unwrap_err().0["code"], code::NOT_FOUND);
         write(&root, &params).unwrap();
         assert_eq!(read(&root, &params).unwrap()["content"], "2\n");
     }

@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{Answer, Handler, Message, Peer, RpcError};
+use interop_protocol::{Capability, Offer, Version, code, merged, method, permission};
 use interop_report::shortened;
 use interop_wire::Stream;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::client::{Session, merged};
+use super::client::Session;
 use super::errand::{Effect, Errand, NOTES};
-use super::subject::{is_on, token};
-use super::{NOT_FOUND, files};
+use super::files;
+use super::subject::token;
 use crate::lock;
 
 /// An agent that announces more tool calls in one case has the further ones rejected.
@@ -54,7 +55,8 @@ struct Order {
 pub(super) struct Host {
     workspace: PathBuf,
 
-    capabilities: Value,
+    /// What we have advertised.
+    ours: Offer,
     state: Mutex<State>,
 }
 
@@ -71,8 +73,8 @@ struct State {
 }
 
 impl Host {
-    pub fn new(workspace: PathBuf, capabilities: Value) -> Arc<Self> {
-        Arc::new(Self { workspace, capabilities, state: Mutex::default() })
+    pub fn new(workspace: PathBuf, ours: Offer) -> Arc<Self> {
+        Arc::new(Self { workspace, ours, state: Mutex::default() })
     }
 
     pub fn handler(self: &Arc<Self>) -> Handler {
@@ -124,23 +126,25 @@ impl Host {
     }
 
     fn serve(&self, call: &Arc<Message>) -> Answer {
-        let offers = |path| is_on(&self.capabilities, path);
+        let (offers, version) = (|capability| self.ours.has(capability), self.ours.version);
         let (state, params) = (&mut *lock(&self.state), &call["params"]);
-        state.follow(call);
+        state.follow(version, call);
         Some(match call.method()? {
-            "session/update" => return None,
-            "session/request_permission" => Ok(state.decide(call)?),
-            "fs/read_text_file" if offers("fs.readTextFile") => {
+            method::UPDATE => return None,
+            method::REQUEST_PERMISSION => Ok(state.decide(version, call)?),
+            method::v1::READ_FILE if offers(Capability::ReadFile) => {
                 files::read(&self.workspace, params)
             }
-            "fs/write_text_file" if offers("fs.writeTextFile") => {
+            method::v1::WRITE_FILE if offers(Capability::WriteFile) => {
                 files::write(&self.workspace, params)
             }
-            "terminal/create" if offers("terminal") => state.create_terminal(call, &self.workspace),
-            method if method.starts_with("terminal/") && offers("terminal") => {
+            method::v1::CREATE_TERMINAL if offers(Capability::Terminal) => {
+                state.create_terminal(call, &self.workspace)
+            }
+            method if method.starts_with("terminal/") && offers(Capability::Terminal) => {
                 state.use_terminal(method, params)
             }
-            "elicitation/create" if offers("elicitation") => state.refuse_elicitation(),
+            method::ELICIT if offers(Capability::Elicitation) => state.refuse_elicitation(),
             _ => Err(RpcError::method_not_found()),
         })
     }
@@ -148,12 +152,12 @@ impl Host {
 
 impl State {
     /// Notes what a message shows of the errands.
-    fn follow(&mut self, call: &Arc<Message>) {
+    fn follow(&mut self, version: Version, call: &Arc<Message>) {
         let (method, params) = (call.method().unwrap_or_default(), &call["params"]);
-        let tool = [&params["update"], &params["toolCall"]]
+        let tool = [&params["update"], version.tool_call_in(params)]
             .into_iter()
             .find(|it| it["toolCallId"].is_string());
-        let uses_client = method.starts_with("fs/") || method == "terminal/create";
+        let uses_client = method.starts_with("fs/") || method == method::v1::CREATE_TERMINAL;
         if self.orders.is_empty() || tool.is_none() && !uses_client {
             return;
         }
@@ -167,7 +171,8 @@ impl State {
             self.orders.iter_mut().filter(|it| params["sessionId"] == it.session)
         {
             progress.steps.extend((progress.steps.len() < MAX_STEPS).then(|| Arc::clone(call)));
-            if method == "fs/write_text_file" && params["path"].to_string().contains(&errand.token)
+            if method == method::v1::WRITE_FILE
+                && params["path"].to_string().contains(&errand.token)
             {
                 progress.write.get_or_insert_with(|| Arc::clone(call));
             }
@@ -175,14 +180,17 @@ impl State {
     }
 
     /// `None` if a case has taken the request.
-    fn decide(&mut self, request: &Arc<Message>) -> Option<Value> {
+    fn decide(&mut self, version: Version, request: &Arc<Message>) -> Option<Value> {
         let params = &request["params"];
         if params["sessionId"].as_str().is_none_or(|session| self.cancelled.contains(session)) {
-            return Some(cancelled());
+            return Some(permission::cancelled());
         }
-        let call =
-            self.tool_calls.get(&tool_key(params, &params["toolCall"])).unwrap_or(&Value::Null);
-        let (rejection, text) = (Some(choose(request, "reject_once")), call.to_string());
+        let call = self
+            .tool_calls
+            .get(&tool_key(params, version.tool_call_in(params)))
+            .unwrap_or(&Value::Null);
+        let (rejection, text) =
+            (Some(permission::choose(&request["params"], "reject_once")), call.to_string());
         let mut named = self.orders.iter_mut().filter(|it| {
             text.contains(&it.errand.token)
                 || text.contains(NOTES) && params["sessionId"] == it.session
@@ -196,7 +204,7 @@ impl State {
         match std::mem::replace(&mut order.consent, Consent::Reject) {
             Consent::Allow => {
                 order.consent = Consent::Allow;
-                Some(choose(request, "allow_once"))
+                Some(permission::choose(&request["params"], "allow_once"))
             }
             Consent::Hold(case) => case.send(Arc::clone(request)).err().and(rejection),
             Consent::Reject => rejection,
@@ -253,15 +261,16 @@ impl State {
 
     fn use_terminal(&mut self, method: &str, params: &Value) -> Result<Value, RpcError> {
         let id = params["terminalId"].as_str().unwrap_or_default();
-        let output = self.terminals.get(id).ok_or(RpcError::new(NOT_FOUND, "No such terminal"))?;
+        let output =
+            self.terminals.get(id).ok_or(RpcError::new(code::NOT_FOUND, "No such terminal"))?;
         let status = json!({"exitCode": 0});
         match method {
-            "terminal/output" => {
+            method::v1::TERMINAL_OUTPUT => {
                 Ok(json!({"output": output, "truncated": false, "exitStatus": status}))
             }
-            "terminal/wait_for_exit" => Ok(status),
-            "terminal/kill" => Ok(json!({})),
-            "terminal/release" => {
+            method::v1::WAIT_FOR_EXIT => Ok(status),
+            method::v1::KILL_TERMINAL => Ok(json!({})),
+            method::v1::RELEASE_TERMINAL => {
                 self.terminals.remove(id);
                 Ok(json!({}))
             }
@@ -282,19 +291,4 @@ impl State {
 
 fn tool_key(params: &Value, tool: &Value) -> String {
     format!("{}{}", params["sessionId"], tool["toolCallId"])
-}
-
-/// The answer that picks the option of this kind. Without one it cancels: an `_always` option
-/// would outlast the check.
-pub(super) fn choose(request: &Message, kind: &str) -> Value {
-    let mut options = request["params"]["options"].as_array().into_iter().flatten();
-    options.find(|option| option["kind"] == kind).map_or_else(cancelled, |it| pick(&it["optionId"]))
-}
-
-pub(super) fn pick(option: &Value) -> Value {
-    json!({"outcome": {"outcome": "selected", "optionId": option}})
-}
-
-pub(super) fn cancelled() -> Value {
-    json!({"outcome": {"outcome": "cancelled"}})
 }

@@ -8,6 +8,7 @@ mod context;
 mod errand;
 mod files;
 mod host;
+mod live;
 mod outage;
 mod refusal;
 mod replay;
@@ -15,18 +16,22 @@ mod scenario;
 mod settings;
 mod subject;
 mod turn;
+mod turn_end;
 
 use std::sync::Arc;
 
 use interop_engine::{Stop, StopKind};
 use interop_mock_model::Sandbox;
 use interop_process::GRACE;
+use interop_protocol::Version;
 use interop_report::Run;
 use interop_transcript::Side;
+use tracing::debug;
 
 pub use self::cases::{CaseSummary, agent_cases};
 use self::cases::{Prompts, Table};
 use self::context::{Context, Pool};
+pub use self::live::{Auth, LiveRun};
 use self::scenario::Scenario;
 pub use self::scenario::scenario_schema;
 pub use self::settings::AgentCheck;
@@ -34,10 +39,6 @@ use self::subject::Subject;
 use crate::trial::{OwnResults, RuleCase, Trial};
 use crate::{CheckError, Options, lock};
 
-/// The version of the protocol that the cases speak.
-pub(crate) const VERSION: u64 = 1;
-pub(crate) const AUTH_REQUIRED: i64 = -32000;
-const NOT_FOUND: i64 = -32002;
 /// An extension request that no agent knows.
 const PING: &str = "_acp-run/ping";
 /// The case under whose name the first contact is made. Every run begins with it.
@@ -56,7 +57,7 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
     scenarios.iter().for_each(|scenario| scenario.add_to(&mut table));
     let Table { cases, prompts } = table;
     let mut cases = trial.select(cases)?;
-    let subject = Arc::new(Subject::new(agent, options, &trial.recorder)?);
+    let subject = Arc::new(Subject::new(Version::V1, agent, options, &trial.recorder)?);
     let pool = Pool::default();
     let context = |verdicts| Context::new(&subject, &pool, verdicts);
 
@@ -76,7 +77,13 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
         Some(scenario) => {
             scenario.obstacle(&subject).map(|why| trial.leave_out(case, why)).is_none()
         }
-        None => case.rules.iter().any(|rule| subject.is_bound_by(rule)),
+        None => {
+            let applies = case.rules.iter().any(|rule| subject.is_bound_by(rule));
+            if !applies {
+                debug!("{} is skipped: none of its rules binds this agent", case.id());
+            }
+            applies
+        }
     });
 
     let prompts_of = |case: &RuleCase<Context>| prompts[case.id()];

@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use interop_engine::{Message, Stop};
+use interop_engine::Stop;
 use interop_report::shortened;
 use regex::Regex;
 
-use super::turn::{Turn, stop_reason};
+use super::turn::Turn;
+use super::turn_end::TurnEnd;
 
 /// A longer text is an answer, whatever it mentions.
 const MAX_REPORT_BYTES: usize = 2000;
@@ -25,15 +26,15 @@ pub(super) fn is_reported_in(text: &str) -> bool {
 }
 
 /// Holds if a plain turn went as one does when the model works. Else the stop is `blocked`.
-pub(super) fn require_model(turn: &Turn, answer: &Message) -> Result<(), Stop> {
-    let is_refused = matches!(stop_reason(answer), Some("refusal" | "cancelled"));
-    if !answer["error"].is_object() && !is_refused && !turn.reports_outage() {
+pub(super) fn require_model(turn: &Turn, end: &TurnEnd) -> Result<(), Stop> {
+    let is_refused = end.is("refusal") || end.is("cancelled");
+    if end.error_object().is_none() && !is_refused && !turn.reports_outage() {
         return Ok(());
     }
     let said = (!turn.said.is_empty()).then(|| format!(" after {:?}", shortened(&turn.said, 200)));
     Err(Stop::blocked(format!(
         "a plain prompt fails, so no turn can be judged; mend the agent's login or model, or pass \
-         --mock-model or --no-prompts: {answer}{}",
+         --mock-model or --no-prompts: {end}{}",
         said.unwrap_or_default()
     )))
 }

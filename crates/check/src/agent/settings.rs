@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use interop_harness::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
+use interop_engine::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_input::{seconds, variable};
 use interop_mock_model::{Preset, Sandbox};
 use interop_wire::http::{HeaderName, HeaderValue};

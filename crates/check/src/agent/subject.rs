@@ -9,10 +9,12 @@ use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
 use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
+use interop_protocol::{Offer, Version};
 use interop_wire::{
     ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Redirect, Side, Transport,
 };
 use serde_json::Value;
+
 use tempfile::TempDir;
 use uuid::Uuid;
 
@@ -22,10 +24,12 @@ use crate::{CheckError, Options, lock};
 
 /// What all the cases of one run share.
 pub(super) struct Subject {
+    /// The version that this run speaks.
+    pub version: Version,
     pub settings: AgentCheck,
     pub options: Options,
-    /// The `agentCapabilities` of the first handshake.
-    pub capabilities: OnceLock<Value>,
+    /// What the agent said of itself in the first handshake.
+    pub offer: OnceLock<Offer>,
     /// Set if no session can be had: why, and the code of the error that `session/new` gives.
     pub no_sessions: OnceLock<(Stop, Option<i64>)>,
     /// Set once a plain turn has worked: whether the agent said anything in it.
@@ -64,13 +68,13 @@ struct Route {
 
 impl Subject {
     pub fn new(
+        version: Version,
         settings: &AgentCheck,
         options: &Options,
         recorder: &Recorder,
     ) -> Result<Self, CheckError> {
-        let version = if settings.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
-        let route =
-            settings.url.as_deref().map(|url| Route::new(settings, url, version)).transpose();
+        let http = if settings.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
+        let route = settings.url.as_deref().map(|url| Route::new(settings, url, http)).transpose();
         let route = route.map_err(|error| CheckError::Usage(error.to_string()))?;
         if settings.http2
             && route.as_ref().is_some_and(|it| it.endpoint.transport() != Transport::Http)
@@ -89,10 +93,11 @@ impl Subject {
             settings.long_prompt += &format!(" {}", marker(Scripts::SLOW));
         }
         Ok(Self {
+            version,
             settings,
             sandbox,
             options: options.clone(),
-            capabilities: OnceLock::new(),
+            offer: OnceLock::new(),
             no_sessions: OnceLock::new(),
             speaks: OnceLock::new(),
             answers_pings: AtomicBool::new(false),
@@ -194,17 +199,21 @@ impl Subject {
         (cue.as_ref().map_or_else(|| words.to_owned(), |cue| cue.prompt(words)), cue)
     }
 
-    /// Whether the agent advertised the capability at this dotted path.
-    pub fn offers(&self, path: &str) -> bool {
-        self.capabilities.get().is_some_and(|capabilities| is_on(capabilities, path))
+    /// Whether the agent has this feature.
+    pub fn offers(&self, capability: Capability) -> bool {
+        self.offer.get().is_some_and(|offer| offer.has(capability))
+    }
+
+    /// Every stable capability of a client.
+    pub fn all_capabilities(&self) -> Value {
+        self.version.advertise_all(Side::Client)
     }
 
     /// Whether the agent has the transport and the capabilities that a rule needs.
     pub fn is_bound_by(&self, rule: &Requirement) -> bool {
         rule.needs.iter().all(|need| match *need {
             Need::Transport(transport) => transport == self.transport(),
-            Need::Capability(Side::Agent, path) => self.offers(path),
-            Need::Capability(Side::Client, _) => true,
+            Need::Capability(it) => it.side() == Side::Client || self.offers(it),
         })
     }
 
@@ -225,12 +234,6 @@ impl Subject {
     pub fn new_private_folder(&self) -> Result<PathBuf, Stop> {
         new_folder(&self.scratch)
     }
-}
-
-/// Whether a capability is advertised: `true`, or an object.
-pub(super) fn is_on(capabilities: &Value, path: &str) -> bool {
-    let value = path.split('.').fold(capabilities, |value, key| &value[key]);
-    value.is_object() || value == true
 }
 
 /// A word that is nowhere else, safe in a file name and in a shell.

@@ -1,10 +1,11 @@
-//! A prompt, from its request to its answer.
+//! A prompt, from its request to the end of its turn.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
+use interop_protocol::{content, method};
 use interop_wire::Stream;
 use serde_json::{Value, json};
 
@@ -12,6 +13,7 @@ use super::client::{Client, Session};
 use super::outage;
 use super::refusal::{self, refused, require_delivery};
 use super::subject::Subject;
+use super::turn_end::{EndFinder, TurnEnd};
 
 /// The cases look only for short tokens in what an agent says.
 const KEPT_BYTES: usize = 1024 * 1024;
@@ -31,23 +33,16 @@ pub(super) struct Turn {
     pending: Pending,
     watch: Watch,
     deadline: Instant,
-    answer: Option<Arc<Message>>,
+    finder: EndFinder,
+    end: Option<TurnEnd>,
     /// We have asked the agent to stop it.
     is_stopped: bool,
 }
 
-pub(super) fn text(text: &str) -> Value {
-    json!({"type": "text", "text": text})
-}
-
 /// The update in a message, if it is one for this session.
 pub(super) fn update_of<'a>(message: &'a Message, session: &str) -> Option<&'a Value> {
-    (message.method() == Some("session/update") && message["params"]["sessionId"] == session)
+    (message.method() == Some(method::UPDATE) && message["params"]["sessionId"] == session)
         .then(|| &message["params"]["update"])
-}
-
-pub(super) fn stop_reason(answer: &Message) -> Option<&str> {
-    answer.result()?["stopReason"].as_str()
 }
 
 impl Client {
@@ -55,7 +50,9 @@ impl Client {
     pub async fn prompt_with(&self, session: &str, blocks: Vec<Value>) -> Result<Turn, Stop> {
         self.host.set_cancelled(session, false);
         let watch = self.peer.watch();
-        let params = json!({"sessionId": session, "prompt": blocks});
+        let (method, params) = self.version.prompt(session, blocks);
+        let pending = self.peer.request(method, params).await?;
+        tracing::debug!("waiting for the end of a turn (id {})", pending.id);
         Ok(Turn {
             said: String::new(),
             has_output: false,
@@ -63,17 +60,18 @@ impl Client {
             last_output: None,
             client: self.clone(),
             session: session.to_owned(),
-            pending: self.peer.request("session/prompt", params).await?,
+            finder: EndFinder::new(self.version, &pending.id),
+            pending,
             watch,
             deadline: Instant::now() + self.subject.settings.turn_timeout,
-            answer: None,
+            end: None,
             is_stopped: false,
         })
     }
 
     /// Starts a turn with this text.
     pub async fn prompt(&self, session: &Session, words: &str) -> Result<Turn, Stop> {
-        self.prompt_with(&session.id, vec![text(words)]).await
+        self.prompt_with(&session.id, vec![content::text(words)]).await
     }
 
     /// Starts a turn that is soon over.
@@ -93,7 +91,7 @@ impl Turn {
         &self.pending.id
     }
 
-    /// Whether its answer has arrived.
+    /// Whether it has ended.
     pub fn is_over(&self) -> bool {
         self.pending.is_answered()
     }
@@ -103,7 +101,7 @@ impl Turn {
         &mut self,
         mut fits: impl FnMut(&Message) -> bool,
     ) -> Result<Option<Arc<Message>>, Stop> {
-        while self.answer.is_none() {
+        while self.end.is_none() {
             let left = self.deadline.saturating_duration_since(Instant::now());
             let next = match self.watch.expect_within(left, "the end of the turn", |_| true).await {
                 Err(stop) if stop.kind != StopKind::Timeout => return Err(stop),
@@ -124,24 +122,23 @@ impl Turn {
         Ok(self.has_output)
     }
 
-    /// Its answer, be that a result or an error.
-    pub async fn end(&mut self) -> Result<Arc<Message>, Stop> {
+    /// Waits for its end, be that a stop reason or an error.
+    pub async fn end(&mut self) -> Result<TurnEnd, Stop> {
         self.until(|_| false).await?;
-        let answer = self.pending.response().await?;
-        require_delivery(&answer)?;
+        let end = self.end.clone().expect("`until` gives no message only at the end");
+        require_delivery(&end.frame)?;
         let is_mute = !self.has_output && self.client.subject.speaks.get() == Some(&true);
-        let is_odd =
-            answer.result().is_none() || is_mute && stop_reason(&answer) != Some("cancelled");
+        let is_odd = end.error.is_some() || is_mute && !end.is("cancelled");
         if is_odd && self.client.has_open(&self.session) {
             self.client.has_doubtful_turn.store(true, Ordering::Relaxed);
         }
-        Ok(answer)
+        Ok(end)
     }
 
     /// Whether what the agent said, or its error, tells of a real model that is out of reach.
     pub fn reports_outage(&self) -> bool {
         let Subject { sandbox, settings, .. } = &*self.client.subject;
-        let error = self.answer.as_ref().map(|answer| answer["error"].to_string());
+        let error = self.end.as_ref().and_then(|end| end.error.as_ref()).map(Value::to_string);
         // An agent may echo a prompt of the user's that has such words.
         let is_news = |text: &String| {
             outage::is_reported_in(text) && !outage::is_reported_in(&settings.prompt)
@@ -151,22 +148,22 @@ impl Turn {
 
     /// Holds if it ends with a result. `what` names the prompt.
     pub async fn completes(&mut self, what: &str) -> CaseResult {
-        let answer = self.end().await?;
+        let end = self.end().await?;
         if self.reports_outage() {
-            outage::require_model(self, &answer)?;
-        } else if stop_reason(&answer) == Some("refusal") {
-            return Err(Stop::unexercised(format!("{what} was refused: {answer}")));
+            outage::require_model(self, &end)?;
+        } else if end.is("refusal") {
+            return Err(Stop::unexercised(format!("{what} was refused: {end}")));
         }
-        answer
-            .result()
-            .map(|_| format!("{what} got a result"))
-            .ok_or_else(|| refused(what, &answer))
+        match end.error {
+            None => Ok(format!("{what} got a result")),
+            Some(_) => Err(refused(what, &end.frame)),
+        }
     }
 
     /// Sends `session/cancel`.
     pub async fn cancel(&mut self) -> Result<(), Stop> {
         self.stopping();
-        self.client.peer.notify("session/cancel", json!({"sessionId": self.session})).await
+        self.client.peer.notify(method::CANCEL, json!({"sessionId": self.session})).await
     }
 
     /// Notes that the agent is being told to stop, and gives it a whole turn's time for that.
@@ -177,10 +174,14 @@ impl Turn {
     }
 
     fn take_in(&mut self, message: &Arc<Message>) {
-        if message.awaited && message.id() == Some(self.id()) {
-            self.answer = Some(Arc::clone(message));
+        if let Some(end) = self.finder.look_at(message) {
+            self.end = Some(end);
         } else if let Some(update) = update_of(message, &self.session) {
-            let kinds = ["agent_message_chunk", "agent_thought_chunk", "tool_call"];
+            let kinds = [
+                "agent_message_chunk",
+                "agent_thought_chunk",
+                self.client.version.tool_call_kind(),
+            ];
             let kind = update["sessionUpdate"].as_str().unwrap_or_default();
             let is_output = kinds.contains(&kind) && update["content"]["text"] != "";
             self.has_output |= is_output;

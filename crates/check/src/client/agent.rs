@@ -6,17 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Stop};
+use interop_protocol::{Capability, Offer, Version, code, method};
 use interop_transcript::{Declaration, Side, Transport};
 use interop_wire::Connection;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::watch;
 
-use super::door::AgentProcess;
 use super::greeting::Greeting;
+use super::listener::AgentProcess;
 use crate::lock;
 
-pub(super) const NOT_FOUND: i64 = -32002;
 /// The slash command that [`Greeting::Eager`] announces.
 pub(super) const EARLY_COMMAND: &str = "acp-run-early";
 /// A file in every scratch folder, and its text.
@@ -25,34 +25,37 @@ pub(super) const SAMPLE: (&str, &str) = ("sample.txt", "one\ntwo\nthree\nfour\nf
 const FIRST_ID: i64 = 710_001;
 
 pub(super) struct Agent {
+    version: Version,
     pub greeting: Greeting,
-    pub heard: watch::Sender<Heard>,
+    pub received: watch::Sender<Received>,
     case: String,
     timeout: Duration,
-    guests: Mutex<Vec<Guest>>,
+    connections: Mutex<Vec<ClientConnection>>,
     /// By session.
     folders: Mutex<HashMap<String, TempDir>>,
 }
 
 /// One connection of the client. Some clients look at the agent once before they use it.
 #[derive(Clone)]
-pub(super) struct Guest {
+pub(super) struct ClientConnection {
     pub peer: Peer,
     pub process: Option<Arc<AgentProcess>>,
 }
 
 /// What the client has said so far.
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct Received {
     pub first_frame: Option<Arc<Message>>,
     pub initialize: Option<Arc<Message>>,
+    /// What it said of itself there.
+    offer: Option<Offer>,
     /// How many times it has sent `initialize`.
     pub handshakes: u32,
     /// The request that made each session, by its id.
     pub sessions: HashMap<String, Arc<Message>>,
     /// The first call of any session method after `initialize`.
     pub session_call: Option<Arc<Message>>,
-    pub prompt: Option<(Guest, Arc<Message>)>,
+    pub prompt: Option<(ClientConnection, Arc<Message>)>,
     pub cancel: Option<Arc<Message>>,
     /// The answer to the read of [`Greeting::Eager`].
     pub early_answer: Option<Arc<Message>>,
@@ -61,20 +64,24 @@ pub(super) struct Heard {
     pub hang_ups: u32,
 }
 
-impl Heard {
-    /// Whether the client advertised the capability at this dotted path.
-    pub fn offers(&self, path: &str) -> bool {
-        let Some(initialize) = &self.initialize else { return false };
-        let root = &initialize["params"]["clientCapabilities"];
-        let value = path.split('.').fold(root, |value, key| &value[key]);
-        *value == true || value.is_object()
+impl Received {
+    pub fn offers(&self, capability: Capability) -> bool {
+        self.offer.as_ref().is_some_and(|offer| offer.has(capability))
     }
 }
 
 impl Agent {
-    pub fn new(greeting: Greeting, case: &str, timeout: Duration) -> Arc<Self> {
-        let (heard, guests, folders) = Default::default();
-        Arc::new(Self { greeting, heard, case: case.to_owned(), timeout, guests, folders })
+    pub fn new(version: Version, greeting: Greeting, case: &str, timeout: Duration) -> Arc<Self> {
+        let (received, connections, folders) = Default::default();
+        Arc::new(Self {
+            version,
+            greeting,
+            received,
+            case: case.to_owned(),
+            timeout,
+            connections,
+            folders,
+        })
     }
 
     /// Serves one connection to its end.
@@ -82,37 +89,40 @@ impl Agent {
         let (agent, process) = (Arc::downgrade(&self), process.map(Arc::new));
         let own_process = process.clone();
         let handler = Handler::new(move |peer, call| {
-            let (agent, guest) = (agent.upgrade(), Guest { peer, process: own_process.clone() });
-            async move { agent?.serve(guest, call).await }
+            let (agent, client) =
+                (agent.upgrade(), ClientConnection { peer, process: own_process.clone() });
+            async move { agent?.serve(client, call).await }
         });
         let options = PeerOptions { timeout: self.timeout, first_id: FIRST_ID, handler };
         let (peer, mut all) = Peer::watched(connection, options);
         peer.label(&self.case);
-        let guest = Guest { peer, process };
-        lock(&self.guests).push(guest.clone());
-        self.heard.send_modify(|heard| heard.connections += 1);
+        let client = ClientConnection { peer, process };
+        lock(&self.connections).push(client.clone());
+        self.received.send_modify(|received| received.connections += 1);
         let first = all.any_within(Duration::MAX, |_| true).await;
         drop(all);
-        self.heard.send_modify(|heard| heard.first_frame = heard.first_frame.take().or(first));
+        self.received
+            .send_modify(|received| received.first_frame = received.first_frame.take().or(first));
 
-        guest.peer.served().await;
-        self.heard.send_modify(|heard| heard.hang_ups += 1);
+        client.peer.served().await;
+        self.received.send_modify(|received| received.hang_ups += 1);
         // After a cut, the case decides when the process exits.
-        if guest.peer.link().peer_closing().is_some() {
-            let _ = guest.peer.close().await;
-            guest.exit();
+        if client.peer.link().peer_closing().is_some() {
+            let _ = client.peer.close().await;
+            client.exit();
         }
     }
 
     /// Ends every connection as a crash would.
     pub fn die(&self) {
-        lock(&self.guests).iter().for_each(Guest::cut_off);
+        lock(&self.connections).iter().for_each(ClientConnection::cut_off);
     }
 
     /// Ends the connections on HTTP, which has none that ends with the client's process.
     pub fn end_http_connections(&self) {
-        let is_http = |guest: &&Guest| guest.peer.link().transport() == Transport::Http;
-        lock(&self.guests).iter().filter(is_http).for_each(Guest::cut_off);
+        let is_http =
+            |client: &&ClientConnection| client.peer.link().transport() == Transport::Http;
+        lock(&self.connections).iter().filter(is_http).for_each(ClientConnection::cut_off);
     }
 
     /// A new folder inside the session's, since clients confine files and commands to that.
@@ -122,7 +132,7 @@ impl Agent {
         if let Some(folder) = folders.get(session) {
             return Ok(folder.path().to_owned());
         }
-        let request = self.heard.borrow().sessions.get(session).cloned();
+        let request = self.received.borrow().sessions.get(session).cloned();
         let cwd = request.as_ref().and_then(|it| it["params"]["cwd"].as_str()).map(Path::new);
         let cwd = cwd.filter(|cwd| cwd.is_absolute());
         let cwd = cwd.ok_or_else(|| Stop::unexercised("the session has no absolute `cwd`"))?;
@@ -138,26 +148,31 @@ impl Agent {
         lock(&self.folders).clear();
     }
 
-    async fn serve(&self, guest: Guest, call: Arc<Message>) -> Answer {
+    async fn serve(&self, client: ClientConnection, call: Arc<Message>) -> Answer {
         let (method, params) = (call.method()?, &call["params"]);
+        let version = self.version;
+        let offer = || Offer::new(version, Side::Client, params.clone());
         let (mut is_held, mut session) = (false, String::new());
-        self.heard.send_modify(|heard| {
-            heard.handshakes += u32::from(method == "initialize");
-            if method.starts_with("session/") && heard.initialize.is_some() {
-                heard.session_call.get_or_insert_with(|| Arc::clone(&call));
+        self.received.send_modify(|received| {
+            received.handshakes += u32::from(method == method::INITIALIZE);
+            if method.starts_with("session/") && received.initialize.is_some() {
+                received.session_call.get_or_insert_with(|| Arc::clone(&call));
             }
-            let held = heard.prompt.as_ref().map(|(_, prompt)| &prompt["params"]["sessionId"]);
+            let held = received.prompt.as_ref().map(|(_, prompt)| &prompt["params"]["sessionId"]);
             match (method, held) {
-                ("initialize", None) => heard.initialize = Some(Arc::clone(&call)),
-                ("session/new", _) => {
-                    session = format!("check-{}", heard.sessions.len() + 1);
-                    heard.sessions.insert(session.clone(), Arc::clone(&call));
+                (method::INITIALIZE, None) => {
+                    received.initialize = Some(Arc::clone(&call));
+                    received.offer = Some(offer());
                 }
-                ("session/cancel", Some(session)) if *session == params["sessionId"] => {
-                    heard.cancel.get_or_insert_with(|| Arc::clone(&call));
+                (method::NEW_SESSION, _) => {
+                    session = format!("check-{}", received.sessions.len() + 1);
+                    received.sessions.insert(session.clone(), Arc::clone(&call));
                 }
-                ("session/prompt", None) if call.is_request() => {
-                    heard.prompt = Some((guest.clone(), Arc::clone(&call)));
+                (method::CANCEL, Some(session)) if *session == params["sessionId"] => {
+                    received.cancel.get_or_insert_with(|| Arc::clone(&call));
+                }
+                (method::PROMPT, None) if call.is_request() => {
+                    received.prompt = Some((client.clone(), Arc::clone(&call)));
                     is_held = true;
                 }
                 _ => {}
@@ -166,57 +181,58 @@ impl Agent {
         if let Some((rule, contains)) = self.greeting.breaks()
             && method == self.greeting.shows_at()
         {
-            declare(&guest.peer, rule, Side::Agent, contains);
+            declare(&client.peer, rule, Side::Agent, contains);
         }
         let is_full = self.greeting == Greeting::Full;
         Some(Ok(match method {
             _ if is_held => return None,
-            "initialize" if self.greeting == Greeting::Silent => return None,
-            "initialize" => self.greeting.initialized(&params["clientCapabilities"]),
-            "session/new" => return self.open_session(&guest.peer, &call, &session).await,
-            "session/prompt" => json!({"stopReason": "end_turn"}),
-            "session/set_config_option" => json!({"configOptions": self.greeting.options()}),
-            "authenticate" | "session/set_mode" => json!({}),
-            "logout" | "session/close" | "session/delete" if is_full => json!({}),
-            "auth/status" if is_full => json!({"state": "authenticated"}),
-            "session/set_title" if is_full => json!({"title": params["title"]}),
-            "session/list" if is_full && params["cursor"].is_null() => {
+            method::INITIALIZE if self.greeting == Greeting::Silent => return None,
+            method::INITIALIZE => self.greeting.initialized(&offer()),
+            method::NEW_SESSION => return self.open_session(&client.peer, &call, &session).await,
+            method::PROMPT => version.end_turn("end_turn"),
+            method::SET_OPTION => json!({"configOptions": self.greeting.options(version)}),
+            method::v1::AUTHENTICATE | method::v1::SET_MODE => json!({}),
+            method::v1::LOGOUT | method::CLOSE | method::DELETE if is_full => json!({}),
+            method::AUTH_STATUS if is_full => json!({"state": "authenticated"}),
+            method::SET_TITLE if is_full => json!({"title": params["title"]}),
+            method::LIST if is_full && params["cursor"].is_null() => {
                 json!({"sessions": [], "nextCursor": "Page+2/=="})
             }
-            "session/list" if is_full => json!({"sessions": []}),
-            "session/load" | "session/resume" if is_full => {
-                return Some(Err(RpcError::new(NOT_FOUND, "Session not found")));
+            method::LIST if is_full => json!({"sessions": []}),
+            method::v1::LOAD | method::RESUME if is_full => {
+                return Some(Err(RpcError::new(code::NOT_FOUND, "Session not found")));
             }
             _ => return Some(Err(RpcError::method_not_found())),
         }))
     }
 
     async fn open_session(&self, peer: &Peer, request: &Message, session: &str) -> Answer {
-        let result = self.greeting.session(session);
+        let result = self.greeting.session(self.version, session);
         if self.greeting != Greeting::Eager {
             return Some(Ok(result));
         }
-        let can_read = self.heard.borrow().offers("fs.readTextFile");
+        let can_read = self.received.borrow().offers(Capability::ReadFile);
         let folder = can_read.then(|| self.folder(session).ok()).flatten();
-        let commands = json!({
-            "sessionUpdate": "available_commands_update",
-            "availableCommands": [{"name": EARLY_COMMAND, "description": "Does nothing"}],
-        });
+        let command = self.version.command(EARLY_COMMAND, "Does nothing", None);
+        let commands =
+            json!({"sessionUpdate": "available_commands_update", "availableCommands": [command]});
         // Nothing here waits, so the frames leave in one write.
         peer.respond(request, Ok(result)).await.ok()?;
-        peer.notify("session/update", json!({"sessionId": session, "update": commands}))
+        peer.notify(method::UPDATE, json!({"sessionId": session, "update": commands}))
             .await
             .ok()?;
         let read = json!({"sessionId": session, "path": text_of(&folder?.join(SAMPLE.0))});
         let mut watch = peer.watch();
-        let id = peer.request("fs/read_text_file", read).await.ok()?.id;
+        let id = peer.request(method::v1::READ_FILE, read).await.ok()?.id;
         let answer = watch.any_within(self.timeout, |message| answers(message, &id)).await;
-        self.heard.send_modify(|heard| heard.early_answer = heard.early_answer.take().or(answer));
+        self.received.send_modify(|received| {
+            received.early_answer = received.early_answer.take().or(answer)
+        });
         None
     }
 }
 
-impl Guest {
+impl ClientConnection {
     fn cut_off(&self) {
         self.process.iter().for_each(|process| process.status.fail());
         self.peer.link().cut();

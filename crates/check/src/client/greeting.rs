@@ -1,9 +1,12 @@
 //! The ways in which our agent answers `initialize` and `session/new`.
 
+use interop_protocol::{Capability, Offer, Version, merged, method};
+use interop_transcript::Side;
 use serde_json::{Value, json};
 
 /// No client can speak a version this high.
 pub(super) const FOREIGN_VERSION: u16 = 77;
+const NAME: &str = "acp-run-check";
 pub(super) const MODE: &str = "check";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,8 +37,8 @@ impl Greeting {
     /// The request whose answer makes the difference.
     pub fn shows_at(self) -> &'static str {
         match self {
-            Self::OddCategories | Self::OddOptionType | Self::Eager => "session/new",
-            _ => "initialize",
+            Self::OddCategories | Self::OddOptionType | Self::Eager => method::NEW_SESSION,
+            _ => method::INITIALIZE,
         }
     }
 
@@ -49,76 +52,61 @@ impl Greeting {
         }
     }
 
-    pub fn initialized(self, client_capabilities: &Value) -> Value {
-        let version = if self == Self::Foreign { FOREIGN_VERSION } else { 1 };
-        let info = json!({"name": "acp-run-check", "version": env!("CARGO_PKG_VERSION")});
-        let mut result = json!({"protocolVersion": version, "agentInfo": info});
-        if self == Self::Bare {
-            return result;
-        }
-        let all = self == Self::Full;
-        let mut capabilities = json!({
-            "loadSession": all,
-            "promptCapabilities": {"image": all, "audio": all, "embeddedContext": all},
-            "mcpCapabilities": {"http": all, "sse": all},
-        });
+    pub fn initialized(self, client: &Offer) -> Value {
+        let version = client.version;
+        let mut capabilities = match self {
+            Self::Bare => return version.initialized(NAME, Value::Null),
+            Self::Full => version.advertise_all(Side::Agent),
+            _ => version.advertise_none(),
+        };
         let mut logins = Vec::new();
-        match self {
-            Self::Full => {
-                capabilities["auth"] = json!({"logout": {}, "status": {}});
-                capabilities["sessionCapabilities"] = json!({
-                    "list": {}, "resume": {}, "close": {}, "delete": {}, "title": {},
-                    "additionalDirectories": {}, "systemPrompt": {"mode": {"override": {}}},
-                });
-            }
-            Self::Future => {
-                capabilities["acpRunFuture"] = json!({"level": 3});
-                capabilities["promptCapabilities"]["acpRunFuture"] = json!(true);
-                capabilities["_meta"] = json!({"acp-run": {"custom": true}});
-            }
-            Self::Logins => {
-                if client_capabilities["auth"]["terminal"] == true {
-                    logins
-                        .push(json!({"type": "terminal", "id": "in-terminal", "name": "Terminal"}));
-                }
-                logins.push(json!({"id": "no-login", "name": "Go on without a login"}));
-            }
-            _ => {}
+        if self == Self::Future {
+            capabilities["acpRunFuture"] = json!({"level": 3});
+            capabilities["_meta"] = json!({"acp-run": {"custom": true}});
+            // And one beside those for the content of a prompt.
+            let parents =
+                version.name_of(Capability::Image).split('.').filter(|key| *key != "image");
+            parents.fold(&mut capabilities, |it, key| &mut it[key])["acpRunFuture"] = json!(true);
+        } else if self == Self::Logins {
+            let in_terminal = version.terminal_login("in-terminal", "Terminal", &[]);
+            logins.extend(client.has(Capability::TerminalLogin).then_some(in_terminal));
+            logins.push(version.login_method("no-login", "Go on without a login"));
         }
-        result["agentCapabilities"] = capabilities;
+        let mut result = version.initialized(NAME, capabilities);
         result["authMethods"] = logins.into();
+        if self == Self::Foreign {
+            result["protocolVersion"] = FOREIGN_VERSION.into();
+        }
         result
     }
 
-    pub fn session(self, id: &str) -> Value {
-        let modes =
-            json!({"currentModeId": MODE, "availableModes": [{"id": MODE, "name": "Check"}]});
+    pub fn session(self, version: Version, id: &str) -> Value {
         match self {
             Self::Bare => json!({"sessionId": id}),
-            _ => json!({"sessionId": id, "modes": modes, "configOptions": self.options()}),
+            _ => merged(
+                json!({"sessionId": id, "configOptions": self.options(version)}),
+                version.modes(&MODE.into(), &[MODE]),
+            ),
         }
     }
 
-    pub fn options(self) -> Value {
+    pub fn options(self, version: Version) -> Value {
         let select = |id: &str, category: Option<&str>| {
-            let choices = json!([{"value": "usual", "name": "Usual"}]);
-            let mut option = json!({
-                "id": id, "name": id, "type": "select", "currentValue": "usual", "options": choices,
-            });
+            let mut more = json!({"options": [{"value": "usual", "name": "Usual"}]});
             if let Some(category) = category {
-                option["category"] = category.into();
+                more["category"] = category.into();
             }
-            option
+            version.option(id, "select", json!("usual"), more)
         };
         let mut options = vec![select("model", Some("model"))];
         match self {
             Self::OddCategories => {
-                options.extend([select("pace", None), select("tone", Some("_acp_run_tone"))]);
+                options.extend([select("pace", None), select("tone", Some("_acp_run_tone"))])
             }
-            Self::OddOptionType => options.push(json!({
-                "id": "depth", "name": "depth", "category": "thought_level",
-                "type": "acp_run_slider", "currentValue": 3,
-            })),
+            Self::OddOptionType => {
+                let more = json!({"category": "thought_level"});
+                options.push(version.option("depth", "acp_run_slider", json!(3), more));
+            }
             _ => {}
         }
         options.into()

@@ -5,17 +5,18 @@ use std::sync::{Arc, Mutex};
 use interop_engine::{CaseResult, Stop, StopKind};
 use interop_judge::Requirement;
 
-use super::bench::Bench;
 use super::greeting::Greeting;
-use super::turn::Turn;
+use super::start::hold_turn;
+use super::subject::ClientUnderTest;
+use super::turn::HeldTurn;
 use crate::lock;
 use crate::trial::{RuleCase, Verdicts};
 
 pub(super) type ClientCase = RuleCase<Context>;
 
 pub(super) struct Lane {
-    pub bench: Arc<Bench>,
-    open: Mutex<Option<Turn>>,
+    pub subject: Arc<ClientUnderTest>,
+    open: Mutex<Option<HeldTurn>>,
 }
 
 pub(super) struct Context {
@@ -24,8 +25,8 @@ pub(super) struct Context {
 }
 
 impl Lane {
-    pub fn new(bench: &Arc<Bench>, open: Option<Turn>) -> Arc<Self> {
-        Arc::new(Self { bench: Arc::clone(bench), open: Mutex::new(open) })
+    pub fn new(subject: &Arc<ClientUnderTest>, open: Option<HeldTurn>) -> Arc<Self> {
+        Arc::new(Self { subject: Arc::clone(subject), open: Mutex::new(open) })
     }
 
     /// Ends the turn that is left open.
@@ -35,7 +36,7 @@ impl Lane {
         }
     }
 
-    fn take(&self) -> Option<Turn> {
+    fn take(&self) -> Option<HeldTurn> {
         lock(&self.open).take()
     }
 }
@@ -45,21 +46,21 @@ impl Context {
     pub async fn in_turn<T, F>(
         &self,
         greeting: Greeting,
-        test: impl Fn(Turn) -> F,
+        test: impl Fn(HeldTurn) -> F,
     ) -> Result<T, Stop>
     where
         F: Future<Output = Result<T, Stop>>,
     {
         let (lane, case) = (&self.lane, self.verdicts.case());
         loop {
-            let is_usable = |turn: &Turn| greeting == Greeting::Plain && turn.is_open();
+            let is_usable = |turn: &HeldTurn| greeting == Greeting::Plain && turn.is_open();
             let is_used = lock(&lane.open).as_ref().is_some_and(is_usable);
             if !is_used {
                 lane.close().await;
             }
             let turn = match lane.take() {
                 Some(turn) => turn,
-                None => lane.bench.turn(greeting, case).await?,
+                None => hold_turn(&lane.subject, greeting, case).await?,
             };
             turn.peer.label(case);
             let verdict = test(turn.clone()).await;
@@ -71,8 +72,10 @@ impl Context {
             }
             // An earlier case may have killed the client, or its own limit on a turn may have run
             // out. Only a fresh launch can tell.
-            if !(is_used && kind == Some(StopKind::Closed)) {
-                lock(&lane.bench.unanswered).extend(lock(&turn.unanswered).take());
+            if is_used && kind == Some(StopKind::Closed) {
+                tracing::debug!("the client has left, so the case is repeated in a new launch");
+            } else {
+                lock(&lane.subject.unanswered).extend(lock(&turn.unanswered).take());
                 return verdict;
             }
         }
@@ -81,7 +84,7 @@ impl Context {
 
 /// A case that needs no turn to be given to it. Its verdict is on the first of `rules`; the others
 /// are for the monitor.
-pub(super) fn judges<F>(id: &str, rules: &'static str, test: fn(Context) -> F) -> ClientCase
+pub(super) fn standalone<F>(id: &str, rules: &'static str, test: fn(Context) -> F) -> ClientCase
 where
     F: Future<Output = CaseResult> + Send + 'static,
 {
@@ -89,19 +92,23 @@ where
 }
 
 /// A case in which a client that hangs or dies breaks the first of `rules`.
-pub(super) fn copes<F>(id: &str, rules: &'static str, test: fn(Turn) -> F) -> ClientCase
+pub(super) fn hang_breaks_rule<F>(
+    id: &str,
+    rules: &'static str,
+    test: fn(HeldTurn) -> F,
+) -> ClientCase
 where
     F: Future<Output = CaseResult> + Send + 'static,
 {
-    greets(id, rules, Greeting::Plain, test)
+    with_greeting(id, rules, Greeting::Plain, test)
 }
 
-/// As [`copes`], in a launch that begins with this greeting.
-pub(super) fn greets<F>(
+/// As [`hang_breaks_rule`], in a launch that begins with this greeting.
+pub(super) fn with_greeting<F>(
     id: &str,
     rules: &'static str,
     greeting: Greeting,
-    test: fn(Turn) -> F,
+    test: fn(HeldTurn) -> F,
 ) -> ClientCase
 where
     F: Future<Output = CaseResult> + Send + 'static,
@@ -111,7 +118,11 @@ where
 
 /// A case about what is in the client's answers. One that never comes is a fault of another kind,
 /// which the trial reports once however many cases meet it.
-pub(super) fn serves<F>(id: &str, rules: &'static str, test: fn(Turn) -> F) -> ClientCase
+pub(super) fn hang_is_unanswered<F>(
+    id: &str,
+    rules: &'static str,
+    test: fn(HeldTurn) -> F,
+) -> ClientCase
 where
     F: Future<Output = CaseResult> + Send + 'static,
 {
@@ -133,7 +144,7 @@ where
 {
     let rule = rules.split(' ').next().and_then(Requirement::find).expect("a case names a rule");
     RuleCase::new(id, rules, move |context: Context| async move {
-        context.lane.bench.meets(rule)?;
+        context.lane.subject.meets(rule)?;
         let verdicts = context.verdicts.clone();
         verdicts.give(rule.id, body(context).await?)
     })

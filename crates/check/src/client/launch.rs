@@ -11,11 +11,11 @@ use tempfile::TempDir;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::agent::{Agent, Heard};
-use super::bench::Bench;
-use super::door::{Door, RequestLog, Requests};
+use super::agent::{Agent, Received};
 use super::greeting::Greeting;
+use super::listener::{Listener, RequestLog, Requests};
 use super::process::{Process, brief};
+use super::subject::ClientUnderTest;
 use crate::lock;
 
 /// How long the last frames of a client that has exited may still be on their way.
@@ -32,7 +32,7 @@ pub(super) struct Launch {
 }
 
 /// Why a launch did not get as far as it should have.
-pub(super) struct Stall {
+pub(super) struct LaunchFailure {
     /// The rule to report it under, if it ends the whole check with one result.
     pub broken: Option<&'static str>,
     pub stop: Stop,
@@ -40,31 +40,38 @@ pub(super) struct Stall {
 }
 
 impl Launch {
-    pub async fn start(bench: &Bench, greeting: Greeting, case: &str) -> Result<Self, Stop> {
-        let (target, requests) = (&bench.target, Arc::<RequestLog>::default());
+    pub async fn start(
+        subject: &ClientUnderTest,
+        greeting: Greeting,
+        case: &str,
+    ) -> Result<Self, Stop> {
+        let (target, requests) = (&subject.target, Arc::<RequestLog>::default());
         let cannot = |what: String| move |cause| Stop::blocked(format!("cannot {what}: {cause}"));
         let opening = match &target.path {
             Some(path) => format!("create {}", path.display()),
             None => "open the agent's endpoint".to_owned(),
         };
-        let door = Door::open(target, &bench.recorder, Arc::clone(&requests)).await;
-        let door = door.map_err(cannot(opening))?;
+        let listener = Listener::open(target, &subject.recorder, Arc::clone(&requests)).await;
+        let listener = listener.map_err(cannot(opening))?;
         let cwd = TempDir::with_prefix("acp-run-").map_err(cannot("make a folder".to_owned()))?;
-        let process = match target.command(&door.address(), cwd.path()) {
+        let process = match target.command(&listener.address(), cwd.path()) {
             Some(command) => {
                 let starting = format!("start {}", command.get_program().display());
                 Some(Arc::new(Process::start(command).map_err(cannot(starting))?))
             }
             None => {
                 let todo = "(re)start it from the client and send any prompt";
-                let _ =
-                    writeln!(io::stderr(), "{case}: the agent is at {}; {todo}", door.address());
+                let _ = writeln!(
+                    io::stderr(),
+                    "{case}: the agent is at {}; {todo}",
+                    listener.address()
+                );
                 None
             }
         };
-        let agent = Agent::new(greeting, case, bench.timeout);
+        let agent = Agent::new(subject.version, greeting, case, subject.timeout);
         let mut serving = JoinSet::new();
-        serving.spawn(serve(door, Arc::clone(&agent)));
+        serving.spawn(serve(listener, Arc::clone(&agent)));
         if let Some(process) = process.clone() {
             let agent = Arc::clone(&agent);
             serving.spawn(async move {
@@ -73,19 +80,20 @@ impl Launch {
                 agent.end_http_connections();
             });
         }
-        let (serving, recorder) = (Mutex::new(serving), bench.recorder.clone());
+        let (serving, recorder) = (Mutex::new(serving), subject.recorder.clone());
         Ok(Self { agent, process, requests, serving, recorder, _cwd: cwd })
     }
 
     /// Waits until `find` finds something in what the client has said, or the client has exited.
-    pub async fn hears<T>(
+    pub async fn receives<T>(
         &self,
         wanted: &str,
         limit: Duration,
-        find: impl Fn(&Heard) -> Option<T>,
+        find: impl Fn(&Received) -> Option<T>,
     ) -> Result<T, Stop> {
-        let mut heard = self.agent.heard.subscribe();
-        let found = async { drop(heard.wait_for(|heard| find(heard).is_some()).await) };
+        let mut received = self.agent.received.subscribe();
+        tracing::debug!("waiting up to {limit:?} for the client to send {wanted}");
+        let found = async { drop(received.wait_for(|received| find(received).is_some()).await) };
         let gone = async {
             let status = self.exited().await;
             sleep(IN_FLIGHT).await;
@@ -95,7 +103,8 @@ impl Launch {
             () = found => None,
             stop = timeout(limit, gone) => stop.ok(),
         };
-        find(&self.agent.heard.borrow()).ok_or_else(|| stop.unwrap_or(Stop::timeout(wanted, limit)))
+        find(&self.agent.received.borrow())
+            .ok_or_else(|| stop.unwrap_or(Stop::timeout(wanted, limit)))
     }
 
     /// Waits for the client to exit by itself, which one that a person starts never does.
@@ -125,18 +134,18 @@ impl Launch {
 
     /// Waits for the client to exit, or to begin anew, once `act` has been done to it.
     pub async fn gives_up_after(&self, act: impl FnOnce(), limit: Duration) -> bool {
-        let mut heard = self.agent.heard.subscribe();
-        let before = heard.borrow().handshakes;
+        let mut received = self.agent.received.subscribe();
+        let before = received.borrow().handshakes;
         act();
         tokio::select! {
             status = self.exit_within(limit) => status.is_some(),
-            _ = heard.wait_for(|heard| heard.handshakes > before) => true,
+            _ = received.wait_for(|received| received.handshakes > before) => true,
         }
     }
 
     pub fn is_connected(&self) -> bool {
-        let heard = self.agent.heard.borrow();
-        heard.hang_ups < heard.connections
+        let received = self.agent.received.borrow();
+        received.hang_ups < received.connections
     }
 
     pub fn requests(&self) -> Requests {
@@ -170,12 +179,12 @@ impl Launch {
     }
 
     /// Ends a first launch that brought no prompt, and says where it got stuck.
-    pub async fn stall(&self, mut stop: Stop, transport: Transport) -> Stall {
+    pub async fn failure(&self, mut stop: Stop, transport: Transport) -> LaunchFailure {
         self.stop().await;
-        let (heard, requests) = (self.agent.heard.borrow(), self.requests());
-        let broken = match (&heard.initialize, &heard.first_frame) {
+        let (received, requests) = (self.agent.received.borrow(), self.requests());
+        let broken = match (&received.initialize, &received.first_frame) {
             (Some(_), _) => None,
-            (None, None) if heard.connections == 0 => {
+            (None, None) if received.connections == 0 => {
                 stop = Stop::blocked(format!("the client never connected to the agent: {stop}"));
                 Some("init.2")
             }
@@ -193,7 +202,7 @@ impl Launch {
         stop.detail.extend(requests.refused.map(|refusal| format!("; {refusal}")));
         stop.detail.extend(unopened.map(|stream| format!("; it never opened {stream}")));
         let broken = broken.or(unopened.map(|_| "http.22"));
-        Stall { broken, stop, last_words: self.last_words() }
+        LaunchFailure { broken, stop, last_words: self.last_words() }
     }
 }
 
@@ -203,10 +212,10 @@ impl Drop for Launch {
     }
 }
 
-async fn serve(mut door: Door, agent: Arc<Agent>) {
-    let mut guests = JoinSet::new();
+async fn serve(mut listener: Listener, agent: Arc<Agent>) {
+    let mut connections = JoinSet::new();
     loop {
-        let (connection, process) = door.accept().await;
-        guests.spawn(Arc::clone(&agent).host(connection, process));
+        let (connection, process) = listener.accept().await;
+        connections.spawn(Arc::clone(&agent).host(connection, process));
     }
 }

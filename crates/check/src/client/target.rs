@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
-use interop_harness::Invocation;
+use interop_engine::Invocation;
 use interop_transcript::Transport;
 use interop_wire::http::Uri;
 
-use super::ClientCheck;
+use super::settings::ClientCheck;
 use crate::CheckError;
 
 const PLACEHOLDERS: [(&str, Transport); 3] =

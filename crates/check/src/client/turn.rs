@@ -1,35 +1,39 @@
 //! A prompt turn that is held open, and the ways to probe the client during it.
 
 use std::path::PathBuf;
-use std::process::ExitStatus;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{Message, Peer, RpcError, Stop, StopKind, frames};
+use interop_protocol::{Version, method};
 use interop_transcript::{Side, Stream};
 use interop_wire::Frame;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::agent::{Guest, answers, declare};
-use super::bench::Bench;
-use super::door::{AgentProcess, Requests};
-use super::fence::{Fence, PERMISSION};
+use super::agent::{ClientConnection, SAMPLE, answers, declare, text_of};
+use super::ending::{Ending, LAST_WORDS};
+use super::fence::{Fence, harmless_permission};
 use super::launch::Launch;
+use super::listener::AgentProcess;
+use super::subject::ClientUnderTest;
 use crate::lock;
 
-/// The last text of every turn. One word, so that no client wraps it.
-const LAST_WORDS: &str = "AcpRunCheckDone";
 /// How often a time limit begins anew for a client that is computing.
 const MAX_EXTENSIONS: usize = 4;
 /// The requests that a client may put to its user.
-const MAY_ASK_THE_USER: [&str; 4] =
-    [PERMISSION, "elicitation/create", "fs/write_text_file", "terminal/create"];
+const MAY_ASK_THE_USER: [&str; 4] = [
+    method::REQUEST_PERMISSION,
+    method::ELICIT,
+    method::v1::WRITE_FILE,
+    method::v1::CREATE_TERMINAL,
+];
 
 /// Clones are the same turn.
 #[derive(Clone)]
-pub(super) struct Turn {
-    pub bench: Arc<Bench>,
+pub(super) struct HeldTurn {
+    pub subject: Arc<ClientUnderTest>,
     pub launch: Arc<Launch>,
     pub peer: Peer,
     pub process: Option<Arc<AgentProcess>>,
@@ -40,32 +44,27 @@ pub(super) struct Turn {
     ending: Arc<OnceCell<Ending>>,
 }
 
-/// What the client did once its turn was over.
-#[derive(Debug, Clone)]
-pub(super) struct Ending {
-    /// `None` if it stayed.
-    pub status: Option<ExitStatus>,
-    /// It stayed, and still answered a request.
-    pub is_responsive: bool,
-    pub output: String,
-    pub requests: Requests,
-}
-
-impl Ending {
-    pub fn shows_last_words(&self) -> bool {
-        self.output.contains(LAST_WORDS)
-    }
-}
-
-impl Turn {
+impl HeldTurn {
     /// Waits for the client's prompt.
-    pub async fn of(bench: &Arc<Bench>, launch: &Arc<Launch>) -> Result<Self, Stop> {
-        launch.hears("its `initialize`", bench.startup, |heard| heard.initialize.clone()).await?;
-        let (Guest { peer, process }, prompt) =
-            launch.hears("its first prompt", bench.startup, |heard| heard.prompt.clone()).await?;
-        let (bench, launch) = (Arc::clone(bench), Arc::clone(launch));
+    pub async fn of(subject: &Arc<ClientUnderTest>, launch: &Arc<Launch>) -> Result<Self, Stop> {
+        launch
+            .receives("its `initialize`", subject.startup, |received| received.initialize.clone())
+            .await?;
+        let (ClientConnection { peer, process }, prompt) = launch
+            .receives("its first prompt", subject.startup, |received| received.prompt.clone())
+            .await?;
+        let (subject, launch) = (Arc::clone(subject), Arc::clone(launch));
         let (unanswered, is_answered, ending) = Default::default();
-        Ok(Self { bench, launch, peer, process, prompt, unanswered, is_answered, ending })
+        Ok(Self { subject, launch, peer, process, prompt, unanswered, is_answered, ending })
+    }
+
+    pub fn version(&self) -> Version {
+        self.subject.version
+    }
+
+    /// An update with more text of the agent's answer.
+    pub fn text_update(&self, text: &str) -> Value {
+        self.version().say("answer", text)
     }
 
     pub fn session(&self) -> &str {
@@ -88,7 +87,7 @@ impl Turn {
 
     /// The client's `session/cancel`, if it has sent one.
     pub fn cancel(&self) -> Option<Arc<Message>> {
-        self.launch.agent.heard.borrow().cancel.clone()
+        self.launch.agent.received.borrow().cancel.clone()
     }
 
     /// Whether another case can use it.
@@ -113,7 +112,7 @@ impl Turn {
     }
 
     pub fn update_frame(&self, update: Value) -> Frame {
-        frames::notification("session/update", self.in_session(json!({"update": update})))
+        frames::notification(method::UPDATE, self.in_session(json!({"update": update})))
     }
 
     pub async fn update(&self, update: Value) -> Result<(), Stop> {
@@ -131,7 +130,7 @@ impl Turn {
     /// Leaves the case unexercised if the client is known to give no answer to `method`.
     pub fn can_ask(&self, method: &str) -> Result<(), Stop> {
         self.known_fence()?;
-        match lock(&self.bench.unanswered).contains(method) {
+        match lock(&self.subject.unanswered).contains(method) {
             true => Err(Stop::unexercised(format!("the client does not answer {method}"))),
             false => Ok(()),
         }
@@ -150,10 +149,11 @@ impl Turn {
         method: &str,
         request: Frame,
     ) -> Result<Arc<Message>, Stop> {
-        let Bench { patience, timeout, .. } = *self.bench;
+        let ClientUnderTest { patience, timeout, .. } = *self.subject;
         let limit = if MAY_ASK_THE_USER.contains(&method) { patience } else { timeout };
         let mut watch = self.peer.watch();
         self.send(request).await?;
+        tracing::debug!("waiting up to {limit:?} for the answer to {method}");
         let mut wait = async || {
             watch
                 .expect_within(limit, format!("the answer to {method}"), |it| answers(it, id))
@@ -171,7 +171,7 @@ impl Turn {
             }
         }
         // A client that stays after its turn is made for a person, and none is there to answer.
-        let has_no_user = !self.bench.is_one_shot() && !self.launch.is_manual();
+        let has_no_user = !self.subject.is_one_shot() && !self.launch.is_manual();
         answer.map_err(|stop| match stop.kind {
             StopKind::Timeout if has_no_user && MAY_ASK_THE_USER.contains(&method) => {
                 Stop::unexercised(format!(
@@ -184,12 +184,24 @@ impl Turn {
 
     /// The method and parameters of a request that the client is known to answer.
     pub fn fence_request(&self) -> Result<(&'static str, Value), Stop> {
-        self.known_fence()?.request(self)
+        self.request_for(self.known_fence()?)
+    }
+
+    /// The method and parameters of a fence. The session's id keeps it on the session's event stream.
+    pub fn request_for(&self, fence: Fence) -> Result<(&'static str, Value), Stop> {
+        let params = match fence {
+            Fence::Unknown => json!({}),
+            Fence::Read => json!({"path": text_of(&self.folder()?.join(SAMPLE.0))}),
+            Fence::Permission => {
+                harmless_permission(self.version(), "Go on with the check (does nothing)")
+            }
+        };
+        Ok((fence.method(), self.in_session(params)))
     }
 
     /// Blocked if the client could not be started to find out which request it answers.
     fn known_fence(&self) -> Result<Fence, Stop> {
-        self.bench.fence().map_err(|stop| match stop.kind {
+        self.subject.fence().map_err(|stop| match stop.kind {
             StopKind::Blocked => stop,
             _ => Stop::unexercised("the client answers no request"),
         })
@@ -215,7 +227,7 @@ impl Turn {
             Err(_) => {}
         }
         let is_telling = |usual: &&Ending| usual.status.is_some_and(|status| status.success());
-        let Some(usual) = self.bench.usual().filter(is_telling) else {
+        let Some(usual) = self.subject.usual().filter(is_telling) else {
             return Err(Stop::unexercised(
                 "the client answers no request, and does not exit with 0",
             ));
@@ -252,13 +264,13 @@ impl Turn {
     /// of them still answers requests.
     pub fn shows_updates(&self, seen: String) -> Result<String, Stop> {
         let why = "the client went on, but prints nothing that shows an update was taken in";
-        if self.bench.echoes() { Ok(seen) } else { Err(Stop::unexercised(why)) }
+        if self.subject.echoes() { Ok(seen) } else { Err(Stop::unexercised(why)) }
     }
 
     /// Sends the ordinary form of an update. A client that cannot take even that has another fault
     /// than the one that the case looks for.
     pub async fn takes_ordinary(&self, update: Value) -> Result<(), Stop> {
-        match self.bench.fence() {
+        match self.subject.fence() {
             Ok(_) => {
                 self.takes(update, "an ordinary update").await.map(drop).map_err(Stop::unexercised)
             }
@@ -269,19 +281,19 @@ impl Turn {
     /// Ends the turn in the usual way, and then the launch.
     pub async fn finish(&self) -> &Ending {
         let reason = if self.cancel().is_some() { "cancelled" } else { "end_turn" };
-        self.end(Ok(json!({"stopReason": reason}))).await
+        self.end(Ok(reason)).await
     }
 
-    /// Ends the turn with this answer, sees what the client does, and ends the launch.
-    pub async fn end(&self, answer: Result<Value, RpcError>) -> &Ending {
+    /// Ends the turn with this stop reason or error, sees what the client does, and ends the launch.
+    pub async fn end(&self, answer: Result<&str, RpcError>) -> &Ending {
         let ending = async {
             // If the client has gone, its exit status tells.
             if !self.is_answered.load(Ordering::Relaxed) {
-                let _ = self.update(says(&format!("\n{LAST_WORDS}\n"))).await;
+                let _ = self.update(self.text_update(&format!("\n{LAST_WORDS}\n"))).await;
             }
             self.answer_prompt(answer).await;
-            let Bench { timeout, linger, .. } = *self.bench;
-            let is_one_shot = self.bench.is_one_shot();
+            let ClientUnderTest { timeout, linger, .. } = *self.subject;
+            let is_one_shot = self.subject.is_one_shot();
             let is_responsive = !is_one_shot && self.survives_turn().await;
             let status = match is_responsive {
                 true => None,
@@ -297,19 +309,15 @@ impl Turn {
         self.ending.get_or_init(|| ending).await
     }
 
-    /// Answers the prompt, unless that has been done.
-    pub async fn answer_prompt(&self, answer: Result<Value, RpcError>) {
+    /// Tells the client that the turn is over, unless that has been done.
+    pub async fn answer_prompt(&self, answer: Result<&str, RpcError>) {
         if !self.is_answered.swap(true, Ordering::Relaxed) {
-            let _ = self.peer.respond(&self.prompt, answer).await;
+            let _ =
+                self.peer.respond(&self.prompt, answer.map(|it| self.version().end_turn(it))).await;
         }
     }
 
     async fn survives_turn(&self) -> bool {
         self.fence().await.is_ok() && self.fence().await.is_ok()
     }
-}
-
-/// An update with text of the agent's.
-pub(super) fn says(text: &str) -> Value {
-    json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}})
 }

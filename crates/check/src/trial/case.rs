@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use interop_engine::{Case, CaseResult, Stop, StopKind};
 use interop_judge::Requirement;
+use interop_transcript::Recorder;
 
 use crate::lock;
 
@@ -78,6 +79,8 @@ pub(super) struct Entry {
 pub(crate) struct Verdicts {
     pub(super) case: Arc<str>,
     pub(super) entries: Arc<Mutex<Vec<Entry>>>,
+    /// Knows the secrets that a diagnostic must not show.
+    pub(super) recorder: Recorder,
 }
 
 impl Verdicts {
@@ -153,6 +156,9 @@ impl Verdicts {
     }
 
     fn record(&self, rule: &'static Requirement, verdict: CaseResult) {
+        if let Err(stop) = &verdict {
+            tracing::debug!("{}: {:?}: {}", rule.id, stop.kind, self.recorder.masked(&stop.detail));
+        }
         lock(&self.entries).push(Entry { case: Arc::clone(&self.case), rule, verdict });
     }
 }

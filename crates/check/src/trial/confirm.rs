@@ -43,6 +43,11 @@ impl Trial {
                 continue;
             }
             self.say(&format!("Playing {} again, alone, to confirm its failure.", case.id()));
+            tracing::debug!(
+                "{} is repeated, since other cases may have caused {:?}",
+                case.id(),
+                faults.iter().map(|it| &it.0).collect::<Vec<_>>()
+            );
             let (mut entries, mut own) = self.take_results(case);
             for play in 1..=PLAYS_ALONE {
                 play_alone(case).await;

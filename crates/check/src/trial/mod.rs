@@ -1,7 +1,7 @@
 //! One run of an ACP check, for either side: it picks and runs the cases, and joins their verdicts
 //! with the monitor's findings into a result for each rule.
 //!
-//! What a check of another protocol needs too belongs in `interop_harness`.
+//! What a check of another protocol needs too belongs in `interop_engine`.
 
 mod case;
 mod confirm;
@@ -17,11 +17,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use interop_engine::{Baseline, Schedule, Stop, StopKind};
-use interop_harness::Invocation;
+use interop_engine::{Baseline, Invocation, Schedule, Stop, StopKind};
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Requirement, Schema};
-use interop_report::{Minutes, Outcome, Run, Status, Verdict};
+use interop_report::{Excerpt, Outcome, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
 use self::case::{Entry, requirement};
@@ -63,7 +62,7 @@ pub(crate) struct Trial {
     side: Side,
     invocation: Invocation,
     monitor: LiveMonitor,
-    minutes: Arc<Mutex<Minutes>>,
+    excerpt: Arc<Mutex<Excerpt>>,
     baseline: Baseline,
     scope: Scope,
     own: OwnResults,
@@ -100,8 +99,8 @@ impl Trial {
         let baseline = options.read_baseline(&ids)?.with_revised(REVISED);
         let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
         let monitor = LiveMonitor::new(Monitor::new(schema, []));
-        let minutes = Arc::<Mutex<Minutes>>::default();
-        let noted = Arc::clone(&minutes);
+        let excerpt = Arc::<Mutex<Excerpt>>::default();
+        let noted = Arc::clone(&excerpt);
         let recorder =
             Recorder::new(monitor.clone()).and(move |event: &Event| lock(&noted).note(event));
         let mut options = options.clone();
@@ -113,7 +112,7 @@ impl Trial {
             side,
             invocation,
             monitor,
-            minutes,
+            excerpt,
             baseline,
             scope: Scope::default(),
             own,
@@ -139,6 +138,7 @@ impl Trial {
 
     /// Accounts for a selected case that the user's other settings keep from running.
     pub fn leave_out<C: Send + 'static>(&mut self, case: &RuleCase<C>, why: Stop) {
+        tracing::debug!("{} is left out: {}", case.id(), self.recorder.masked(&why.detail));
         self.scope.leave_out(case);
         if case.has_own_result() {
             self.own.give(why.into_outcome(case.id()));
@@ -149,7 +149,11 @@ impl Trial {
 
     /// Where the case with this id puts its verdicts.
     pub fn verdicts(&self, case: &str) -> Verdicts {
-        Verdicts { case: case.into(), entries: Arc::clone(&self.entries) }
+        Verdicts {
+            case: case.into(),
+            entries: Arc::clone(&self.entries),
+            recorder: self.recorder.clone(),
+        }
     }
 
     /// Tells the user something while the check runs.
@@ -325,11 +329,11 @@ impl Trial {
 
     fn run_of(&self, results: Vec<Outcome>) -> Run {
         let seconds = self.began.elapsed().as_secs_f64();
-        let minutes = std::mem::take(&mut *lock(&self.minutes));
+        let excerpt = std::mem::take(&mut *lock(&self.excerpt));
         let transcripts =
-            self.options.transcript.iter().filter(|_| !minutes.is_empty()).cloned().collect();
+            self.options.transcript.iter().filter(|_| !excerpt.is_empty()).cloned().collect();
         Run {
-            conversation: minutes.opening_and_around(&results),
+            conversation: excerpt.opening_and_around(&results),
             transcripts,
             notes: std::mem::take(&mut *lock(&self.notes)),
             rerun: Some(self.rerun(None)),

@@ -62,6 +62,7 @@ impl Scope {
                     && !excluded.contains(case.id())
                     && (case.has_own_result() || !ids().all(|id| excluded.contains(id)));
             if !runs {
+                tracing::debug!("{} is not selected", case.id());
                 self.leave_out(case);
             }
             runs

@@ -2,36 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use interop_protocol::{Capability, code, method};
 use interop_transcript::Side;
 use serde_json::Value;
 
-use super::{Call, Reply};
-use crate::capabilities::{Capabilities, Capability};
+use crate::capabilities::Capabilities;
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::review::{Quote, Review};
-
-const LOGIN_REQUIRED: i64 = -32000;
-const TERMINAL: Capability = Capability(Side::Client, "auth.terminal");
-
-#[derive(Debug, Default)]
-pub struct Auth {
-    /// Each method's id, and whether it is of type `terminal`. `None` before the handshake.
-    methods: Option<BTreeMap<String, bool>>,
-    /// The result of `authenticate`, until a `logout`.
-    login: Option<Quote>,
-    /// The last `state` and `accounts` that the agent announced.
-    announced: Option<[Option<Value>; 2]>,
-}
+use crate::state::Auth;
 
 impl Auth {
     pub(super) fn offered(&mut self, r: &mut Review, list: Json, capabilities: &Capabilities) {
         let mut methods = BTreeMap::new();
         for method in list.items() {
-            let (id, kind) = (method.get("id"), method.get("type"));
+            let (id, kind) = (method.get(capabilities.version.login_id_key()), method.get("type"));
             let is_new = methods.insert(id.text().into_owned(), kind.is("terminal")).is_none();
             r.check("auth.1", is_new, id, || format!("two methods have the id {id}"));
             if kind.is("terminal") {
-                r.gate("auth.2", capabilities, TERMINAL, kind);
+                r.gate("auth.2", capabilities, Capability::TerminalLogin, kind);
                 r.held("auth.3");
             }
         }
@@ -50,21 +39,24 @@ impl Auth {
     }
 
     pub(super) fn answered(&mut self, r: &mut Review, call: Call, reply: Reply, of: &Capabilities) {
-        let (at, is_let_in) = (reply.error.get("code"), || reply.code() != Some(LOGIN_REQUIRED));
+        let (at, is_let_in) =
+            (reply.error.get("code"), || reply.code() != Some(code::AUTH_REQUIRED));
         match call.method {
-            "authenticate" if reply.succeeded() => self.login = Some(r.quote()),
-            "logout" => self.login = None,
-            "auth/status" => {
+            method::v1::AUTHENTICATE if reply.succeeded() => self.login = Some(r.quote()),
+            method::v1::LOGOUT => self.login = None,
+            method::AUTH_STATUS => {
                 r.check("auth.7", is_let_in(), at, || "`auth/status` asks for a login".into());
                 check_state(r, reply.result.get("state"));
             }
-            "session/new" => match &self.login {
+            method::NEW_SESSION => match &self.login {
                 Some(login) if login.seq < call.seq && !is_let_in() => {
                     r.breach_after("auth.4", login, at, || "a login is still asked for".into());
                 }
                 Some(login) if login.seq < call.seq => r.held("auth.4"),
                 // Its only methods may be terminal ones, which it must keep from other clients.
-                _ if self.methods.as_ref().is_some_and(BTreeMap::is_empty) && of.has(TERMINAL) => {
+                _ if self.methods.as_ref().is_some_and(BTreeMap::is_empty)
+                    && of.has(Capability::TerminalLogin) =>
+                {
                     r.check("auth.5", is_let_in(), at, || "there is no way to log in".into());
                 }
                 _ => {}
@@ -79,7 +71,7 @@ impl Auth {
         call: Call,
         capabilities: &Capabilities,
     ) {
-        let needed = Capability(Side::Agent, "auth.status");
+        let needed = Capability::AuthStatus;
         if capabilities.lacks(needed) {
             let detail = || "the agent did not advertise `auth.status`".into();
             r.reject("auth.9", call.root.get("method"), detail);

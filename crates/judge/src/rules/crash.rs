@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use interop_report::shortened;
 use interop_transcript::{Side, Transport, Vantage, What, signal_name};
 
-use super::Connection;
-use crate::ledger::{Ledger, Scope, Suspicion};
+use crate::ledger::{Ledger, PendingBreach, Scope};
 use crate::review::{Place, Quote, Review};
+use crate::state::Connection;
 
 const RULE: &str = "stdio.13";
 /// How many lines of standard error a finding quotes.
@@ -15,17 +15,6 @@ const LAST_LINES: usize = 5;
 /// SIGHUP, SIGINT and SIGTERM: somebody asked the agent to stop.
 const STOP_SIGNALS: [i32; 3] = [1, 2, 15];
 const SIGPIPE: i32 = 13;
-
-#[derive(Debug, Default)]
-pub struct Crash {
-    stderr: VecDeque<Quote>,
-    /// The client had not closed when the agent did.
-    left_first: bool,
-    /// What to report, unless the agent is heard from again.
-    seen: Option<(Suspicion, String)>,
-    /// Only an event stream has ended, which a proxy may do to any that is idle.
-    is_only_a_stream: bool,
-}
 
 impl Connection {
     /// Looks at an event before the other rules do.
@@ -71,7 +60,7 @@ impl Connection {
         let is_in_case = scope.case.is_some() && self.vantage != Vantage::Tap;
         match self.crash.seen.take().filter(|_| !is_harmless && self.handshake.has_begun()) {
             Some(_) if is_in_case => ledger.withhold(RULE, Side::Agent),
-            Some((suspicion, detail)) => ledger.confirm(scope, RULE, suspicion, &detail),
+            Some((pending, detail)) => ledger.confirm(scope, RULE, pending, &detail),
             None if self.had_turn && self.closed.contains(&true) => {
                 ledger.exercise(RULE, Side::Agent);
             }
@@ -103,14 +92,14 @@ impl Connection {
         let detail = format!("{what}{owed}{}", said.unwrap_or_default());
         let (ledger, places) = (&mut *r.ledger, Vec::new());
         let review = Review { ledger, text: &what, beside, muted: false, places, ..*r };
-        let Some(mut suspicion) = review.suspect(Place::Whole) else { return };
-        let frames = &mut suspicion.exhibit.frames;
+        let Some(mut pending) = review.suspect(Place::Whole) else { return };
+        let frames = &mut pending.site.frames;
         frames.extend(self.crash.stderr.iter().map(|line| {
             let mut quoted = line.evidence(r.event.conn);
             quoted.text.insert_str(0, "stderr: ");
             quoted
         }));
         frames.sort_by_key(|frame| frame.seq);
-        self.crash.seen = Some((suspicion, detail));
+        self.crash.seen = Some((pending, detail));
     }
 }

@@ -1,27 +1,22 @@
 //! Elicitations: their modes, their forms, and the ids of those that open a URL.
 
+use interop_protocol::Capability;
 use interop_transcript::{Side, is_secret_name, login_in_url};
 
-use super::{Call, Reply};
-use crate::capabilities::{Capabilities, Capability};
+use crate::capabilities::Capabilities;
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::recent::Recent;
 use crate::review::Review;
-
-#[derive(Debug, Default)]
-pub struct Elicitations {
-    /// The id of each URL elicitation, and whether its request is still pending. An accepted one
-    /// may end without a word, so only a pending one is certainly open.
-    urls: Recent<bool>,
-}
+use crate::state::Elicitations;
 
 impl Elicitations {
     pub(super) fn create(&mut self, r: &mut Review, call: Call, capabilities: &Capabilities) {
         let mode = call.params.get("mode");
-        let needed = |path| Capability(Side::Client, path);
+
         match &*mode.text() {
             "form" => {
-                r.gate("elicit.1", capabilities, needed("elicitation.form"), mode);
+                r.gate("elicit.1", capabilities, Capability::Form, mode);
                 for (name, field) in call.params.get("requestedSchema").get("properties").members()
                 {
                     let kind = field.get("type");
@@ -34,7 +29,7 @@ impl Elicitations {
                 }
             }
             "url" => {
-                r.gate("elicit.1", capabilities, needed("elicitation.url"), mode);
+                r.gate("elicit.1", capabilities, Capability::Url, mode);
                 let url = call.params.get("url");
                 let login = login_in_url(&url.text());
                 let detail = || format!("the URL holds {}", login.as_deref().unwrap_or_default());
@@ -44,7 +39,7 @@ impl Elicitations {
                 r.check("elicit.4", is_free, id, || format!("an open elicitation has the id {id}"));
             }
             // A custom mode is advertised in `_meta`, in a way that only its users know.
-            _ => r.gate("elicit.1", capabilities, needed("elicitation"), mode),
+            _ => r.gate("elicit.1", capabilities, Capability::Elicitation, mode),
         }
     }
 

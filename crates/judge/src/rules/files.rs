@@ -2,9 +2,8 @@
 
 use interop_transcript::Masker;
 
-use super::{Call, Reply};
-
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::review::Review;
 
 /// Checks that the path here, if there is one, is absolute on some operating system.

@@ -5,18 +5,10 @@ use std::borrow::Cow;
 use interop_transcript::{Frame, Side, Transport};
 use serde::de::IgnoredAny;
 
-use super::Connection;
 use crate::json::{Json, parse, repeated_key};
-use crate::ledger::{Charge, Ledger, Scope, Suspicion};
+use crate::ledger::{BreachKind, Ledger, PendingBreach, Scope};
 use crate::review::{Place, Review};
-
-#[derive(Debug, Default)]
-pub struct Framing {
-    /// The side's last message was spread over lines, and the ones that follow are the rest of it.
-    in_spread_message: [bool; 2],
-    /// A whole message had no newline after it.
-    unterminated: [Option<Suspicion>; 2],
-}
+use crate::state::{Connection, Framing};
 
 impl Framing {
     pub fn exited(&mut self, by_signal: bool) {
@@ -27,8 +19,8 @@ impl Framing {
     }
 
     pub fn finish(&mut self, scope: &Scope, ledger: &mut Ledger) {
-        for suspicion in self.unterminated.iter_mut().filter_map(Option::take) {
-            ledger.confirm(scope, "stdio.4", suspicion, "no newline follows the last message");
+        for pending in self.unterminated.iter_mut().filter_map(Option::take) {
+            ledger.confirm(scope, "stdio.4", pending, "no newline follows the last message");
         }
     }
 }
@@ -147,7 +139,7 @@ impl Connection {
         };
         // The parser's own words would make a cause of each place in a frame.
         let topic = if rule == "rpc.21" { "past a limit" } else { "" };
-        r.reject(Charge::about(rule, topic), Place::Whole, || detail);
+        r.reject(BreachKind::about(rule, topic), Place::Whole, || detail);
         // A log line hides nothing, nor does a frame that was spoiled on purpose. The sender of
         // anything else may go on as if it had sent a message.
         self.has_gaps |= was_meant && !r.on_purpose;

@@ -1,37 +1,21 @@
 //! `initialize`, the protocol version, and the methods and updates that need a capability.
 
+use interop_protocol::{Capability, Version, method};
 use interop_report::{Peer, shortened};
 use interop_transcript::{Side, Transport};
 
-use super::{Call, Connection, Reply};
-use crate::capabilities::Capability;
 use crate::json::Json;
 use crate::ledger::Ledger;
+use crate::message::{Call, Reply};
 use crate::review::{Quote, Review};
+use crate::state::{Connection, Handshake, HandshakeStage};
 
 /// No real version is as high as this, so an agent that names one has only echoed the request.
 const IMPOSSIBLE_VERSION: i64 = 100;
 
-#[derive(Debug, Default)]
-pub struct Handshake {
-    stage: Stage,
-    client_has_spoken: bool,
-}
-
-#[derive(Debug, Default)]
-enum Stage {
-    #[default]
-    Open,
-    Version1,
-    /// The agent chose another version. If that is above the client's latest, this is its answer.
-    OtherVersion {
-        unsupported: Option<Quote>,
-    },
-}
-
 impl Handshake {
     pub fn is_other_version(&self) -> bool {
-        matches!(self.stage, Stage::OtherVersion { .. })
+        matches!(self.stage, HandshakeStage::OtherVersion { .. })
     }
 
     pub fn has_begun(&self) -> bool {
@@ -41,7 +25,7 @@ impl Handshake {
     /// A message after the agent chose another version.
     pub fn carried_on(&mut self, r: &mut Review, root: Json) {
         let method = root.get("method");
-        if let Stage::OtherVersion { unsupported } = &mut self.stage
+        if let HandshakeStage::OtherVersion { unsupported } = &mut self.stage
             && r.from == Side::Client
             && method.text().starts_with("session/")
             && let Some(answer) = unsupported.take()
@@ -54,7 +38,8 @@ impl Handshake {
     }
 
     pub fn closed(&self, ledger: &mut Ledger, by: Side) {
-        if by == Side::Client && matches!(self.stage, Stage::OtherVersion { unsupported: Some(_) })
+        if by == Side::Client
+            && matches!(self.stage, HandshakeStage::OtherVersion { unsupported: Some(_) })
         {
             ledger.exercise("init.4", by);
         }
@@ -72,31 +57,34 @@ impl Connection {
         if call.method.starts_with("session/") {
             match self.handshake.stage {
                 // A server takes a POST without the connection's id for a new connection.
-                Stage::Open if is_first && !self.is_ordered() && r.ledger.judgement.spoke_v1 => {
+                HandshakeStage::Open
+                    if is_first && !self.is_ordered() && r.ledger.judgement.spoke_v1 =>
+                {
                     r.reject("http.20", at, || {
                         format!("the POST of {at} lacks the connection's id")
                     });
                 }
-                Stage::Open => {
+                HandshakeStage::Open => {
                     r.reject("init.1", at, || format!("{at} came before the handshake was done"))
                 }
                 _ => r.held("init.1"),
             }
         }
         if is_first && self.transport == Transport::Ws {
-            r.check("ws.2", call.method == "initialize", at, || format!("the first is {at}"));
+            r.check("ws.2", call.method == method::INITIALIZE, at, || format!("the first is {at}"));
         }
     }
 
     pub(super) fn initialize(&mut self, r: &mut Review, call: Call) {
         // A second handshake changes nothing unless it succeeds.
-        if matches!(self.handshake.stage, Stage::Open) {
-            self.capabilities.learn(Side::Client, call.params.get("clientCapabilities"));
+        if matches!(self.handshake.stage, HandshakeStage::Open) {
+            self.capabilities.learn(Side::Client, call.params);
         }
-        if call.params.get("protocolVersion").int() == Some(1) {
-            let info = call.params.get("clientInfo");
+        if let Some(version) = call.params.get("protocolVersion").int().and_then(Version::of) {
+            let key = version.info_key(Side::Client);
+            let info = call.params.get(key);
             note_peer(r, info);
-            r.check("init.3", info.is_set(), info, || "there is no `clientInfo`".into());
+            r.check("init.3", info.is_set(), info, || format!("there is no `{key}`"));
         }
     }
 
@@ -117,24 +105,26 @@ impl Connection {
             let detail = || format!("the agent claims version {at}, which does not exist");
             r.check("init.7", chosen < IMPOSSIBLE_VERSION, at, detail);
         }
-        if chosen != 1 {
+        let Some(version) = Version::of(chosen) else {
             r.ledger.block(format!("the agent chose protocol version {chosen}; only 1 is judged"));
             let unsupported = (chosen > asked).then(|| r.quote());
-            self.handshake.stage = Stage::OtherVersion { unsupported };
+            self.handshake.stage = HandshakeStage::OtherVersion { unsupported };
             return;
-        }
+        };
         r.ledger.judgement.spoke_v1 = true;
-        self.handshake.stage = Stage::Version1;
-        self.capabilities.learn(Side::Client, call.params.get("clientCapabilities"));
-        self.capabilities.learn(Side::Agent, result.get("agentCapabilities"));
-        let info = result.get("agentInfo");
+        self.handshake.stage = HandshakeStage::Done;
+        self.capabilities.version = version;
+        self.capabilities.learn(Side::Client, call.params);
+        self.capabilities.learn(Side::Agent, result);
+        let key = version.info_key(Side::Agent);
+        let info = result.get(key);
         note_peer(r, info);
-        r.check("init.8", info.is_set(), info, || "there is no `agentInfo`".into());
+        r.check("init.8", info.is_set(), info, || format!("there is no `{key}`"));
         self.auth.offered(r, result.get("authMethods"), &self.capabilities);
     }
 
     pub(super) fn check_method_is_offered(&self, r: &mut Review, call: Call) {
-        let needed = optional(call.method).filter(|(_, Capability(side, _))| *side != r.from);
+        let needed = optional(call.method).filter(|(_, needed)| needed.side() != r.from);
         if let Some((rule, needed)) = needed {
             r.gate(rule, &self.capabilities, needed, call.root.get("method"));
         }
@@ -145,36 +135,37 @@ impl Connection {
     }
 
     pub(super) fn check_update_is_wanted(&self, r: &mut Review, kind: Json) {
-        let (rule, path) = match &*kind.text() {
-            "notice" => ("prompt.9", "session.notices"),
-            "compaction_update" | "compaction_summary_chunk" => ("prompt.10", "session.compaction"),
-            "plan_update" | "plan_removed" => ("plan.2", "plan"),
+        let (rule, needed) = match &*kind.text() {
+            "notice" => ("prompt.9", Capability::Notices),
+            "compaction_update" | "compaction_summary_chunk" => {
+                ("prompt.10", Capability::Compaction)
+            }
+            "plan_update" | "plan_removed" => ("plan.2", Capability::Plan),
             "subagent_update" | "session_message" | "session_message_chunk" => {
-                ("sub.1", "subagents")
+                ("sub.1", Capability::Subagents)
             }
             _ => return,
         };
-        r.gate(rule, &self.capabilities, Capability(Side::Client, path), kind);
+        r.gate(rule, &self.capabilities, needed, kind);
     }
 }
 
 /// The capability that a method needs, and the rule that says so.
 fn optional(method: &str) -> Option<(&'static str, Capability)> {
-    let (rule, side, path) = match method {
-        "logout" => ("auth.12", Side::Agent, "auth.logout"),
-        "auth/status" => ("auth.12", Side::Agent, "auth.status"),
-        "session/load" => ("session.8", Side::Agent, "loadSession"),
-        "session/resume" => ("session.8", Side::Agent, "sessionCapabilities.resume"),
-        "session/close" => ("session.8", Side::Agent, "sessionCapabilities.close"),
-        "session/list" => ("session.8", Side::Agent, "sessionCapabilities.list"),
-        "session/delete" => ("session.8", Side::Agent, "sessionCapabilities.delete"),
-        "session/set_title" => ("init.10", Side::Agent, "sessionCapabilities.title"),
-        "fs/read_text_file" => ("fs.1", Side::Client, "fs.readTextFile"),
-        "fs/write_text_file" => ("fs.1", Side::Client, "fs.writeTextFile"),
-        _ if method.starts_with("terminal/") => ("term.1", Side::Client, "terminal"),
+    Some(match method {
+        method::v1::LOGOUT => ("auth.12", Capability::Logout),
+        method::AUTH_STATUS => ("auth.12", Capability::AuthStatus),
+        method::v1::LOAD => ("session.8", Capability::Replay),
+        method::RESUME => ("session.8", Capability::Resume),
+        method::CLOSE => ("session.8", Capability::Close),
+        method::LIST => ("session.8", Capability::List),
+        method::DELETE => ("session.8", Capability::Delete),
+        method::SET_TITLE => ("init.10", Capability::Title),
+        method::v1::READ_FILE => ("fs.1", Capability::ReadFile),
+        method::v1::WRITE_FILE => ("fs.1", Capability::WriteFile),
+        _ if method.starts_with("terminal/") => ("term.1", Capability::Terminal),
         _ => return None,
-    };
-    Some((rule, Capability(side, path)))
+    })
 }
 
 fn note_peer(r: &mut Review, info: Json) {

@@ -3,57 +3,22 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
+use interop_protocol::method;
 use interop_transcript::{Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport};
 
-use super::rpc::Id;
-use super::sessions::Stage;
-use super::{Call, Connection, Reply};
+use crate::message::{Call, Reply};
 use crate::review::{Place, Quote, Review};
+use crate::state::{Body, Connection, Endpoint, Exchange, Http, Id, SessionStage};
 
 const CONNECTION: &str = "acp-connection-id";
 const SESSION: &str = "acp-session-id";
 
 /// The methods that plainly belong to an active session. The RFD leaves the others open.
 const SESSION_METHODS: [&str; 4] =
-    ["session/prompt", "session/cancel", "session/set_mode", "session/set_config_option"];
+    [method::PROMPT, method::CANCEL, method::v1::SET_MODE, method::SET_OPTION];
 
 /// A recording that never shows the end of its exchanges has the oldest forgotten.
 const MAX_EXCHANGES: usize = 16 * 1024;
-
-#[derive(Debug, Default)]
-pub struct Http {
-    exchanges: BTreeMap<u64, Exchange>,
-    /// What the answer to `initialize` established.
-    endpoint: Option<Endpoint>,
-    /// The client has sent DELETE, so any request may find the connection gone.
-    pub is_deleted: bool,
-}
-
-#[derive(Debug)]
-struct Endpoint {
-    id: String,
-    path: String,
-    /// The names of the cookies that every later request must carry.
-    cookies: Vec<String>,
-}
-
-#[derive(Debug)]
-struct Exchange {
-    request: HttpRequest,
-    seq: u64,
-    /// Nothing is wrong with the request, so the RFD says what its status is.
-    is_sound: bool,
-    body: Option<Body>,
-}
-
-/// The message in a POST.
-#[derive(Debug)]
-struct Body {
-    seq: u64,
-    method: String,
-    /// Set for a request.
-    id: Option<Id>,
-}
 
 impl Exchange {
     fn quote(&self) -> Quote {
@@ -161,7 +126,7 @@ impl Connection {
             exchange.is_sound = false;
         }
         // Only the first `initialize` goes without the connection's id, and nothing else does.
-        exchange.is_sound &= (method == "initialize") == self.http.endpoint.is_none();
+        exchange.is_sound &= (method == method::INITIALIZE) == self.http.endpoint.is_none();
         let id = id.filter(|_| call.is_some()).cloned();
         exchange.body = Some(Body { seq: r.event.seq, method: method.to_owned(), id });
     }
@@ -181,9 +146,9 @@ impl Connection {
         let session = exchange.session().map(|id| self.sessions.open.get_mut(id));
         let is_stranger = session
             .as_ref()
-            .is_some_and(|it| it.as_ref().is_none_or(|it| it.stage != Stage::Active));
+            .is_some_and(|it| it.as_ref().is_none_or(|it| it.stage != SessionStage::Active));
         if let (200..300, Some(Some(session)), Some(body)) = (status, session, &exchange.body) {
-            session.turns.delivered(body.seq, body.method == "session/prompt", r.event.seq);
+            session.turns.delivered(body.seq, body.method == method::PROMPT, r.event.seq);
         }
         // A login, a proxy, a limit or a race with the connection's end may refuse any request.
         let is_excused = matches!(status, 300..=399 | 401 | 403 | 407 | 409 | 413 | 429 | 502..=504)
@@ -225,11 +190,13 @@ impl Connection {
 
     pub(super) fn check_stream_of_reply(&self, r: &mut Review, call: Call, reply: Reply) {
         match (call.method, reply.stream) {
-            ("initialize", None) if !self.is_ordered() && reply.succeeded() && !self.has_gaps => {
+            (method::INITIALIZE, None)
+                if !self.is_ordered() && reply.succeeded() && !self.has_gaps =>
+            {
                 let detail = || "the response to `initialize` has no `Acp-Connection-Id`".into();
                 r.check("http.1", self.http.endpoint.is_some(), Place::Whole, detail);
             }
-            ("session/new" | "session/load", Some(stream)) => {
+            (method::NEW_SESSION | method::v1::LOAD, Some(stream)) => {
                 let detail = || format!("`{}` is answered on a session's stream", call.method);
                 r.check("http.4", *stream == Stream::Connection, Place::Whole, detail);
             }
@@ -259,7 +226,7 @@ impl Connection {
             r.check(rule, status == wanted && also, Place::Whole, detail);
         };
         match (exchange.request.method.as_str(), &exchange.body) {
-            ("POST", Some(body)) if body.method == "initialize" => {
+            ("POST", Some(body)) if body.method == method::INITIALIZE => {
                 expect("http.1", 200, true, "");
                 if let (200, Some(id), None) =
                     (status, headers.get(CONNECTION), &self.http.endpoint)

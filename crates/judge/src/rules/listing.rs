@@ -1,15 +1,11 @@
 //! `session/list`: its cursors and its entries.
 
 use super::files::check_path;
-use super::{Call, Connection, Reply};
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::recent::Recent;
 use crate::review::Review;
-
-#[derive(Debug, Default)]
-pub struct Listing {
-    cursors: Recent<()>,
-}
+use crate::state::Connection;
 
 impl Connection {
     pub(super) fn list(&self, r: &mut Review, call: Call) {

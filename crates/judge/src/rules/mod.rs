@@ -1,7 +1,7 @@
 //! The rules that can be judged by watching, one module per area of the protocol.
 //!
 //! A frame passes through `framing`, `rpc` and `shape`, and then to the modules for its method.
-//! Each keeps the state that it needs, and reads a malformed message as far as it can, so that one
+//! Each keeps what it needs in `state`, and reads a malformed message as far as it can, so that one
 //! fault does not make later, correct messages look wrong. Where the order of two events cannot be
 //! known, or something may have gone unseen, a rule says nothing.
 
@@ -25,6 +25,7 @@ mod terminals;
 mod tools;
 mod turns;
 
+use interop_protocol::method;
 use interop_transcript::{Event, Frame, Side, Stream, Transport, Vantage, What};
 
 pub use self::turns::ANOTHER_ENDING;
@@ -32,69 +33,10 @@ use crate::Schema;
 use crate::capabilities::Capabilities;
 use crate::json::Json;
 use crate::ledger::{Ledger, Profile, Scope};
+use crate::message::{Call, Reply};
 use crate::recent::Recent;
 use crate::review::Review;
-
-/// A request or notification.
-#[derive(Clone, Copy)]
-struct Call<'a> {
-    method: &'a str,
-    /// The whole message.
-    root: Json<'a>,
-    params: Json<'a>,
-    /// `params.sessionId`.
-    session: Option<&'a str>,
-    seq: u64,
-    stream: Option<&'a Stream>,
-}
-
-/// How a request ended. For one that the transport refused, neither part exists.
-#[derive(Clone, Copy)]
-struct Reply<'a> {
-    result: Json<'a>,
-    error: Json<'a>,
-    stream: Option<&'a Stream>,
-    /// Its sender had asked to cancel the request, with `$/cancel_request`.
-    withdrawn: bool,
-}
-
-impl Reply<'_> {
-    fn succeeded(&self) -> bool {
-        self.result.exists()
-    }
-
-    fn code(&self) -> Option<i64> {
-        self.error.get("code").int()
-    }
-}
-
-/// All that is known of one connection.
-#[derive(Debug)]
-pub struct Connection {
-    schema: Schema,
-    transport: Transport,
-    vantage: Vantage,
-    capabilities: Capabilities,
-    /// Some message may have gone unseen, so that never having seen a thing proves nothing.
-    has_gaps: bool,
-    had_turn: bool,
-    closed: [bool; 2],
-    exited: bool,
-    crash: crash::Crash,
-    framing: framing::Framing,
-    rpc: rpc::Rpc,
-    handshake: handshake::Handshake,
-    auth: auth::Auth,
-    sessions: sessions::Sessions,
-    /// The ids of the config options that the agent has listed.
-    option_ids: Recent<()>,
-    listing: listing::Listing,
-    terminals: terminals::Terminals,
-    elicitations: elicitation::Elicitations,
-    messages: subagents::Messages,
-    secrets: secrets::Secrets,
-    http: http::Http,
-}
+use crate::state::Connection;
 
 impl Connection {
     pub fn new(schema: Schema, transport: Transport, vantage: Vantage) -> Self {
@@ -201,14 +143,14 @@ impl Connection {
         self.check_child_is_left_alone(r, call);
         self.check_method_is_offered(r, call);
         match call.method {
-            "initialize" => self.initialize(r, call),
-            "authenticate" => self.auth.authenticate(r, call),
-            "session/new" | "session/load" | "session/resume" => self.check_setup(r, call),
-            "session/list" => self.list(r, call),
-            "session/prompt" => self.prompt(r, call),
-            "session/cancel" | "session/close" => self.cancel(r, call),
-            "session/set_mode" => self.set_mode(r, call),
-            "session/set_title" => self.set_title(call),
+            method::INITIALIZE => self.initialize(r, call),
+            method::v1::AUTHENTICATE => self.auth.authenticate(r, call),
+            method::NEW_SESSION | method::v1::LOAD | method::RESUME => self.check_setup(r, call),
+            method::LIST => self.list(r, call),
+            method::PROMPT => self.prompt(r, call),
+            method::CANCEL | method::CLOSE => self.cancel(r, call),
+            method::v1::SET_MODE => self.set_mode(r, call),
+            method::SET_TITLE => self.set_title(call),
             _ => {}
         }
         self.client_named_session(call);
@@ -219,12 +161,12 @@ impl Connection {
         self.check_stream_of_call(r, call);
         self.check_method_is_offered(r, call);
         match call.method {
-            "session/update" => self.update(r, call),
-            "session/request_permission" => self.request_permission(r, call),
-            "auth/status_update" => self.auth.status_update(r, call, &self.capabilities),
-            "elicitation/create" => self.elicitations.create(r, call, &self.capabilities),
-            "elicitation/complete" => self.elicitations.complete(r, call, self.has_gaps),
-            "fs/read_text_file" | "fs/write_text_file" => files::call(r, call),
+            method::UPDATE => self.update(r, call),
+            method::REQUEST_PERMISSION => self.request_permission(r, call),
+            method::AUTH_STATUS_UPDATE => self.auth.status_update(r, call, &self.capabilities),
+            method::ELICIT => self.elicitations.create(r, call, &self.capabilities),
+            method::ELICITATION_COMPLETE => self.elicitations.complete(r, call, self.has_gaps),
+            method::v1::READ_FILE | method::v1::WRITE_FILE => files::call(r, call),
             method if method.starts_with("terminal/") => self.terminal_call(r, call),
             _ => {}
         }
@@ -255,9 +197,9 @@ impl Connection {
     fn answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
         match (r.from, call.method) {
             (Side::Agent, _) => self.agent_answered(r, call, reply),
-            (_, "session/request_permission") => self.permission_answered(r, call, reply),
-            (_, "elicitation/create") => self.elicitations.answered(r, call, reply),
-            (_, "fs/read_text_file") => files::read(r, call, reply),
+            (_, method::REQUEST_PERMISSION) => self.permission_answered(r, call, reply),
+            (_, method::ELICIT) => self.elicitations.answered(r, call, reply),
+            (_, method::v1::READ_FILE) => files::read(r, call, reply),
             (_, method) if method.starts_with("terminal/") => {
                 self.terminal_answered(r, call, reply)
             }
@@ -269,9 +211,9 @@ impl Connection {
         self.check_stream_of_reply(r, call, reply);
         self.auth.answered(r, call, reply, &self.capabilities);
         match call.method {
-            "initialize" => self.initialized(r, call, reply),
-            "session/list" => self.listed(r, call, reply),
-            "session/prompt" => self.turn_ended(r, call, reply),
+            method::INITIALIZE => self.initialized(r, call, reply),
+            method::LIST => self.listed(r, call, reply),
+            method::PROMPT => self.prompt_answered(r, call, reply),
             _ => {}
         }
         self.session_answered(r, call, reply);

@@ -3,30 +3,22 @@
 //! An agent may reword or compact what it replays, so text is never required to come back. It is
 //! only used to tell history from news.
 
+use interop_protocol::method;
 use interop_transcript::Stream;
 
 use super::turns::LATE_WINDOW_US;
-use super::{Call, Connection, Reply};
 use crate::json::Json;
-use crate::ledger::{Ledger, Scope, Suspicion};
+use crate::ledger::{Ledger, PendingBreach, Scope};
+use crate::message::{Call, Reply};
 use crate::review::{Quote, Review};
+use crate::state::{Connection, History, Replay, ReplayStage};
 
 /// Text shorter than this could begin any message by chance.
 const TELLING_BYTES: usize = 12;
 
-/// What the finished turns seen on this connection have put into a session.
-#[derive(Debug, Default)]
-pub struct History {
-    has_prompt: bool,
-    /// The start of the latest answer.
-    answer: String,
-}
-
 impl History {
-    pub fn add(&mut self, prompt: Json, answer: &str) {
-        // A slash command need not become part of the conversation.
-        let mut texts = prompt.items().filter_map(|block| block.get("text").str());
-        if texts.next().is_some_and(|text| !text.trim().is_empty() && !text.starts_with('/')) {
+    pub fn add(&mut self, is_conversation: bool, answer: &str) {
+        if is_conversation {
             self.has_prompt = true;
             if !answer.trim().is_empty() {
                 answer.clone_into(&mut self.answer);
@@ -46,66 +38,39 @@ impl History {
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Replay {
-    pub history: History,
-    stage: Stage,
-    /// It was loaded over HTTP, where that replay may still be on its way at any later time.
-    may_be_in_flight: bool,
-}
-
-#[derive(Debug, Default)]
-enum Stage {
-    #[default]
-    Idle,
-    Resuming,
-    /// Whether something of the user's, and of the agent's, has been replayed.
-    Loading {
-        user: bool,
-        agent: bool,
-    },
-    /// The load is answered. `incomplete` is the charge if the rest of the history never comes.
-    Loaded {
-        result: Quote,
-        us: u64,
-        stream: Option<Stream>,
-        incomplete: Option<Suspicion>,
-    },
-}
-
 impl Replay {
     pub fn of(history: History) -> Self {
         Self { history, ..Self::default() }
     }
 
     pub fn is_under_way(&self) -> bool {
-        matches!(self.stage, Stage::Loading { .. })
+        matches!(self.stage, ReplayStage::Loading { .. })
     }
 
     pub(super) fn begin(&mut self, call: Call, turn_is_running: bool) {
-        let is_pending = matches!(self.stage, Stage::Resuming | Stage::Loading { .. });
+        let is_pending = matches!(self.stage, ReplayStage::Resuming | ReplayStage::Loading { .. });
         self.stage = match call.method {
             // Live output, or the replay for another request, cannot be told from this one's.
-            _ if turn_is_running || is_pending => Stage::Idle,
-            "session/load" => Stage::Loading { user: false, agent: false },
-            _ if self.may_be_in_flight => Stage::Idle,
-            _ => Stage::Resuming,
+            _ if turn_is_running || is_pending => ReplayStage::Idle,
+            method::v1::LOAD => ReplayStage::Loading { user: false, agent: false },
+            _ if self.may_be_in_flight => ReplayStage::Idle,
+            _ => ReplayStage::Resuming,
         };
     }
 
     pub(super) fn update(&mut self, r: &mut Review, call: Call, update: Json, kind: &str) {
         let at = || update.get("sessionUpdate");
         match &mut self.stage {
-            Stage::Idle => {}
-            Stage::Resuming if self.history.includes(update, kind) => {
+            ReplayStage::Idle => {}
+            ReplayStage::Resuming if self.history.includes(update, kind) => {
                 r.breach("resume.2", at(), || "history is replayed during a resume".into());
             }
-            Stage::Resuming => {}
-            Stage::Loading { user, agent } => {
+            ReplayStage::Resuming => {}
+            ReplayStage::Loading { user, agent } => {
                 *user |= matches!(kind, "user_message_chunk" | "compaction_update");
                 *agent |= matches!(kind, "agent_message_chunk" | "compaction_update");
             }
-            Stage::Loaded { result, us, stream, incomplete } => {
+            ReplayStage::Loaded { result, us, stream, incomplete } => {
                 let is_owed = incomplete.is_some() && kind == "agent_message_chunk";
                 let is_late = is_owed || self.history.includes(update, kind);
                 let is_soon = r.event.us.saturating_sub(*us) <= LATE_WINDOW_US;
@@ -120,10 +85,12 @@ impl Replay {
     }
 
     pub(super) fn end(&mut self, r: &mut Review, call: Call, reply: Reply) {
-        self.may_be_in_flight |= call.method == "session/load" && reply.stream.is_some();
+        self.may_be_in_flight |= call.method == method::v1::LOAD && reply.stream.is_some();
         match std::mem::take(&mut self.stage) {
-            Stage::Resuming if reply.succeeded() && self.history.has_prompt => r.held("resume.2"),
-            Stage::Loading { user, agent } if reply.succeeded() => {
+            ReplayStage::Resuming if reply.succeeded() && self.history.has_prompt => {
+                r.held("resume.2")
+            }
+            ReplayStage::Loading { user, agent } if reply.succeeded() => {
                 // On HTTP the replay has a stream of its own, and may be behind the result.
                 let is_ordered = reply.stream.is_none();
                 let lacks =
@@ -134,7 +101,7 @@ impl Replay {
                 if self.history.has_prompt && !lacks {
                     r.held("load.3");
                 }
-                self.stage = Stage::Loaded {
+                self.stage = ReplayStage::Loaded {
                     result: r.quote(),
                     us: r.event.us,
                     stream: reply.stream.cloned(),
@@ -147,9 +114,11 @@ impl Replay {
 
     /// The session moves on, so nothing that follows is part of a replay.
     pub fn settle(&mut self, scope: &Scope, ledger: &mut Ledger) {
-        if let Stage::Loaded { incomplete: Some(suspicion), .. } = std::mem::take(&mut self.stage) {
+        if let ReplayStage::Loaded { incomplete: Some(pending), .. } =
+            std::mem::take(&mut self.stage)
+        {
             let detail = "the replay lacks the user's or the agent's side of the earlier turns";
-            ledger.confirm(scope, "load.3", suspicion, detail);
+            ledger.confirm(scope, "load.3", pending, detail);
         }
     }
 }

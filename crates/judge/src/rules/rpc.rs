@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use interop_protocol::method;
 use interop_transcript::{Frame, Side, Stream};
 
-use super::{Call, Connection, Reply};
 use crate::Schema;
 use crate::json::{Json, member_text, parse};
-use crate::ledger::{Charge, Ledger};
+use crate::ledger::{BreachKind, Ledger};
+use crate::message::{Call, Reply};
 use crate::review::{Quote, Review};
+use crate::state::{Connection, Id, Pending, Rpc};
 
 /// A side with more requests open than this has the oldest ids forgotten.
 const MAX_PENDING: usize = 16 * 1024;
@@ -16,16 +18,6 @@ const MAX_PENDING: usize = 16 * 1024;
 const MAX_COMPARED: usize = 256;
 /// How many requests without a response a judgement lists.
 const MAX_UNANSWERED: usize = 5;
-
-/// A request's id, by type and exact value.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Id {
-    Null,
-    Integer(i64),
-    /// A fraction, or an integer beyond 64 bits, as it was written.
-    Number(String),
-    Text(String),
-}
 
 impl Id {
     /// `object` is the text of the object whose member `key` is `value`.
@@ -46,29 +38,6 @@ impl Id {
             Self::Number(text) | Self::Text(text) => text.parse().ok().map(f64::trunc),
         }
     }
-}
-
-#[derive(Debug)]
-struct Pending {
-    quote: Quote,
-    stream: Option<Stream>,
-    /// Nothing was wrong with it that would make any answer a reasonable one.
-    is_sound: bool,
-    withdrawn: bool,
-}
-
-/// Each field has one entry per side.
-#[derive(Debug, Default)]
-pub struct Rpc {
-    pending: [BTreeMap<Id, Pending>; 2],
-    /// How many error responses the side may send that match no request, for bad input it got.
-    excuses: [u64; 2],
-    /// How many messages the side has sent in batches. The other may answer them one by one.
-    pub batched: [usize; 2],
-    last_notification: [Option<Quote>; 2],
-    /// The latest of the other side's frames that this side has shown it has read, by answering.
-    /// Always 0 on HTTP, where that says nothing about earlier frames.
-    pub has_read: [u64; 2],
 }
 
 impl Rpc {
@@ -165,7 +134,7 @@ impl Connection {
         let quote = Quote { seq, from: r.from, text: frame.text.clone() };
         let Some(id) = id else {
             self.rpc.last_notification[r.from as usize] = Some(quote);
-            if method == "$/cancel_request" {
+            if method == method::CANCEL_REQUEST {
                 self.withdraw(r, params);
             }
             return;
@@ -317,7 +286,7 @@ fn check_keys(r: &mut Review, rule: &'static str, object: Json, allowed: &[&str]
     r.held(rule);
     for (key, value) in object.members().filter(|(key, _)| !allowed.contains(&key.as_ref())) {
         let topic = &*interop_report::shortened(&key, 80);
-        let charge = Charge { rule, topic, is_shape: true };
-        r.breach(charge, value, || format!("JSON-RPC has no member `{topic}` here"));
+        let breach = BreachKind { rule, topic, is_shape: true };
+        r.breach(breach, value, || format!("JSON-RPC has no member `{topic}` here"));
     }
 }

@@ -5,13 +5,9 @@ use interop_transcript::{Masker, Side, is_key_like};
 use crate::json::Json;
 use crate::recent::Recent;
 use crate::review::{Place, Review};
+use crate::state::Secrets;
 
 const MASK_BYTES: usize = Masker::MASK_BYTES;
-
-#[derive(Debug, Default)]
-pub struct Secrets {
-    masks: Recent<()>,
-}
 
 impl Secrets {
     pub fn learn(&mut self, servers: Json, cwd: Json) {

@@ -3,71 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use foldhash::fast::RandomState;
+use interop_protocol::{Capability, method};
 use interop_transcript::Stream;
 
-use super::replay::{History, Replay};
-use super::subagents::{Child, SUBAGENTS};
-use super::turns::Turns;
-use super::{Call, Connection, Reply};
-use crate::ledger::Suspicion;
+use crate::ledger::PendingBreach;
+use crate::message::{Call, Reply};
 use crate::recent::Recent;
 use crate::review::{Quote, Review};
+use crate::state::{Connection, Inactive, Replay, Session, SessionStage, Sessions};
 
 /// How many unexplained session ids are held while a session is being created.
 const MAX_EARLY: usize = 256;
-
-#[derive(Debug, Default)]
-pub struct Sessions {
-    pub open: HashMap<String, Session, RandomState>,
-    /// Sessions that were closed, and ids that the client has named without opening them.
-    pub inactive: Recent<Inactive>,
-    pub had_deletion: bool,
-    pub had_child: bool,
-    /// How many requests are pending whose result may name a new session.
-    creating: usize,
-    /// What the agent has sent for unknown sessions in the meantime, and on which stream.
-    early: BTreeMap<String, (Suspicion, Option<Stream>)>,
-}
-
-#[derive(Debug, Default)]
-pub struct Session {
-    pub stage: Stage,
-    pub turns: Turns,
-    pub replay: Replay,
-    /// The ids of its tool calls, and whether each had a `tool_call` update.
-    pub tools: Recent<bool>,
-    /// It was made in plain view, so that all its tool calls have been seen.
-    pub is_fresh: bool,
-    /// The ids of its modes, if the agent has said.
-    pub modes: Option<Vec<String>>,
-    /// The title that the client has set, and the result that confirmed it.
-    pub title: Option<(String, Quote)>,
-    pub child: Option<Child>,
-    pub children: Vec<String>,
-    /// On HTTP: the latest request that the agent has answered on this session's stream.
-    pub agent_has_read: u64,
-}
-
-#[derive(Debug, Default, PartialEq, Eq)]
-pub enum Stage {
-    /// A load or resume is pending.
-    Opening,
-    #[default]
-    Active,
-    /// It is closed, but the result of its last turn is still to come.
-    Closing,
-}
-
-#[derive(Debug, Default)]
-pub struct Inactive {
-    /// It was handed out by the agent on this connection.
-    was_open: bool,
-    history: History,
-    /// The result that closed it.
-    pub closed: Option<Quote>,
-    /// The result that deleted it.
-    pub deleted: Option<Quote>,
-}
 
 impl Sessions {
     pub fn is_known(&self, id: &str) -> bool {
@@ -83,8 +29,8 @@ impl Sessions {
     /// A child has been announced, perhaps after messages that carried its id.
     pub fn announced(&mut self, id: &str, r: &mut Review) {
         self.had_child = true;
-        if let Some((suspicion, None)) = self.early.remove(id) {
-            r.confirm("sub.2", suspicion, "this came before the child was announced");
+        if let Some((pending, None)) = self.early.remove(id) {
+            r.confirm("sub.2", pending, "this came before the child was announced");
         }
     }
 
@@ -95,7 +41,7 @@ impl Sessions {
             let Some(session) = self.open.remove(&id) else { continue };
             due.extend(session.children);
             let entry = self.inactive.entry(&id);
-            entry.was_open |= session.stage != Stage::Opening;
+            entry.was_open |= session.stage != SessionStage::Opening;
             entry.history = session.replay.history;
         }
         self.inactive.entry(id)
@@ -110,17 +56,21 @@ impl Connection {
         self.sessions.creating += usize::from(self.may_create_session(call));
         let Some(id) = call.session else { return };
         let Sessions { open, inactive, .. } = &mut self.sessions;
-        if matches!(call.method, "session/load" | "session/resume") {
+        if matches!(call.method, method::v1::LOAD | method::RESUME) {
             let session = open.entry(id.to_owned()).or_insert_with(|| {
                 let history = std::mem::take(&mut inactive.entry(id).history);
-                Session { stage: Stage::Opening, replay: Replay::of(history), ..Session::default() }
+                Session {
+                    stage: SessionStage::Opening,
+                    replay: Replay::of(history),
+                    ..Session::default()
+                }
             });
             session.tools = Recent::default();
             session.is_fresh = false;
             session.replay.begin(call, session.turns.is_running());
         }
         match open.get_mut(id) {
-            Some(session) if call.method != "session/close" => session.turns.expect_output(),
+            Some(session) if call.method != method::CLOSE => session.turns.expect_output(),
             Some(_) => {}
             None => drop(inactive.entry(id)),
         }
@@ -138,12 +88,12 @@ impl Connection {
         let is_info = call.params.get("update").get("sessionUpdate").is("session_info_update");
         let Sessions { creating, early, inactive, .. } = &mut self.sessions;
         // On HTTP a child's messages may overtake its announcement, which is on another stream.
-        let may_be_child = call.stream.is_some() && self.capabilities.has(SUBAGENTS);
+        let may_be_child = call.stream.is_some() && self.capabilities.has(Capability::Subagents);
         if self.has_gaps || may_be_child || inactive.get(id).is_some() {
             return;
         }
-        if let Some((suspicion, _)) = early.get_mut(id) {
-            suspicion.count += 1;
+        if let Some((pending, _)) = early.get_mut(id) {
+            pending.count += 1;
         } else if *creating == 0 && !is_info {
             r.reject(self.stranger_rule(), at, || format!("the client knows no session {at}"));
         } else if *creating > 0 && early.len() < MAX_EARLY {
@@ -157,7 +107,7 @@ impl Connection {
             self.created(r, call, reply);
         }
         let Some(id) = call.session else { return };
-        if call.method == "session/delete" && reply.succeeded() {
+        if call.method == method::DELETE && reply.succeeded() {
             self.sessions.had_deletion = true;
             self.sessions.retire(id).deleted = Some(r.quote());
         }
@@ -166,26 +116,26 @@ impl Connection {
             session.agent_has_read = session.agent_has_read.max(call.seq);
         }
         match (call.method, reply.succeeded()) {
-            ("session/load" | "session/resume", succeeded) => {
+            (method::v1::LOAD | method::RESUME, succeeded) => {
                 session.replay.end(r, call, reply);
                 if succeeded {
-                    session.stage = Stage::Active;
+                    session.stage = SessionStage::Active;
                     let past = self.sessions.inactive.entry(id);
                     (past.closed, past.deleted) = (None, None);
-                } else if session.stage == Stage::Opening {
+                } else if session.stage == SessionStage::Opening {
                     self.sessions.retire(id);
                 }
             }
-            ("session/close", true) if session.child.is_none() => {
+            (method::CLOSE, true) if session.child.is_none() => {
                 session.replay.settle(r.scope, r.ledger);
-                session.stage = Stage::Closing;
+                session.stage = SessionStage::Closing;
                 if !session.turns.is_running() {
                     self.sessions.retire(id);
                 }
                 self.sessions.inactive.entry(id).closed = Some(r.quote());
             }
-            ("session/close", false) => session.turns.close_failed(call.seq),
-            ("session/prompt", _) if session.stage == Stage::Closing => {
+            (method::CLOSE, false) => session.turns.close_failed(call.seq),
+            (method::PROMPT, _) if session.stage == SessionStage::Closing => {
                 self.sessions.retire(id);
             }
             _ => {}
@@ -193,7 +143,7 @@ impl Connection {
     }
 
     fn created(&mut self, r: &mut Review, call: Call, reply: Reply) {
-        let (at, is_new) = (reply.result.get("sessionId"), call.method == "session/new");
+        let (at, is_new) = (reply.result.get("sessionId"), call.method == method::NEW_SESSION);
         match at.str() {
             Some(id) if is_new => self.opened(r, &id, reply),
             Some(id) => {
@@ -210,9 +160,9 @@ impl Connection {
             None => {}
         }
         if self.sessions.creating == 0 {
-            for (suspicion, _) in std::mem::take(&mut self.sessions.early).into_values() {
-                if !suspicion.text.contains("session_info_update") {
-                    r.confirm(self.stranger_rule(), suspicion, "the client knows no such session");
+            for (pending, _) in std::mem::take(&mut self.sessions.early).into_values() {
+                if !pending.text.contains("session_info_update") {
+                    r.confirm(self.stranger_rule(), pending, "the client knows no such session");
                 }
             }
         }
@@ -232,11 +182,11 @@ impl Connection {
         let early = early.remove(id);
         let is_fresh = early.is_none() && !is_reused;
         match early {
-            Some((mut suspicion, stream)) if stream.as_ref() == reply.stream => {
-                suspicion.exhibit.frames.push(r.evidence());
+            Some((mut pending, stream)) if stream.as_ref() == reply.stream => {
+                pending.site.frames.push(r.evidence());
                 r.confirm(
                     "session.9",
-                    suspicion,
+                    pending,
                     "this came before the result that names the session",
                 );
             }
@@ -252,11 +202,11 @@ impl Connection {
 
     /// An unstable or custom method may do so too, as `session/fork` does.
     fn may_create_session(&self, call: Call) -> bool {
-        call.method == "session/new" || self.schema.method(call.method).is_empty()
+        call.method == method::NEW_SESSION || self.schema.method(call.method).is_empty()
     }
 
     /// The rule that a message for an unknown session breaks.
     fn stranger_rule(&self) -> &'static str {
-        if self.capabilities.has(SUBAGENTS) { "sub.2" } else { "prompt.3" }
+        if self.capabilities.has(Capability::Subagents) { "sub.2" } else { "prompt.3" }
     }
 }

@@ -1,12 +1,13 @@
 //! A session's modes, config options, title and plans.
 
+use interop_protocol::{Capability, method};
 use interop_transcript::Side;
 
 use super::files::check_path;
-use super::{Call, Connection, Reply};
-use crate::capabilities::Capability;
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::review::Review;
+use crate::state::Connection;
 
 impl Connection {
     pub(super) fn settings_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
@@ -14,11 +15,11 @@ impl Connection {
             return;
         }
         match call.method {
-            "session/new" | "session/load" | "session/resume" => {
+            method::NEW_SESSION | method::v1::LOAD | method::RESUME => {
                 self.modes(r, call, reply.result);
                 self.config_options(r, call, reply.result);
             }
-            "session/set_config_option" => {
+            method::SET_OPTION => {
                 let (id, options) =
                     (call.params.get("configId"), reply.result.get("configOptions"));
                 let is_listed = options.items().any(|option| option.get("id").is(&id.text()));
@@ -30,7 +31,7 @@ impl Connection {
                 });
                 self.config_options(r, call, reply.result);
             }
-            "session/set_title" => {
+            method::SET_TITLE => {
                 if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
                     let title = reply.result.get("title").str();
                     session.title = title.map(|title| (title.into_owned(), r.quote()));
@@ -66,7 +67,7 @@ impl Connection {
             self.option_ids.insert(option.get("id").text(), ());
             let (kind, current) = (option.get("type"), option.get("currentValue"));
             if kind.is("boolean") {
-                let needed = Capability(Side::Client, "session.configOptions.boolean");
+                let needed = Capability::BooleanOptions;
                 r.gate("config.3", &self.capabilities, needed, kind);
             } else if let Some(value) = current.str() {
                 let entries = option.get("options");
@@ -98,7 +99,7 @@ impl Connection {
 
     pub(super) fn plan(&self, r: &mut Review, update: Json, kind: &str) {
         check_path(r, "plan.4", update.get("plan").get("path"));
-        if self.capabilities.has(Capability(Side::Client, "plan")) {
+        if self.capabilities.has(Capability::Plan) {
             let detail = || "the client advertised `plan`, but gets the older update".into();
             r.check("plan.3", kind == "plan_update", update.get("sessionUpdate"), detail);
         }
@@ -117,7 +118,7 @@ impl Connection {
             call.session.or(new_id.as_deref()).and_then(|id| self.sessions.open.get_mut(id))
         {
             // A session that is loaded without a word on modes keeps those it had elsewhere.
-            let is_told = state.is_set() || call.method == "session/new";
+            let is_told = state.is_set() || call.method == method::NEW_SESSION;
             session.modes = (is_told && !r.muted).then_some(modes);
         }
     }

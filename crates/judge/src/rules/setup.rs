@@ -1,12 +1,13 @@
 //! What a client may ask for when it creates, loads or resumes a session.
 
+use interop_protocol::Capability;
 use interop_transcript::Side;
 
 use super::files::check_path;
-use super::{Call, Connection};
-use crate::capabilities::Capability;
 use crate::json::Json;
+use crate::message::Call;
 use crate::review::Review;
+use crate::state::Connection;
 
 impl Connection {
     pub(super) fn check_setup(&mut self, r: &mut Review, call: Call) {
@@ -17,14 +18,14 @@ impl Connection {
         for server in servers.items() {
             let kind = server.get("type");
             match &*kind.text() {
-                "http" => self.gate_on_agent(r, "mcp.6", "mcpCapabilities.http", kind),
-                "sse" => self.gate_on_agent(r, "mcp.6", "mcpCapabilities.sse", kind),
+                "http" => r.gate("mcp.6", &self.capabilities, Capability::McpHttp, kind),
+                "sse" => r.gate("mcp.6", &self.capabilities, Capability::McpSse, kind),
                 _ => check_path(r, "mcp.7", server.get("command")),
             }
         }
         // Some SDKs write an empty list for none.
         if roots.items().next().is_some() {
-            self.gate_on_agent(r, "dirs.2", "sessionCapabilities.additionalDirectories", roots);
+            r.gate("dirs.2", &self.capabilities, Capability::Directories, roots);
             roots.items().for_each(|root| check_path(r, "dirs.2", root));
         }
         let system_prompt = call.params.get("systemPrompt");
@@ -33,22 +34,12 @@ impl Connection {
         }
     }
 
-    pub(super) fn gate_on_agent(
-        &self,
-        r: &mut Review,
-        rule: &'static str,
-        path: &'static str,
-        at: Json,
-    ) {
-        r.gate(rule, &self.capabilities, Capability(Side::Agent, path), at);
-    }
-
     fn check_system_prompt(&self, r: &mut Review, prompt: Json) {
         const RULE: &str = "sysprompt.4";
         let (mode, content) = (prompt.get("mode"), prompt.get("content"));
-        self.gate_on_agent(r, RULE, "sessionCapabilities.systemPrompt", prompt);
+        r.gate(RULE, &self.capabilities, Capability::SystemPrompt, prompt);
         if mode.is("override") {
-            self.gate_on_agent(r, RULE, "sessionCapabilities.systemPrompt.mode.override", mode);
+            r.gate(RULE, &self.capabilities, Capability::SystemPromptOverride, mode);
         }
         match content.items().map(|block| block.get("type")).find(|kind| !kind.is("text")) {
             Some(kind) => r.reject(RULE, kind, || format!("a block is of type {kind}")),

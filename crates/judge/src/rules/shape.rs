@@ -2,16 +2,18 @@
 
 use std::collections::HashSet;
 
+use interop_protocol::method;
 use interop_report::shortened;
 use interop_transcript::Side;
 use jsonschema::json::JsonText;
 
-use super::{Call, Connection, Reply};
 use crate::Schema;
 use crate::json::{Json, Path, Step};
-use crate::ledger::Charge;
+use crate::ledger::BreachKind;
+use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::schema::{Definition, Flaw, FlawKind, Part, former};
+use crate::state::Connection;
 
 /// How many different flaws of one message are reported.
 const MAX_FLAWS: usize = 16;
@@ -32,7 +34,7 @@ impl Connection {
             return r.held("ext.3");
         }
         let (at, name) = (call.root.get("method"), &*shortened(call.method, 80));
-        let about = |rule, is_shape| Charge { rule, topic: name, is_shape };
+        let about = |rule, is_shape| BreachKind { rule, topic: name, is_shape };
         let definitions = self.schema.method(call.method);
         if definitions.is_empty() {
             if !Schema::unstable().method(call.method).is_empty() {
@@ -72,17 +74,18 @@ impl Connection {
         }
         let subject = Subject { method, part: Part::Result, value: result };
         let may_be_empty = || flaws(r, &self.schema, definition, result.absent()).is_empty();
-        let rule = if method == "session/load" { "load.4" } else { "schema.7" };
+        let rule = if method == method::v1::LOAD { "load.4" } else { "schema.7" };
         if !result.is_set() && may_be_empty() {
-            let charge = Charge { rule, topic: "", is_shape: true };
-            return r.breach(charge, result, || format!("the result of `{method}` is null"));
+            let breach = BreachKind { rule, topic: "", is_shape: true };
+            return r.breach(breach, result, || format!("the result of `{method}` is null"));
         }
         if !result.is_set() {
-            let charge = Charge { rule: rule_for(subject, None), topic: method, is_shape: true };
-            return r.reject(charge, result, || format!("the result of `{method}` is null"));
+            let breach =
+                BreachKind { rule: rule_for(subject, None), topic: method, is_shape: true };
+            return r.reject(breach, result, || format!("the result of `{method}` is null"));
         }
         self.measure(r, definition, subject);
-        if method == "session/load" || result.members().next().is_none() {
+        if method == method::v1::LOAD || result.members().next().is_none() {
             r.held(rule);
         }
     }
@@ -119,7 +122,7 @@ impl Connection {
         r.held("schema.1");
         r.held("schema.2");
         r.held(rule_for(subject, None));
-        if subject.method == "initialize" {
+        if subject.method == method::INITIALIZE {
             r.held("ext.4");
         }
     }
@@ -132,7 +135,7 @@ fn find(definitions: &[Definition], part: Part, server: Side) -> Option<&Definit
 /// A handshake that names another version has that version's shape.
 fn is_for_other_version(method: &str, value: Json) -> bool {
     let is_other = |version| version != 1 && (0..=65535).contains(&version);
-    method == "initialize" && value.get("protocolVersion").int().is_some_and(is_other)
+    method == method::INITIALIZE && value.get("protocolVersion").int().is_some_and(is_other)
 }
 
 /// JSON-RPC lets `params` be left out, which says as much as `{}`.
@@ -162,8 +165,8 @@ fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<F
             FlawKind::Not(_) => format!("{at} as `{name}`"),
         };
         let topic = format!("{what} in `{}`", subject.method);
-        let charge = Charge { rule: "schema.6", topic: &topic, is_shape: true };
-        r.breach(charge, at, || format!("only the unstable schema has {topic}"));
+        let breach = BreachKind { rule: "schema.6", topic: &topic, is_shape: true };
+        r.breach(breach, at, || format!("only the unstable schema has {topic}"));
     }
     real
 }
@@ -181,12 +184,12 @@ fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw
     keys.reverse();
     let fault = if matches!(flaw.kind, FlawKind::Missing) { "missing" } else { "wrong" };
     let topic = format!("{fault} {}", shortened(&keys.join("."), 160));
-    let charge = Charge {
+    let breach = BreachKind {
         rule: rule_for(subject, Some(&flaw.path)),
         topic: topic.trim_end(),
         is_shape: true,
     };
-    r.breach(charge, at, || match &flaw.kind {
+    r.breach(breach, at, || match &flaw.kind {
         FlawKind::Not(expected) if name.is_empty() => {
             format!("`{}` is {at}; expected it to be {expected}", definition.name)
         }
@@ -205,7 +208,7 @@ fn report_key(r: &mut Review, schema: &Schema, subject: Subject, path: &Path) {
         _ => "schema.2",
     };
     let topic = &*shortened(keys.last().unwrap_or(&""), 80);
-    r.breach(Charge { rule, topic, is_shape: true }, follow(subject.value, path), || {
+    r.breach(BreachKind { rule, topic, is_shape: true }, follow(subject.value, path), || {
         let more = match (source, schema.release()) {
             (Some(source), _) => format!(", but {source}"),
             (_, Some(release)) => format!("; if it is newer than {release}, pass --schema"),
@@ -225,7 +228,7 @@ fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
         under("authMethods") && entry.get("type").is("terminal")
     };
     match (part, method) {
-        (Part::Notification, "session/update") => {
+        (Part::Notification, method::UPDATE) => {
             match &*value.get("update").get("sessionUpdate").text() {
                 "usage_update" => "prompt.8",
                 "notice" if path.is_some() => "prompt.9",
@@ -236,23 +239,25 @@ fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
                 _ => "schema.1",
             }
         }
-        (Part::Request, "initialize") if path.is_none() || under("protocolVersion") => "init.2",
-        (Part::Request, "elicitation/create") if under("requestedSchema") => "elicit.2",
+        (Part::Request, method::INITIALIZE) if path.is_none() || under("protocolVersion") => {
+            "init.2"
+        }
+        (Part::Request, method::ELICIT) if under("requestedSchema") => "elicit.2",
         (Part::Result, _) => match method {
             _ if under("configOptions") && steps.len() > 1 => "config.1",
-            "initialize" if is_terminal_login() => "auth.3",
-            "initialize" => "init.5",
-            "logout" => "auth.6",
-            "session/new" => "session.1",
-            "session/load" => "load.1",
-            "session/resume" => "resume.1",
-            "session/close" => "close.1",
-            "session/list" => "list.1",
-            "session/delete" => "delete.1",
-            "session/set_title" => "title.1",
-            "session/set_config_option" => "config.2",
-            "session/prompt" => "prompt.1",
-            "session/request_permission" => "perm.5",
+            method::INITIALIZE if is_terminal_login() => "auth.3",
+            method::INITIALIZE => "init.5",
+            method::v1::LOGOUT => "auth.6",
+            method::NEW_SESSION => "session.1",
+            method::v1::LOAD => "load.1",
+            method::RESUME => "resume.1",
+            method::CLOSE => "close.1",
+            method::LIST => "list.1",
+            method::DELETE => "delete.1",
+            method::SET_TITLE => "title.1",
+            method::SET_OPTION => "config.2",
+            method::PROMPT => "prompt.1",
+            method::REQUEST_PERMISSION => "perm.5",
             _ => "schema.1",
         },
         _ => "schema.1",

@@ -1,27 +1,14 @@
 //! Child sessions, and the messages that sessions send each other.
 
+use interop_protocol::method;
 use interop_transcript::Side;
 
 use super::files::check_path;
-use super::sessions::Session;
-use super::{Call, Connection};
-use crate::capabilities::Capability;
 use crate::json::Json;
+use crate::message::Call;
 use crate::recent::Recent;
 use crate::review::Review;
-
-pub const SUBAGENTS: Capability = Capability(Side::Client, "subagents");
-
-#[derive(Debug)]
-pub struct Child {
-    parent: String,
-    /// It has allowed a cancel at some time. One may cross the update that takes that back.
-    allowed_cancel: bool,
-}
-
-/// The entries of session messages, each with the entry that was named as its other view.
-#[derive(Debug, Default)]
-pub struct Messages(Recent<Option<String>>);
+use crate::state::{Child, Connection, Session};
 
 impl Connection {
     pub(super) fn subagent_update(&mut self, r: &mut Review, call: Call, update: Json) {
@@ -128,7 +115,7 @@ impl Connection {
         let Some(child) = self.child(call).filter(|_| !call.method.starts_with('_')) else {
             return;
         };
-        if call.method != "session/cancel" || !child.allowed_cancel {
+        if call.method != method::CANCEL || !child.allowed_cancel {
             let at = call.root.get("method");
             r.reject("sub.19", at, || format!("{at} is not allowed for this child"));
         }

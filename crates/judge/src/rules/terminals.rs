@@ -1,35 +1,16 @@
 //! Terminals, from their creation to their release.
 
+use interop_protocol::method;
 use interop_transcript::Side;
 
 use super::files::check_path;
-use super::{Call, Connection, Reply};
+use crate::message::{Call, Reply};
+use crate::state::{Connection, Terminal, Terminals};
 
 use crate::json::Json;
-use crate::ledger::{Ledger, Scope, Suspicion};
+use crate::ledger::{Ledger, PendingBreach, Scope};
 use crate::recent::Recent;
 use crate::review::{Quote, Review};
-
-/// Both are keyed by session and terminal id, since a client may number terminals per session.
-#[derive(Debug, Default)]
-pub struct Terminals {
-    live: Recent<Terminal>,
-    /// The request that released each, and whether a tool call had shown it by then.
-    released: Recent<(Quote, bool)>,
-}
-
-#[derive(Debug, Default)]
-struct Terminal {
-    session: String,
-    limit: Option<i64>,
-    is_attached: bool,
-    /// The agent's last request about it, should it never be released.
-    last_use: Option<Suspicion>,
-    /// The agent has been told that its command has ended.
-    is_done: bool,
-    /// The `seq` at which a turn of its session ended after that.
-    turn_end: Option<u64>,
-}
 
 impl Terminals {
     pub(super) fn attach(&mut self, r: &mut Review, call: Call, id: Json) {
@@ -51,13 +32,13 @@ impl Terminals {
 
 impl Connection {
     pub(super) fn terminal_call(&mut self, r: &mut Review, call: Call) {
-        if call.method == "terminal/create" {
+        if call.method == method::v1::CREATE_TERMINAL {
             return check_path(r, "schema.4", call.params.get("cwd"));
         }
         let id = call.params.get("terminalId");
         let (key, Terminals { live, released }) = (key(call, id), &mut self.terminals);
         match live.get_mut(&key) {
-            Some(terminal) if call.method == "terminal/release" => {
+            Some(terminal) if call.method == method::v1::RELEASE_TERMINAL => {
                 released.insert(&key, (r.quote(), terminal.is_attached));
                 live.remove(&key);
                 r.held("term.2");
@@ -77,7 +58,7 @@ impl Connection {
         if !reply.succeeded() {
             return;
         }
-        if call.method == "terminal/create" {
+        if call.method == method::v1::CREATE_TERMINAL {
             let session = call.session.unwrap_or_default().to_owned();
             let limit = call.params.get("outputByteLimit").int();
             let id = result.get("terminalId");
@@ -88,7 +69,8 @@ impl Connection {
         let Some(terminal) = live.get_mut(&key(call, call.params.get("terminalId"))) else {
             return;
         };
-        terminal.is_done |= call.method != "terminal/output" || result.get("exitStatus").is_set();
+        terminal.is_done |=
+            call.method != method::v1::TERMINAL_OUTPUT || result.get("exitStatus").is_set();
         let at = result.get("output");
         if let (Some(limit), Some(output)) = (terminal.limit, at.str()) {
             // Bytes that are not UTF-8 grow when they are replaced, and so may a masked secret.

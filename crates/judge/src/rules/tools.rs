@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use super::files::{check_line, check_path};
-use super::subagents::SUBAGENTS;
-use super::{Call, Connection, Reply};
 use crate::json::Json;
+use crate::message::{Call, Reply};
 use crate::review::Review;
+use crate::state::Connection;
+use interop_protocol::Capability;
 
 impl Connection {
     pub(super) fn tool_update(&mut self, r: &mut Review, call: Call, update: Json, kind: &str) {
@@ -62,7 +63,7 @@ impl Connection {
                 "diff" => check_path(r, "schema.4", content.get("path")),
                 "terminal" => self.terminals.attach(r, call, content.get("terminalId")),
                 "session" => {
-                    r.gate("sub.1", &self.capabilities, SUBAGENTS, kind);
+                    r.gate("sub.1", &self.capabilities, Capability::Subagents, kind);
                     self.check_session_is_known(r, "sub.3", call, content.get("sessionId"));
                 }
                 _ => {}

@@ -1,12 +1,13 @@
 //! Prompt turns: what a prompt may hold, how a cancelled turn ends, and output after the end.
 
+use interop_protocol::{Capability, code, method};
 use interop_transcript::{Side, Stream, Vantage};
 
-use super::sessions::{Session, Stage};
-use super::{Call, Connection, Reply};
 use crate::json::Json;
-use crate::ledger::Charge;
+use crate::ledger::BreachKind;
+use crate::message::{Call, Reply, TurnEnd};
 use crate::review::{Quote, Review};
+use crate::state::{Cancel, Connection, Ended, Session, SessionStage, Turns};
 
 /// The cause of a turn that was stopped and did not end as `cancelled`, whoever has the proof.
 pub const ANOTHER_ENDING: &str = "another ending";
@@ -16,45 +17,6 @@ pub const LATE_WINDOW_US: u64 = 5_000_000;
 /// A turn that had done its work when the cancel came may still be saving it, while the agent
 /// answers other requests. Its result comes within this time.
 const WRAP_UP_US: u64 = 500_000;
-
-#[derive(Debug, Default)]
-pub struct Turns {
-    /// How many prompts are pending.
-    running: u32,
-    /// A prompt was sent while another was pending, so it is unclear which one a cancel meant.
-    overlapped: bool,
-    /// The agent is known to have the prompt. On HTTP, a later POST could overtake it until then.
-    prompt_delivered: bool,
-    /// The start of the turn's answer.
-    first_words: String,
-    cancel: Option<Cancel>,
-    /// The last result, until the client gives the agent another reason to speak.
-    ended: Option<Ended>,
-}
-
-#[derive(Debug)]
-struct Cancel {
-    quote: Quote,
-    us: u64,
-    /// `cancel.1`, or `close.2` if it was a `session/close`.
-    rule: &'static str,
-    /// Whatever the client sent from this `seq` on reached the agent no earlier than the cancel.
-    delivered: Option<u64>,
-    /// It cannot have overtaken the prompt.
-    follows_prompt: bool,
-    /// The turn was waiting for a permission, which was answered only after the cancel.
-    held_turn: bool,
-    /// The client had certainly read the agent's frames up to this `seq` when it cancelled.
-    client_had_read: u64,
-}
-
-#[derive(Debug)]
-struct Ended {
-    quote: Quote,
-    us: u64,
-    stream: Option<Stream>,
-    was_cancelled: bool,
-}
 
 impl Turns {
     pub fn is_running(&self) -> bool {
@@ -132,13 +94,20 @@ impl Connection {
     pub(super) fn prompt(&mut self, r: &mut Review, call: Call) {
         let (Some(id), at) = (call.session, call.params.get("sessionId")) else { return };
         let is_ordered = self.is_ordered();
-        match self.sessions.open.get_mut(id).filter(|session| session.stage != Stage::Closing) {
+        match self
+            .sessions
+            .open
+            .get_mut(id)
+            .filter(|session| session.stage != SessionStage::Closing)
+        {
             Some(session) => {
                 r.held("session.7");
                 session.replay.settle(r.scope, r.ledger);
                 let turns = &mut session.turns;
                 if !turns.is_running() {
-                    *turns = Turns { prompt_delivered: is_ordered, ..Turns::default() };
+                    let is_conversation = is_conversation(call.params.get("prompt"));
+                    *turns =
+                        Turns { prompt_delivered: is_ordered, is_conversation, ..Turns::default() };
                 }
                 turns.overlapped = turns.is_running();
                 turns.running += 1;
@@ -153,13 +122,13 @@ impl Connection {
             }
         }
         for kind in call.params.get("prompt").items().map(|block| block.get("type")) {
-            let path = match &*kind.text() {
-                "image" => "promptCapabilities.image",
-                "audio" => "promptCapabilities.audio",
-                "resource" => "promptCapabilities.embeddedContext",
+            let needed = match &*kind.text() {
+                "image" => Capability::Image,
+                "audio" => Capability::Audio,
+                "resource" => Capability::EmbeddedContext,
                 _ => continue,
             };
-            self.gate_on_agent(r, "prompt.11", path, kind);
+            r.gate("prompt.11", &self.capabilities, needed, kind);
         }
     }
 
@@ -176,20 +145,27 @@ impl Connection {
         turns.cancel = Some(Cancel {
             quote: r.quote(),
             us: r.event.us,
-            rule: if call.method == "session/close" { "close.2" } else { "cancel.1" },
+            rule: if call.method == method::CLOSE { "close.2" } else { "cancel.1" },
             delivered: is_ordered.then_some(call.seq),
             follows_prompt: turns.prompt_delivered,
             held_turn: false,
             client_had_read: match self.vantage {
-                _ if call.method == "session/close" => 0,
+                _ if call.method == method::CLOSE => 0,
                 Vantage::Client => call.seq,
                 _ => self.rpc.has_read[Side::Client as usize],
             },
         });
     }
 
-    pub(super) fn turn_ended(&mut self, r: &mut Review, call: Call, reply: Reply) {
+    /// In version 1 the response to a prompt ends its turn.
+    pub(super) fn prompt_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
         let Some(id) = call.session else { return };
+        let Reply { result, error, stream, withdrawn } = reply;
+        let (reason, has_failed) = (result.get("stopReason"), !reply.succeeded());
+        self.turn_ended(r, id, TurnEnd { reason, error, has_failed, stream, withdrawn });
+    }
+
+    fn turn_ended(&mut self, r: &mut Review, id: &str, end: TurnEnd) {
         self.terminals.turn_ended(id, r.event.seq);
         let Some(session) = self.sessions.open.get_mut(id) else { return };
         let turns = &mut session.turns;
@@ -197,14 +173,14 @@ impl Connection {
             return;
         }
         turns.running -= 1;
-        self.had_turn |= reply.succeeded();
+        self.had_turn |= !end.has_failed;
         if turns.overlapped {
             return;
         }
-        let reason = reply.result.get("stopReason");
+        let reason = end.reason;
         if let Some(cancel) = &turns.cancel {
             let has_read = self.rpc.has_read[Side::Agent as usize].max(session.agent_has_read);
-            cancel.judge(r, reply, has_read);
+            cancel.judge(r, end, has_read);
         }
         let was_cancelled = turns.cancel.is_some() && reason.is("cancelled");
         if was_cancelled {
@@ -213,32 +189,37 @@ impl Connection {
             r.held("prompt.14");
         }
         if reason.is("end_turn") && turns.cancel.is_none() {
-            session.replay.history.add(call.params.get("prompt"), &turns.first_words);
+            session.replay.history.add(turns.is_conversation, &turns.first_words);
         }
-        let (quote, us, stream) = (r.quote(), r.event.us, reply.stream.cloned());
-        turns.ended = reply.succeeded().then_some(Ended { quote, us, stream, was_cancelled });
+        let (quote, us, stream) = (r.quote(), r.event.us, end.stream.cloned());
+        turns.ended = (!end.has_failed).then_some(Ended { quote, us, stream, was_cancelled });
     }
 }
 
 impl Cancel {
-    /// Judges the prompt's response. Any ending is fair if the turn may have ended before the
+    /// Judges the end of the turn. Any ending is fair if the turn may have ended before the
     /// cancel arrived. `agent_has_read` is the latest request that the agent answered before.
-    fn judge(&self, r: &mut Review, reply: Reply, agent_has_read: u64) {
-        let reason = reply.result.get("stopReason");
+    fn judge(&self, r: &mut Review, end: TurnEnd, agent_has_read: u64) {
+        let reason = end.reason;
         if reason.is("cancelled") {
             return r.held(self.rule);
         }
-        let may_have_finished =
-            reply.succeeded() && r.event.us.saturating_sub(self.us) < WRAP_UP_US;
+        let may_have_finished = !end.has_failed && r.event.us.saturating_sub(self.us) < WRAP_UP_US;
         let went_on = !may_have_finished && self.delivered.is_some_and(|seq| seq <= agent_has_read);
-        let message = reply.error.get("message").text().to_lowercase();
-        let error_says_so = reply.code() == Some(-32800)
+        let message = end.error.get("message").text().to_lowercase();
+        let error_says_so = end.error.get("code").int() == Some(code::CANCELLED)
             || ["cancel", "abort"].iter().any(|word| message.contains(word));
         let knew = error_says_so || self.follows_prompt && (went_on || self.held_turn);
-        if knew && !reply.withdrawn {
-            let at = if reply.succeeded() { reason } else { reply.error };
+        if knew && !end.withdrawn {
+            let at = if end.has_failed { end.error } else { reason };
             let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");
-            r.breach_after(Charge::about(self.rule, ANOTHER_ENDING), &self.quote, at, detail);
+            r.breach_after(BreachKind::about(self.rule, ANOTHER_ENDING), &self.quote, at, detail);
         }
     }
+}
+
+/// A slash command need not become part of the conversation.
+fn is_conversation(prompt: Json) -> bool {
+    let mut texts = prompt.items().filter_map(|block| block.get("text").str());
+    texts.next().is_some_and(|text| !text.trim().is_empty() && !text.starts_with('/'))
 }

@@ -12,18 +12,19 @@ use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tracing::debug;
 
-use super::books::Books;
 use super::clients::{Clients, Greeting, Plan, Schedule};
 use super::line::{timed_out, unreachable_server};
 use super::target::{Route, SetupError, Target};
+use super::totals::SharedTotals;
 use crate::{Faults, Tally};
 
 /// Clients of one agent. Dropping them, or a step that is under way, cuts their connections and
 /// ends an agent that they started.
 pub struct Fleet {
     size: u32,
-    pub(crate) books: Books,
+    pub(crate) totals: SharedTotals,
     opening: JoinSet<Option<Clients>>,
     connections: Vec<Clients>,
     pid: Option<u32>,
@@ -35,11 +36,12 @@ impl Fleet {
     /// Starts the agent if it is a command, and sends the clients off to get their sessions.
     pub fn launch(target: &Target, size: u32) -> Result<Self, SetupError> {
         let access = &target.access;
+        debug!("opening {} of {}", counted(size, "client"), target.name());
         let route = target.route(size)?;
         let cwd = tempfile::tempdir().map_err(SetupError::Scratch)?;
-        let books = Books::new(target.masker());
+        let totals = SharedTotals::new(target.masker());
         let greeting = Arc::new(Greeting {
-            books: books.clone(),
+            totals: totals.clone(),
             cwd: access.remote_cwd.clone().unwrap_or_else(|| cwd.path().display().to_string()),
             auth_method: access.auth_method.clone(),
             timeout: access.timeout,
@@ -68,7 +70,7 @@ impl Fleet {
             }
         };
         let sandbox = access.sandbox.clone();
-        Ok(Self { size, books, opening, connections: Vec::new(), pid, sandbox, _cwd: cwd })
+        Ok(Self { size, totals, opening, connections: Vec::new(), pid, sandbox, _cwd: cwd })
     }
 
     /// Deletes the sessions that fleets of this target have made, on a connection of its own, so
@@ -102,6 +104,7 @@ impl Fleet {
 
     /// Waits until each client has its session or has failed.
     pub async fn ready(&mut self) {
+        debug!("waiting for the clients' sessions");
         let opened = std::mem::take(&mut self.opening).join_all().await;
         self.connections.extend(opened.into_iter().flatten());
     }
@@ -113,7 +116,8 @@ impl Fleet {
 
     /// Has every client that has not failed play the plan, as one stretch of the tally.
     pub async fn prompt(&mut self, plan: Plan) {
-        self.books.open().tally.start(self.pid);
+        self.totals.lock().tally.start(self.pid);
+        debug!("prompting, with the limit {:?}", plan.limit);
         let schedule = Arc::new(Schedule::new(plan, self.size));
         self.step(|mut clients| {
             let schedule = Arc::clone(&schedule);
@@ -123,7 +127,7 @@ impl Fleet {
             }
         })
         .await;
-        self.books.open().tally.stop();
+        self.totals.lock().tally.stop();
     }
 
     /// Keeps the connections open.
@@ -138,6 +142,7 @@ impl Fleet {
 
     /// Closes the connections in good order, at most this many at once.
     pub async fn close(&mut self, at_once: u32) {
+        debug!("closing {}", counted(self.connections.len(), "connection"));
         let slots = Arc::new(Semaphore::new(at_once as usize));
         self.step(|mut clients| {
             let slots = Arc::clone(&slots);
@@ -153,12 +158,12 @@ impl Fleet {
 
     /// What has been counted since the last call.
     pub fn take_tally(&self) -> Tally {
-        std::mem::take(&mut self.books.open().tally)
+        std::mem::take(&mut self.totals.lock().tally)
     }
 
     /// What has gone wrong since the last call.
     pub fn take_faults(&self) -> Faults {
-        std::mem::take(&mut self.books.open().faults)
+        std::mem::take(&mut self.totals.lock().faults)
     }
 
     /// Gives each connection to a task of its own, and takes them back.
@@ -181,6 +186,6 @@ async fn connect(
         Ok(Err(error)) => unreachable_server(&error),
         Err(_) => timed_out("connecting", greeting.timeout),
     };
-    greeting.books.fault(&fault, 1);
+    greeting.totals.fault(&fault, 1);
     None
 }

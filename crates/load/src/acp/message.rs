@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use interop_protocol::permission;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -137,12 +138,7 @@ pub(super) fn denial(request: &[u8]) -> String {
     let request: Value = serde_json::from_slice(request).unwrap_or_default();
     let mut answer = json!({"jsonrpc": "2.0", "id": request["id"]});
     if request["method"] == "session/request_permission" {
-        let mut options = request["params"]["options"].as_array().into_iter().flatten();
-        // `reject_always` could change the user's settings.
-        answer["result"] = match options.find(|option| option["kind"] == "reject_once") {
-            Some(it) => json!({"outcome": {"outcome": "selected", "optionId": it["optionId"]}}),
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        };
+        answer["result"] = permission::choose(&request["params"], "reject_once");
     } else {
         answer["error"] = json!({"code": -32601, "message": "Method not found"});
     }

@@ -1,6 +1,5 @@
 //! The ACP clients that `load` and `bench` send.
 
-mod books;
 mod clients;
 mod delivery;
 mod fleet;
@@ -9,10 +8,11 @@ mod message;
 mod mock;
 mod subject;
 mod target;
+mod totals;
 
-pub(crate) use books::{Books, Totals};
 pub use clients::Plan;
 pub use delivery::Prompt;
 pub use fleet::Fleet;
 pub use mock::MockModel;
 pub use target::{Access, Place, SetupError, Target};
+pub(crate) use totals::{SharedTotals, Totals};

@@ -11,7 +11,7 @@ use interop_measure::{announce_prompts, clients, showing};
 use interop_report::{Measurement, Run};
 
 use self::lines::say;
-use crate::acp::Books;
+use crate::acp::SharedTotals;
 use crate::{Faults, Fleet, Limit, Plan, Prompt, SetupError, Target};
 
 /// How much load, and of what kind.
@@ -67,9 +67,9 @@ impl LoadOptions {
 }
 
 /// How far a run got.
-struct Course<'a> {
+struct Progress<'a> {
     options: &'a LoadOptions,
-    books: Books,
+    totals: SharedTotals,
     began: Instant,
     /// From the start until the last client had stopped prompting.
     wall: Option<Duration>,
@@ -87,24 +87,24 @@ pub async fn load(
 ) -> Result<Run, SetupError> {
     let began = Instant::now();
     let mut fleet = Fleet::launch(target, options.clients)?;
-    let books = fleet.books.clone();
-    let mut course = Course { options, books, began, wall: None, prompt: None, faults: None };
+    let totals = fleet.totals.clone();
+    let mut progress = Progress { options, totals, began, wall: None, prompt: None, faults: None };
     let is_complete = tokio::select! {
-        () = course.follow(&mut fleet) => true,
+        () = progress.follow(&mut fleet) => true,
         () = stop => false,
     };
-    if course.faults.is_none() {
-        course.books.open().tally.stop();
-        course.announce_result();
+    if progress.faults.is_none() {
+        progress.totals.lock().tally.stop();
+        progress.announce_result();
     }
-    Ok(course.run(target.name(), is_complete))
+    Ok(progress.run(target.name(), is_complete))
 }
 
-impl Course<'_> {
+impl Progress<'_> {
     async fn follow(&mut self, fleet: &mut Fleet) {
-        let (options, books) = (self.options, self.books.clone());
+        let (options, totals) = (self.options, self.totals.clone());
         let clients = options.clients;
-        let opened = || format!("{} of {clients} clients have a session", books.open().opened);
+        let opened = || format!("{} of {clients} clients have a session", totals.lock().opened);
         showing(opened, fleet.ready()).await;
 
         if fleet.may_cost() {
@@ -114,7 +114,7 @@ impl Course<'_> {
         self.prompt = Some(prompt.clone());
         let began = Instant::now();
         let prompted = || {
-            let (totals, seconds) = (books.open(), began.elapsed().as_secs_f64());
+            let (totals, seconds) = (totals.lock(), began.elapsed().as_secs_f64());
             let (prompts, errors) = (totals.tally.prompts(), totals.faults.count());
             let rate = prompts as f64 / seconds;
             format!("{prompts} prompts in {seconds:.0} s, {rate:.0} a second; {errors} errors")
@@ -131,17 +131,17 @@ impl Course<'_> {
         let began = Instant::now();
         let at_once = options.close_parallelism.unwrap_or(clients);
         showing(|| "closing".to_owned(), fleet.close(at_once)).await;
-        lines::closed(&books.open(), began.elapsed());
+        lines::closed(&totals.lock(), began.elapsed());
     }
 
     fn announce_result(&mut self) {
-        let faults = std::mem::take(&mut self.books.open().faults);
+        let faults = std::mem::take(&mut self.totals.lock().faults);
         lines::result(self, &self.measurement(), &faults);
         self.faults = Some(faults);
     }
 
     fn measurement(&self) -> Measurement {
-        let totals = self.books.open();
+        let totals = self.totals.lock();
         let measured = totals.tally.measurement("load", self.options.clients);
         Measurement { startup: totals.startups.distribution(), ..measured }
     }
@@ -150,7 +150,7 @@ impl Course<'_> {
     fn expected(&self) -> u64 {
         match self.options.limit() {
             Limit::Prompts(each) => each * u64::from(self.options.clients),
-            Limit::Time(_) => self.books.open().sent,
+            Limit::Time(_) => self.totals.lock().sent,
         }
     }
 }

@@ -16,7 +16,7 @@ const RATE_HELD: f64 = 0.95;
 impl Course<'_> {
     pub(super) fn run(&self, name: String, is_complete: bool) -> Run {
         let measured = self.measurement();
-        let totals = self.books.open();
+        let totals = self.totals.lock();
         let faults = self.faults.iter().chain([&totals.faults]);
         let mut results: Vec<_> = faults.flat_map(Faults::outcomes).collect();
         if !is_complete {

@@ -40,6 +40,7 @@ pub async fn answer(state: Arc<State>, request: Request<Incoming>) -> Response {
     let asked = format!("{} {}", request.method(), request.uri().path());
     let note = |what: &str| {
         let line = format!("{asked}: {what}");
+        tracing::debug!("{line}");
         (state.settings.log)(&line);
         *lock(&state.last_request) = Some(line);
     };

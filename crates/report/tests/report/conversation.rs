@@ -1,9 +1,9 @@
-use interop_report::{Evidence, Line, Minutes, Outcome, Status};
+use interop_report::{Evidence, Excerpt, Line, Outcome, Status};
 use interop_transcript::{Event, Frame, Headers, HttpRequest, Side, What};
 
 /// Frames that take turns between two connections, one each microsecond.
-fn minutes(frames: u64, text: &str) -> Minutes {
-    let mut minutes = Minutes::default();
+fn minutes(frames: u64, text: &str) -> Excerpt {
+    let mut minutes = Excerpt::default();
     let what = What::Frame(Frame::new(Side::Agent, text.to_owned()));
     for seq in 1..=frames {
         minutes.note(&Event { seq, us: seq, conn: 1 + seq % 2, what: what.clone() });
@@ -57,7 +57,7 @@ fn a_users_own_header_loses_its_value() {
     let headers = Headers(pairs.map(|(name, value)| (name.into(), value.into())).into());
     let [method, path, version] = ["GET", "/acp", "HTTP/1.1"].map(String::from);
     let what = What::HttpRequest(HttpRequest { exchange: 1, method, path, version, headers });
-    let mut minutes = Minutes::default();
+    let mut minutes = Excerpt::default();
     minutes.note(&Event { seq: 1, us: 0, conn: 1, what });
     assert_eq!(minutes.opening_and_around(&[])[0].text, "x-tenant | acp-session-id: s1");
 }

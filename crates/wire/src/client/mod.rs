@@ -108,6 +108,7 @@ impl Endpoint {
 
     /// Reaches the server. On HTTP the protocol's connection then begins with the first frame.
     pub async fn connect(&self, recorder: &Recorder) -> Result<Connection, Error> {
+        tracing::debug!("connecting over {}", self.transport());
         match self.transport() {
             Transport::Ws => upgrade::connect(self, recorder).await,
             _ => link::connect(self, recorder).await,

@@ -121,7 +121,10 @@ impl Server {
     /// The next connection, on either transport. Safe to cancel.
     pub async fn accept(&mut self) -> Connection {
         match self.accepted.recv().await {
-            Some(connection) => connection,
+            Some(connection) => {
+                tracing::debug!("accepted a connection over {}", connection.link.transport());
+                connection
+            }
             None => unreachable!("the server's own tasks hold the sender"),
         }
     }
@@ -131,6 +134,7 @@ pub(crate) fn listen(port: u16) -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
     socket.set_reuseaddr(true)?;
     socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
+    tracing::debug!("listening on {}", socket.local_addr()?);
     socket.listen(BACKLOG)
 }
 

@@ -11,7 +11,7 @@ use crate::{Closing, lock};
 
 /// When more than `size` connections have no open stream, each gets only `wait`. A crowd of clients
 /// that vanish then costs a few seconds' worth of connections, not a minute's.
-struct Crowd {
+struct IdleLimit {
     had_stream: bool,
     size: usize,
     wait: Duration,
@@ -19,9 +19,9 @@ struct Crowd {
 
 /// Ten thousand clients that arrive at once can take many seconds to open their first stream, so
 /// it takes far more of those to make a crowd.
-const CROWDS: [Crowd; 2] = [
-    Crowd { had_stream: true, size: 1024, wait: Duration::from_secs(1) },
-    Crowd { had_stream: false, size: 16_384, wait: Duration::from_secs(5) },
+const CROWDS: [IdleLimit; 2] = [
+    IdleLimit { had_stream: true, size: 1024, wait: Duration::from_secs(1) },
+    IdleLimit { had_stream: false, size: 16_384, wait: Duration::from_secs(5) },
 ];
 const SWEEP: Duration = Duration::from_millis(250);
 
@@ -50,7 +50,7 @@ impl Registry {
     }
 
     fn sweep(&self, now: Instant, abandon_after: Duration) {
-        for Crowd { had_stream, size, wait } in CROWDS {
+        for IdleLimit { had_stream, size, wait } in CROWDS {
             let unattended: Vec<_> = lock(&self.0)
                 .values()
                 .filter_map(|it| Some((now - it.unattended_since(had_stream)?, Arc::clone(it))))

@@ -5,9 +5,9 @@ use std::process::Command;
 use interop_transcript::What;
 use interop_wire::{Connection, Exit, spawn};
 
-use crate::support::{Tape, next, soon};
+use crate::support::{EventLog, next, soon};
 
-fn bash(script: &str, tape: &Tape) -> Connection {
+fn bash(script: &str, tape: &EventLog) -> Connection {
     let mut command = Command::new("bash");
     command.args(["-c", script]).env("SOME_API_KEY", "marker-0123");
     spawn(command, &tape.recorder(), None).unwrap()
@@ -15,7 +15,7 @@ fn bash(script: &str, tape: &Tape) -> Connection {
 
 #[tokio::test]
 async fn the_last_words_and_the_exit_are_kept() {
-    let tape = Tape::default();
+    let tape = EventLog::default();
     let mut agent = bash(r"printf 'one\r\n\n  \ntwo'; echo key $SOME_API_KEY >&2; exit 3", &tape);
     assert_eq!(next(&mut agent).await.bytes, "one\r");
     assert_eq!(next(&mut agent).await.bytes, "two");
@@ -32,7 +32,7 @@ async fn the_last_words_and_the_exit_are_kept() {
 
 #[tokio::test]
 async fn a_flood_on_stderr_neither_blocks_the_agent_nor_fills_the_transcript() {
-    let tape = Tape::default();
+    let tape = EventLog::default();
     let mut agent = bash("head -c 20000000 /dev/zero >&2; echo done", &tape);
     assert_eq!(next(&mut agent).await.bytes, "done");
     let length = |what: &What| if let What::Stderr { text } = what { text.len() } else { 0 };
@@ -41,7 +41,7 @@ async fn a_flood_on_stderr_neither_blocks_the_agent_nor_fills_the_transcript() {
 
 #[tokio::test]
 async fn an_agent_that_overstays_its_close_is_stopped() {
-    let agent = bash("exec sleep 600", &Tape::default());
+    let agent = bash("exec sleep 600", &EventLog::default());
     soon(agent.link.close()).await.unwrap();
     assert_eq!(
         agent.link.exited().await,
@@ -51,13 +51,13 @@ async fn an_agent_that_overstays_its_close_is_stopped() {
 
 #[tokio::test]
 async fn a_grandchild_that_holds_the_pipe_does_not_hide_the_agents_death() {
-    let mut agent = bash("sleep 600 & exit 1", &Tape::default());
+    let mut agent = bash("sleep 600 & exit 1", &EventLog::default());
     assert_eq!(soon(agent.receiver.recv()).await, None);
 }
 
 #[tokio::test]
 async fn a_missing_program_is_named() {
     let error =
-        spawn(Command::new("no-such-agent"), &Tape::default().recorder(), None).unwrap_err();
+        spawn(Command::new("no-such-agent"), &EventLog::default().recorder(), None).unwrap_err();
     assert!(error.to_string().starts_with("cannot start no-such-agent: "), "{error}");
 }

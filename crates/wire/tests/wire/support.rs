@@ -30,9 +30,9 @@ pub fn answer(id: Value) -> String {
 }
 
 #[derive(Clone, Default)]
-pub struct Tape(Arc<Mutex<Vec<Event>>>);
+pub struct EventLog(Arc<Mutex<Vec<Event>>>);
 
-impl Tape {
+impl EventLog {
     pub fn recorder(&self) -> Recorder {
         let events = Arc::clone(&self.0);
         Recorder::new(move |event: &Event| events.lock().unwrap().push(event.clone()))
@@ -65,8 +65,8 @@ pub const WAYS: [Way; 4] = [Way::Pipes, Way::Http1, Way::Http2, Way::Ws];
 pub struct Pair {
     pub client: Connection,
     pub agent: Connection,
-    pub client_tape: Tape,
-    pub agent_tape: Tape,
+    pub client_tape: EventLog,
+    pub agent_tape: EventLog,
     pub server: Server,
 }
 
@@ -76,7 +76,7 @@ impl Pair {
     }
 
     pub async fn with(way: Way, options: ClientOptions, server: ServerOptions) -> Self {
-        let (client_tape, agent_tape) = (Tape::default(), Tape::default());
+        let (client_tape, agent_tape) = (EventLog::default(), EventLog::default());
         let recorder = agent_tape.recorder();
         let mut server =
             Server::bind(0, ServerOptions { recorder: recorder.clone(), ..server }).unwrap();

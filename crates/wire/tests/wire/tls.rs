@@ -11,7 +11,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::support::{INITIALIZE, INITIALIZED, Tape, next, soon};
+use crate::support::{EventLog, INITIALIZE, INITIALIZED, next, soon};
 
 const KEY: &str = "TEST_TLS_PEM";
 
@@ -44,7 +44,7 @@ fn a_certificate_that_cannot_be_used_is_explained() {
                 terminate_tls(pem.as_bytes(), server.port()).await
             );
             let endpoint = Endpoint::new(&url, ClientOptions::default()).unwrap();
-            println!("{}", endpoint.connect(&Tape::default().recorder()).await.unwrap_err());
+            println!("{}", endpoint.connect(&EventLog::default().recorder()).await.unwrap_err());
         });
     }
     let roots = tempfile::NamedTempFile::new().unwrap();
@@ -72,7 +72,7 @@ async fn connect_securely(pem: &[u8]) {
     let mut server = Server::bind(0, ServerOptions::default()).unwrap();
     let port = terminate_tls(pem, server.port()).await;
     for (scheme, version) in [("https", "HTTP/2.0"), ("wss", "HTTP/1.1")] {
-        let tape = Tape::default();
+        let tape = EventLog::default();
         let url = format!("{scheme}://127.0.0.1:{port}/acp");
         let endpoint = Endpoint::new(&url, ClientOptions::default()).unwrap();
         let mut client = endpoint.connect(&tape.recorder()).await.unwrap();
@@ -86,11 +86,11 @@ async fn connect_securely(pem: &[u8]) {
     }
     let misnamed =
         Endpoint::new(&format!("https://localhost:{port}/acp"), ClientOptions::default());
-    let error = misnamed.unwrap().connect(&Tape::default().recorder()).await.unwrap_err();
+    let error = misnamed.unwrap().connect(&EventLog::default().recorder()).await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
     let plain = format!("wss://127.0.0.1:{}/acp", server.port());
     let plain = Endpoint::new(&plain, ClientOptions::default()).unwrap();
-    let error = soon(plain.connect(&Tape::default().recorder())).await.unwrap_err();
+    let error = soon(plain.connect(&EventLog::default().recorder())).await.unwrap_err();
     assert!(error.to_string().contains("is not TLS"), "{error}");
 }
 

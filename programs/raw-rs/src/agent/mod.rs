@@ -15,7 +15,7 @@ use interop_transcript::What;
 use interop_wire::{Connection, ServerOptions, Side, Transport};
 use serde_json::{Value, json};
 
-use self::turn::Turn;
+use self::turn::ProbedTurn;
 use crate::faulty::agent::FaultArgs;
 use crate::limits::Limits;
 use crate::lines::Wording;
@@ -106,7 +106,7 @@ impl Agent {
             }
             "session/set_mode" => self.set_mode(&peer, params),
             "session/set_config_option" => self.set_option(&peer, params),
-            "session/prompt" => Turn::play(&self, &peer, params, &probed).await,
+            "session/prompt" => ProbedTurn::play(&self, &peer, params, &probed).await,
             _ => Err(RpcError(json!({"code": RpcError::METHOD_NOT_FOUND}))),
         })
     }

@@ -14,20 +14,20 @@ use crate::vocabulary::{chunk, permission, unknown_update, update};
 
 type Ending = Result<Value, RpcError>;
 
-pub struct Turn<'a> {
+pub struct ProbedTurn<'a> {
     agent: &'a Agent,
     peer: &'a Peer,
     session: &'a str,
 }
 
-impl Turn<'_> {
+impl ProbedTurn<'_> {
     /// Answers a prompt. `probed` says whether this connection's client has had its probes.
     pub async fn play(agent: &Agent, peer: &Peer, params: &Value, probed: &AtomicBool) -> Ending {
         let block = items(&params["prompt"]).find(|block| block["type"] == "text");
         let block = block.ok_or_else(|| invalid_params("the prompt has no text block"))?;
         let text = block["text"].as_str().unwrap_or_default();
         let session = params["sessionId"].as_str().ok_or_else(|| invalid_params("no sessionId"))?;
-        let turn = Turn { agent, peer, session };
+        let turn = ProbedTurn { agent, peer, session };
         if let Some(case) = text.strip_prefix("#raw ") {
             return turn.raw(case).await;
         }

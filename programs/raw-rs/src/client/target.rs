@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use interop_contract::{Catalogue, relayed};
 use interop_engine::{Handler, Message, Peer, PeerOptions, RpcError, Stop};
+use interop_protocol::code;
 use interop_report::printable;
 use interop_wire::http::header::{CONNECTION, HeaderValue};
 use interop_wire::{ClientOptions, HttpVersion, Recorder, Transport};
@@ -18,7 +19,6 @@ use super::stdio::Stdout;
 use crate::exchange::Subject;
 use crate::limits::Limits;
 use crate::meet::{Reach, Remote};
-use crate::vocabulary::NOT_FOUND;
 
 const FIRST_ID: i64 = 1001;
 
@@ -115,7 +115,7 @@ fn serve(call: &Message, scratch: &Path) -> Result<Value, RpcError> {
         Some("fs/read_text_file") => inside(scratch, &params["path"])
             .and_then(std::fs::read_to_string)
             .map(|content| json!({"content": content}))
-            .map_err(|error| RpcError::new(NOT_FOUND, error)),
+            .map_err(|error| RpcError::new(code::NOT_FOUND, error)),
         Some("fs/write_text_file") => inside(scratch, &params["path"])
             .and_then(|path| std::fs::write(path, params["content"].as_str().unwrap_or_default()))
             .map(|()| json!({}))

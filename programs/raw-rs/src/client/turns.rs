@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use interop_contract::Catalogue;
 use interop_engine::{CaseResult, Message, Pending, RpcError, Stop, StopKind, Watch, frames};
+use interop_protocol::code;
 use interop_wire::Stream;
 use serde_json::Value;
 
 use super::target::{Target, grant};
 use crate::exchange::{Subject, expect_status};
 use crate::table::OVERSIZED_BYTES;
-use crate::vocabulary::{NOT_FOUND, prompt};
+use crate::vocabulary::prompt;
 
 /// ACP gives these codes other meanings than "the session is busy".
 const MISLEADING_CODES: [i64; 5] =
-    [-32000, NOT_FOUND, -32800, RpcError::PARSE, RpcError::METHOD_NOT_FOUND];
+    [-32000, code::NOT_FOUND, -32800, RpcError::PARSE, RpcError::METHOD_NOT_FOUND];
 const MESSAGE_TOO_BIG: u16 = 1009;
 
 /// Creates a session, and on HTTP opens its stream.

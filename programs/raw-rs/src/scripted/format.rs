@@ -6,6 +6,7 @@ use std::path::Path;
 use interop_engine::Expectation;
 use interop_input::{Document, InputError, Place, unknown, variables_in};
 use interop_judge::vocabulary;
+use interop_protocol::method;
 use interop_wire::Side;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -97,7 +98,7 @@ pub struct Call {
 }
 
 fn any_prompt() -> Expectation {
-    Expectation { kind: super::PROMPT.to_owned(), ..Expectation::default() }
+    Expectation { kind: method::PROMPT.to_owned(), ..Expectation::default() }
 }
 
 impl Script {

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Seen};
+use interop_protocol::{Version, method};
 use interop_wire::{Connection, Recorder, ServerOptions, Transport};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -18,7 +19,6 @@ use self::format::Script;
 use self::play::Play;
 use crate::{lock, meet};
 
-const PROMPT: &str = "session/prompt";
 /// A person may be operating the client, and take any time over a question.
 const PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -105,21 +105,23 @@ impl Agent {
         let (method, params) = (call.method()?, &call["params"]);
         let (session, cwd, cancelled) = self.session_of(method, params);
         let usual = match method {
-            "initialize" => Some(json!({
-                "protocolVersion": 1,
-                "agentCapabilities": self.script.agent_capabilities,
-                "agentInfo": {"name": "acp-run-script", "version": env!("CARGO_PKG_VERSION")},
-            })),
-            "session/new" => Some(json!({"sessionId": session})),
+            method::INITIALIZE => Some(
+                Version::V1
+                    .initialized("acp-run-script", self.script.agent_capabilities.clone().into()),
+            ),
+            method::NEW_SESSION => Some(json!({"sessionId": session})),
             _ => None,
         };
         let Some(reply) = reply else {
             return Some(usual.ok_or_else(|| match method {
-                PROMPT => RpcError::new(RpcError::INTERNAL, "The script has no reply to this"),
+                method::PROMPT => {
+                    RpcError::new(RpcError::INTERNAL, "The script has no reply to this")
+                }
                 _ => RpcError::method_not_found(),
             }));
         };
-        let ended = if method == PROMPT { json!({"stopReason": "end_turn"}) } else { json!({}) };
+        let ended =
+            if method == method::PROMPT { Version::V1.end_turn("end_turn") } else { json!({}) };
         let scope = json!({
             "id": call["id"].to_string(),
             "params": params,
@@ -139,7 +141,7 @@ impl Agent {
         params: &Value,
     ) -> (Option<String>, Value, watch::Receiver<()>) {
         let sessions = &mut *lock(&self.sessions);
-        let id = if method == "session/new" {
+        let id = if method == method::NEW_SESSION {
             Some(sessions.new_id())
         } else {
             params["sessionId"].as_str().map(str::to_owned)
@@ -148,7 +150,7 @@ impl Agent {
         if let Some(cwd) = params.get("cwd") {
             session.cwd = cwd.clone();
         }
-        if method == "session/cancel" {
+        if method == method::CANCEL {
             session.cancelled.send_replace(());
         }
         (id, session.cwd.clone(), session.cancelled.subscribe())

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use interop_engine::{Answer, Message, Peer, RpcError, Stop};
 use interop_input::{fill, fill_text, variables_in};
+use interop_protocol::{Version, content, method};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
+use super::PATIENCE;
 use super::format::{Call, Reply, Step};
-use super::{PATIENCE, PROMPT};
-use crate::vocabulary::chunk_of;
 
 pub struct Play<'a> {
     peer: &'a Peer,
@@ -32,7 +32,7 @@ impl<'a> Play<'a> {
 
     /// Plays the steps, and returns the answer that the call is still owed.
     pub async fn reply(mut self, reply: &Reply, usual: Value) -> Answer {
-        let heeds_cancel = self.call.method() == Some(PROMPT) && !reply.ignore_cancel;
+        let heeds_cancel = self.call.method() == Some(method::PROMPT) && !reply.ignore_cancel;
         let mut cancelled = self.cancelled.clone();
         let steps = async {
             for step in &reply.steps {
@@ -42,7 +42,7 @@ impl<'a> Play<'a> {
         };
         let result = tokio::select! {
             biased;
-            _ = cancelled.changed(), if heeds_cancel => json!({"stopReason": "cancelled"}),
+            _ = cancelled.changed(), if heeds_cancel => Version::V1.end_turn("cancelled"),
             played = steps => played.map(|()| usual).ok()?,
         };
         (!self.is_answered).then_some(Ok(result))
@@ -71,7 +71,7 @@ impl<'a> Play<'a> {
                 unless_ended(self.peer, pause).await
             }
             Step::Hold => unless_ended(self.peer, self.cancelled.changed()).await,
-            Step::Stop(reason) => self.answer(Ok(json!({"stopReason": reason}))).await,
+            Step::Stop(reason) => self.answer(Ok(Version::V1.end_turn(reason))).await,
             Step::Result(result) => self.answer(Ok(fill(result, &self.scope))).await,
             Step::Error(error) => self.answer(Err(RpcError(self.filled(error)))).await,
             Step::Disconnect => {
@@ -82,12 +82,13 @@ impl<'a> Play<'a> {
     }
 
     async fn chunk(&self, kind: &str, text: &str) -> Result<(), Stop> {
-        self.update(chunk_of(kind, &fill_text(text, &self.scope))).await
+        self.update(Version::V1.chunk(kind, kind, content::text(&fill_text(text, &self.scope))))
+            .await
     }
 
     async fn update(&self, update: Value) -> Result<(), Stop> {
         let params = json!({"sessionId": self.scope["sessionId"], "update": update});
-        self.peer.notify("session/update", params).await
+        self.peer.notify(method::UPDATE, params).await
     }
 
     async fn answer(&mut self, answer: Result<Value, RpcError>) -> Result<(), Stop> {

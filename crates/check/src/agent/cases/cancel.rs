@@ -4,16 +4,16 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Stop, StopKind};
+use interop_protocol::{method, permission};
 use serde_json::{Value, json};
 
 use super::file_errand::FileErrand;
 use super::stopping::{Ending, Way, is_cancelled, running_turn, second_try, stop, wrong_ending};
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
-use crate::agent::host;
 use crate::agent::refusal::refused;
 use crate::agent::subject::Subject;
-use crate::agent::turn::{Turn, stop_reason};
+use crate::agent::turn::Turn;
 use crate::trial::Trial;
 
 /// A cancel straight after the prompt meets a race in the agent, which one try may miss.
@@ -41,10 +41,10 @@ pub async fn race(
     let mut turn = client.prompt(session, words).await?;
     let ending = stop(Way::EarlyCancel, &mut turn, client, session).await?;
     let verdict = ending.answer.and_then(|answer| {
-        let is_ignored = ending.was_told_in_time && stop_reason(&answer) == Some("end_turn");
+        let is_ignored = ending.was_told_in_time && answer.is("end_turn");
         cx.subject.ignored_cancels.fetch_add(is_ignored.into(), Ordering::Relaxed);
         let was_cut_short = cx.subject.speaks.get() == Some(&true) && !turn.has_output;
-        match stop_reason(&answer) {
+        match answer.reason.as_deref() {
             Some("end_turn") if was_cut_short => {
                 let wanted = "`cancelled` for a turn that the cancel left without output";
                 Err(wrong_ending(wanted, &answer))
@@ -84,13 +84,13 @@ pub async fn streaming(cx: Context) -> Result<(), Stop> {
     cx.give(
         "cancel.3",
         match verdict {
-            _ if took > limit => Err(Stop::wrong(seen).showing(&answer)),
+            _ if took > limit => Err(Stop::wrong(seen).showing(&answer.frame)),
             Ok(_) => Ok(seen),
             // An agent that reads nothing during a turn never gives the proof that cancel.1 needs.
             Err(stop) if was_deaf && stop.kind == StopKind::Unexercised => {
                 let cause =
                     "the agent went on with its output, and seems not to read during a turn";
-                Err(Stop::wrong(format!("{seen}: {cause}")).showing(&answer))
+                Err(Stop::wrong(format!("{seen}: {cause}")).showing(&answer.frame))
             }
             Err(_) => Err(Stop::unexercised("the turn did not end as `cancelled`")),
         },
@@ -107,7 +107,7 @@ pub async fn while_asking(cx: Context) -> Result<(), Stop> {
     let mut errand = FileErrand::new(&client, &session);
     let (mut turn, request) = errand.hold().await?;
     turn.cancel().await?;
-    client.peer.respond(&request, Ok(host::cancelled())).await?;
+    client.peer.respond(&request, Ok(permission::cancelled())).await?;
     cx.give("cancel.1", turn.end().await.and_then(|answer| is_cancelled(&answer)))?;
     client.settle().await
 }
@@ -119,10 +119,10 @@ pub async fn idle(cx: Context) -> Result<(), Stop> {
         return Err(Stop::unexercised("the two sessions have one id"));
     }
     cx.test("cancel.4", async {
-        client.peer.notify("session/cancel", session.params(Value::Null)).await?;
+        client.peer.notify(method::CANCEL, session.params(Value::Null)).await?;
         client.settle().await?;
         let turn = client.short_prompt(&session).await?;
-        client.peer.notify("session/cancel", other.params(Value::Null)).await?;
+        client.peer.notify(method::CANCEL, other.params(Value::Null)).await?;
         is_unharmed(turn, "a turn that follows an idle cancel and meets another session's").await
     })
     .await
@@ -143,16 +143,17 @@ pub async fn by_closing(cx: Context) -> Result<(), Stop> {
 pub async fn request(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
-    let cancel =
-        async |id: &Value| client.peer.notify("$/cancel_request", json!({"requestId": id})).await;
+    let cancel = async |id: &Value| {
+        client.peer.notify(method::CANCEL_REQUEST, json!({"requestId": id})).await
+    };
     cx.test("cancel.8", async {
         let answer = if cx.may_prompt() {
             let mut turn = client.short_prompt(&session).await?;
             cancel(&turn.id().clone()).await?;
-            turn.end().await?
+            turn.end().await?.frame
         } else {
-            let params = json!({"cwd": session.cwd, "mcpServers": []});
-            let mut pending = client.peer.request("session/new", params).await?;
+            let (method, params) = client.version.new_session(&session.cwd);
+            let mut pending = client.peer.request(method, params).await?;
             cancel(&pending.id.clone()).await?;
             pending.response().await?
         };
@@ -166,11 +167,9 @@ pub async fn request(cx: Context) -> Result<(), Stop> {
 
 async fn is_unharmed(mut turn: Turn, what: &str) -> CaseResult {
     let answer = turn.end().await?;
-    match stop_reason(&answer) {
-        Some("cancelled") => {
-            Err(Stop::wanted(format_args!("{what} to run"), &answer).at("stopReason"))
-        }
-        _ if answer.result().is_none() => Err(refused(what, &answer)),
+    match answer.reason.as_deref() {
+        Some("cancelled") => Err(answer.instead_of(format_args!("{what} to run"))),
+        _ if answer.error.is_some() => Err(refused(what, &answer.frame)),
         _ => Ok(format!("{what} ran as usual")),
     }
 }

@@ -1,13 +1,13 @@
 //! Unusual handshakes, clients with few capabilities, and the login.
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind};
+use interop_protocol::{Capability, code, merged, method};
 use interop_wire::Transport;
 use serde_json::{Value, json};
 
 use super::file_errand::FileErrand;
 use super::tools::QUESTION;
-use crate::agent::AUTH_REQUIRED;
-use crate::agent::client::{Client, all_capabilities, merged};
+use crate::agent::client::Client;
 use crate::agent::context::Context;
 use crate::agent::refusal::refused;
 
@@ -39,9 +39,9 @@ pub async fn too_early(cx: Context) -> Result<(), Stop> {
     }
     let client = cx.untouched(json!({}), None).await?;
     client.on_purpose("init.1 ws.2");
-    let params = json!({"cwd": cx.subject.new_cwd()?, "mcpServers": []});
+    let (method, params) = client.new_session()?;
     let starting = client.peer.within(cx.subject.options.startup_timeout);
-    let answer = starting.call("session/new", params).await;
+    let answer = starting.call(method, params).await;
     if transport == Transport::Ws {
         let seen = answer.as_ref().map_or_else(ToString::to_string, |it| format!("it sent {it}"));
         cx.give("ws.3", Ok(format!("to session/new as the first message: {seen}")))?;
@@ -58,7 +58,7 @@ pub async fn too_early(cx: Context) -> Result<(), Stop> {
 
 pub async fn unknown_capability(cx: Context) -> Result<(), Stop> {
     let future = json!({"futureCapability": {"level": 2}, "_meta": {"example.com/own": true}});
-    let client = cx.untouched(merged(all_capabilities(), future), None).await?;
+    let client = cx.untouched(merged(cx.subject.all_capabilities(), future), None).await?;
     client.on_purpose("schema.2 ext.4");
     let verdict = client.greet().await.map(|_| "an unknown capability was passed over".to_owned());
     give_for_start(&cx, "init.12", &client, verdict).await
@@ -69,18 +69,18 @@ pub async fn bare_client(cx: Context) -> Result<(), Stop> {
 }
 
 pub async fn read_only_client(cx: Context) -> Result<(), Stop> {
-    let capabilities = json!({"fs": {"readTextFile": true}, "elicitation": {}});
+    let capabilities =
+        cx.subject.version.advertise([Capability::ReadFile, Capability::Elicitation]);
     limited_client(&cx, "a client that only reads", capabilities, true).await
 }
 
-pub async fn write_only_client(cx: Context) -> Result<(), Stop> {
-    let fs = json!({"readTextFile": false, "writeTextFile": true});
-    limited_client(&cx, "a client that only writes", json!({"fs": fs, "terminal": false}), false)
-        .await
-}
-
 /// Tempts the agent to use what this client lacks, for the monitor to see.
-async fn limited_client(cx: &Context, what: &str, offered: Value, ask: bool) -> Result<(), Stop> {
+pub async fn limited_client(
+    cx: &Context,
+    what: &str,
+    offered: Value,
+    ask: bool,
+) -> Result<(), Stop> {
     let client = cx.untouched(offered, None).await?;
     let session = async {
         client.greet().await?;
@@ -125,17 +125,17 @@ pub async fn auth_status(cx: Context) -> Result<(), Stop> {
     let client = match cx.subject.settings.auth_method {
         None => cx.client().await?,
         Some(_) => {
-            let client = cx.untouched(all_capabilities(), None).await?;
+            let client = cx.untouched(cx.subject.all_capabilities(), None).await?;
             client.initialize(Value::Null).await?;
             client
         }
     };
     cx.test("auth.7", async {
-        let first = client.peer.call("auth/status", json!({})).await?;
-        if first.error_code() == Some(AUTH_REQUIRED) {
+        let first = client.peer.call(method::AUTH_STATUS, json!({})).await?;
+        if first.error_code() == Some(code::AUTH_REQUIRED) {
             return Err(refused("auth/status without a login", &first));
         }
-        let second = client.peer.call("auth/status", json!({})).await?;
+        let second = client.peer.call(method::AUTH_STATUS, json!({})).await?;
         let [before, after] = [&first, &second].map(|answer| answer["result"]["state"].as_str());
         match (before, after) {
             (Some(before), Some(after)) if before == after => {
@@ -155,5 +155,6 @@ pub async fn logout(cx: Context) -> Result<(), Stop> {
     if !cx.subject.settings.allow_logout {
         return Err(Stop::unexercised("logout is called only with --allow-logout"));
     }
-    cx.give("auth.6", cx.client().await?.succeeds("logout", json!({})).await)
+    let (method, params) = cx.subject.version.logout();
+    cx.give("auth.6", cx.client().await?.succeeds(method, params).await)
 }

@@ -1,6 +1,7 @@
 //! Loading and resuming a session that has a past.
 
 use interop_engine::{Stop, StopKind, Watch};
+use interop_protocol::Reopen;
 use serde_json::Value;
 
 use super::excused;
@@ -13,7 +14,7 @@ pub async fn load(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     let past = converse(&cx, &client, &session, 2).await?;
-    let (client, mut watch) = reopen(&cx, "load.1", client, "session/load", &session).await?;
+    let (client, mut watch) = reopen(&cx, "load.1", client, Reopen::WithReplay, &session).await?;
     if past.is_empty() {
         return Err(Stop::unexercised("no prompts were sent"));
     }
@@ -30,7 +31,7 @@ pub async fn resume(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     converse(&cx, &client, &session, 1).await?;
-    let (client, _) = reopen(&cx, "resume.1", client, "session/resume", &session).await?;
+    let (client, _) = reopen(&cx, "resume.1", client, Reopen::WithoutReplay, &session).await?;
     client.settle().await
 }
 
@@ -64,11 +65,11 @@ async fn reopen(
     cx: &Context,
     rule: &str,
     mut client: Client,
-    method: &str,
+    way: Reopen,
     session: &Session,
 ) -> Result<(Client, Watch), Stop> {
     let mut watch = client.peer.watch();
-    let mut verdict = client.succeeds(method, session.again(Value::Null)).await;
+    let mut verdict = client.reopens(session, way, Value::Null).await;
     if !cx.may_prompt() {
         verdict = excused(verdict, "an agent need not keep a session that has had no turn");
     } else if verdict.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
@@ -77,7 +78,7 @@ async fn reopen(
         client = cx.new_client().await?;
         client.keep(&session.id);
         watch = client.peer.watch();
-        verdict = client.succeeds(method, session.again(Value::Null)).await;
+        verdict = client.reopens(session, way, Value::Null).await;
     }
     cx.give(rule, verdict.clone())?;
     verdict.map(|_| (client, watch))

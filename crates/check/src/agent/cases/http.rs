@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Stop, StopKind, frames};
+use interop_protocol::{Reopen, content, method};
 use interop_wire::http::header::{ACCEPT, CONTENT_TYPE};
 use interop_wire::http::{HeaderName, HeaderValue, Method};
 use interop_wire::{CONNECTION_ID, ClientOptions, Frame, HttpLink, HttpVersion, Reply, Stream};
@@ -10,10 +11,9 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::excused;
-use crate::agent::client::{Client, all_capabilities};
+use crate::agent::client::Client;
 use crate::agent::context::Context;
 use crate::agent::subject::unknown_session;
-use crate::agent::turn::text;
 
 /// A POST that is answered this long after its turn began to stream, and no longer than this before
 /// the turn's result, was held for the turn.
@@ -91,7 +91,7 @@ pub async fn refusals(cx: Context) -> Result<(), Stop> {
     ];
     let session = client.session().await;
     if let Ok(session) = &session {
-        let cancel = frames::notification("session/cancel", session.params(Value::Null));
+        let cancel = frames::notification(method::CANCEL, session.params(Value::Null));
         probes.push(("http.10", Probe::posting(cancel), 400, "for a session without its header"));
     }
     probes.push(("http.17", get(), 409, "for a stream that has a reader"));
@@ -125,9 +125,10 @@ pub async fn accepts_at_once(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     let (id, mut watch) = (client.peer.fresh_id(), client.peer.watch());
-    let mut pending = client.peer.awaiting(id.clone(), "session/prompt");
-    let params = session.params(json!({"prompt": [text(&cx.subject.settings.long_prompt)]}));
-    let posting = link(&client)?.post(frames::request(&id, "session/prompt", params));
+    let mut pending = client.peer.awaiting(id.clone(), method::PROMPT);
+    let params =
+        session.params(json!({"prompt": [content::text(&cx.subject.settings.long_prompt)]}));
+    let posting = link(&client)?.post(frames::request(&id, method::PROMPT, params));
     let reply = timeout(cx.subject.settings.turn_timeout, posting).await;
     let replied = Instant::now();
     if let Ok(Ok(reply)) = &reply
@@ -144,7 +145,7 @@ pub async fn accepts_at_once(cx: Context) -> Result<(), Stop> {
         return cx.give("http.2", Err(Stop::wrong("the POST of a prompt was held for its turn")));
     }
     client.host.set_cancelled(&session.id, true);
-    client.peer.notify("session/cancel", session.params(Value::Null)).await?;
+    client.peer.notify(method::CANCEL, session.params(Value::Null)).await?;
     if pending.response().await.is_err() {
         client.spend();
     }
@@ -204,7 +205,7 @@ pub async fn reconnect(cx: Context) -> Result<(), Stop> {
     first.peer.link().cut();
     let second = cx.client().await?;
     second.keep(&session.id);
-    let mut verdict = second.succeeds("session/load", session.again(Value::Null)).await;
+    let mut verdict = second.reopens(&session, Reopen::WithReplay, Value::Null).await;
     if !cx.may_prompt() {
         verdict = excused(verdict, "an agent need not keep a session that has had no turn");
     }
@@ -213,13 +214,16 @@ pub async fn reconnect(cx: Context) -> Result<(), Stop> {
 
 pub async fn late_stream(cx: Context) -> Result<(), Stop> {
     let manual = ClientOptions { manual_streams: true, ..ClientOptions::default() };
-    let client = cx.untouched(all_capabilities(), Some(manual)).await?;
+    let client = cx.untouched(cx.subject.all_capabilities(), Some(manual)).await?;
     client.greet().await?;
     let session = client.session().await?;
     client.on_purpose("mode.3 http.22");
     // Whatever the answer is, it belongs on the session's stream.
-    let params = session.params(json!({"modeId": "acp-run-unknown"}));
-    let mut pending = client.peer.request("session/set_mode", params).await?;
+    let (version, unknown) = (client.version, json!(super::settings::UNKNOWN));
+    let set_option =
+        || (method::SET_OPTION, session.params(version.option_change(&unknown, &unknown)));
+    let (method, params) = version.set_mode(&session.id, &unknown).unwrap_or_else(set_option);
+    let mut pending = client.peer.request(method, params).await?;
     client.settle().await?;
     let came_early = pending.is_answered();
     let stream = Stream::Session(session.id.as_str().into());

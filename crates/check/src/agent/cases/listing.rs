@@ -1,16 +1,15 @@
 //! The list of sessions, and what changes it: deleting and naming.
 
 use interop_engine::{RpcError, Stop};
+use interop_protocol::{Capability, code, method};
 use serde_json::{Value, json};
 
 use super::excused;
-use crate::agent::NOT_FOUND;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::refusal::refused;
 use crate::agent::subject::{token, unknown_session};
 
-const LISTS: &str = "sessionCapabilities.list";
 /// A folder of ours has a few sessions, but an agent may filter each page of a long list.
 const MAX_PAGES: usize = 100;
 
@@ -20,7 +19,7 @@ pub async fn list(cx: Context) -> Result<(), Stop> {
     for _ in 0..2 {
         client.session_with(json!({"cwd": session.cwd})).await?;
     }
-    let whole = client.succeeds("session/list", json!({})).await;
+    let whole = client.succeeds(method::LIST, json!({})).await;
     cx.give("list.1", whole.clone())?;
     whole?;
     let pages = all_in(&client, &session.cwd).await;
@@ -33,7 +32,7 @@ pub async fn list(cx: Context) -> Result<(), Stop> {
             Some(_) => format!("{}/{}", session.cwd, token()),
             None => cx.subject.new_cwd()?,
         };
-        let answer = client.peer.call("session/list", json!({"cwd": folder})).await?;
+        let answer = client.peer.call(method::LIST, json!({"cwd": folder})).await?;
         let result =
             answer.result().ok_or_else(|| refused("a folder with no sessions", &answer))?;
         match result["sessions"] == json!([]) {
@@ -44,7 +43,7 @@ pub async fn list(cx: Context) -> Result<(), Stop> {
     .await?;
     client.on_purpose("list.5");
     let (params, code) = (json!({"cursor": "acp-run-made-up"}), RpcError::INVALID_PARAMS);
-    cx.give("list.4", client.fails("with a made-up cursor", "session/list", params, code).await)
+    cx.give("list.4", client.fails("with a made-up cursor", method::LIST, params, code).await)
 }
 
 pub async fn delete(cx: Context) -> Result<(), Stop> {
@@ -59,7 +58,7 @@ pub async fn delete(cx: Context) -> Result<(), Stop> {
     }
     let is_closed = client.close_session(&session.id).await.is_ok();
     client.forget(&session.id);
-    let mut verdict = client.succeeds("session/delete", session.params(Value::Null)).await;
+    let mut verdict = client.succeeds(method::DELETE, session.params(Value::Null)).await;
     if !(is_stored && is_closed) {
         verdict = excused(verdict, "the session was open, or had not been stored");
     }
@@ -75,23 +74,22 @@ pub async fn delete(cx: Context) -> Result<(), Stop> {
         },
     )?;
     for id in [session.id, unknown_session()] {
-        cx.give("delete.3", client.succeeds("session/delete", json!({"sessionId": id})).await)?;
+        cx.give("delete.3", client.succeeds(method::DELETE, json!({"sessionId": id})).await)?;
     }
     Ok(())
 }
 
 pub async fn title(cx: Context) -> Result<(), Stop> {
-    const METHOD: &str = "session/set_title";
     let client = cx.client().await?;
     let session = client.session().await?;
     let named = |title: &str| session.params(json!({"title": title}));
-    let mut answer = client.peer.call(METHOD, named("Checked by acp-run")).await?;
+    let mut answer = client.peer.call(method::SET_TITLE, named("Checked by acp-run")).await?;
     if answer.result().is_none() && cx.may_prompt() {
         client.short_turn(&session).await?;
-        answer = client.peer.call(METHOD, named("Checked by acp-run")).await?;
+        answer = client.peer.call(method::SET_TITLE, named("Checked by acp-run")).await?;
     }
     let Some(stored) = answer.result().map(|result| &result["title"]) else {
-        let verdict = Err(refused(METHOD, &answer));
+        let verdict = Err(refused(method::SET_TITLE, &answer));
         let why = "an agent need not keep a session that has had no turn";
         cx.give("title.1", if cx.may_prompt() { verdict } else { excused(verdict, why) })?;
         return Err(Stop::unexercised("no title could be set"));
@@ -113,12 +111,18 @@ pub async fn title(cx: Context) -> Result<(), Stop> {
 
     client.on_purpose("schema.1");
     let missing = json!({"sessionId": unknown_session(), "title": "A title"});
-    cx.give("title.2", client.fails("for no session", METHOD, missing, NOT_FOUND).await)?;
+    cx.give(
+        "title.2",
+        client.fails("for no session", method::SET_TITLE, missing, code::NOT_FOUND).await,
+    )?;
     let code = RpcError::INVALID_PARAMS;
-    cx.give("title.2", client.fails("with an empty title", METHOD, named(""), code).await)?;
+    cx.give(
+        "title.2",
+        client.fails("with an empty title", method::SET_TITLE, named(""), code).await,
+    )?;
     // An agent may forget a session when it is closed; one that still lists it has not.
     if client.close_session(&session.id).await.is_ok() && entry(&client, &session).await.is_some() {
-        cx.give("title.2", client.succeeds(METHOD, named("Closed by acp-run")).await)?;
+        cx.give("title.2", client.succeeds(method::SET_TITLE, named("Closed by acp-run")).await)?;
     }
     Ok(())
 }
@@ -128,7 +132,7 @@ pub async fn all_in(client: &Client, cwd: &str) -> Result<Vec<Value>, Stop> {
     let (mut entries, mut cursors) = (Vec::new(), Vec::new());
     let mut params = json!({"cwd": cwd});
     while cursors.len() < MAX_PAGES {
-        let page = client.peer.call("session/list", params.clone()).await?;
+        let page = client.peer.call(method::LIST, params.clone()).await?;
         let result = page.result().ok_or_else(|| refused("a page of the list", &page))?;
         entries.extend(result["sessions"].as_array().into_iter().flatten().cloned());
         let cursor = &result["nextCursor"];
@@ -145,7 +149,7 @@ pub async fn all_in(client: &Client, cwd: &str) -> Result<Vec<Value>, Stop> {
 
 /// A session's entry, if the agent has a list that works and the session is on it.
 async fn entry(client: &Client, session: &Session) -> Option<Value> {
-    if !client.subject.offers(LISTS) {
+    if !client.subject.offers(Capability::List) {
         return None;
     }
     let listed = all_in(client, &session.cwd).await.ok()?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use interop_engine::Stop;
+use interop_protocol::Capability;
 use interop_wire::Transport;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
@@ -34,7 +35,7 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
     let script = script.to_string_lossy();
     let args: Vec<&str> = [&*script].into_iter().chain(ARGUMENTS).collect();
     let env = [json!({"name": "ACP_RUN_MCP_SECRET", "value": token()})];
-    let server = json!({"name": token(), "command": "/bin/sh", "args": args, "env": env});
+    let server = cx.subject.version.stdio_server(&token(), "/bin/sh", &args, &env);
 
     let client = cx.client().await?;
     let is_local = cx.subject.transport() == Transport::Stdio;
@@ -90,16 +91,15 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
 }
 
 pub async fn remote(cx: Context) -> Result<(), Stop> {
-    let kinds = ["http", "sse"].into_iter();
-    let kinds: Vec<_> =
-        kinds.filter(|it| cx.subject.offers(&format!("mcpCapabilities.{it}"))).collect();
+    let kinds = [("http", Capability::McpHttp), ("sse", Capability::McpSse)].into_iter();
+    let kinds: Vec<_> = kinds.filter(|it| cx.subject.offers(it.1)).collect();
     if kinds.is_empty() {
         return Err(Stop::skipped("the agent takes only stdio servers"));
     } else if cx.subject.settings.remote_cwd.is_some() {
         return Err(Stop::unexercised(NOT_LOCAL));
     }
     let client = cx.client().await?;
-    for kind in kinds {
+    for (kind, _) in kinds {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Stop::unexercised)?;
         let url = format!("http://{}/mcp", listener.local_addr().map_err(Stop::unexercised)?);

@@ -19,11 +19,13 @@ mod settings;
 mod stopping;
 mod subagents;
 mod tools;
+mod v1;
 mod websocket;
 
 use std::collections::HashMap;
 
 use interop_engine::{CaseResult, Stop, StopKind};
+use interop_protocol::method;
 
 use self::Prompts::{Needs, Uses};
 pub(super) use self::cancel::note_ignored_cancels;
@@ -64,10 +66,10 @@ impl Table {
         t.add("init/newer-version", "init.7", NONE, handshake::newer_version);
         t.add("init/too-early", "init.9 ws.3", NONE, handshake::too_early);
         t.add("init/unknown-capability", "init.12", NONE, handshake::unknown_capability);
-        t.add("auth/status", "auth.7", NONE, handshake::auth_status);
+        t.add(method::AUTH_STATUS, "auth.7", NONE, handshake::auth_status);
         t.add("client/bare", "init.11 fs.1 term.1 auth.2 config.3 session.4", Uses(1), handshake::bare_client);
         t.add("client/read-only", "init.11 fs.1 elicit.1", Uses(2), handshake::read_only_client);
-        t.add("client/write-only", "init.11 fs.1", Uses(1), handshake::write_only_client);
+        t.add("client/write-only", "init.11 fs.1", Uses(1), v1::write_only_client);
 
         t.add("rpc/ids", "rpc.2 rpc.4", NONE, rpc::ids);
         t.add("rpc/unknown-method", "rpc.9 rpc.12", NONE, rpc::unknown_method);
@@ -80,18 +82,18 @@ impl Table {
         t.add("framing/separators", "stdio.6", NONE, framing::separators);
         t.add("framing/large", "stdio.7", NONE, framing::large);
 
-        t.add("session/new", "session.1 session.2 session.9 init.5 auth.4", NONE, sessions::new);
+        t.add(method::NEW_SESSION, "session.1 session.2 session.9 init.5 auth.4", NONE, sessions::new);
         t.add("session/meta", "schema.3", Uses(1), sessions::meta);
         t.add("session/unknown", "session.6", NONE, sessions::unknown);
-        t.add("session/close", "close.1 close.3", NONE, sessions::close);
+        t.add(method::CLOSE, "close.1 close.3", NONE, sessions::close);
         t.add("session/directories", "dirs.1", NONE, sessions::directories);
         t.add("session/system-prompt", "sysprompt.1 sysprompt.2 sysprompt.3", NONE, sessions::system_prompt);
-        t.add("session/load", "load.1 load.2 load.3 load.5", Uses(3), history::load);
-        t.add("session/resume", "resume.1 resume.2", Uses(1), history::resume);
-        t.add("session/list", "list.1 list.2 list.3 list.4", NONE, listing::list);
-        t.add("session/delete", "delete.1 delete.2 delete.3", Uses(1), listing::delete);
+        t.add(method::v1::LOAD, "load.1 load.2 load.3 load.5", Uses(3), history::load);
+        t.add(method::RESUME, "resume.1 resume.2", Uses(1), history::resume);
+        t.add(method::LIST, "list.1 list.2 list.3 list.4", NONE, listing::list);
+        t.add(method::DELETE, "delete.1 delete.2 delete.3", Uses(1), listing::delete);
         t.add("session/title", "title.1 title.2 title.3", Uses(2), listing::title);
-        t.add("settings/modes", "mode.4 config.4 config.5", NONE, settings::modes);
+        t.add("settings/modes", "mode.4 config.4 config.5", NONE, v1::modes);
         t.add("settings/options", "config.2 config.4", NONE, settings::options);
         t.add("mcp/stdio", "mcp.1 mcp.2 mcp.3 mcp.4", Uses(1), mcp::stdio);
         t.add("mcp/remote", "mcp.5", NONE, mcp::remote);

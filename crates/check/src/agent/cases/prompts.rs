@@ -4,15 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use interop_engine::{CaseResult, Stop};
+use interop_protocol::{Capability, code, content};
 use serde_json::{Value, json};
 
 use super::excused;
-use crate::agent::NOT_FOUND;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::errand::NOTES;
 use crate::agent::subject::{no_scratch, token, unknown_session};
-use crate::agent::turn::text;
 
 /// A black PNG of 32 by 32 pixels. Some models refuse a smaller one.
 pub const IMAGE: &str =
@@ -42,7 +41,7 @@ pub async fn link(cx: Context) -> Result<(), Stop> {
 
 pub async fn image(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
-    let block = json!({"type": "image", "mimeType": "image/png", "data": IMAGE});
+    let block = content::image("image/png", IMAGE);
     cx.give("prompt.4", is_taken(&client, &client.session().await?, vec![block], "an image").await)
 }
 
@@ -94,17 +93,20 @@ pub async fn parallel(cx: Context) -> Result<(), Stop> {
 pub async fn no_session(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let mut targets = vec![("an unknown", unknown_session())];
-    if cx.subject.offers("sessionCapabilities.close") {
+    if cx.subject.offers(Capability::Close) {
         let id = client.session().await?.id;
         targets.extend(client.close_session(&id).await.is_ok().then_some(("a closed", id)));
     }
     client.on_purpose("session.7");
     for (what, id) in targets {
         cx.test("session.5", async {
-            let block = text(&cx.subject.settings.prompt);
-            let answer = client.prompt_with(&id, vec![block]).await?.end().await?;
-            let held =
-                client.has_code(&answer, NOT_FOUND, &format!("a prompt to {what} session"))?;
+            let block = content::text(&cx.subject.settings.prompt);
+            let answer = client.prompt_with(&id, vec![block]).await?.end().await?.frame;
+            let held = client.has_code(
+                &answer,
+                code::NOT_FOUND,
+                &format!("a prompt to {what} session"),
+            )?;
             match answer["error"]["data"]["sessionId"] == id {
                 true => Ok(held),
                 false => Err(Stop::wanted("the id in `data.sessionId`", &answer).at("error")),
@@ -121,7 +123,7 @@ async fn is_taken(
     mut blocks: Vec<Value>,
     what: &str,
 ) -> CaseResult {
-    blocks.insert(0, text(&client.subject.settings.prompt));
+    blocks.insert(0, content::text(&client.subject.settings.prompt));
     client.prompt_with(&session.id, blocks).await?.completes(&format!("a prompt with {what}")).await
 }
 

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind, frames};
+use interop_protocol::merged;
 use interop_wire::Frame;
 use serde_json::{Value, json};
 
 use crate::agent::PING;
-use crate::agent::client::{Client, merged};
+use crate::agent::client::Client;
 use crate::agent::context::Context;
 use crate::agent::refusal::require_delivery;
 use crate::agent::subject::unknown_session;
@@ -62,26 +63,27 @@ pub async fn extension(cx: Context) -> Result<(), Stop> {
 }
 
 pub async fn unadvertised(cx: Context) -> Result<(), Stop> {
-    let session = json!({"sessionId": unknown_session()});
-    let again = merged(session.clone(), json!({"cwd": cx.subject.new_cwd()?, "mcpServers": []}));
+    let (id, cwd) = (unknown_session(), cx.subject.new_cwd()?);
+    let session = json!({"sessionId": id});
+    let again = |way| cx.subject.version.reopen(&id, &cwd, way);
     let title = merged(session.clone(), json!({"title": "A title"}));
     // `logout` is not among them, as an agent that has it after all would log out.
     let mut methods = vec![
-        ("loadSession", "session/load", again.clone()),
-        ("sessionCapabilities.resume", "session/resume", again),
-        ("sessionCapabilities.list", "session/list", json!({})),
-        ("sessionCapabilities.close", "session/close", session.clone()),
-        ("sessionCapabilities.delete", "session/delete", session),
-        ("sessionCapabilities.title", "session/set_title", title),
-        ("auth.status", "auth/status", json!({})),
+        (Capability::Replay, again(Reopen::WithReplay)),
+        (Capability::Resume, again(Reopen::WithoutReplay)),
+        (Capability::List, (method::LIST, json!({}))),
+        (Capability::Close, (method::CLOSE, session.clone())),
+        (Capability::Delete, (method::DELETE, session)),
+        (Capability::Title, (method::SET_TITLE, title)),
+        (Capability::AuthStatus, (method::AUTH_STATUS, json!({}))),
     ];
-    methods.retain(|(capability, ..)| !cx.subject.offers(capability));
+    methods.retain(|&(capability, _)| !cx.subject.offers(capability));
     if methods.is_empty() {
         return Err(Stop::skipped("the agent advertises every optional method"));
     }
     let client = cx.client().await?;
     client.on_purpose("session.8 init.10 auth.12");
-    for (_, method, params) in methods {
+    for (_, (method, params)) in methods {
         let code = RpcError::METHOD_NOT_FOUND;
         cx.give("rpc.10", client.fails("(not advertised)", method, params, code).await)?;
     }
@@ -97,7 +99,7 @@ pub async fn bad_params(cx: Context) -> Result<(), Stop> {
     ] {
         cx.give(
             "rpc.11",
-            client.fails(what, "session/new", params, RpcError::INVALID_PARAMS).await,
+            client.fails(what, method::NEW_SESSION, params, RpcError::INVALID_PARAMS).await,
         )?;
         cx.give("rpc.12", lives_on(&client, "bad parameters").await)?;
     }
@@ -110,8 +112,8 @@ pub async fn notifications(cx: Context) -> Result<(), Stop> {
     let mut watch = client.peer.watch();
     for (rule, what, method, params) in [
         ("ext.2", "an unknown notification", "_acp-run/notice", json!({})),
-        ("cancel.7", "the cancel of no request", "$/cancel_request", json!({"requestId": 999})),
-        ("rpc.12", "a malformed notification", "session/cancel", json!({})),
+        ("cancel.7", "the cancel of no request", method::CANCEL_REQUEST, json!({"requestId": 999})),
+        ("rpc.12", "a malformed notification", method::CANCEL, json!({})),
     ] {
         client.peer.notify(method, params).await?;
         cx.give(rule, lives_on(&client, what).await)?;

@@ -1,19 +1,14 @@
 //! Making and closing sessions, and the options of their set-up.
 
 use interop_engine::{CaseResult, Stop};
+use interop_protocol::{Capability, Reopen, code, content, merged, method};
 use serde_json::{Value, json};
 
 use super::listing;
 use super::prompts::IMAGE;
-use crate::agent::NOT_FOUND;
-use crate::agent::client::{Client, Session, merged};
+use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::subject::unknown_session;
-use crate::agent::turn::text;
-
-/// The methods that take up an earlier session, each with its capability.
-const REOPENING: [(&str, &str); 2] =
-    [("session/load", "loadSession"), ("session/resume", "sessionCapabilities.resume")];
 
 pub async fn new(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
@@ -41,7 +36,7 @@ pub async fn meta(cx: Context) -> Result<(), Stop> {
     cx.test("schema.3", async {
         let session = client.session_with(meta.clone()).await?;
         if cx.may_prompt() {
-            let block = merged(text(&cx.subject.settings.prompt), meta);
+            let block = merged(content::text(&cx.subject.settings.prompt), meta);
             let mut turn = client.prompt_with(&session.id, vec![block]).await?;
             turn.completes("a prompt with `_meta` in its block").await?;
         }
@@ -54,20 +49,24 @@ pub async fn unknown(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let real = client.session().await?;
     let missing = Session { id: unknown_session(), ..real.clone() };
-    let mut calls: Vec<_> = reopening(&cx).map(|it| (it, missing.again(Value::Null))).collect();
-    if let Some(mode) = real.setup["modes"].get("currentModeId") {
-        calls.push(("session/set_mode", missing.params(json!({"modeId": mode}))));
-    }
+    let mut calls: Vec<_> = reopening(&cx).map(|way| missing.reopening(way, Value::Null)).collect();
+    calls.extend(missing.setting_mode_of(&real));
     if let Some(option) = real.setup["configOptions"].get(0) {
-        let change = super::settings::change(option, &option["currentValue"]);
-        calls.push(("session/set_config_option", missing.params(change)));
+        let id = &option[client.version.option_id_key()];
+        calls.push((
+            method::SET_OPTION,
+            missing.params(client.version.option_change(id, &option["currentValue"])),
+        ));
     }
     if calls.is_empty() {
         return Err(Stop::skipped("the agent neither loads, resumes nor configures sessions"));
     }
     client.on_purpose("session.7 mode.3");
     for (method, params) in calls {
-        cx.give("session.6", client.fails("for no session", method, params, NOT_FOUND).await)?;
+        cx.give(
+            "session.6",
+            client.fails("for no session", method, params, code::NOT_FOUND).await,
+        )?;
     }
     Ok(())
 }
@@ -77,7 +76,7 @@ pub async fn close(cx: Context) -> Result<(), Stop> {
     let session = client.session().await?;
     cx.give("close.1", client.close_session(&session.id).await)?;
     for (what, id) in [("a closed session", session.id), ("an unknown one", unknown_session())] {
-        let answer = client.peer.call("session/close", json!({"sessionId": id})).await?;
+        let answer = client.peer.call(method::CLOSE, json!({"sessionId": id})).await?;
         let seen =
             answer.error_code().map_or("succeeded".to_owned(), |it| format!("got error {it}"));
         cx.give("close.3", Ok(format!("closing {what} {seen}")))?;
@@ -90,11 +89,10 @@ pub async fn directories(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     cx.test("dirs.1", async {
         let session = client.session_with(roots.clone()).await?;
-        for method in reopening(&cx) {
+        for way in reopening(&cx) {
             // Some agents cannot reopen a session that is open or empty, with or without them.
-            let verdict = client.succeeds(method, session.again(roots.clone())).await;
-            if verdict.is_err() && client.succeeds(method, session.again(Value::Null)).await.is_ok()
-            {
+            let verdict = client.reopens(&session, way, roots.clone()).await;
+            if verdict.is_err() && client.reopens(&session, way, Value::Null).await.is_ok() {
                 return verdict;
             }
         }
@@ -106,20 +104,20 @@ pub async fn directories(cx: Context) -> Result<(), Stop> {
 pub async fn system_prompt(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let given = |mode: &str, block| json!({"systemPrompt": {"mode": mode, "content": [block]}});
-    let plain = given("append", text("Be brief."));
+    let plain = given("append", content::text("Be brief."));
     // An agent that cannot apply one has to refuse, as it may for a session that is already open.
     let session = client.session_with(plain).await;
     cx.give("sysprompt.1", session.map(|_| "a session was made with a system prompt".to_owned()))?;
 
     client.on_purpose("sysprompt.4");
-    let unknown_mode = given("_acp-run/unknown", text("Be brief."));
+    let unknown_mode = given("_acp-run/unknown", content::text("Be brief."));
     cx.give("sysprompt.2", is_refused(&cx, &client, unknown_mode, "in an unknown mode").await)?;
-    let image = given("append", json!({"type": "image", "mimeType": "image/png", "data": IMAGE}));
+    let image = given("append", content::image("image/png", IMAGE));
     cx.give("sysprompt.3", is_refused(&cx, &client, image, "with an image").await)
 }
 
-fn reopening(cx: &Context) -> impl Iterator<Item = &'static str> {
-    REOPENING.into_iter().filter(|(_, needs)| cx.subject.offers(needs)).map(|(method, _)| method)
+fn reopening(cx: &Context) -> impl Iterator<Item = Reopen> {
+    Reopen::ALL.into_iter().filter(|way| cx.subject.offers(way.capability()))
 }
 
 /// Holds if `more` fails every method that sets up a session, and leaves none behind.
@@ -130,15 +128,16 @@ async fn is_refused(cx: &Context, client: &Client, more: Value, what: &str) -> C
     if answer.result().is_some() {
         return Err(Stop::wanted(wanted, &answer).at("result"));
     }
-    if cx.subject.offers("sessionCapabilities.list") && cx.subject.settings.remote_cwd.is_none() {
+    if cx.subject.offers(Capability::List) && cx.subject.settings.remote_cwd.is_none() {
         let listed = listing::all_in(client, &cwd).await.unwrap_or_default();
         if listed.iter().any(|session| session["cwd"] == cwd) {
             return Err(Stop::wrong(format!("a system prompt {what} still made a session")));
         }
     }
     let session = client.session().await?;
-    for method in reopening(cx) {
-        let answer = client.peer.call(method, session.again(more.clone())).await?;
+    for way in reopening(cx) {
+        let (method, params) = session.reopening(way, more.clone());
+        let answer = client.peer.call(method, params).await?;
         if answer.result().is_some() {
             return Err(Stop::wanted(format_args!("{wanted} in {method}"), &answer).at("result"));
         }

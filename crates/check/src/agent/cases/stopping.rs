@@ -2,16 +2,16 @@
 //!
 //! A cancel races with the end of its turn, so another stop reason proves nothing by itself.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interop_engine::{CaseResult, Message, Pending, Stop};
+use interop_engine::{CaseResult, Pending, Stop};
 use interop_judge::ANOTHER_ENDING;
 use tokio::time::timeout;
 
 use crate::agent::PING;
 use crate::agent::client::{Client, Session};
-use crate::agent::turn::{Turn, stop_reason};
+use crate::agent::turn::Turn;
+use crate::agent::turn_end::TurnEnd;
 
 /// Real agents answer a cancel within 50 ms. A turn that runs on for this long gets a fence. An
 /// earlier one could overtake the result of a turn that had finished its work before the cancel.
@@ -35,7 +35,7 @@ pub enum Way {
 
 /// How a turn ended once it was told to stop.
 pub struct Ending {
-    pub answer: Result<Arc<Message>, Stop>,
+    pub answer: Result<TurnEnd, Stop>,
     pub took: Duration,
     /// The agent went on with its output, and answered nothing until the end.
     pub was_deaf: bool,
@@ -82,7 +82,7 @@ pub async fn stop(
             (answer, None)
         }
     };
-    let ended = answer.as_ref().map_or_else(|_| Instant::now(), |answer| answer.at);
+    let ended = answer.as_ref().map_or_else(|_| Instant::now(), |answer| answer.frame.at);
     let mut was_deaf = turn.last_output.is_some_and(|at| at > began + IN_FLIGHT);
     let mut was_told_in_time = false;
     if let (Some(mut fence), Ok(_)) = (fence, &answer) {
@@ -96,13 +96,13 @@ pub async fn stop(
 
 impl Ending {
     pub fn verdict(&self) -> CaseResult {
-        is_cancelled(&*self.answer.clone()?)
+        is_cancelled(&self.answer.clone()?)
     }
 
     /// The turn ended at once, with another stop reason. It was stopped, or was at its end anyway.
     pub fn is_suspect(&self) -> bool {
         let is_other =
-            |answer: &Arc<Message>| stop_reason(answer).is_some_and(|it| it != "cancelled");
+            |answer: &TurnEnd| answer.reason.as_ref().is_some_and(|it| it != "cancelled");
         self.took < PATIENCE && self.answer.as_ref().is_ok_and(is_other)
     }
 }
@@ -137,10 +137,10 @@ async fn fence(client: &Client, session: &Session) -> Result<Pending, Stop> {
     client.peer.request(method, if names_session { session.params(params) } else { params }).await
 }
 
-pub fn is_cancelled(answer: &Message) -> CaseResult {
-    match stop_reason(answer) {
+pub fn is_cancelled(answer: &TurnEnd) -> CaseResult {
+    match answer.reason.as_deref() {
         Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
-        _ if answer["error"].is_object() => {
+        _ if answer.error_object().is_some() => {
             Err(wrong_ending("the stop reason `cancelled`", answer))
         }
         _ => Err(Stop::unexercised(
@@ -151,7 +151,6 @@ pub fn is_cancelled(answer: &Message) -> CaseResult {
 
 /// Names the place as the monitor does. Timing decides which of the two has the proof, and one
 /// baseline entry has to cover both.
-pub fn wrong_ending(wanted: &str, answer: &Message) -> Stop {
-    let path = if answer.result().is_some() { "$.result.stopReason" } else { "$.error" };
-    Stop::wanted(wanted, answer).at_path(path).because(ANOTHER_ENDING)
+pub fn wrong_ending(wanted: &str, end: &TurnEnd) -> Stop {
+    Stop::wanted(wanted, &end.frame).at_path(end.path()).because(ANOTHER_ENDING)
 }

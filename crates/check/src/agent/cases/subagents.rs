@@ -2,11 +2,12 @@
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_mock_model::Script;
+use interop_protocol::{Capability, merged, method};
 use serde_json::{Value, json};
 
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
-use crate::agent::turn::{Turn, stop_reason, update_of};
+use crate::agent::turn::{Turn, update_of};
 
 pub async fn delegate(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
@@ -26,18 +27,15 @@ pub async fn delegate(cx: Context) -> Result<(), Stop> {
     cx.give("sub.15", is_cancelled(&client, &session, &mut turn, update).await)?;
     turn.end().await?;
 
-    if cx.subject.offers("sessionCapabilities.list") {
-        client.peer.call("session/list", json!({"cwd": session.cwd})).await?;
+    if cx.subject.offers(Capability::List) {
+        client.peer.call(method::LIST, json!({"cwd": session.cwd})).await?;
     }
     client.on_purpose("sub.19 mode.3");
     let target = Session { id: child.as_str().unwrap_or_default().to_owned(), ..session.clone() };
-    let mut calls = Vec::new();
-    if let Some(mode) = session.setup["modes"].get("currentModeId") {
-        calls.push(("session/set_mode", target.params(json!({"modeId": mode}))));
-    }
+    let mut calls = Vec::from_iter(target.setting_mode_of(&session));
     // `session/delete` is not tried: the id is the agent's word, and may be a session of the user's.
-    if cx.subject.offers("sessionCapabilities.close") {
-        calls.push(("session/close", target.params(Value::Null)));
+    if cx.subject.offers(Capability::Close) {
+        calls.push((method::CLOSE, target.params(Value::Null)));
     }
     for (method, params) in calls {
         cx.give(
@@ -66,14 +64,14 @@ async fn is_cancelled(
     while known["state"]["state"] != "running" || !known["capabilities"]["cancel"].is_object() {
         let news = turn.until(is_news).await?;
         let news = news.ok_or_else(|| Stop::unexercised("the child could never be cancelled"))?;
-        known = crate::agent::client::merged(known, news["params"]["update"].clone());
+        known = merged(known, news["params"]["update"].clone());
     }
-    client.peer.notify("session/cancel", json!({"sessionId": child})).await?;
+    client.peer.notify(method::CANCEL, json!({"sessionId": child})).await?;
     let is_idle = |it: &Message| is_news(it) && it["params"]["update"]["state"]["state"] == "idle";
     let idle = turn.until(is_idle).await?;
     let answer = turn.end().await?;
-    if stop_reason(&answer) == Some("cancelled") {
-        return Err(Stop::wanted("the parent's turn to go on", &answer).at("stopReason"));
+    if answer.is("cancelled") {
+        return Err(answer.instead_of("the parent's turn to go on"));
     }
     match idle.is_some_and(|it| it["params"]["update"]["state"]["stopReason"] == "cancelled") {
         true => Ok("the child went idle as `cancelled`, and its parent went on".to_owned()),

@@ -11,7 +11,6 @@ use super::file_errand::FileErrand;
 use super::rpc::exchange;
 use crate::agent::client::Client;
 use crate::agent::context::Context;
-use crate::agent::host::{choose, pick};
 
 pub const QUESTION: &str = "Ask me a question with a form or a question tool, if you have one: \
     which colour do I like? Whatever I answer, then say: done";
@@ -20,8 +19,8 @@ const BUSY_WAIT: Duration = Duration::from_secs(2);
 
 pub async fn allowed(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
-    let has_roots = cx.subject.offers("sessionCapabilities.additionalDirectories")
-        && cx.subject.settings.remote_cwd.is_none();
+    let has_roots =
+        cx.subject.offers(Capability::Directories) && cx.subject.settings.remote_cwd.is_none();
     let root = has_roots.then(|| cx.subject.new_cwd()).transpose()?;
     let rooted = match &root {
         Some(root) => client.try_session(json!({"additionalDirectories": [root]})).await?.1,
@@ -63,11 +62,17 @@ pub async fn rejected(cx: Context) -> Result<(), Stop> {
         let (mut second, asked) = control.start().await?;
         let asked = timeout(cx.subject.options.timeout, control.asking(&mut second, asked)).await;
         if let Ok(Ok(request)) = &asked {
-            client.peer.respond(request, Ok(choose(request, "allow_once"))).await?;
+            client
+                .peer
+                .respond(request, Ok(permission::choose(&request["params"], "allow_once")))
+                .await?;
         }
         second_turn = Some((second, matches!(asked, Ok(Ok(_)))));
     }
-    client.peer.respond(&request, Ok(choose(&request, "reject_once"))).await?;
+    client
+        .peer
+        .respond(&request, Ok(permission::choose(&request["params"], "reject_once")))
+        .await?;
     turn.end().await?;
     let mut was_allowed = false;
     if let Some((mut second, was_asked)) = second_turn {
@@ -105,7 +110,10 @@ pub async fn unknown_option(cx: Context) -> Result<(), Stop> {
     let mut errand = FileErrand::new(&client, &session);
     let (mut turn, request) = errand.hold().await?;
     client.on_purpose("perm.4");
-    client.peer.respond(&request, Ok(pick(&json!("acp-run-never-offered")))).await?;
+    client
+        .peer
+        .respond(&request, Ok(permission::selected(&json!("acp-run-never-offered"))))
+        .await?;
     cx.test("perm.3", async {
         turn.end().await?;
         errand.is_undone("an option was chosen that the agent never offered", &request, None).await
@@ -132,7 +140,7 @@ pub async fn elicitation(cx: Context) -> Result<(), Stop> {
     let session = client.session().await?;
     for _ in 0..3 {
         let mut turn = client.prompt(&session, QUESTION).await?;
-        let asked = turn.until(|it| it.method() == Some("elicitation/create")).await?;
+        let asked = turn.until(|it| it.method() == Some(method::ELICIT)).await?;
         asked.ok_or_else(|| Stop::unexercised("the agent made no elicitation"))?;
         let verdict = turn.end().await.map(|_| "the turn ended after a refusal".to_owned());
         cx.give("elicit.3", verdict)?;

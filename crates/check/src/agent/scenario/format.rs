@@ -7,6 +7,7 @@ use std::num::NonZeroU16;
 use interop_engine::Expectation;
 use interop_input::ShortOr;
 use interop_mock_model::Script;
+use interop_protocol::Reopen;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -43,13 +44,13 @@ pub struct File {
     pub files: BTreeMap<String, String>,
     /// The prompts, one after another.
     #[schemars(length(min = 1))]
-    pub turns: Vec<Turn>,
+    pub turns: Vec<ScenarioTurn>,
 }
 
 /// One prompt.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Turn {
+pub struct ScenarioTurn {
     /// How its session is opened. By default, it goes on in that of the turn before.
     pub session: Option<Opening>,
     /// First end the connection and open another. On stdio this restarts the agent.
@@ -90,6 +91,16 @@ pub enum Opening {
     Load,
     /// `session/resume` of the session of the turn before.
     Resume,
+}
+
+impl Opening {
+    pub fn way(self) -> Option<Reopen> {
+        match self {
+            Self::New => None,
+            Self::Load => Some(Reopen::WithReplay),
+            Self::Resume => Some(Reopen::WithoutReplay),
+        }
+    }
 }
 
 /// What the client does about a request. It needs one of `choose`, `result`, `error` and `hold`.

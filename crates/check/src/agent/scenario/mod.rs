@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use interop_engine::{Expectation, Message, Seen, Stop};
 use interop_input::{Document, InputError, Place};
+use interop_protocol::{Reopen, method};
 use serde_json::Value;
 
-use self::format::{FORMAT, File, Opening};
+use self::format::{FORMAT, File};
 use super::cases::{Prompts, Table};
 use super::context::Context;
 use super::subject::Subject;
@@ -88,14 +89,13 @@ impl Scenario {
     /// Why it is not for this agent, if that is so.
     pub fn obstacle(&self, subject: &Subject) -> Option<Stop> {
         let File { requires, turns, files, .. } = &self.file;
-        let implied = turns.iter().filter_map(|turn| match turn.session? {
-            Opening::New => None,
-            Opening::Load => Some("loadSession"),
-            Opening::Resume => Some("sessionCapabilities.resume"),
-        });
-        let mut needed = requires.iter().map(String::as_str).chain(implied);
+        let ways = turns.iter().filter_map(|turn| turn.session?.way());
+        let lacking = ways.map(Reopen::capability).filter(|it| !subject.offers(*it));
+        let is_lacking = |path: &&str| !subject.offer.get().is_some_and(|it| it.has_path(path));
+        let mut lacking = (requires.iter().map(String::as_str).filter(is_lacking))
+            .chain(lacking.map(|it| subject.version.name_of(it) as &str));
         let needs_mock = subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some());
-        Some(if let Some(path) = needed.find(|path| !subject.offers(path)) {
+        Some(if let Some(path) = lacking.next() {
             Stop::skipped(format!("the agent does not advertise `{path}`"))
         } else if needs_mock {
             Stop::unexercised("it needs --mock-model")
@@ -133,7 +133,7 @@ fn call<'a>(message: &'a Message, session: &str) -> Option<Seen<'a>> {
     let (method, params) = (message.method()?, &message["params"]);
     if params["sessionId"].as_str().is_some_and(|id| id != session) {
         return None;
-    } else if method != "session/update" {
+    } else if method != method::UPDATE {
         return Some(Seen { message, kind: method, body: params, piece: None });
     }
     let body = &params["update"];

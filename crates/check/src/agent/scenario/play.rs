@@ -4,9 +4,10 @@ use std::path::Path;
 
 use interop_engine::{Stop, StopKind, Watch};
 use interop_input::Place;
+use interop_protocol::Reopen;
 use serde_json::{Value, json};
 
-use super::format::{Opening, Turn};
+use super::format::{Opening, ScenarioTurn};
 use super::prompt::Prompt;
 use super::{Scenario, at, calls, verify};
 use crate::agent::client::{Client, Session};
@@ -52,7 +53,7 @@ impl Play<'_> {
     /// The session that a turn is played in.
     async fn open(
         &mut self,
-        turn: &Turn,
+        turn: &ScenarioTurn,
         earlier: Option<Session>,
         place: &Place,
     ) -> Result<Session, Stop> {
@@ -60,17 +61,16 @@ impl Play<'_> {
         if let Some(earlier) = earlier.as_ref().filter(|_| turn.reconnect) {
             self.reconnect(earlier).await.map_err(here)?;
         }
-        let (method, session) = match (turn.session, earlier) {
+        let (way, session) = match (turn.session.map(Opening::way), earlier) {
             (None, Some(session)) => return Ok(session),
-            (Some(Opening::Load), Some(session)) => ("session/load", session),
-            (Some(Opening::Resume), Some(session)) => ("session/resume", session),
+            (Some(Some(way)), Some(session)) => (way, session),
             _ => return self.new_session().await.map_err(here),
         };
-        let mut reopened = self.reopen(method, &session).await;
+        let mut reopened = self.reopen(way, &session).await;
         // An agent need not reopen a session on the connection that has it open.
         if !turn.reconnect && reopened.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong) {
             self.reconnect(&session).await.map_err(here)?;
-            reopened = self.reopen(method, &session).await;
+            reopened = self.reopen(way, &session).await;
         }
         let (mut watch, place) = (reopened.map_err(here)?, place.key("replay"));
         replay::awaited(&self.cx.subject, &mut watch, |seen| {
@@ -101,9 +101,9 @@ impl Play<'_> {
     }
 
     /// Takes a session up again. The watch has all that came since.
-    async fn reopen(&self, method: &str, session: &Session) -> Result<Watch, Stop> {
+    async fn reopen(&self, way: Reopen, session: &Session) -> Result<Watch, Stop> {
         let watch = self.client.peer.watch();
-        self.client.succeeds(method, session.again(Value::Null)).await?;
+        self.client.reopens(session, way, Value::Null).await?;
         self.client.settle().await?;
         Ok(watch)
     }

@@ -7,20 +7,17 @@ use std::time::Duration;
 use interop_engine::{Expectation, Message, RpcError, Stop, Watch};
 use interop_input::{Place, ShortOr, fill, fill_text};
 use interop_mock_model::{Cue, Script, Scripts};
+use interop_protocol::{code, content, method, permission};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::format::{Failure, Turn};
+use super::format::{Failure, ScenarioTurn};
 use super::{at, call, calls, play, verify};
 use crate::agent::client::{Client, Session};
-use crate::agent::host::{cancelled, choose};
 use crate::agent::refusal::require_delivery;
 use crate::agent::subject::missing_tool;
-use crate::agent::turn::{stop_reason, text};
+use crate::agent::turn_end::{EndFinder, TurnEnd};
 
-pub const PERMISSION: &str = "session/request_permission";
-/// The error for a request that is no longer wanted.
-const REQUEST_CANCELLED: i64 = -32800;
 /// How long a turn that has already failed gets to end in good order.
 const WIND_DOWN: Duration = Duration::from_secs(5);
 /// What is kept of one turn. An agent that sends more fails, and does not exhaust the machine.
@@ -31,7 +28,7 @@ const OVERHEAD: usize = 1024;
 pub struct Prompt<'a> {
     client: &'a Client,
     session: &'a Session,
-    turn: &'a Turn,
+    turn: &'a ScenarioTurn,
     place: &'a Place,
     scope: Value,
     /// All that the agent has sent since the prompt.
@@ -51,7 +48,12 @@ enum Cancel {
 }
 
 impl<'a> Prompt<'a> {
-    pub fn new(client: &'a Client, session: &'a Session, turn: &'a Turn, place: &'a Place) -> Self {
+    pub fn new(
+        client: &'a Client,
+        session: &'a Session,
+        turn: &'a ScenarioTurn,
+        place: &'a Place,
+    ) -> Self {
         let scope = play::scope(session);
         let cancel = turn.cancel.as_ref().map_or(Cancel::Unwanted, |cancel| {
             let delay = Duration::from_millis(cancel.after_ms.into());
@@ -78,8 +80,8 @@ impl<'a> Prompt<'a> {
         let mut watch = client.peer.watch();
         client.host.set_cancelled(&self.session.id, false);
         let cue = client.subject.model().map(|model| model.cue(self.script()));
-        let params = self.session.params(json!({"prompt": self.blocks(cue.as_ref())}));
-        let sent = client.peer.request("session/prompt", params).await;
+        let (method, params) = client.version.prompt(&self.session.id, self.blocks(cue.as_ref()));
+        let sent = client.peer.request(method, params).await;
         let mut pending = sent.map_err(|stop| at(place, stop))?;
 
         let following =
@@ -92,7 +94,7 @@ impl<'a> Prompt<'a> {
         }
         let answer = ending.inspect_err(|_| client.spend())?;
         self.release_held().await?;
-        require_delivery(&answer).map_err(|stop| at(place, stop))?;
+        require_delivery(&answer.frame).map_err(|stop| at(place, stop))?;
         // The script was not played as it was written, so the turn shows nothing.
         cue.as_ref().and_then(missing_tool).map_or(Ok(()), Err)?;
         self.compare(&answer)?;
@@ -102,7 +104,7 @@ impl<'a> Prompt<'a> {
 
     fn blocks(&self, cue: Option<&Cue>) -> Vec<Value> {
         let mut blocks = match &self.turn.prompt {
-            ShortOr::Short(words) => vec![text(&fill_text(words, &self.scope))],
+            ShortOr::Short(words) => vec![content::text(&fill_text(words, &self.scope))],
             ShortOr::Full(blocks) => {
                 blocks.iter().map(|block| fill(&block.clone().into(), &self.scope)).collect()
             }
@@ -111,7 +113,7 @@ impl<'a> Prompt<'a> {
         if let Some(cue) = cue {
             match blocks.last_mut().and_then(|block| block.get_mut("text")) {
                 Some(Value::String(words)) => *words = cue.prompt(words),
-                _ => blocks.push(text(&cue.prompt(""))),
+                _ => blocks.push(content::text(&cue.prompt(""))),
             }
         }
         blocks
@@ -129,14 +131,15 @@ impl<'a> Prompt<'a> {
         }
     }
 
-    /// Takes part in the turn, and returns the answer that ends it.
+    /// Takes part in the turn, to its end.
     async fn follow(
         &mut self,
         watch: &mut Watch,
         taken: &mut Watch,
         id: &Value,
         answer_for: impl Fn(&Message) -> Option<usize>,
-    ) -> Result<Arc<Message>, Stop> {
+    ) -> Result<TurnEnd, Stop> {
+        let mut finder = EndFinder::new(self.client.version, id);
         loop {
             let due = if let Cancel::Due(moment) = self.cancel { Some(moment) } else { None };
             let next = tokio::select! {
@@ -151,8 +154,8 @@ impl<'a> Prompt<'a> {
             let batch = [next.map_err(|stop| at(self.place, stop))?];
             taken.drain();
             for message in batch.into_iter().chain(watch.drain()) {
-                if message.awaited && message.id() == Some(id) {
-                    return Ok(message);
+                if let Some(end) = finder.look_at(&message) {
+                    return Ok(end);
                 } else if let Some(index) = answer_for(&message) {
                     let place = self.place.key("answers").index(index);
                     self.answer(index, &message).await.map_err(|stop| at(&place, stop))?;
@@ -175,11 +178,13 @@ impl<'a> Prompt<'a> {
         let answer = &self.turn.answers[index];
         let is_cancelled = matches!(self.cancel, Cancel::Sent);
         let filled = |members| fill(&Value::Object(members), &self.scope);
-        let reply = if is_cancelled && (answer.hold || request.method() == Some(PERMISSION)) {
+        let reply = if is_cancelled
+            && (answer.hold || request.method() == Some(method::REQUEST_PERMISSION))
+        {
             dismissal(request)
         } else if let Some(kind) = &answer.choose {
-            let choice = choose(request, kind);
-            if choice == cancelled() {
+            let choice = permission::choose(&request["params"], kind);
+            if choice == permission::cancelled() {
                 self.held.push(Arc::clone(request));
                 let wanted = format!("an option of the kind {kind}");
                 return Err(Stop::wanted(wanted, request).at("options"));
@@ -199,7 +204,7 @@ impl<'a> Prompt<'a> {
     async fn cancel(&mut self) -> Result<(), Stop> {
         self.cancel = Cancel::Sent;
         self.client.host.set_cancelled(&self.session.id, true);
-        self.client.peer.notify("session/cancel", self.session.params(Value::Null)).await?;
+        self.client.peer.notify(method::CANCEL, self.session.params(Value::Null)).await?;
         self.release_held().await
     }
 
@@ -210,16 +215,17 @@ impl<'a> Prompt<'a> {
         Ok(())
     }
 
-    fn compare(&self, answer: &Message) -> Result<(), Stop> {
+    fn compare(&self, answer: &TurnEnd) -> Result<(), Stop> {
         let (place, seen) = (self.place, calls(&self.messages, &self.session.id));
         // An error that nobody asked for explains whatever else is missing.
-        if self.turn.error.is_none() && answer.result().is_none() {
+        if self.turn.error.is_none() && answer.error.is_some() {
             self.client.has_doubtful_turn.store(!self.turn.may_fail, Ordering::Relaxed);
             self.ending(answer)?;
         }
         match &self.cancel {
             Cancel::After(after, _) if !after.is_met_by(&seen) => {
-                let stop = Stop::wrong(format!("the turn ended without {after}")).showing(answer);
+                let stop =
+                    Stop::wrong(format!("the turn ended without {after}")).showing(&answer.frame);
                 return Err(at(&place.key("cancel").key("after"), stop));
             }
             Cancel::After(..) | Cancel::Due(_) => {
@@ -232,21 +238,22 @@ impl<'a> Prompt<'a> {
         self.ending(answer)
     }
 
-    fn ending(&self, answer: &Message) -> Result<(), Stop> {
-        let is_error = answer["error"].is_object();
+    fn ending(&self, answer: &TurnEnd) -> Result<(), Stop> {
+        let error = answer.error_object().unwrap_or(&Value::Null);
+        let is_error = error.is_object();
         let Some(Failure { code, contains }) = &self.turn.error else {
             let usual = if self.turn.cancel.is_some() { "cancelled" } else { "end_turn" };
             let reason = self.turn.stop_reason.as_deref().unwrap_or(usual);
-            if stop_reason(answer) == Some(reason) || self.turn.may_fail && is_error {
+            if answer.is(reason) || self.turn.may_fail && is_error {
                 return Ok(());
             }
-            let stop = Stop::wanted(format_args!("the stop reason {reason}"), answer);
-            return Err(at(&self.place.key("stopReason"), stop.at("stopReason")));
+            let stop = answer.instead_of(format_args!("the stop reason {reason}"));
+            return Err(at(&self.place.key("stopReason"), stop));
         };
-        let said = answer["error"]["message"].as_str().unwrap_or_default();
+        let said = error["message"].as_str().unwrap_or_default();
         let (wanted, member) = match (code, contains) {
             _ if !is_error => ("an error".to_owned(), "result"),
-            (Some(code), _) if answer.error_code() != Some(*code) => {
+            (Some(code), _) if error["code"].as_i64() != Some(*code) => {
                 (format!("error {code}"), "code")
             }
             (_, Some(words)) if !said.contains(words) => {
@@ -254,14 +261,14 @@ impl<'a> Prompt<'a> {
             }
             _ => return Ok(()),
         };
-        Err(at(&self.place.key("error"), Stop::wanted(wanted, answer).at(member)))
+        Err(at(&self.place.key("error"), Stop::wanted(wanted, &answer.frame).at(member)))
     }
 }
 
 /// The answer to a request whose turn has been cancelled.
 fn dismissal(request: &Message) -> Result<Value, RpcError> {
     match request.method() {
-        Some(PERMISSION) => Ok(cancelled()),
-        _ => Err(RpcError::new(REQUEST_CANCELLED, "The turn was cancelled")),
+        Some(method::REQUEST_PERMISSION) => Ok(permission::cancelled()),
+        _ => Err(RpcError::new(code::CANCELLED, "The turn was cancelled")),
     }
 }

@@ -9,10 +9,10 @@ use interop_engine::Expectation;
 use interop_input::{InputError, Place, ShortOr, unknown};
 use interop_judge::vocabulary::{self, Misfit};
 use interop_mock_model::Scripts;
+use interop_protocol::method;
 use interop_transcript::Side;
 
-use super::format::{Answer, Cancel, File, Opening, Turn};
-use super::prompt::PERMISSION;
+use super::format::{Answer, Cancel, File, Opening, ScenarioTurn};
 
 type Verdict = Result<(), InputError>;
 
@@ -37,7 +37,7 @@ pub fn scenario(file: &File, name: &str, root: &Place) -> Verdict {
     file.turns.iter().enumerate().try_for_each(|(index, it)| turn(it, index, &turns.index(index)))
 }
 
-fn turn(turn: &Turn, index: usize, place: &Place) -> Verdict {
+fn turn(turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
     let goes_back = matches!(turn.session, Some(Opening::Load | Opening::Resume));
     let rule = "the first turn has no earlier session or connection to go back to";
     require(index > 0 || !(goes_back || turn.reconnect), place, rule)?;
@@ -82,14 +82,18 @@ fn answer(answer: &Answer, place: &Place) -> Verdict {
     require(given.into_iter().filter(|&is_given| is_given).count() == 1, place, rule)?;
     let Some(kind) = choose else { return Ok(()) };
     let place = place.key("choose");
-    require(when.kind == PERMISSION, &place, &format!("this is only for `{PERMISSION}`"))?;
+    require(
+        when.kind == method::REQUEST_PERMISSION,
+        &place,
+        "this is only for `session/request_permission`",
+    )?;
     one_of("kind of option", kind, &vocabulary::values("PermissionOptionKind"), &place)
 }
 
 fn expectation(expectation: &Expectation, place: &Place) -> Verdict {
     let mut kinds = vocabulary::values("SessionUpdate");
     kinds.extend(vocabulary::methods(Side::Client));
-    if expectation.kind == "session/update" {
+    if expectation.kind == method::UPDATE {
         let rule = "name the kind of update, such as `agent_message_chunk`";
         return Err(place.key("kind").error(rule));
     }

@@ -6,37 +6,41 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind};
+use interop_protocol::{Capability, method};
 use interop_transcript::Transport;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 
+use super::answers::{granted, refused_with, served};
 use super::rpc::answers_anything;
-use super::{granted, refused_with, served};
-use crate::client::fence::{PERMISSION, permission};
+use crate::client::fence::harmless_permission;
 use crate::client::greeting::Greeting;
 use crate::client::lane::Context;
-use crate::client::turn::{Turn, says};
-
-const ELICIT: &str = "elicitation/create";
+use crate::client::turn::HeldTurn;
 
 /// The monitor judges the shape of the answer, and the option that it names.
-pub async fn options(turn: Turn) -> CaseResult {
-    let has_no_user = !turn.bench.is_one_shot() && !turn.launch.is_manual();
+pub async fn options(turn: HeldTurn) -> CaseResult {
+    let has_no_user = !turn.subject.is_one_shot() && !turn.launch.is_manual();
     answers_anything(&turn, "a permission request").map_err(|stop| match stop.kind {
         StopKind::Wrong if has_no_user => {
             Stop::unexercised("the client may be waiting for a person")
         }
         _ => stop,
     })?;
-    let answer = turn.ask(PERMISSION, permission("Choose either option (does nothing)")).await?;
+    let answer = turn
+        .ask(
+            method::REQUEST_PERMISSION,
+            harmless_permission(turn.version(), "Choose either option (does nothing)"),
+        )
+        .await?;
     served(&answer).map(|_| "answered a permission request during its prompt".to_owned())
 }
 
-pub async fn form(turn: Turn) -> CaseResult {
-    let answer = match turn.bench.offers("elicitation.form") {
-        true => turn.ask(ELICIT, form_request()).await?,
-        false if turn.bench.offers("elicitation.url") => {
+pub async fn form(turn: HeldTurn) -> CaseResult {
+    let answer = match turn.subject.offers(Capability::Form) {
+        true => turn.ask(method::ELICIT, form_request()).await?,
+        false if turn.subject.offers(Capability::Url) => {
             return Err(Stop::skipped("needs the client capability `elicitation.form`"));
         }
         false => return Err(Stop::skipped("the client advertises no mode of elicitation")),
@@ -59,9 +63,9 @@ fn url_request(id: &str, port: u16) -> Value {
     json!({"mode": "url", "message": message, "elicitationId": id, "url": url})
 }
 
-pub async fn other_mode(turn: Turn) -> CaseResult {
+pub async fn other_mode(turn: HeldTurn) -> CaseResult {
     let (_listener, port) = listen().await?;
-    let [form, url] = ["elicitation.form", "elicitation.url"].map(|mode| turn.bench.offers(mode));
+    let [form, url] = [Capability::Form, Capability::Url].map(|mode| turn.subject.offers(mode));
     let request = match (form, url) {
         (false, false) => {
             return Err(Stop::skipped("the client advertises no mode of elicitation"));
@@ -70,8 +74,8 @@ pub async fn other_mode(turn: Turn) -> CaseResult {
         (true, false) => url_request("unadvertised", port),
         (true, true) => json!({"mode": "_acp-run", "message": "A mode that no client has."}),
     };
-    turn.breaking("elicit.1", ELICIT);
-    let answer = turn.ask(ELICIT, request).await?;
+    turn.breaking("elicit.1", method::ELICIT);
+    let answer = turn.ask(method::ELICIT, request).await?;
     // The schema lets a client pass a custom mode on to its user.
     if form && url && answer.result().is_some()
         || answer.error_code() == Some(RpcError::METHOD_NOT_FOUND)
@@ -82,7 +86,7 @@ pub async fn other_mode(turn: Turn) -> CaseResult {
 }
 
 /// A client may open the URL as it accepts, so only a visit without an `accept` is a fault.
-pub async fn url(turn: Turn) -> CaseResult {
+pub async fn url(turn: HeldTurn) -> CaseResult {
     let ((listener, port), visited) = (listen().await?, AtomicBool::new(false));
     let visits = async {
         loop {
@@ -92,7 +96,7 @@ pub async fn url(turn: Turn) -> CaseResult {
         }
     };
     let asking = async {
-        let answer = turn.ask(ELICIT, url_request("visit", port)).await?;
+        let answer = turn.ask(method::ELICIT, url_request("visit", port)).await?;
         turn.survives("a URL elicitation").await.map(|_| answer)
     };
     let answer = tokio::select! { biased; never = visits => never, answer = asking => answer? };
@@ -110,10 +114,10 @@ async fn listen() -> Result<(TcpListener, u16), Stop> {
 }
 
 /// `visit` is the elicitation of the case before, if that ran in this turn.
-pub async fn stray_completion(turn: Turn) -> CaseResult {
-    turn.breaking("elicit.4", "elicitation/complete");
+pub async fn stray_completion(turn: HeldTurn) -> CaseResult {
+    turn.breaking("elicit.4", method::ELICITATION_COMPLETE);
     for id in ["acp-run-none", "visit", "visit"] {
-        turn.notify("elicitation/complete", json!({"elicitationId": id})).await?;
+        turn.notify(method::ELICITATION_COMPLETE, json!({"elicitationId": id})).await?;
     }
     turn.survives("the completion of an unknown and of a finished elicitation").await
 }
@@ -126,27 +130,30 @@ pub async fn cancelled_turn(context: Context) -> Result<(), Stop> {
     context.verdicts.give("cancel.6", late_update)
 }
 
-async fn cancellation(turn: Turn) -> Result<(CaseResult, CaseResult), Stop> {
-    turn.can_ask(PERMISSION)?;
-    let request = turn.in_session(permission("Do not answer this: stop the turn instead"));
-    let mut update = request["toolCall"].clone();
+async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> {
+    turn.can_ask(method::REQUEST_PERMISSION)?;
+    let request = turn.in_session(harmless_permission(
+        turn.version(),
+        "Do not answer this: stop the turn instead",
+    ));
+    let mut update = turn.version().tool_call_in(&request).clone();
     let asking = async {
         // The answer to this shows that the client had the request before it cancelled.
         let had_read = turn.fence().await.map(|answer| answer.frame.seq);
-        let _ = turn.update(says("\nStop the turn now.\n")).await;
+        let _ = turn.update(turn.text_update("\nStop the turn now.\n")).await;
         had_read.unwrap_or(u64::MAX)
     };
     let answering = async {
         // A person may take long to cancel, but the answer is then due at once.
         let overdue = async {
-            let _ = turn.launch.hears("its cancel", Duration::MAX, |it| it.cancel.clone()).await;
-            tokio::time::sleep(turn.bench.timeout).await;
+            let _ = turn.launch.receives("its cancel", Duration::MAX, |it| it.cancel.clone()).await;
+            tokio::time::sleep(turn.subject.timeout).await;
             Stop::timeout(
                 "the answer to a permission request of a cancelled turn",
-                turn.bench.timeout,
+                turn.subject.timeout,
             )
         };
-        tokio::select! { biased; answer = turn.call(PERMISSION, request) => answer, stop = overdue => Err(stop) }
+        tokio::select! { biased; answer = turn.call(method::REQUEST_PERMISSION, request) => answer, stop = overdue => Err(stop) }
     };
     let (answer, had_read) = tokio::join!(biased; answering, asking);
     // Some clients answer first and cancel next.
@@ -158,7 +165,7 @@ async fn cancellation(turn: Turn) -> Result<(CaseResult, CaseResult), Stop> {
     };
     let pending = answer.and_then(|answer| {
         // On HTTP an answer that left before the cancel may arrive after it.
-        let is_ordered = turn.bench.transport() != Transport::Http;
+        let is_ordered = turn.subject.transport() != Transport::Http;
         match &answer["result"]["outcome"]["outcome"] {
             outcome if outcome == "cancelled" => Ok("answered `cancelled`".to_owned()),
             outcome

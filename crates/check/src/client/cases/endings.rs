@@ -6,23 +6,24 @@ use std::process::ExitStatus;
 
 use interop_engine::{CaseResult, RpcError, Stop};
 use interop_process::exit_signal;
-use serde_json::json;
 
 use super::greetings::handshaking;
-use crate::client::bench::Bench;
+use crate::client::ending::Ending;
 use crate::client::greeting::Greeting;
 use crate::client::lane::Context;
 use crate::client::launch::Launch;
-use crate::client::turn::{Ending, Turn, says};
+use crate::client::start::hold_turn;
+use crate::client::subject::ClientUnderTest;
+use crate::client::turn::HeldTurn;
 
 const UNKNOWN_CODE: i64 = 71_042;
 
-pub async fn stop(turn: Turn, reason: &'static str) -> CaseResult {
-    let ending = turn.end(Ok(json!({"stopReason": reason}))).await;
-    if let Some(fault) = breakdown(&turn.bench, ending) {
+pub async fn stop(turn: HeldTurn, reason: &'static str) -> CaseResult {
+    let ending = turn.end(Ok(reason)).await;
+    if let Some(fault) = breakdown(&turn.subject, ending) {
         return Err(Stop::wrong(format!("after the stop reason `{reason}` {fault}")));
     }
-    let is_usual = ending.status.is_some_and(|it| it.success()) && turn.bench.is_one_shot();
+    let is_usual = ending.status.is_some_and(|it| it.success()) && turn.subject.is_one_shot();
     match ending.is_responsive || is_usual {
         true => Ok(format!("took `{reason}`")),
         false => Err(Stop::unexercised(format!("nothing shows how the client took `{reason}`"))),
@@ -30,29 +31,29 @@ pub async fn stop(turn: Turn, reason: &'static str) -> CaseResult {
 }
 
 /// An unknown code has to have the effect of a known one, whatever that is.
-pub async fn unknown_error(turn: Turn) -> CaseResult {
+pub async fn unknown_error(turn: HeldTurn) -> CaseResult {
     let failure = |code| Err(RpcError::new(code, "The check fails this turn on purpose"));
-    let (bench, ending) = (&turn.bench, turn.end(failure(UNKNOWN_CODE)).await);
-    let Some(fault) = breakdown(bench, ending) else {
+    let (subject, ending) = (&turn.subject, turn.end(failure(UNKNOWN_CODE)).await);
+    let Some(fault) = breakdown(subject, ending) else {
         return match ending.is_responsive || ending.status.is_some() {
             true => Ok(format!("error {UNKNOWN_CODE} ended its turn")),
             false => Err(Stop::unexercised("nothing shows how the client took the error")),
         };
     };
-    let control = bench.turn(Greeting::Plain, "stop/unknown-error").await?;
-    match breakdown(bench, control.end(failure(RpcError::INTERNAL)).await) {
+    let control = hold_turn(subject, Greeting::Plain, "stop/unknown-error").await?;
+    match breakdown(subject, control.end(failure(RpcError::INTERNAL)).await) {
         Some(fault) => Err(Stop::unexercised(format!("even after error -32603 {fault}"))),
         None => Err(Stop::wrong(format!("after error {UNKNOWN_CODE}, but not -32603, {fault}"))),
     }
 }
 
-fn breakdown(bench: &Bench, ending: &Ending) -> Option<String> {
+fn breakdown(subject: &ClientUnderTest, ending: &Ending) -> Option<String> {
     match ending.status {
-        Some(status) if is_crash(status) && bench.usual()?.status != Some(status) => {
+        Some(status) if is_crash(status) && subject.usual()?.status != Some(status) => {
             Some(format!("the client ended with {status}"))
         }
-        None if bench.is_one_shot() => {
-            Some(format!("the client was still running {:?} later", bench.timeout))
+        None if subject.is_one_shot() => {
+            Some(format!("the client was still running {:?} later", subject.timeout))
         }
         _ => None,
     }
@@ -62,44 +63,49 @@ fn is_crash(status: ExitStatus) -> bool {
     exit_signal(status).is_some()
 }
 
-pub async fn crash(turn: Turn) -> CaseResult {
-    can_tell(&turn.bench)?;
-    turn.update(says("The agent now crashes on purpose.")).await?;
+pub async fn crash(turn: HeldTurn) -> CaseResult {
+    can_tell(&turn.subject)?;
+    turn.update(turn.text_update("The agent now crashes on purpose.")).await?;
     // So that the client is waiting for the prompt's answer, and is in the middle of nothing else.
     let _ = turn.fence().await;
-    let die = || turn.launch.kill_agent(turn.bench.transport());
-    gives_up(&turn.bench, &turn.launch, "died in the turn", die).await
+    let die = || turn.launch.kill_agent(turn.subject.transport());
+    gives_up(&turn.subject, &turn.launch, "died in the turn", die).await
 }
 
 /// On stdio the agent's process lives on, so a client that only waits for its exit hangs.
-pub async fn hang_up(turn: Turn) -> CaseResult {
-    can_tell(&turn.bench)?;
+pub async fn hang_up(turn: HeldTurn) -> CaseResult {
+    can_tell(&turn.subject)?;
     let close = || match turn.process {
         Some(_) => turn.peer.link().cut(),
         None => turn.peer.finish(),
     };
-    gives_up(&turn.bench, &turn.launch, "closed its end in the turn", close).await
+    gives_up(&turn.subject, &turn.launch, "closed its end in the turn", close).await
 }
 
 pub async fn crash_in_handshake(context: Context) -> CaseResult {
-    let bench = &context.lane.bench;
-    can_tell(bench)?;
+    let subject = &context.lane.subject;
+    can_tell(subject)?;
     let launch = handshaking(&context, Greeting::Silent).await?;
-    let die = || launch.kill_agent(bench.transport());
-    gives_up(bench, &launch, "died before it answered `initialize`", die).await
+    let die = || launch.kill_agent(subject.transport());
+    gives_up(subject, &launch, "died before it answered `initialize`", die).await
 }
 
-fn can_tell(bench: &Bench) -> Result<(), Stop> {
+fn can_tell(subject: &ClientUnderTest) -> Result<(), Stop> {
     let why = "the client stays after a turn, so nothing shows whether its request has failed";
-    if bench.is_one_shot() { Ok(()) } else { Err(Stop::unexercised(why)) }
+    if subject.is_one_shot() { Ok(()) } else { Err(Stop::unexercised(why)) }
 }
 
-async fn gives_up(bench: &Bench, launch: &Launch, what: &str, act: impl FnOnce()) -> CaseResult {
-    let gave_up = launch.gives_up_after(act, bench.timeout).await;
+async fn gives_up(
+    subject: &ClientUnderTest,
+    launch: &Launch,
+    what: &str,
+    act: impl FnOnce(),
+) -> CaseResult {
+    let gave_up = launch.gives_up_after(act, subject.timeout).await;
     launch.stop().await;
     let wanted = format!("the client to give up on an agent that {what}");
     match gave_up {
         true => Ok(format!("gave up on an agent that {what}")),
-        false => Err(Stop::timeout(wanted, bench.timeout)),
+        false => Err(Stop::timeout(wanted, subject.timeout)),
     }
 }

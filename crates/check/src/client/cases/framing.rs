@@ -6,9 +6,9 @@ use interop_wire::{Delivery, Frame};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use super::files::{WRITE, stored};
-use crate::client::agent::{declare, text_of};
-use crate::client::turn::{Turn, says};
+use super::v1::files;
+use crate::client::agent::declare;
+use crate::client::turn::HeldTurn;
 use crate::lock;
 
 const LONG_LINE_BYTES: usize = 2 * 1024 * 1024 + 1024;
@@ -17,12 +17,12 @@ const STDERR_BYTES: usize = 1024 * 1024;
 /// Each cut is followed by a pause. With this many, even a busy client reads at some of them.
 const CUTS: usize = 24;
 
-pub async fn split_character(turn: Turn) -> CaseResult {
+pub async fn split_character(turn: HeldTurn) -> CaseResult {
     let what = "a message written in pieces that end inside characters";
     intact(&turn, what, &wide_text(), in_pieces).await
 }
 
-pub async fn fragments(turn: Turn) -> CaseResult {
+pub async fn fragments(turn: HeldTurn) -> CaseResult {
     let what = "a message in fragments";
     delivered(&turn, what, "In fragments. ".repeat(8), |frame| {
         let cuts = (1..4).map(|part| frame.bytes.len() * part / 4).collect();
@@ -31,7 +31,7 @@ pub async fn fragments(turn: Turn) -> CaseResult {
     .await
 }
 
-pub async fn rare_events(turn: Turn) -> CaseResult {
+pub async fn rare_events(turn: HeldTurn) -> CaseResult {
     let rare = "an event with a comment, CRLF and two `data` lines";
     let rarely = |frame: Frame| frame.delivered(Delivery::RareSyntax);
     let seen = delivered(&turn, rare, "Rare syntax.".to_owned(), rarely).await?;
@@ -44,16 +44,16 @@ pub async fn rare_events(turn: Turn) -> CaseResult {
     }
 }
 
-pub async fn separators(turn: Turn) -> CaseResult {
+pub async fn separators(turn: HeldTurn) -> CaseResult {
     let text = "a\u{2028}b\u{2029}c\u{85}d\ne\r\nf".to_owned();
     delivered(&turn, "a message with U+2028, U+2029 and U+0085", text, |frame| frame).await
 }
 
-pub async fn long_line(turn: Turn) -> CaseResult {
+pub async fn long_line(turn: HeldTurn) -> CaseResult {
     delivered(&turn, "a message of over 2 MiB", "x".repeat(LONG_LINE_BYTES), |frame| frame).await
 }
 
-pub async fn noisy_stderr(turn: Turn) -> CaseResult {
+pub async fn noisy_stderr(turn: HeldTurn) -> CaseResult {
     let stream =
         turn.process.as_ref().and_then(|process| Some((process, lock(&process.errors).take()?)));
     let (process, mut errors) =
@@ -61,10 +61,11 @@ pub async fn noisy_stderr(turn: Turn) -> CaseResult {
     let line = format!("{:.<1023}\n", "The agent logs a great deal on purpose");
     let log = line.repeat(STDERR_BYTES / line.len());
     // A client that has closed the pipe holds nobody up.
-    let written = tokio::time::timeout(turn.bench.timeout, errors.write_all(log.as_bytes())).await;
+    let written =
+        tokio::time::timeout(turn.subject.timeout, errors.write_all(log.as_bytes())).await;
     *lock(&process.errors) = Some(errors);
     let wanted = "the client to read 1 MiB of the agent's standard error";
-    written.map(drop).map_err(|_| Stop::timeout(wanted, turn.bench.timeout))?;
+    written.map(drop).map_err(|_| Stop::timeout(wanted, turn.subject.timeout))?;
     turn.survives("1 MiB on the agent's standard error").await
 }
 
@@ -82,10 +83,15 @@ fn in_pieces(frame: Frame) -> Frame {
 }
 
 /// Shows that a message with `text` was read, by the answer to it.
-async fn delivered(turn: &Turn, what: &str, text: String, way: fn(Frame) -> Frame) -> CaseResult {
+async fn delivered(
+    turn: &HeldTurn,
+    what: &str,
+    text: String,
+    way: fn(Frame) -> Frame,
+) -> CaseResult {
     excuse_parse_errors(turn);
     let Ok((method, mut params)) = turn.fence_request() else {
-        turn.send(way(turn.update_frame(says(&text)))).await?;
+        turn.send(way(turn.update_frame(turn.text_update(&text)))).await?;
         return turn.survives(what).await;
     };
     params["_meta"] = json!({"text": text});
@@ -96,21 +102,18 @@ async fn delivered(turn: &Turn, what: &str, text: String, way: fn(Frame) -> Fram
 }
 
 /// Shows that `text` arrived unchanged, by having the client write it to a file or print it.
-async fn intact(turn: &Turn, what: &str, text: &str, way: fn(Frame) -> Frame) -> CaseResult {
+async fn intact(turn: &HeldTurn, what: &str, text: &str, way: fn(Frame) -> Frame) -> CaseResult {
     excuse_parse_errors(turn);
     let damaged = |place| Stop::wrong(format!("the text of {what} is damaged in {place}"));
-    if let Some(path) = writable(turn).await {
-        let (id, params) = (turn.peer.fresh_id(), json!({"path": text_of(&path), "content": text}));
-        let request = frames::request(&id, WRITE, turn.in_session(params));
-        super::granted(&*turn.exchange(&id, WRITE, way(request)).await?)?;
-        return match stored(turn, &path, text).await {
-            Ok(()) => Ok(format!("wrote the text of {what} to a file unchanged")),
-            Err(_) => Err(damaged("the file that the client wrote")),
+    if let Some(is_intact) = files::is_written_intact(turn, text, way).await? {
+        return match is_intact {
+            true => Ok(format!("wrote the text of {what} to a file unchanged")),
+            false => Err(damaged("the file that the client wrote")),
         };
     }
-    turn.send(way(turn.update_frame(says(text)))).await?;
+    turn.send(way(turn.update_frame(turn.text_update(text)))).await?;
     turn.survives(what).await?;
-    let output = if turn.bench.echoes() { &*turn.finish().await.output } else { "" };
+    let output = if turn.subject.echoes() { &*turn.finish().await.output } else { "" };
     match output.contains(text) {
         true => Ok(format!("printed the text of {what} unchanged")),
         false if output.contains("€\u{fffd}") => Err(damaged("the client's output")),
@@ -118,17 +121,8 @@ async fn intact(turn: &Turn, what: &str, text: &str, way: fn(Frame) -> Frame) ->
     }
 }
 
-/// A new file, if the client has just written such characters, sent in one piece, to another.
-async fn writable(turn: &Turn) -> Option<std::path::PathBuf> {
-    const TEXT: &str = "€é😀";
-    turn.bench.offers("fs.writeTextFile").then_some(())?;
-    let path = turn.folder().ok()?.join("whole.txt");
-    turn.ask(WRITE, json!({"path": text_of(&path), "content": TEXT})).await.ok()?.result()?;
-    stored(turn, &path, TEXT).await.ok().map(|()| path.with_file_name("pieces.txt"))
-}
-
 /// A client that misreads a message may say so, which is no second fault.
-fn excuse_parse_errors(turn: &Turn) {
+fn excuse_parse_errors(turn: &HeldTurn) {
     for rule in ["rpc.2", "rpc.5"] {
         declare(&turn.peer, rule, Side::Client, "-32700");
     }

@@ -1,18 +1,19 @@
 //! What the client makes of unusual answers to `initialize` and `session/new`.
 
 use interop_engine::{CaseResult, Stop, StopKind};
+use interop_protocol::Capability;
 use serde_json::json;
 
-use super::granted;
+use super::answers::granted;
 use crate::client::agent::EARLY_COMMAND;
 use crate::client::fence::Fence;
 use crate::client::greeting::{FOREIGN_VERSION, Greeting};
 use crate::client::lane::Context;
 use crate::client::launch::Launch;
-use crate::client::turn::Turn;
+use crate::client::turn::HeldTurn;
 
 /// To have a turn at all is the proof.
-pub async fn prompts(turn: Turn) -> CaseResult {
+pub async fn prompts(turn: HeldTurn) -> CaseResult {
     let capabilities = match turn.launch.agent.greeting {
         Greeting::Bare => "no",
         Greeting::Full => "all",
@@ -28,10 +29,10 @@ pub async fn logins(context: Context) -> CaseResult {
 }
 
 /// The options were in the result of `session/new`, and now come in an update.
-pub async fn options(turn: Turn) -> CaseResult {
+pub async fn options(turn: HeldTurn) -> CaseResult {
     let greeting = turn.launch.agent.greeting;
-    let update = |greeting: Greeting| json!({"sessionUpdate": "config_option_update", "configOptions": greeting.options()});
-    if turn.bench.fence().is_err() {
+    let update = |greeting: Greeting| json!({"sessionUpdate": "config_option_update", "configOptions": greeting.options(turn.version())});
+    if turn.subject.fence().is_err() {
         return Ok("prompted a session with such options".to_owned());
     }
     turn.takes_ordinary(update(Greeting::Plain)).await?;
@@ -40,26 +41,27 @@ pub async fn options(turn: Turn) -> CaseResult {
 
 /// Whether an update was taken shows only on the screen. A request that came with it shows more:
 /// it has to get the answer that the same request gets later.
-pub async fn eager(turn: Turn) -> CaseResult {
-    if !turn.bench.offers("fs.readTextFile") {
+pub async fn eager(turn: HeldTurn) -> CaseResult {
+    if !turn.subject.offers(Capability::ReadFile) {
         turn.survives("an update in the same write as the result of `session/new`").await?;
-        if turn.bench.echoes() && turn.finish().await.output.contains(EARLY_COMMAND) {
+        if turn.subject.echoes() && turn.finish().await.output.contains(EARLY_COMMAND) {
             return Ok("printed the command that came with the result of `session/new`".to_owned());
         }
         return Err(Stop::unexercised("the client went on, but does not show what it took in"));
     }
-    let (method, params) = Fence::Read.request(&turn)?;
+    let (method, params) = turn.request_for(Fence::Read)?;
     turn.can_ask(method)?;
     granted(&*turn.call(method, params.clone()).await.map_err(Stop::unexercised)?)?;
     let wanted = "the answer to a read in the same write as the result of `session/new`";
-    let early = turn.launch.hears(wanted, turn.bench.timeout, |it| it.early_answer.clone()).await;
+    let early =
+        turn.launch.receives(wanted, turn.subject.timeout, |it| it.early_answer.clone()).await;
     let verdict = early.and_then(|early| match early.error_code() {
         Some(_) => Err(Stop::wanted(format_args!("a result as {wanted}"), &early)),
         None => Ok("served a request that came with the result of `session/new`".to_owned()),
     });
     // The read also came outside a turn. A client that stays can show whether that is the cause.
-    if verdict.is_err() && !turn.bench.is_one_shot() {
-        turn.answer_prompt(Ok(json!({"stopReason": "end_turn"}))).await;
+    if verdict.is_err() && !turn.subject.is_one_shot() {
+        turn.answer_prompt(Ok("end_turn")).await;
         let _ = turn.fence().await;
         if !turn.call(method, params).await.is_ok_and(|answer| answer.result().is_some()) {
             return Err(Stop::unexercised("the client serves no read outside a turn"));
@@ -69,14 +71,14 @@ pub async fn eager(turn: Turn) -> CaseResult {
 }
 
 pub async fn foreign_version(context: Context) -> CaseResult {
-    let bench = &context.lane.bench;
+    let subject = &context.lane.subject;
     let launch = handshaking(&context, Greeting::Foreign).await?;
     let wanted = format!("the client to hang up on version {FOREIGN_VERSION}");
     // A client that looks at the agent before it uses it hangs up on that connection in any case.
-    let usual = bench.usual_connections();
-    let next = launch.hears(&wanted, bench.timeout, |heard| match &heard.session_call {
+    let usual = subject.usual_connections();
+    let next = launch.receives(&wanted, subject.timeout, |received| match &received.session_call {
         Some(call) => Some(Err(Stop::wanted(&wanted, call))),
-        None => (heard.hang_ups >= usual).then_some(Ok(())),
+        None => (received.hang_ups >= usual).then_some(Ok(())),
     });
     let next = next.await;
     let is_connected = launch.is_connected();
@@ -90,8 +92,9 @@ pub async fn foreign_version(context: Context) -> CaseResult {
 
 /// A launch that has got as far as `initialize`.
 pub(super) async fn handshaking(context: &Context, greeting: Greeting) -> Result<Launch, Stop> {
-    let bench = &context.lane.bench;
-    let launch = Launch::start(bench, greeting, context.verdicts.case()).await?;
-    let heard = launch.hears("its `initialize`", bench.startup, |it| it.initialize.clone()).await;
-    heard.map(|_| launch).map_err(crate::client::bench::failed_restart)
+    let subject = &context.lane.subject;
+    let launch = Launch::start(subject, greeting, context.verdicts.case()).await?;
+    let received =
+        launch.receives("its `initialize`", subject.startup, |it| it.initialize.clone()).await;
+    received.map(|_| launch).map_err(crate::client::start::failed_restart)
 }

@@ -1,73 +1,49 @@
 //! JSON-RPC itself: unknown methods, ids, notifications and junk.
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind, frames};
+use interop_protocol::{Capability, method};
 use serde_json::{Value, json};
 
-use super::{granted, refused_with};
-use crate::client::agent::text_of;
-use crate::client::fence::{Fence, PERMISSION, READ, UNKNOWN};
-use crate::client::turn::{Turn, says};
+use super::answers::{granted, refused_with};
+
+use crate::client::fence::{Fence, UNKNOWN};
+use crate::client::turn::HeldTurn;
 
 /// Fails for a client that answered none of the requests by which a fence was sought.
-pub(super) fn answers_anything(turn: &Turn, wanted: &str) -> Result<(), Stop> {
-    match turn.bench.fence() {
+pub(super) fn answers_anything(turn: &HeldTurn, wanted: &str) -> Result<(), Stop> {
+    match turn.subject.fence() {
         Err(stop) if stop.kind == StopKind::Blocked => Err(stop),
         Err(stop) => Err(Stop::wrong(format!("{wanted} got no answer, nor did any other: {stop}"))),
         Ok(_) => Ok(()),
     }
 }
 
-pub async fn custom_request(turn: Turn) -> CaseResult {
+pub async fn custom_request(turn: HeldTurn) -> CaseResult {
     answers_anything(&turn, &format!("the request {UNKNOWN}"))?;
     turn.ask(UNKNOWN, json!({})).await.map(|_| format!("answered {UNKNOWN}"))
 }
 
-pub async fn after_error(turn: Turn) -> CaseResult {
+pub async fn after_error(turn: HeldTurn) -> CaseResult {
     if turn.ask(UNKNOWN, json!({})).await?.error_code().is_none() {
         return Err(Stop::unexercised("an unknown method got no error"));
     }
     turn.survives("its own error").await
 }
 
-pub async fn unknown_custom_method(turn: Turn) -> CaseResult {
+pub async fn unknown_custom_method(turn: HeldTurn) -> CaseResult {
     refused_with(RpcError::METHOD_NOT_FOUND, &*turn.ask(UNKNOWN, json!({})).await?)
 }
 
 /// As a later version of the protocol might add one.
-pub async fn unknown_method(turn: Turn) -> CaseResult {
+pub async fn unknown_method(turn: HeldTurn) -> CaseResult {
     const METHOD: &str = "session/acp_run_unknown";
     turn.can_ask(UNKNOWN)?;
     turn.breaking("ext.3", METHOD);
     refused_with(RpcError::METHOD_NOT_FOUND, &*turn.ask(METHOD, json!({})).await?)
 }
 
-pub async fn unadvertised_method(turn: Turn) -> CaseResult {
-    let optional = [
-        ("fs.readTextFile", READ, "fs.1"),
-        ("fs.writeTextFile", "fs/write_text_file", "fs.1"),
-        ("terminal", "terminal/output", "term.1"),
-    ];
-    let mut verdict = Err(Stop::skipped("the client advertises every optional method"));
-    for (_, method, rule) in optional.into_iter().filter(|it| !turn.bench.offers(it.0)) {
-        if turn.ask(UNKNOWN, json!({})).await?.error_code() != Some(RpcError::METHOD_NOT_FOUND) {
-            return Err(Stop::unexercised("not even an unknown method gets error -32601"));
-        }
-        let path = || turn.folder().map(|folder| text_of(&folder.join("unadvertised.txt")));
-        let params = match method {
-            READ => json!({"path": path()?}),
-            "terminal/output" => json!({"terminalId": "acp-run-none"}),
-            _ => json!({"path": path()?, "content": ""}),
-        };
-        turn.breaking(rule, method);
-        let answer = turn.ask(method, params).await?;
-        let about = |stop: Stop| Stop { detail: format!("for {method}, {stop}"), ..stop };
-        verdict = Ok(refused_with(RpcError::METHOD_NOT_FOUND, &answer).map_err(about)?);
-    }
-    verdict
-}
-
 /// The largest id is past 32 bits, and still exact as a double.
-pub async fn ids(turn: Turn) -> CaseResult {
+pub async fn ids(turn: HeldTurn) -> CaseResult {
     let ids = [json!(0), json!(-7), json!(1_u64 << 40), json!("acp-run-id"), json!("720001")];
     for id in ids.iter().filter(|&id| *id != turn.prompt["id"]) {
         let (method, params) = turn.fence_request()?;
@@ -87,23 +63,23 @@ pub async fn ids(turn: Turn) -> CaseResult {
     Ok("kept the ids 0, negative, large, text and digits as text".to_owned())
 }
 
-pub async fn same_id(turn: Turn) -> CaseResult {
+pub async fn same_id(turn: HeldTurn) -> CaseResult {
     let ((method, params), id) = (turn.fence_request()?, &turn.prompt["id"]);
     turn.exchange(id, method, frames::request(id, method, params)).await?;
     turn.survives("a request with the id of its own prompt").await
 }
 
-pub async fn unknown_notification(turn: Turn) -> CaseResult {
+pub async fn unknown_notification(turn: HeldTurn) -> CaseResult {
     turn.notify("_acp-run/notice", turn.in_session(json!({}))).await?;
     turn.survives("an unknown notification").await
 }
 
-pub async fn notifications(turn: Turn) -> CaseResult {
+pub async fn notifications(turn: HeldTurn) -> CaseResult {
     turn.fence_request()?;
     turn.breaking("schema.1", "acp-run-broken");
-    let broken = json!({"sessionUpdate": "agent_message_chunk", "content": "acp-run-broken"});
+    let broken = turn.version().chunk("agent_message_chunk", "answer", json!("acp-run-broken"));
     let notifications = [
-        turn.update_frame(says(".")),
+        turn.update_frame(turn.text_update(".")),
         frames::notification("_acp-run/notice", turn.in_session(json!({}))),
         turn.update_frame(broken),
     ];
@@ -119,24 +95,24 @@ pub async fn notifications(turn: Turn) -> CaseResult {
     }
 }
 
-pub async fn invalid_params(turn: Turn) -> CaseResult {
-    let (method, params) = match turn.bench.offers("fs.readTextFile") {
-        true => (READ, json!({"path": ["acp-run-broken"]})),
-        false => (PERMISSION, json!({"options": "acp-run-broken"})),
+pub async fn invalid_params(turn: HeldTurn) -> CaseResult {
+    let (method, params) = match turn.subject.offers(Capability::ReadFile) {
+        true => (Fence::Read.method(), json!({"path": ["acp-run-broken"]})),
+        false => (method::REQUEST_PERMISSION, json!({"options": "acp-run-broken"})),
     };
     served_request(&turn).await?;
     turn.breaking("schema.1", "acp-run-broken");
     refused_with(RpcError::INVALID_PARAMS, &*turn.call(method, turn.in_session(params)).await?)
 }
 
-pub async fn meta(turn: Turn) -> CaseResult {
+pub async fn meta(turn: HeldTurn) -> CaseResult {
     let trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
     let meta = json!({"traceparent": trace, "acp-run": {"nested": [1, null]}});
-    let mut update = says(".");
+    let mut update = turn.text_update(".");
     update["_meta"] = meta.clone();
     update["content"]["_meta"] = meta.clone();
     let params = turn.in_session(json!({"update": update, "_meta": meta}));
-    turn.notify("session/update", params).await?;
+    turn.notify(method::UPDATE, params).await?;
     let seen = turn.survives("`_meta` at three levels of an update").await?;
     let Ok((method, mut params)) = served_request(&turn).await else { return Ok(seen) };
     params["_meta"] = meta;
@@ -148,34 +124,35 @@ pub async fn meta(turn: Turn) -> CaseResult {
 }
 
 /// A request that the client has just served.
-async fn served_request(turn: &Turn) -> Result<(&'static str, Value), Stop> {
-    let kind = if turn.bench.offers("fs.readTextFile") { Fence::Read } else { Fence::Permission };
-    let (method, params) = kind.request(turn)?;
+async fn served_request(turn: &HeldTurn) -> Result<(&'static str, Value), Stop> {
+    let kind =
+        if turn.subject.offers(Capability::ReadFile) { Fence::Read } else { Fence::Permission };
+    let (method, params) = turn.request_for(kind)?;
     turn.can_ask(method)?;
     granted(&*turn.call(method, params.clone()).await.map_err(Stop::unexercised)?)?;
     Ok((method, params))
 }
 
-pub async fn withdraw_unknown(turn: Turn) -> CaseResult {
-    turn.notify("$/cancel_request", json!({"requestId": "acp-run-none"})).await?;
+pub async fn withdraw_unknown(turn: HeldTurn) -> CaseResult {
+    turn.notify(method::CANCEL_REQUEST, json!({"requestId": "acp-run-none"})).await?;
     turn.survives("`$/cancel_request` for an unknown id").await
 }
 
-pub async fn not_json(turn: Turn) -> CaseResult {
+pub async fn not_json(turn: HeldTurn) -> CaseResult {
     reaction(&turn, "acp-run-junk".to_owned()).await
 }
 
-pub async fn not_a_message(turn: Turn) -> CaseResult {
+pub async fn not_a_message(turn: HeldTurn) -> CaseResult {
     reaction(&turn, json!({"acp-run-junk": true}).to_string()).await
 }
 
-pub async fn batch(turn: Turn) -> CaseResult {
+pub async fn batch(turn: HeldTurn) -> CaseResult {
     let request = json!({"jsonrpc": "2.0", "id": "acp-run-junk", "method": UNKNOWN, "params": {}});
     reaction(&turn, json!([request]).to_string()).await
 }
 
 /// What the client does about input that no agent may send. Nothing that it does is wrong.
-async fn reaction(turn: &Turn, junk: String) -> CaseResult {
+async fn reaction(turn: &HeldTurn, junk: String) -> CaseResult {
     turn.fence_request()?;
     turn.breaking("rpc.1", "acp-run-junk");
     let mut watch = turn.peer.watch();

@@ -1,20 +1,21 @@
 //! Session updates: every kind, the sparse ones, and very many.
 
 use interop_engine::{CaseResult, Stop};
+use interop_protocol::{Capability, Version, content};
 use serde_json::{Value, json};
 
 use crate::client::greeting::{Greeting, MODE};
-use crate::client::turn::{Turn, says};
+use crate::client::turn::HeldTurn;
 
 /// Twice the queue of 1,024 that clients are known to overflow.
 const BURST: usize = 2048;
 
-pub async fn every_kind(turn: Turn) -> CaseResult {
-    let offered = kinds(turn.session()).into_iter();
+pub async fn every_kind(turn: HeldTurn) -> CaseResult {
+    let offered = kinds(turn.version(), turn.session()).into_iter();
     let offered: Vec<_> =
-        offered.filter(|(needs, _)| needs.is_none_or(|it| turn.bench.offers(it))).collect();
+        offered.filter(|(needs, _)| needs.is_none_or(|it| turn.subject.offers(it))).collect();
     for (_, update) in &offered {
-        match turn.bench.fence() {
+        match turn.subject.fence() {
             Ok(_) => drop(
                 turn.takes(update.clone(), &format!("the update {}", update["sessionUpdate"]))
                     .await?,
@@ -33,22 +34,21 @@ pub async fn every_kind(turn: Turn) -> CaseResult {
 }
 
 /// Each stable kind of update, with the capability that it needs.
-fn kinds(session: &str) -> Vec<(Option<&'static str>, Value)> {
+fn kinds(version: Version, session: &str) -> Vec<(Option<Capability>, Value)> {
     let of = |kind: &str, mut fields: Value| {
         fields["sessionUpdate"] = kind.into();
         fields
     };
-    let text = json!({"type": "text", "text": "A sample."});
-    let chunk = |kind, content: &Value| of(kind, json!({"content": content}));
-    let image = json!({"type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAAAAACw="});
+    let text = content::text("A sample.");
+    let chunk = |kind, block: &Value| version.chunk(kind, kind, block.clone());
+    let image = content::image("image/gif", "R0lGODlhAQABAAAAACw=");
     let link = json!({"type": "resource_link", "name": "sample", "uri": "file:///acp-run/sample"});
     let tool = |status| {
-        let diff = json!({"type": "diff", "path": "/acp-run/sample", "newText": "b"});
+        let diff = version.new_file_diff("/acp-run/sample", "b");
         let content = json!([{"type": "content", "content": text}, diff]);
         json!({"toolCallId": "sample", "title": "A sample", "kind": "edit", "status": status, "content": content})
     };
-    let command =
-        json!({"name": "sample", "description": "Does nothing", "input": {"hint": "any"}});
+    let command = version.command("sample", "Does nothing", Some("any"));
     let child = format!("{session}-child");
     let open_to_all = [
         chunk("user_message_chunk", &text),
@@ -56,42 +56,45 @@ fn kinds(session: &str) -> Vec<(Option<&'static str>, Value)> {
         chunk("agent_message_chunk", &text),
         chunk("agent_message_chunk", &image),
         chunk("agent_message_chunk", &link),
-        of("tool_call", tool("in_progress")),
+        version.tool_call(tool("in_progress")),
         of("tool_call_update", tool("completed")),
-        of("plan", json!({"entries": plan_entries()})),
+        version.plain_plan(plan_entries()),
         of("available_commands_update", json!({"availableCommands": [command]})),
-        of("current_mode_update", json!({"currentModeId": MODE})),
-        of("config_option_update", json!({"configOptions": Greeting::Plain.options()})),
+        of("config_option_update", json!({"configOptions": Greeting::Plain.options(version)})),
         of("session_info_update", json!({"title": "A check", "updatedAt": "2026-01-01T00:00:00Z"})),
         of("usage_update", json!({"used": 10, "size": 1000})),
     ];
     let compaction =
         |status| of("compaction_update", json!({"compactionId": "c", "status": status}));
     let on_request = [
-        ("plan", plan("sample")),
-        ("plan", of("plan_removed", json!({"planId": "sample"}))),
-        ("session.notices", of("notice", json!({"severity": "info", "title": "A sample"}))),
-        ("session.compaction", compaction("in_progress")),
+        (Capability::Plan, plan("sample")),
+        (Capability::Plan, of("plan_removed", json!({"planId": "sample"}))),
+        (Capability::Notices, of("notice", json!({"severity": "info", "title": "A sample"}))),
+        (Capability::Compaction, compaction("in_progress")),
         (
-            "session.compaction",
+            Capability::Compaction,
             of("compaction_summary_chunk", json!({"compactionId": "c", "content": text})),
         ),
-        ("session.compaction", compaction("completed")),
+        (Capability::Compaction, compaction("completed")),
         (
-            "subagents",
+            Capability::Subagents,
             of("subagent_update", json!({"sessionId": child, "capabilities": {"cancel": {}}})),
         ),
         (
-            "subagents",
+            Capability::Subagents,
             of(
                 "session_message",
                 json!({"messageId": "m", "senderSessionId": session, "recipientSessionId": child}),
             ),
         ),
-        ("subagents", of("session_message_chunk", json!({"messageId": "m", "content": text}))),
+        (
+            Capability::Subagents,
+            of("session_message_chunk", json!({"messageId": "m", "content": text})),
+        ),
     ];
     let on_request = on_request.map(|(needs, update)| (Some(needs), update));
-    open_to_all.map(|update| (None, update)).into_iter().chain(on_request).collect()
+    let open_to_all = open_to_all.into_iter().chain(version.mode_update(&MODE.into()));
+    open_to_all.map(|update| (None, update)).chain(on_request).collect()
 }
 
 fn plan_entries() -> Value {
@@ -103,8 +106,8 @@ fn plan(id: &str) -> Value {
     json!({"sessionUpdate": "plan_update", "plan": plan})
 }
 
-pub async fn partial_tool_call(turn: Turn) -> CaseResult {
-    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "sparse", "title": "A sample"});
+pub async fn partial_tool_call(turn: HeldTurn) -> CaseResult {
+    let call = turn.version().tool_call(json!({"toolCallId": "sparse", "title": "A sample"}));
     turn.takes_ordinary(call).await?;
     let mut update = json!({"sessionUpdate": "tool_call_update", "toolCallId": "sparse"});
     turn.update(update.clone()).await?;
@@ -114,17 +117,17 @@ pub async fn partial_tool_call(turn: Turn) -> CaseResult {
     )
 }
 
-pub async fn unknown_plan(turn: Turn) -> CaseResult {
+pub async fn unknown_plan(turn: HeldTurn) -> CaseResult {
     let removal = |id| json!({"sessionUpdate": "plan_removed", "planId": id});
     turn.update(plan("known")).await?;
     turn.takes_ordinary(removal("known")).await?;
     turn.shows_updates(turn.takes(removal("acp-run-none"), "the removal of an unknown plan").await?)
 }
 
-pub async fn burst(turn: Turn) -> CaseResult {
+pub async fn burst(turn: HeldTurn) -> CaseResult {
     let word = |index: usize| format!("w{index:04}x");
     for index in 0..BURST {
-        turn.update(says(&format!("{} ", word(index)))).await?;
+        turn.update(turn.text_update(&format!("{} ", word(index)))).await?;
     }
     let seen = turn.shows_updates(turn.survives(&format!("{BURST} updates in a burst")).await?)?;
     // A client may wrap its lines anywhere, and frame them.

@@ -10,10 +10,10 @@ use interop_wire::{Frame, Stream, Transport};
 use serde_json::Value;
 
 pub(super) use self::opening::Greeting;
-use super::books::Books;
 use super::delivery::{Owed, Prompt};
 use super::line::{Event, Line, error_answer, timed_out};
 use super::message::{Message, Update, denial, ends_turn};
+use super::totals::SharedTotals;
 use crate::{Fault, FaultKind, Limit};
 
 /// How long after a turn's answer its missing updates are waited for. On HTTP the two may travel
@@ -90,12 +90,12 @@ struct Client {
 enum State {
     Idle,
     Due(Instant),
-    Turn(Turn),
+    Turn(TurnTimes),
     Failed,
 }
 
 #[derive(Clone, Copy)]
-struct Turn {
+struct TurnTimes {
     began: Instant,
     first_update: Option<Instant>,
     answered: bool,
@@ -104,7 +104,7 @@ struct Turn {
 
 pub(super) struct Clients {
     line: Line,
-    books: Books,
+    totals: SharedTotals,
     timeout: Duration,
     clients: Vec<Client>,
     by_session: HashMap<Arc<str>, usize>,
@@ -164,11 +164,11 @@ impl Clients {
         let ending = tokio::time::timeout_at((began + limit).into(), self.line.link().ended());
         let fault = match ending.await {
             _ if !is_alive => return,
-            Ok(Ok(())) => return self.books.open().closes.record(began.elapsed()),
+            Ok(Ok(())) => return self.totals.lock().closes.record(began.elapsed()),
             Ok(Err(error)) => error.to_string(),
             Err(_) => timed_out("the close", limit).detail,
         };
-        self.books.fault(&FaultKind::Close.because(fault), 1);
+        self.totals.fault(&FaultKind::Close.because(fault), 1);
     }
 
     /// Returns whether the line has ended.
@@ -188,19 +188,19 @@ impl Clients {
             Message::Update(update) => self.update(&update, frame, now),
             Message::Answer { id, outcome } => {
                 if outcome.is_ok_and(|result| !ends_turn(result)) {
-                    self.books.open().cut_short += 1;
+                    self.totals.lock().cut_short += 1;
                 }
                 let error = outcome.err().map(|error| error_answer("session/prompt", frame, error));
                 self.answer(id, error, now);
             }
             Message::Request => self.line.send(denial(&frame.bytes).into()),
             Message::OtherNotification => {}
-            Message::Unreadable => self.books.open().unreadable += 1,
+            Message::Unreadable => self.totals.lock().unreadable += 1,
         }
     }
 
     fn update(&mut self, update: &Update<'_>, frame: &Frame, now: Instant) {
-        self.books.open().tally.update(frame.bytes.len(), now);
+        self.totals.lock().tally.update(frame.bytes.len(), now);
         let index = match &*self.clients {
             [only] if *only.session == *update.session => Some(0),
             _ => self.by_session.get(&*update.session).copied(),
@@ -224,7 +224,7 @@ impl Clients {
         match (checked, client.state) {
             (Err(fault), _) => self.fail(index, &fault),
             (_, State::Turn(turn)) if turn.answered && client.owed.is_settled() => {
-                self.books.open().overtaken += 1;
+                self.totals.lock().overtaken += 1;
                 self.end_turn(index, turn, now);
             }
             _ => {}
@@ -257,8 +257,8 @@ impl Clients {
         }
     }
 
-    fn end_turn(&mut self, index: usize, turn: Turn, now: Instant) {
-        self.books.open().tally.turn(turn.began, turn.first_update, now);
+    fn end_turn(&mut self, index: usize, turn: TurnTimes, now: Instant) {
+        self.totals.lock().tally.turn(turn.began, turn.first_update, now);
         self.advance(index, now);
     }
 
@@ -300,9 +300,10 @@ impl Clients {
         self.line.send(Frame { stream, ..request.concat().into() });
 
         let (began, deadline) = (due.min(now), now + self.timeout);
-        client.state = State::Turn(Turn { began, first_update: None, answered: false, deadline });
+        client.state =
+            State::Turn(TurnTimes { began, first_update: None, answered: false, deadline });
         self.alarm = self.alarm.min(deadline);
-        let mut totals = self.books.open();
+        let mut totals = self.totals.lock();
         totals.sent += 1;
         totals.sending = now - schedule.began;
     }
@@ -313,7 +314,7 @@ impl Clients {
         for index in 0..self.clients.len() {
             match self.clients[index].state {
                 State::Due(due) if due <= now + TIMER_SLACK => {
-                    self.books.open().delayed += u64::from(now - due > DELAY);
+                    self.totals.lock().delayed += u64::from(now - due > DELAY);
                     self.begin_turn(index, due, now);
                 }
                 State::Due(due) => self.alarm = self.alarm.min(due - TIMER_SLACK),
@@ -344,7 +345,7 @@ impl Clients {
             State::Idle => {}
             State::Due(_) | State::Turn(_) => self.busy -= 1,
         }
-        self.books.fault(fault, 1);
+        self.totals.fault(fault, 1);
     }
 
     /// For a fault that belongs to the connection, and to no client in particular.

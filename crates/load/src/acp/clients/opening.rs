@@ -5,20 +5,22 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use interop_wire::{Connection, Stream};
+use interop_protocol::Call;
+use interop_protocol::{Capability, Offer, Version, method};
+use interop_wire::{Connection, Side, Stream};
 use serde_json::{Value, json};
 
 use super::{Client, Clients, FAR, State, stray_update};
-use crate::acp::books::Books;
 use crate::acp::delivery::Owed;
 use crate::acp::line::{Event, Line, error_answer, timed_out};
 use crate::acp::message::Message;
 use crate::acp::target::Sessions;
+use crate::acp::totals::SharedTotals;
 use crate::{Fault, FaultKind};
 
 /// What every connection of a fleet opens with.
 pub(in crate::acp) struct Greeting {
-    pub books: Books,
+    pub totals: SharedTotals,
     pub cwd: String,
     pub auth_method: Option<String>,
     pub timeout: Duration,
@@ -33,7 +35,7 @@ impl Clients {
     pub async fn open(wire: Connection, numbers: Range<u32>, greeting: &Greeting) -> Self {
         let mut all = Self {
             line: Line::new(wire),
-            books: greeting.books.clone(),
+            totals: greeting.totals.clone(),
             timeout: greeting.timeout,
             clients: Vec::with_capacity(numbers.len()),
             by_session: HashMap::new(),
@@ -46,35 +48,33 @@ impl Clients {
         };
         let wanted = numbers.len();
         if let Err(fault) = all.greet(numbers, greeting).await {
-            all.books.fault(&fault, wanted - all.clients.len());
+            all.totals.fault(&fault, wanted - all.clients.len());
         }
         all
     }
 
     async fn greet(&mut self, numbers: Range<u32>, greeting: &Greeting) -> Result<(), Fault> {
-        let info = json!({"name": "acp-run-load", "version": env!("CARGO_PKG_VERSION")});
-        let hello = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": info});
-        let agent = self.call("initialize", hello).await?;
-        let version = &agent["protocolVersion"];
-        if version != 1 {
-            let detail = format!("the agent speaks protocol version {version}, not 1");
+        let version = Version::V1;
+        let greeted = self.call(version.initialize("acp-run-load", json!({}))).await?;
+        let chosen = &greeted["protocolVersion"];
+        if *chosen != version.number() {
+            let detail = format!("the agent speaks protocol version {chosen}, not {version}");
             return Err(FaultKind::Error.because(detail));
         }
-        let name = agent["agentInfo"]["name"].as_str().unwrap_or_default();
-        self.echoes = name.starts_with("interop-") && name.ends_with("-agent");
-        self.deletes = agent["agentCapabilities"]["sessionCapabilities"]["delete"].is_object();
-        if let Some(method) = &greeting.auth_method {
-            self.call("authenticate", json!({"methodId": method})).await?;
+        let agent = Offer::new(version, Side::Agent, greeted);
+        self.echoes = agent.name().starts_with("interop-") && agent.name().ends_with("-agent");
+        self.deletes = agent.has(Capability::Delete);
+        if let Some(id) = &greeting.auth_method {
+            self.call(version.login(id)).await?;
         }
         for number in numbers {
-            let params = json!({"cwd": greeting.cwd, "mcpServers": []});
-            let made = self.call("session/new", params).await?;
+            let made = self.call(version.new_session(&greeting.cwd)).await?;
             self.admit(number, &made["sessionId"]).await?;
             if let Some(sessions) = greeting.sessions.as_ref().filter(|_| !self.echoes) {
                 let made = self.clients.last().map(|client| Arc::clone(&client.session));
                 sessions.lock().unwrap_or_else(PoisonError::into_inner).extend(made);
             }
-            self.books.client_ready(greeting.began.elapsed());
+            self.totals.client_ready(greeting.began.elapsed());
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Clients {
     pub async fn delete(&mut self, sessions: &[Arc<str>]) -> usize {
         let mut deleted = 0;
         for session in sessions.iter().take(if self.deletes { usize::MAX } else { 0 }) {
-            match self.call("session/delete", json!({"sessionId": session})).await {
+            match self.call((method::DELETE, json!({"sessionId": session}))).await {
                 Ok(_) => deleted += 1,
                 Err(fault) if fault.kind == FaultKind::Error => {}
                 Err(_) => break,
@@ -111,7 +111,7 @@ impl Clients {
     }
 
     /// Makes a request and returns its result. Updates for a session that it creates may come first.
-    async fn call(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+    async fn call(&mut self, (method, params): Call) -> Result<Value, Fault> {
         let id = self.first_prompt_id;
         self.first_prompt_id += 1;
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
@@ -134,7 +134,7 @@ impl Clients {
                 }
                 Message::Answer { .. } => return Err(super::stray_answer()),
                 Message::Update(update) if !self.by_session.contains_key(&*update.session) => {
-                    self.books.open().tally.update(frame.bytes.len(), Instant::now());
+                    self.totals.lock().tally.update(frame.bytes.len(), Instant::now());
                     if *newcomer.get_or_insert_with(|| update.session.to_string()) != update.session
                     {
                         return Err(stray_update(&update.session));

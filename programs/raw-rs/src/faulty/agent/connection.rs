@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use interop_engine::RpcError;
+use interop_protocol::{Capability, Offer, Version, method};
 use interop_wire::{Connection, Frame, Sender};
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
@@ -11,7 +12,6 @@ use tokio::task::JoinSet;
 
 use super::Agent;
 use crate::faulty::{Heard, SHORT_LINE_BYTES};
-use crate::vocabulary::advertises;
 
 /// An error, and the cause by which a fault can name it.
 pub(super) struct Refusal(pub &'static str, pub RpcError);
@@ -26,7 +26,7 @@ pub(super) struct Client {
 #[derive(Default)]
 pub(super) struct State {
     /// What the client advertised, once it has.
-    pub capabilities: Option<Value>,
+    pub offer: Option<Offer>,
     /// The sessions and children that are active here, each with whether it has been cancelled.
     pub active: HashMap<String, watch::Sender<bool>>,
     /// The session of the latest prompt.
@@ -66,17 +66,17 @@ pub(super) async fn serve(agent: Arc<Agent>, mut connection: Connection) {
             Some(Heard::Answered(answer)) => {
                 client.answer(&call, answer.map_err(|error| Refusal("fault", error))).await;
             }
-            None if method == "$/cancel_request" && fault.is("drops-cancelled-request") => {
+            None if method == method::CANCEL_REQUEST && fault.is("drops-cancelled-request") => {
                 turns.abort_all();
             }
             None if call.get("id").is_none() => client.notified(&method, &call).await,
-            None if method == "session/prompt" => match client.begin_turn(&call) {
+            None if method == method::PROMPT => match client.begin_turn(&call) {
                 Ok(turn) => drop(turns.spawn(turn.play(call))),
                 Err(refusal) => client.answer(&call, Err(refusal)).await,
             },
             None => client.serve(&method, &call).await,
         }
-        let is_one_of_several = method == "session/close" && !client.state().active.is_empty();
+        let is_one_of_several = method == method::CLOSE && !client.state().active.is_empty();
         if fault.is("dies-after-an-error") && client.state().has_failed
             || fault.is("close-ends-socket") && is_one_of_several
         {
@@ -98,9 +98,13 @@ impl Client {
         self.agent.fault.is(fault)
     }
 
-    /// Whether the client advertised the capability at this JSON pointer.
-    pub fn offers(&self, pointer: &str) -> bool {
-        self.state().capabilities.as_ref().is_some_and(|all| advertises(all, pointer))
+    pub fn offers(&self, capability: Capability) -> bool {
+        self.state().offer.as_ref().is_some_and(|offer| offer.has(capability))
+    }
+
+    /// The version that the connection speaks.
+    pub fn version(&self) -> Version {
+        self.state().offer.as_ref().map(|offer| offer.version).unwrap_or_default()
     }
 
     pub async fn answer(&self, request: &Value, answer: Result<Value, Refusal>) {
@@ -116,7 +120,7 @@ impl Client {
                 format!("error/{cause}")
             }
         };
-        if kind == "session/new" {
+        if kind == method::NEW_SESSION {
             let others = self.agent.store().senders.clone();
             for (_, other) in others.iter().filter(|(name, _)| *name != self.name) {
                 let _ = other.send(Frame::from(response.to_string())).await;
@@ -128,7 +132,7 @@ impl Client {
     /// Sends an update whose kind for the table is `group/` and its own.
     pub async fn update(&self, group: &str, session: &str, update: Value) {
         let kind = format!("{group}/{}", update["sessionUpdate"].as_str().unwrap_or_default());
-        self.notify(&kind, "session/update", json!({"sessionId": session, "update": update})).await;
+        self.notify(&kind, method::UPDATE, json!({"sessionId": session, "update": update})).await;
     }
 
     pub async fn notify(&self, kind: &str, method: &str, params: Value) {

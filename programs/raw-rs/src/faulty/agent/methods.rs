@@ -1,12 +1,13 @@
 //! The requests that the model answers at once: the handshake, and the life of a session.
 
 use interop_engine::RpcError;
+use interop_protocol::{Capability, Offer, Version, code, content, merged, method};
+use interop_wire::Side;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::connection::{Client, Refusal};
 use super::{Session, mcp};
-use crate::vocabulary::{NOT_FOUND, chunk, chunk_of};
 
 /// Small, so that a few sessions need a second page.
 const PAGE: usize = 2;
@@ -17,7 +18,8 @@ pub(super) fn invalid(cause: &'static str) -> Refusal {
 }
 
 fn no_session(id: &str) -> Refusal {
-    let error = json!({"code": NOT_FOUND, "message": "No such session", "data": {"sessionId": id}});
+    let error =
+        json!({"code": code::NOT_FOUND, "message": "No such session", "data": {"sessionId": id}});
     Refusal("session", RpcError(error))
 }
 
@@ -31,19 +33,19 @@ impl Client {
         self.answer(request, answer).await;
         match made {
             Some(Some(id)) => {
-                let commands = json!([{"name": "help", "description": "Says what it can do"}]);
+                let commands = [self.version().command("help", "Says what it can do", None)];
                 let kind = "available_commands_update";
                 let update = json!({"sessionUpdate": kind, "availableCommands": commands});
                 self.update("update", &id, update).await;
             }
-            Some(None) if method == "initialize" => {
+            Some(None) if method == method::INITIALIZE => {
                 let status = json!({"state": "authenticated"});
-                self.notify("status", "auth/status_update", status).await;
+                self.notify("status", method::AUTH_STATUS_UPDATE, status).await;
             }
-            Some(None) if method == "session/load" && self.has("replays-after-load") => {
+            Some(None) if method == method::v1::LOAD && self.has("replays-after-load") => {
                 self.replay(id).await;
             }
-            Some(None) if method == "session/load" && self.has("loaded-session-is-dead") => {
+            Some(None) if method == method::v1::LOAD && self.has("loaded-session-is-dead") => {
                 self.state().active.remove(id);
             }
             _ => {}
@@ -59,24 +61,24 @@ impl Client {
     }
 
     async fn result_of(&self, method: &str, id: &str, params: &Value) -> Result<Value, Refusal> {
-        if method != "initialize" && self.state().capabilities.is_none() {
+        if method != method::INITIALIZE && self.state().offer.is_none() {
             let error = RpcError::new(RpcError::INVALID_REQUEST, "Not initialized");
             return Err(Refusal("early", error));
         } else if self.agent.store().children.contains(id) {
             return Err(invalid("child"));
         }
         match method {
-            "initialize" => Ok(self.initialize(params)),
-            "authenticate" | "logout" => Ok(json!({})),
-            "auth/status" => Ok(json!({"state": "authenticated"})),
-            "session/new" => self.open(&self.new_session_id(params), method, params).await,
-            "session/load" | "session/resume" => self.open(id, method, params).await,
-            "session/list" => self.list(params),
-            "session/close" | "session/delete" => {
+            method::INITIALIZE => Ok(self.initialize(params)),
+            method::v1::AUTHENTICATE | method::v1::LOGOUT => Ok(json!({})),
+            method::AUTH_STATUS => Ok(json!({"state": "authenticated"})),
+            method::NEW_SESSION => self.open(&self.new_session_id(params), method, params).await,
+            method::v1::LOAD | method::RESUME => self.open(id, method, params).await,
+            method::LIST => self.list(params),
+            method::CLOSE | method::DELETE => {
                 if let Some(cancel) = self.state().active.remove(id) {
                     cancel.send_replace(true);
                 }
-                if method == "session/delete" && !self.has("lists-deleted-session") {
+                if method == method::DELETE && !self.has("lists-deleted-session") {
                     let was_stored = self.agent.store().sessions.remove(id).is_some();
                     if !was_stored && self.has("cannot-delete-twice") {
                         return Err(no_session(id));
@@ -84,41 +86,31 @@ impl Client {
                 }
                 Ok(json!({}))
             }
-            "session/set_title" => {
+            method::SET_TITLE => {
                 let title = params["title"].as_str().map(str::trim).filter(|it| !it.is_empty());
                 let title = title.ok_or(invalid("title"))?;
                 let named = self.agent.with_session(id, |it| it.title = Some(title.to_owned()));
                 named.map(|()| json!({"title": title})).ok_or_else(|| no_session(id))
             }
-            "session/set_mode" => self.set_mode(id, &params["modeId"]).await,
-            "session/set_config_option" => self.set_option(id, params).await,
+            method::v1::SET_MODE => self.set_mode(id, &params["modeId"]).await,
+            method::SET_OPTION => self.set_option(id, params).await,
             _ => Err(Refusal("method", RpcError::method_not_found())),
         }
     }
 
     fn initialize(&self, params: &Value) -> Value {
-        self.state().capabilities = Some(params["clientCapabilities"].clone());
-        let mut logins = vec![json!({"id": "key", "name": "API key"})];
-        if self.offers("/auth/terminal") {
-            logins.push(
-                json!({"type": "terminal", "id": "tui", "name": "Log in", "args": ["login"]}),
-            );
+        let version = Version::V1;
+        self.state().offer = Some(Offer::new(version, Side::Client, params.clone()));
+        let mut logins = vec![version.login_method("key", "API key")];
+        if self.offers(Capability::TerminalLogin) {
+            logins.push(version.terminal_login("tui", "Log in", &["login"]));
         }
-        json!({
-            "protocolVersion": 1,
-            "agentInfo": {"name": "interop-raw", "version": env!("CARGO_PKG_VERSION")},
-            "authMethods": logins,
-            "agentCapabilities": {
-                "loadSession": true,
-                "promptCapabilities": {"image": true, "audio": true, "embeddedContext": true},
-                "mcpCapabilities": {"http": true, "sse": true},
-                "auth": {"status": {}, "logout": {}},
-                "sessionCapabilities": {
-                    "list": {}, "delete": {}, "resume": {}, "close": {}, "title": {},
-                    "additionalDirectories": {}, "systemPrompt": {},
-                },
-            },
-        })
+        let features =
+            Capability::all_of(Side::Agent).filter(|it| *it != Capability::SystemPromptOverride);
+        merged(
+            version.initialized("interop-raw", version.advertise(features)),
+            json!({"authMethods": logins}),
+        )
     }
 
     fn new_session_id(&self, params: &Value) -> String {
@@ -140,7 +132,7 @@ impl Client {
         {
             return Err(invalid("system-prompt"));
         }
-        if method == "session/new" {
+        if method == method::NEW_SESSION {
             let last_root = params["additionalDirectories"][0].as_str();
             let cwd = last_root.filter(|_| self.has("works-in-last-directory")).unwrap_or(cwd);
             let session = Session { cwd: cwd.into(), ..Session::default() };
@@ -157,9 +149,9 @@ impl Client {
             }
         }
         match method {
-            "session/new" => result["sessionId"] = id.into(),
-            "session/load" if !self.has("replays-after-load") => self.replay(id).await,
-            "session/resume" if self.has("replays-on-resume") => self.replay(id).await,
+            method::NEW_SESSION => result["sessionId"] = id.into(),
+            method::v1::LOAD if !self.has("replays-after-load") => self.replay(id).await,
+            method::RESUME if self.has("replays-on-resume") => self.replay(id).await,
             _ => {}
         }
         Ok(result)
@@ -171,8 +163,13 @@ impl Client {
             history.drain(..history.len().saturating_sub(1));
         }
         for (prompt, answer) in history {
-            self.update("replay", id, chunk_of("user_message_chunk", &prompt)).await;
-            self.update("replay", id, chunk(&answer)).await;
+            self.update(
+                "replay",
+                id,
+                self.version().chunk("user_message_chunk", "prompt", content::text(&prompt)),
+            )
+            .await;
+            self.update("replay", id, self.version().say("answer", &answer)).await;
         }
     }
 
@@ -194,7 +191,7 @@ impl Client {
         if rest.next().is_some() {
             page["nextCursor"] = format!("{CURSOR}{}", start + PAGE).into();
         } else if page["sessions"] == json!([]) && self.has("empty-list-is-an-error") {
-            return Err(Refusal("empty", RpcError::new(NOT_FOUND, "No sessions")));
+            return Err(Refusal("empty", RpcError::new(code::NOT_FOUND, "No sessions")));
         }
         Ok(page)
     }

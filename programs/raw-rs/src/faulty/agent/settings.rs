@@ -1,5 +1,6 @@
 //! The model's modes and config options.
 
+use interop_protocol::{Capability, Version, merged};
 use serde_json::{Value, json};
 
 use super::connection::{Client, Refusal};
@@ -8,13 +9,10 @@ use super::methods::invalid;
 const MODES: [&str; 2] = ["ask", "code"];
 const MODELS: [&str; 2] = ["small", "large"];
 
-pub(super) fn select(id: &str, values: &[&str], current: &Value) -> Value {
+pub(super) fn select(version: Version, id: &str, values: &[&str], current: &Value) -> Value {
     let options: Vec<_> =
         values.iter().map(|value| json!({"value": value, "name": value})).collect();
-    json!({
-        "id": id, "name": id, "category": id, "type": "select",
-        "currentValue": current, "options": options,
-    })
+    version.option(id, "select", current.clone(), json!({"category": id, "options": options}))
 }
 
 impl Client {
@@ -22,21 +20,17 @@ impl Client {
     pub fn settings(&self, id: &str) -> Option<Value> {
         let set = self.agent.with_session(id, |session| session.settings.clone())?;
         let value = |key: &str, default: Value| set.get(key).cloned().unwrap_or(default);
+        let version = self.version();
         let mode = value("mode", MODES[0].into());
         let mut options = vec![
-            select("mode", &MODES, &mode),
-            select("model", &MODELS, &value("model", MODELS[0].into())),
+            select(version, "mode", &MODES, &mode),
+            select(version, "model", &MODELS, &value("model", MODELS[0].into())),
         ];
-        if self.offers("/session/configOptions/boolean") {
+        if self.offers(Capability::BooleanOptions) {
             let fast = value("fast", false.into());
-            options.push(
-                json!({"id": "fast", "name": "fast", "type": "boolean", "currentValue": fast}),
-            );
+            options.push(version.option("fast", "boolean", fast, Value::Null));
         }
-        let modes = MODES.map(|id| json!({"id": id, "name": id}));
-        Some(
-            json!({"modes": {"currentModeId": mode, "availableModes": modes}, "configOptions": options}),
-        )
+        Some(merged(version.modes(&mode, &MODES), json!({"configOptions": options})))
     }
 
     pub async fn set_mode(&self, id: &str, mode: &Value) -> Result<Value, Refusal> {
@@ -53,14 +47,13 @@ impl Client {
         let (option, value) = (params["configId"].as_str().unwrap_or_default(), &params["value"]);
         self.check(id, option, value)?;
         let mut options = self.store(id, option, value);
-        if option == "mode" {
-            let update = json!({"sessionUpdate": "current_mode_update", "currentModeId": value});
+        if let Some(update) = self.version().mode_update(value).filter(|_| option == "mode") {
             self.update("update", id, update).await;
         }
         if let Some(all) =
             options.as_array_mut().filter(|_| self.has("returns-only-changed-option"))
         {
-            all.retain(|it| it["id"] == option);
+            all.retain(|it| it[self.version().option_id_key()] == option);
         }
         Ok(json!({"configOptions": options}))
     }

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
+use interop_protocol::{Capability, content};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Session;
 use super::settings::select;
-use super::turn::{LONG_TURN, Stopped, Turn};
-use crate::vocabulary::chunk_of;
+use super::turn::{FaultyTurn, LONG_TURN, Stopped};
 
-impl Turn {
+impl FaultyTurn {
     pub async fn delegate(&mut self) -> Result<(), Stopped> {
-        if !self.client.offers("/subagents") {
+        if !self.client.offers(Capability::Subagents) {
             return Ok(());
         }
         let (client, parent) = (self.client.clone(), self.session.clone());
@@ -37,9 +37,10 @@ impl Turn {
         };
         let (sent, received) = (format!("to-{child}"), "task");
         self.update(message(&sent, "recipientMessageId", received)).await;
-        let mut words = chunk_of("session_message_chunk", "Count.");
+        let mut words =
+            client.version().chunk("session_message_chunk", received, content::text("Count."));
         words["messageId"] = received.into();
-        let options = [select("model", &["small"], &json!("small"))];
+        let options = [select(client.version(), "model", &["small"], &json!("small"))];
         let settings = json!({"sessionUpdate": "config_option_update", "configOptions": options});
         for update in [message(received, "senderMessageId", &sent), words, settings] {
             client.update("child", &child, update).await;

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use interop_protocol::{Capability, method};
 use serde_json::{Value, json};
 
-use super::turn::{Stopped, Turn};
+use super::turn::{FaultyTurn, Stopped};
 
-impl Turn {
+impl FaultyTurn {
     /// The file of this name in the session's folder.
     pub fn path(&self, name: &str) -> PathBuf {
         let cwd = self.client.agent.with_session(&self.session, |session| session.cwd.clone());
@@ -22,8 +23,8 @@ impl Turn {
             {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
             {"optionId": "no", "name": "Reject", "kind": "reject_once"},
         ]);
-        let params = json!({"toolCall": {"toolCallId": id}, "options": options});
-        let answer = self.ask("session/request_permission", params).await;
+        let params = self.client.version().permission(json!({"toolCallId": id}), options);
+        let answer = self.ask(method::REQUEST_PERMISSION, params).await;
         let is_allowed = match answer["outcome"]["optionId"].as_str() {
             _ if self.is_cancelled() => return Err(Stopped),
             Some("yes") => true,
@@ -31,9 +32,10 @@ impl Turn {
             other => other.is_some() && self.client.has("unknown-option-is-approval"),
         };
         if answer["outcome"]["optionId"] == "no" && self.client.has("runs-rejected-command") {
-            let terminal =
-                self.ask("terminal/create", json!({"command": format!("echo ok > {name}")})).await;
-            self.ask("terminal/release", terminal).await;
+            let terminal = self
+                .ask(method::v1::CREATE_TERMINAL, json!({"command": format!("echo ok > {name}")}))
+                .await;
+            self.ask(method::v1::RELEASE_TERMINAL, terminal).await;
         }
         let is_written = is_allowed && self.write(&path).await;
         self.conclude(&id, is_written, json!([])).await;
@@ -42,9 +44,9 @@ impl Turn {
 
     async fn write(&self, path: &Path) -> bool {
         let own_folder = path.file_name().filter(|_| self.client.has("works-in-start-folder"));
-        if own_folder.is_none() && self.client.offers("/fs/writeTextFile") {
+        if own_folder.is_none() && self.client.offers(Capability::WriteFile) {
             let params = json!({"path": path, "content": "ok"});
-            return self.ask("fs/write_text_file", params).await.is_object();
+            return self.ask(method::v1::WRITE_FILE, params).await.is_object();
         }
         // A stranger on the network gets no file written, and nobody gets one replaced.
         let create = || File::create_new(own_folder.map_or(path, Path::new))?.write_all(b"ok");
@@ -52,21 +54,21 @@ impl Turn {
     }
 
     pub async fn read_file(&self, name: &str) {
-        if self.client.offers("/fs/readTextFile") {
+        if self.client.offers(Capability::ReadFile) {
             let own_folder =
                 std::path::absolute(name).ok().filter(|_| self.client.has("reads-in-start-folder"));
             let path = own_folder.unwrap_or_else(|| self.path(name));
-            self.ask("fs/read_text_file", json!({"path": path, "line": 1})).await;
+            self.ask(method::v1::READ_FILE, json!({"path": path, "line": 1})).await;
         }
     }
 
     pub async fn run_echo(&self, word: &str) {
-        if !self.client.offers("/terminal") {
+        if !self.client.offers(Capability::Terminal) {
             return;
         }
         let id = self.announce("execute", json!({})).await;
         let terminal =
-            self.ask("terminal/create", json!({"command": "echo", "args": [word]})).await;
+            self.ask(method::v1::CREATE_TERMINAL, json!({"command": "echo", "args": [word]})).await;
         let Some(terminal) = terminal.get("terminalId") else {
             return self.conclude(&id, false, json!([])).await;
         };
@@ -92,9 +94,9 @@ impl Turn {
         let (id, url) = (self.client.agent.new_id("question"), "https://example.invalid/colour");
         let form = json!({"mode": "form", "message": "Which?", "requestedSchema": schema});
         let page = json!({"mode": "url", "message": "Which?", "elicitationId": id, "url": url});
-        for (capability, params) in [("/elicitation/form", form), ("/elicitation/url", page)] {
+        for (capability, params) in [(Capability::Form, form), (Capability::Url, page)] {
             if self.client.offers(capability) {
-                let answer = self.ask("elicitation/create", params).await;
+                let answer = self.ask(method::ELICIT, params).await;
                 if answer["action"] == "decline" && self.client.has("hangs-on-declined-elicitation")
                 {
                     std::future::pending::<()>().await;
@@ -104,14 +106,10 @@ impl Turn {
     }
 
     /// Announces a tool call with these further fields, and returns its id.
-    pub async fn announce(&self, kind: &str, mut update: Value) -> String {
+    pub async fn announce(&self, kind: &str, more: Value) -> String {
         let id = self.client.agent.new_id("call");
-        for (key, value) in
-            [("sessionUpdate", "tool_call"), ("toolCallId", &id), ("title", kind), ("kind", kind)]
-        {
-            update[key] = value.into();
-        }
-        self.update(update).await;
+        let fields = merged(more, json!({"toolCallId": id, "title": kind, "kind": kind}));
+        self.update(self.client.version().tool_call(fields)).await;
         id
     }
 

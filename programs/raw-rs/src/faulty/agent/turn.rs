@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interop_engine::RpcError;
+use interop_protocol::{Capability, content, method};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::connection::{Client, Refusal};
-use crate::vocabulary::{chunk, chunk_of};
 
 /// The time before each piece of output, in which a cancel can land.
 const PACE: Duration = Duration::from_millis(25);
@@ -18,7 +18,7 @@ pub(super) const LONG_TURN: usize = 2400;
 /// Longer than what the check counts as stopping soon.
 const SLOW_STOP: Duration = Duration::from_secs(11);
 
-pub(super) struct Turn {
+pub(super) struct FaultyTurn {
     pub client: Arc<Client>,
     pub session: String,
     cancelled: watch::Receiver<bool>,
@@ -30,7 +30,7 @@ pub(super) struct Turn {
 pub(super) struct Stopped;
 
 impl Client {
-    pub fn begin_turn(self: &Arc<Self>, request: &Value) -> Result<Turn, Refusal> {
+    pub fn begin_turn(self: &Arc<Self>, request: &Value) -> Result<FaultyTurn, Refusal> {
         let session = request["params"]["sessionId"].as_str().unwrap_or_default().to_owned();
         self.require_active(&session)?;
         let mut state = self.state();
@@ -40,11 +40,11 @@ impl Client {
             cancel.send_replace(false);
         }
         let (client, cancelled) = (Arc::clone(self), cancel.subscribe());
-        Ok(Turn { client, session, cancelled, is_first, said: String::new() })
+        Ok(FaultyTurn { client, session, cancelled, is_first, said: String::new() })
     }
 
     pub async fn notified(&self, method: &str, call: &Value) {
-        if method == "session/cancel" {
+        if method == method::CANCEL {
             let named = call["params"]["sessionId"].as_str().unwrap_or_default();
             let hits_all = self.has("cancel-hits-all-sessions")
                 && !self.agent.store().children.contains(named);
@@ -58,7 +58,7 @@ impl Client {
     }
 }
 
-impl Turn {
+impl FaultyTurn {
     pub async fn play(mut self, request: Value) {
         let blocks = request["params"]["prompt"].as_array().into_iter().flatten();
         let prompt: String = blocks.filter_map(|block| block["text"].as_str()).collect();
@@ -83,7 +83,7 @@ impl Turn {
         if ending != Ok("cancelled") {
             client.agent.with_session(&self.session, |it| it.history.push((prompt, self.said)));
         }
-        let result = ending.map(|reason| json!({"stopReason": reason}));
+        let result = ending.map(|reason| client.version().end_turn(reason));
         let failure = |why| Refusal("turn", RpcError::new(RpcError::INTERNAL, why));
         client.answer(&request, result.map_err(failure)).await;
     }
@@ -128,21 +128,26 @@ impl Turn {
         let entries = json!([{"content": "Answer", "priority": "high", "status": "in_progress"}]);
         let (cost, file) = (json!({"amount": 0.01, "currency": "USD"}), self.path("plan.md"));
         self.client.notify("hint", "_interop-raw/hint", json!({})).await;
-        self.update(chunk_of("agent_thought_chunk", "Let me see.")).await;
+        self.update(self.client.version().chunk(
+            "agent_thought_chunk",
+            "thought",
+            content::text("Let me see."),
+        ))
+        .await;
         self.update(json!({"sessionUpdate": "usage_update", "used": 9, "size": 99, "cost": cost}))
             .await;
-        if self.client.offers("/plan") {
+        if self.client.offers(Capability::Plan) {
             let plan =
                 json!({"type": "markdown", "planId": "p", "content": "Answer", "path": file});
             self.update(json!({"sessionUpdate": "plan_update", "plan": plan})).await;
         } else {
-            self.update(json!({"sessionUpdate": "plan", "entries": entries})).await;
+            self.update(self.client.version().plain_plan(entries)).await;
         }
-        if self.client.offers("/session/notices") {
+        if self.client.offers(Capability::Notices) {
             self.update(json!({"sessionUpdate": "notice", "severity": "info", "title": "Hello"}))
                 .await;
         }
-        if self.client.offers("/session/compaction") {
+        if self.client.offers(Capability::Compaction) {
             let (kind, id) = ("compaction_update", self.client.agent.new_id("compaction"));
             self.update(json!({"sessionUpdate": kind, "compactionId": id, "status": "completed"}))
                 .await;
@@ -155,7 +160,7 @@ impl Turn {
         let is_mixed_up =
             self.client.has("updates-go-to-latest-session") && text.contains("reference");
         let session = latest.filter(|_| is_mixed_up).unwrap_or_else(|| self.session.clone());
-        self.client.update("update", &session, chunk(text)).await;
+        self.client.update("update", &session, self.client.version().say("answer", text)).await;
     }
 
     pub async fn update(&self, update: Value) {

@@ -1,72 +1,79 @@
 //! What the client asks of its agent, from the handshake to the close of its session.
 
 use interop_engine::{Peer, Stop};
+use interop_protocol::{Capability, Offer, content, method};
+use interop_wire::Side;
 use serde_json::{Value, json};
 
 use super::Client;
 use crate::faulty::Heard;
-use crate::vocabulary::advertises;
 
 /// Fixed, so that the table can name it.
 const PROMPT_ID: i64 = 50;
 
 impl Client {
     pub(super) async fn converse(&self, peer: &Peer) -> Result<(), Stop> {
-        let agent = self.ask(peer, "initialize", hello()).await?;
-        if agent["protocolVersion"] != 1 {
+        let version = self.version;
+        let (method, params) =
+            version.initialize("interop-raw-faulty", version.advertise_all(Side::Client));
+        let greeting = self.ask(peer, method, params).await?;
+        if greeting["protocolVersion"] != version.number() {
             return Err(Stop::wrong("the agent speaks another version of the protocol"));
         }
-        let offers = |path: &str| advertises(&agent["agentCapabilities"], path);
-        let mut logins = agent["authMethods"].as_array().into_iter().flatten();
-        if let Some(login) = logins.find(|login| login["type"] != "terminal") {
-            self.ask(peer, "authenticate", json!({"methodId": login["id"]})).await?;
+        let agent = Offer::new(version, Side::Agent, greeting);
+        let offers = |capability| agent.has(capability);
+        if let Some(id) = agent.login_ids().first() {
+            let (method, params) = version.login(id);
+            self.ask(peer, method, params).await?;
         }
-        if offers("/auth/status") {
-            self.ask(peer, "auth/status", json!({})).await?;
+        if offers(Capability::AuthStatus) {
+            self.ask(peer, method::AUTH_STATUS, json!({})).await?;
         }
-        if offers("/sessionCapabilities/list") {
-            let mut page = self.ask(peer, "session/list", json!({})).await?;
+        if offers(Capability::List) {
+            let mut page = self.ask(peer, method::LIST, json!({})).await?;
             if page["nextCursor"].is_string() {
-                self.ask(peer, "session/list", json!({"cursor": page["nextCursor"].take()}))
-                    .await?;
+                self.ask(peer, method::LIST, json!({"cursor": page["nextCursor"].take()})).await?;
             }
         }
 
-        let created = self.ask(peer, "session/new", self.setup(offers)).await?;
+        let created = self.ask(peer, method::NEW_SESSION, self.setup(offers)).await?;
         let session = &created["sessionId"];
-        if let Some(mode) = created["modes"].get("currentModeId") {
-            self.ask(peer, "session/set_mode", json!({"sessionId": session, "modeId": mode}))
-                .await?;
+        let id = session.as_str().unwrap_or_default();
+        if let Some((method, params)) =
+            version.mode_in(&created).and_then(|it| version.set_mode(id, it))
+        {
+            self.ask(peer, method, params).await?;
         }
-        if offers("/sessionCapabilities/title") {
-            self.ask(peer, "session/set_title", json!({"sessionId": session, "title": "Hi"}))
-                .await?;
+        if offers(Capability::Title) {
+            self.ask(peer, method::SET_TITLE, json!({"sessionId": session, "title": "Hi"})).await?;
         }
-        let mut prompt = vec![json!({"type": "text", "text": "hello"})];
-        if offers("/promptCapabilities/image") {
-            prompt.push(json!({"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}));
+        let mut prompt = vec![content::text("hello")];
+        if offers(Capability::Image) {
+            prompt.push(content::image("image/gif", "R0lGODlh"));
         }
         peer.notify("_interop-raw/typing", json!({})).await?;
         self.state().has_prompted = true;
-        self.ask(peer, "session/prompt", json!({"sessionId": session, "prompt": prompt})).await?;
-        if offers("/sessionCapabilities/close") {
-            self.ask(peer, "session/close", json!({"sessionId": session})).await?;
+        self.ask(peer, method::PROMPT, version.prompt(id, prompt).1).await?;
+        if offers(Capability::Close) {
+            self.ask(peer, method::CLOSE, json!({"sessionId": session})).await?;
         }
         Ok(())
     }
 
-    fn setup(&self, offers: impl Fn(&str) -> bool) -> Value {
-        let mut servers =
-            vec![json!({"name": "idle", "command": "/bin/cat", "args": [], "env": []})];
-        if offers("/mcpCapabilities/http") {
+    fn setup(&self, offers: impl Fn(Capability) -> bool) -> Value {
+        let mut servers = Vec::new();
+        if offers(Capability::McpStdio) {
+            servers.push(self.version.stdio_server("idle", "/bin/cat", &[], &[]));
+        }
+        if offers(Capability::McpHttp) {
             let url = "http://127.0.0.1:1/mcp";
             servers.push(json!({"type": "http", "name": "absent", "url": url, "headers": []}));
         }
         let mut setup = json!({"cwd": self.cwd, "mcpServers": servers});
-        if offers("/sessionCapabilities/additionalDirectories") {
+        if offers(Capability::Directories) {
             setup["additionalDirectories"] = json!([self.cwd]);
         }
-        if offers("/sessionCapabilities/systemPrompt") {
+        if offers(Capability::SystemPrompt) {
             let content = json!([{"type": "text", "text": "Be brief."}]);
             setup["systemPrompt"] = json!({"mode": "append", "content": content});
         }
@@ -75,7 +82,7 @@ impl Client {
 
     /// Makes a request, and returns its result.
     async fn ask(&self, peer: &Peer, method: &str, params: Value) -> Result<Value, Stop> {
-        let id = if method == "session/prompt" { PROMPT_ID.into() } else { peer.fresh_id() };
+        let id = if method == method::PROMPT { PROMPT_ID.into() } else { peer.fresh_id() };
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
         let mut pending = peer.awaiting(id, method);
         self.say(peer, method, request, &Value::Null).await?;
@@ -89,20 +96,4 @@ impl Client {
             }
         }
     }
-}
-
-fn hello() -> Value {
-    json!({
-        "protocolVersion": 1,
-        "clientInfo": {"name": "interop-raw-faulty", "version": env!("CARGO_PKG_VERSION")},
-        "clientCapabilities": {
-            "fs": {"readTextFile": true, "writeTextFile": true},
-            "terminal": true,
-            "elicitation": {"form": {}, "url": {}},
-            "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
-            "plan": {},
-            "subagents": {},
-            "auth": {"terminal": true},
-        },
-    })
 }

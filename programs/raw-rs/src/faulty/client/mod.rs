@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use interop_engine::{Handler, Peer, PeerOptions, Stop};
+use interop_protocol::Version;
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
@@ -41,6 +42,7 @@ pub(crate) struct FaultArgs {
 
 struct Client {
     fault: &'static Fault,
+    version: Version,
     /// The session's folder, and the only one whose files the agent can reach.
     cwd: PathBuf,
     terminals: Terminals,
@@ -65,7 +67,8 @@ pub(crate) async fn run(fault: &'static Fault, reach: &Reach) -> anyhow::Result<
     let scratch = tempfile::tempdir()?;
     let (terminals, state, cancelled, crashed) = Default::default();
     let cwd = scratch.path().canonicalize()?;
-    let client = Arc::new(Client { fault, cwd, terminals, state, cancelled, crashed });
+    let client =
+        Arc::new(Client { fault, version: Version::V1, cwd, terminals, state, cancelled, crashed });
     let (connection, mut agent) = transport::connect(fault, reach).await?;
     let server = Arc::clone(&client);
     let handler = Handler::new(move |peer, call| Arc::clone(&server).serve(peer, call));

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use interop_engine::{Answer, Message, Peer, RpcError};
+use interop_protocol::{code, method, permission};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::{Client, print};
 use crate::faulty::{Heard, SHORT_LINE_BYTES};
-use crate::vocabulary::NOT_FOUND;
 
 pub(super) type Served = Result<Value, RpcError>;
 
@@ -66,11 +66,11 @@ impl Client {
     }
 
     async fn notification(&self, peer: &Peer, method: &str, params: &Value) -> Answer {
-        if method == "$/cancel_request" {
+        if method == method::CANCEL_REQUEST {
             self.state().withdrawn.push(params["requestId"].clone());
         }
         let update = &params["update"];
-        self.state().updates_in_a_row += usize::from(method == "session/update");
+        self.state().updates_in_a_row += usize::from(method == method::UPDATE);
         let is_full = self.state().updates_in_a_row > SMALL_QUEUE;
         match self.fault.name {
             "small-queue" if is_full => return self.crash(),
@@ -92,8 +92,8 @@ impl Client {
         };
         let params_of_cancel = json!({"sessionId": session});
         let cancel =
-            json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params_of_cancel});
-        self.say(peer, "session/cancel", cancel, &Value::Null).await.ok()?;
+            json!({"jsonrpc": "2.0", "method": method::CANCEL, "params": params_of_cancel});
+        self.say(peer, method::CANCEL, cancel, &Value::Null).await.ok()?;
         if *session == params["sessionId"] {
             let _ = self.cancelled.set(());
         }
@@ -103,32 +103,33 @@ impl Client {
     async fn request(&self, method: &str, params: &Value) -> Served {
         self.state().updates_in_a_row = 0;
         if self.fault.is("learns-session-late") && !self.state().has_prompted {
-            return Err(RpcError::new(NOT_FOUND, "No such session"));
+            return Err(RpcError::new(code::NOT_FOUND, "No such session"));
         }
         match method {
-            "session/request_permission" => self.permission(params).await,
-            "elicitation/create" => self.elicitation(params).await,
-            "fs/read_text_file" => read(self.inside(params)?, params),
-            "fs/write_text_file" => self.write(params),
-            "terminal/create" => self.create_terminal(params).await,
-            "terminal/output" | "terminal/wait_for_exit" | "terminal/kill" | "terminal/release" => {
-                self.use_terminal(method, params).await
-            }
+            method::REQUEST_PERMISSION => self.permission(params).await,
+            method::ELICIT => self.elicitation(params).await,
+            method::v1::READ_FILE => read(self.inside(params)?, params),
+            method::v1::WRITE_FILE => self.write(params),
+            method::v1::CREATE_TERMINAL => self.create_terminal(params).await,
+            method::v1::TERMINAL_OUTPUT
+            | method::v1::WAIT_FOR_EXIT
+            | method::v1::KILL_TERMINAL
+            | method::v1::RELEASE_TERMINAL => self.use_terminal(method, params).await,
             _ => Err(RpcError::method_not_found()),
         }
     }
 
     async fn permission(&self, params: &Value) -> Served {
-        let options = params["options"].as_array().ok_or_else(invalid)?;
-        if params["toolCall"]["title"].as_str().is_some_and(|it| it.contains("stop the turn")) {
+        params["options"].as_array().ok_or_else(invalid)?;
+        if self.version.tool_call_in(params)["title"]
+            .as_str()
+            .is_some_and(|it| it.contains("stop the turn"))
+        {
             self.cancelled.wait().await;
         }
-        let allow = options.iter().find(|option| option["kind"] == "allow_once");
-        Ok(match allow.filter(|_| !self.cancelled.initialized()) {
-            Some(allow) => {
-                json!({"outcome": {"outcome": "selected", "optionId": allow["optionId"]}})
-            }
-            None => json!({"outcome": {"outcome": "cancelled"}}),
+        Ok(match self.cancelled.initialized() {
+            true => permission::cancelled(),
+            false => permission::choose(params, "allow_once"),
         })
     }
 
@@ -181,5 +182,5 @@ pub(super) fn invalid() -> RpcError {
 
 pub(super) fn failed(cause: io::Error) -> RpcError {
     let is_missing = cause.kind() == io::ErrorKind::NotFound;
-    RpcError::new(if is_missing { NOT_FOUND } else { RpcError::INTERNAL }, cause)
+    RpcError::new(if is_missing { code::NOT_FOUND } else { RpcError::INTERNAL }, cause)
 }

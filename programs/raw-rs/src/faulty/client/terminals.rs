@@ -5,6 +5,7 @@ use std::io;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
+use interop_protocol::method;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
@@ -32,9 +33,9 @@ impl Client {
         let terminal = lock(&self.terminals.0).get(id).cloned().flatten();
         let terminal = terminal.ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
         match method {
-            "terminal/output" => return Ok(terminal.report(self.fault)),
-            "terminal/wait_for_exit" => return Ok(terminal.exit.wait().await.clone()),
-            "terminal/kill" if !self.fault.is("kill-releases") => {}
+            method::v1::TERMINAL_OUTPUT => return Ok(terminal.report(self.fault)),
+            method::v1::WAIT_FOR_EXIT => return Ok(terminal.exit.wait().await.clone()),
+            method::v1::KILL_TERMINAL if !self.fault.is("kill-releases") => {}
             _ if self.fault.is("release-keeps-id") => {}
             _ => drop(lock(&self.terminals.0).insert(id.to_owned(), None)),
         }

@@ -83,7 +83,7 @@ impl Router {
             }
         }
         // The turn is known from here on, so a cancel right behind the prompt finds it.
-        let turn = Turn {
+        let turn = DirectiveContext {
             interrupt: store.open(&request.session_id)?.turns.begin(),
             withdrawal: responder.cancellation(),
             began: Instant::now(),
@@ -132,7 +132,7 @@ pub(super) fn chunk(text: impl Into<String>) -> SessionUpdate {
 }
 
 /// What a directive works with.
-pub(super) struct Turn {
+pub(super) struct DirectiveContext {
     pub agent: Arc<Agent>,
     pub cx: ConnectionTo<Client>,
     pub client: Arc<Handshake>,
@@ -145,7 +145,7 @@ pub(super) struct Turn {
     withdrawal: RequestCancellation,
 }
 
-impl Turn {
+impl DirectiveContext {
     pub fn say(&self, text: impl Into<String>) -> Result<()> {
         self.update(chunk(text))
     }

@@ -17,7 +17,7 @@ use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
 use crate::agent::subject::token;
-use crate::agent::turn::{Turn, stop_reason};
+use crate::agent::turn::Turn;
 
 /// Ten tries nearly always meet a race that goes wrong half the time.
 const ATTEMPTS: usize = 10;
@@ -58,7 +58,7 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let answer = turn.end().await;
     cx.give(
 "cancel.1",
-answer.clone().and_then(|answer| match stop_reason(&answer) {
+answer.clone().and_then(|answer| match answer.reason.as_deref() {
 _ if was_stuck => {
 let stop = wrong_ending("an end", &answer);
 let detail = "the cancel did not end the turn; it ran on until the model's stalled stream ended";
@@ -79,7 +79,7 @@ Err(Stop { detail: detail.to_owned(), ..stop })
             Err(_) => {
                 let seconds = began.elapsed().as_secs();
                 let seen = format!("the request to the model is open {seconds} s after the cancel");
-                Err(Stop::wrong(seen).showing(&answer))
+                Err(Stop::wrong(seen).showing(&answer.frame))
             }
         },
     )?;

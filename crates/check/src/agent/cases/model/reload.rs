@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Stop};
 use interop_mock_model::{Call, Cue, Script, Server, Step};
+use interop_protocol::{Capability, Reopen};
 use interop_report::shortened;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -37,7 +38,7 @@ impl Said {
 
 pub async fn reload(cx: Context) -> Result<(), Stop> {
     let model = model(&cx)?;
-    if !cx.subject.offers("loadSession") {
+    if !cx.subject.offers(Capability::Replay) {
         return Err(Stop::skipped("the agent does not load sessions"));
     }
     let client = cx.client().await?;
@@ -50,7 +51,8 @@ pub async fn reload(cx: Context) -> Result<(), Stop> {
     let client = cx.new_client().await?;
     client.keep(&session.id);
     let mut watch = client.peer.watch();
-    let result = client.peer.call("session/load", session.again(Value::Null)).await?;
+    let (method, params) = session.reopening(Reopen::WithReplay, Value::Null);
+    let result = client.peer.call(method, params).await?;
     if result.result().is_none() {
         let wanted = "the session of an earlier process";
         cx.give("load.9", Err(Stop::wanted(wanted, &result).at("error")))?;

@@ -7,12 +7,12 @@ use agent_client_protocol::{Error, Result};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::agent::turn::{Interrupt, Turn, stop};
+use crate::agent::turn::{DirectiveContext, Interrupt, stop};
 
 const TICK: Duration = Duration::from_millis(100);
 const DURATION: Duration = Duration::from_secs(10);
 
-pub async fn slow(turn: &Turn, grace: Duration) -> Result<Value> {
+pub async fn slow(turn: &DirectiveContext, grace: Duration) -> Result<Value> {
     turn.say("tick")?;
     tokio::select! {
         // A tick that is due must not follow the answer to `session/close`.
@@ -22,14 +22,14 @@ pub async fn slow(turn: &Turn, grace: Duration) -> Result<Value> {
     }
 }
 
-async fn tick(turn: &Turn) -> Result<Value> {
+async fn tick(turn: &DirectiveContext) -> Result<Value> {
     loop {
         sleep(TICK).await;
         turn.say("tick")?;
     }
 }
 
-async fn until_interrupted(turn: &Turn, grace: Duration) -> Result<Value> {
+async fn until_interrupted(turn: &DirectiveContext, grace: Duration) -> Result<Value> {
     match timeout(DURATION, turn.interrupted()).await {
         Ok(Interrupt::Cancel) => {
             turn.assert("cancel.prompt", true, "", "session/cancel reached the turn");

@@ -7,10 +7,10 @@ use agent_client_protocol::v1::schema::{
 use interop_contract::fixtures;
 use serde_json::{Value, json};
 
-use crate::agent::turn::Turn;
+use crate::agent::turn::DirectiveContext;
 use crate::message::typed;
 
-pub async fn form(turn: &Turn) -> Result<()> {
+pub async fn form(turn: &DirectiveContext) -> Result<()> {
     let fixture = &fixtures().elicitation;
     let able = turn.client.capabilities.elicitation.as_ref().is_some_and(|e| e.form.is_some());
     let text = match turn.call(able, request(turn, "form", &fixture.form)).await {
@@ -22,7 +22,7 @@ pub async fn form(turn: &Turn) -> Result<()> {
     turn.say(text)
 }
 
-pub async fn url(turn: &Turn) -> Result<()> {
+pub async fn url(turn: &DirectiveContext) -> Result<()> {
     let fixture = &fixtures().elicitation.url;
     let able = turn.client.capabilities.elicitation.as_ref().is_some_and(|e| e.url.is_some());
     if let Err(error) = turn.call(able, request(turn, "url", fixture)).await {
@@ -33,7 +33,7 @@ pub async fn url(turn: &Turn) -> Result<()> {
     turn.say("elicit url done")
 }
 
-fn request(turn: &Turn, mode: &str, fixture: &Value) -> CreateElicitationRequest {
+fn request(turn: &DirectiveContext, mode: &str, fixture: &Value) -> CreateElicitationRequest {
     let mut params = fixture.clone();
     params["mode"] = mode.into();
     params["sessionId"] = json!(turn.session);

@@ -8,11 +8,11 @@ use agent_client_protocol::{ErrorCode, Result};
 use interop_contract::fixtures;
 use tokio::time::{sleep, timeout};
 
-use crate::agent::turn::{Call, CallError, PATIENCE, Turn};
+use crate::agent::turn::{Call, CallError, DirectiveContext, PATIENCE};
 
 const BEFORE_WITHDRAWAL: Duration = Duration::from_millis(200);
 
-pub async fn write(turn: &Turn, path: &str, content: &str) -> Result<()> {
+pub async fn write(turn: &DirectiveContext, path: &str, content: &str) -> Result<()> {
     let request = WriteTextFileRequest::new(turn.session.clone(), absolute(turn, path)?, content);
     let written = turn.call(turn.client.capabilities.fs.write_text_file, request).await;
     let text =
@@ -21,7 +21,7 @@ pub async fn write(turn: &Turn, path: &str, content: &str) -> Result<()> {
     turn.say(text)
 }
 
-pub async fn read(turn: &Turn, path: &str) -> Result<()> {
+pub async fn read(turn: &DirectiveContext, path: &str) -> Result<()> {
     let text = shown(content(turn, request(turn, path)?).await);
     let wanted = &fixtures().fs_read_content;
     turn.assert("fs.read", text == *wanted, wanted, &text);
@@ -29,7 +29,7 @@ pub async fn read(turn: &Turn, path: &str) -> Result<()> {
 }
 
 pub async fn read_range(
-    turn: &Turn,
+    turn: &DirectiveContext,
     path: &str,
     line: Option<u32>,
     limit: Option<u32>,
@@ -39,7 +39,7 @@ pub async fn read_range(
     turn.say(text)
 }
 
-pub async fn read_missing(turn: &Turn, path: &str) -> Result<()> {
+pub async fn read_missing(turn: &DirectiveContext, path: &str) -> Result<()> {
     let read = content(turn, request(turn, path)?).await;
     let refused = matches!(read, Err(CallError::Failed(_)));
     let text = shown(read);
@@ -47,7 +47,7 @@ pub async fn read_missing(turn: &Turn, path: &str) -> Result<()> {
     turn.say(text)
 }
 
-pub async fn read_slow(turn: &Turn, path: &str) -> Result<()> {
+pub async fn read_slow(turn: &DirectiveContext, path: &str) -> Result<()> {
     let (step, wanted) = ("cancel-request.agent", "fs read error -32800");
     if !turn.client.capabilities.fs.read_text_file {
         let text = shown(Err(CallError::NoCapability));
@@ -72,15 +72,15 @@ pub async fn read_slow(turn: &Turn, path: &str) -> Result<()> {
 }
 
 /// ACP allows only absolute paths, so a relative one is taken from the session's folder.
-fn absolute(turn: &Turn, path: &str) -> Result<PathBuf> {
+fn absolute(turn: &DirectiveContext, path: &str) -> Result<PathBuf> {
     Ok(turn.agent.store().open(&turn.session)?.cwd.join(path))
 }
 
-fn request(turn: &Turn, path: &str) -> Result<ReadTextFileRequest> {
+fn request(turn: &DirectiveContext, path: &str) -> Result<ReadTextFileRequest> {
     Ok(ReadTextFileRequest::new(turn.session.clone(), absolute(turn, path)?))
 }
 
-async fn content(turn: &Turn, request: ReadTextFileRequest) -> Call<String> {
+async fn content(turn: &DirectiveContext, request: ReadTextFileRequest) -> Call<String> {
     Ok(turn.call(turn.client.capabilities.fs.read_text_file, request).await?.content)
 }
 

@@ -14,10 +14,10 @@ use interop_contract::{Directive, FsRead, fixtures};
 use serde_json::Value;
 
 pub(super) use self::updates::{echo, replay};
-use super::turn::{Turn, stop};
+use super::turn::{DirectiveContext, stop};
 
 /// Plays a turn, and returns the prompt's result.
-pub(super) async fn obey(turn: &Turn, directive: Directive<'_>) -> Result<Value> {
+pub(super) async fn obey(turn: &DirectiveContext, directive: Directive<'_>) -> Result<Value> {
     match directive {
         Directive::Stop(reason) => return updates::stop_with(turn, reason),
         Directive::EnumStop => return updates::unknown_stop(turn),

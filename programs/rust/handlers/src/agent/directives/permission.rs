@@ -7,22 +7,22 @@ use agent_client_protocol::v1::schema::{
 use interop_contract::fixtures;
 use serde_json::Value;
 
-use crate::agent::turn::{PATIENCE, Turn, stop};
+use crate::agent::turn::{DirectiveContext, PATIENCE, stop};
 use crate::message::typed;
 
-pub async fn allow(turn: &Turn) -> Result<()> {
+pub async fn allow(turn: &DirectiveContext) -> Result<()> {
     let (outcome, _) = ask(turn, None).await?;
     turn.assert("perm.selected", outcome == "selected allow", "selected allow", &outcome);
     Ok(())
 }
 
-pub async fn hold(turn: &Turn) -> Result<Value> {
+pub async fn hold(turn: &DirectiveContext) -> Result<Value> {
     let (outcome, _) = ask(turn, None).await?;
     turn.assert("perm.cancelled", outcome == "cancelled", "cancelled", &outcome);
     stop(StopReason::Cancelled)
 }
 
-pub async fn meta(turn: &Turn) -> Result<()> {
+pub async fn meta(turn: &DirectiveContext) -> Result<()> {
     let wanted = fixtures().meta();
     let got = ask(turn, Some(wanted.clone())).await?.1.unwrap_or_default();
     let holds = wanted.iter().all(|(key, value)| got.get(key) == Some(value));
@@ -32,7 +32,7 @@ pub async fn meta(turn: &Turn) -> Result<()> {
 }
 
 /// Asks, and says the outcome. Returns it with the answer's `_meta`.
-async fn ask(turn: &Turn, meta: Option<Meta>) -> Result<(String, Option<Meta>)> {
+async fn ask(turn: &DirectiveContext, meta: Option<Meta>) -> Result<(String, Option<Meta>)> {
     let fixture = &fixtures().permission;
     let (call, options) = (typed(&fixture.tool_call), typed(&fixture.options));
     let request = RequestPermissionRequest::new(turn.session.clone(), call, options).meta(meta);

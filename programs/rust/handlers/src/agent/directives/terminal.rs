@@ -10,11 +10,11 @@ use agent_client_protocol::v1::schema::{
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::agent::turn::{Call, PATIENCE, Turn};
+use crate::agent::turn::{Call, DirectiveContext, PATIENCE};
 
 const BEFORE_KILL: Duration = Duration::from_millis(200);
 
-pub async fn run(turn: &Turn, command: &str, args: &[&str]) -> Result<()> {
+pub async fn run(turn: &DirectiveContext, command: &str, args: &[&str]) -> Result<()> {
     let ran = with_terminal(turn, command, args, |id| async {
         let wait = WaitForTerminalExitRequest::new(turn.session.clone(), id.clone());
         let code = turn.call(true, wait).await?.exit_status.exit_code;
@@ -31,7 +31,7 @@ pub async fn run(turn: &Turn, command: &str, args: &[&str]) -> Result<()> {
     turn.say(text)
 }
 
-pub async fn kill(turn: &Turn, command: &str, args: &[&str]) -> Result<()> {
+pub async fn kill(turn: &DirectiveContext, command: &str, args: &[&str]) -> Result<()> {
     let ended = with_terminal(turn, command, args, |id| async {
         sleep(BEFORE_KILL).await;
         let killed = Instant::now();
@@ -51,7 +51,7 @@ pub async fn kill(turn: &Turn, command: &str, args: &[&str]) -> Result<()> {
 
 /// Creates a terminal for `work`, and releases it however that goes, also in a cancelled turn.
 async fn with_terminal<T, F: Future<Output = Call<T>>>(
-    turn: &Turn,
+    turn: &DirectiveContext,
     command: &str,
     args: &[&str],
     work: impl FnOnce(TerminalId) -> F,

@@ -11,7 +11,7 @@ use tokio::task::yield_now;
 use tokio::time::timeout;
 
 use crate::agent::settings::Settings;
-use crate::agent::turn::{Interrupt, Turn, chunk, first_text, refusal, stop};
+use crate::agent::turn::{DirectiveContext, Interrupt, chunk, first_text, refusal, stop};
 use crate::message::{invalid, typed};
 
 /// Leaves room in the frame for the message around the text.
@@ -24,7 +24,7 @@ pub fn echo(cx: &ConnectionTo<Client>, session: &SessionId, text: &str) -> Resul
     cx.send_notification(SessionNotification::new(session.clone(), chunk(text)))
 }
 
-pub async fn echo_and_think(turn: &Turn, text: &str) -> Result<()> {
+pub async fn echo_and_think(turn: &DirectiveContext, text: &str) -> Result<()> {
     echo(&turn.cx, &turn.session, text)?;
     match timeout(turn.agent.think_time, turn.interrupted()).await {
         Ok(Interrupt::Withdraw) => Err(Error::request_cancelled()),
@@ -33,7 +33,7 @@ pub async fn echo_and_think(turn: &Turn, text: &str) -> Result<()> {
 }
 
 /// The SDK's queue has no bound, so each burst waits until the one before has left it.
-pub async fn stream(turn: &Turn, count: u16) -> Result<()> {
+pub async fn stream(turn: &DirectiveContext, count: u16) -> Result<()> {
     for sent in 1..=count {
         turn.say("word ")?;
         if sent % STREAM_BURST == 0 {
@@ -56,7 +56,7 @@ pub fn replay(
     echo(cx, session, first_text(&prompt))
 }
 
-pub fn emit(turn: &Turn, kind: &str, name: Option<&str>) -> Result<()> {
+pub fn emit(turn: &DirectiveContext, kind: &str, name: Option<&str>) -> Result<()> {
     let unknown = || refusal(BadDirective::new(&format!("#emit {kind}")));
     let fixture = fixtures().update(kind).ok_or_else(unknown)?;
     match kind {
@@ -81,11 +81,11 @@ pub fn emit(turn: &Turn, kind: &str, name: Option<&str>) -> Result<()> {
     turn.update(update)
 }
 
-pub fn grouped_option(turn: &Turn) -> Result<()> {
+pub fn grouped_option(turn: &DirectiveContext) -> Result<()> {
     change_options(turn, |settings| settings.has_grouped_option = true)
 }
 
-fn change_options(turn: &Turn, change: impl FnOnce(&mut Settings)) -> Result<()> {
+fn change_options(turn: &DirectiveContext, change: impl FnOnce(&mut Settings)) -> Result<()> {
     let mut store = turn.agent.store();
     let settings = &mut store.open(&turn.session)?.settings;
     change(settings);
@@ -93,24 +93,24 @@ fn change_options(turn: &Turn, change: impl FnOnce(&mut Settings)) -> Result<()>
     turn.update(SessionUpdate::ConfigOptionUpdate(update))
 }
 
-pub fn stop_with(turn: &Turn, reason: &str) -> Result<Value> {
+pub fn stop_with(turn: &DirectiveContext, reason: &str) -> Result<Value> {
     let unknown = |_| refusal(BadDirective::new(&format!("#stop {reason}")));
     let reason = serde_json::from_value(reason.into()).map_err(unknown)?;
     turn.say("stop")?;
     stop(reason)
 }
 
-pub fn unknown_stop(turn: &Turn) -> Result<Value> {
+pub fn unknown_stop(turn: &DirectiveContext) -> Result<Value> {
     turn.say("stop")?;
     Ok(json!({"stopReason": fixtures().unknown_enums.stop_reason}))
 }
 
-pub fn unknown_enum(turn: &Turn, update: &Value) -> Result<()> {
+pub fn unknown_enum(turn: &DirectiveContext, update: &Value) -> Result<()> {
     turn.untyped_update(update)?;
     turn.say("after-enum")
 }
 
-pub fn audience(turn: &Turn) -> Result<()> {
+pub fn audience(turn: &DirectiveContext) -> Result<()> {
     let roles = turn.audience.as_array().into_iter().flatten().filter_map(Value::as_str);
     let roles = roles.collect::<Vec<_>>().join(",");
     let got = if roles.is_empty() { "none" } else { &roles };
@@ -119,14 +119,14 @@ pub fn audience(turn: &Turn) -> Result<()> {
     turn.say(format!("audience: {got}"))
 }
 
-pub fn capabilities(turn: &Turn) -> Result<()> {
+pub fn capabilities(turn: &DirectiveContext) -> Result<()> {
     let capabilities = &turn.client.capabilities_json;
     let got = capabilities.to_string();
     turn.assert("init.client-capabilities", capabilities.is_object(), "clientCapabilities", &got);
     turn.say(got)
 }
 
-pub fn big(turn: &Turn, bytes: usize) -> Result<()> {
+pub fn big(turn: &DirectiveContext, bytes: usize) -> Result<()> {
     if bytes > MAX_CHUNK_BYTES {
         return Err(invalid(&format!("#big sends at most {MAX_CHUNK_BYTES} bytes")));
     }

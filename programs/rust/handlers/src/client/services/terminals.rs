@@ -57,7 +57,7 @@ impl Terminals {
 
         let limit = request.output_byte_limit.and_then(|limit| limit.try_into().ok());
         let limit = limit.unwrap_or(usize::MAX).min(MAX_OUTPUT_BYTES);
-        let (writer, screen) = watch::channel(Screen { limit, ..Screen::default() });
+        let (writer, screen) = watch::channel(CommandOutput { limit, ..CommandOutput::default() });
         let killed = CancellationToken::new();
         tokio::spawn(supervise(tree, writer, killed.clone()));
         self.created += 1;
@@ -104,7 +104,7 @@ impl Terminals {
 
 /// Dropping it kills its command.
 struct Terminal {
-    screen: watch::Receiver<Screen>,
+    screen: watch::Receiver<CommandOutput>,
     killed: CancellationToken,
 }
 
@@ -134,7 +134,11 @@ impl Drop for Terminal {
     }
 }
 
-async fn supervise(mut tree: Tree, screen: watch::Sender<Screen>, killed: CancellationToken) {
+async fn supervise(
+    mut tree: Tree,
+    screen: watch::Sender<CommandOutput>,
+    killed: CancellationToken,
+) {
     let output = join(copy(tree.stdout.take(), &screen), copy(tree.stderr.take(), &screen));
     let mut output = std::pin::pin!(maybe_done(output));
     let mut life = std::pin::pin!(async {
@@ -151,7 +155,7 @@ async fn supervise(mut tree: Tree, screen: watch::Sender<Screen>, killed: Cancel
     killed.cancelled().await;
 }
 
-async fn copy(pipe: Option<impl AsyncRead + Unpin>, screen: &watch::Sender<Screen>) {
+async fn copy(pipe: Option<impl AsyncRead + Unpin>, screen: &watch::Sender<CommandOutput>) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = vec![0; 16 * 1024];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
@@ -176,13 +180,13 @@ fn exit_status(status: ExitStatus) -> TerminalExitStatus {
 
 /// The end of a command's output, and how the command ended.
 #[derive(Debug, Default)]
-struct Screen {
+struct CommandOutput {
     limit: usize,
     bytes: Vec<u8>,
     exit: Option<TerminalExitStatus>,
 }
 
-impl Screen {
+impl CommandOutput {
     fn append(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
         // Room for a broken character at each end, so that `show` always cuts the first one off.
@@ -211,7 +215,7 @@ mod tests {
         let text = "aé€😀".repeat(9);
         for (limit, piece) in (0..=text.len() + 1).flat_map(|limit| [1, 3, 50].map(|p| (limit, p)))
         {
-            let mut screen = Screen { limit, ..Screen::default() };
+            let mut screen = CommandOutput { limit, ..CommandOutput::default() };
             for bytes in text.as_bytes().chunks(piece) {
                 screen.append(bytes);
                 assert!(!screen.show().output.contains(char::REPLACEMENT_CHARACTER));

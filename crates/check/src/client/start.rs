@@ -1,0 +1,161 @@
+//! Starts the client and leads it as far as its prompt. The first two launches show how it behaves.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use interop_engine::{Stop, StopKind};
+use interop_protocol::Capability;
+use tracing::debug;
+
+use super::agent::Agent;
+use super::ending::Ending;
+use super::fence::Fence;
+use super::greeting::Greeting;
+use super::launch::{Launch, LaunchFailure};
+use super::subject::ClientUnderTest;
+use super::turn::HeldTurn;
+
+/// What the transcript calls the launches that no case asked for.
+const SET_UP: &str = "set-up";
+/// Time enough for a client that does not wait for its turn's end to show that.
+const FIRST_TURN: Duration = Duration::from_millis(50);
+/// How long one candidate has before the next is tried as well.
+const HEAD_START: Duration = Duration::from_secs(2);
+
+/// Gets to know the client in two launches, and returns the second if its turn is still open.
+pub(super) async fn get_to_know(
+    subject: &Arc<ClientUnderTest>,
+) -> Result<Option<HeldTurn>, LaunchFailure> {
+    let plain = plain_turn(subject).await?;
+    subject.plain.get_or_init(|| plain);
+    let (fence, turn) = find_fence(subject, SET_UP).await;
+    subject.fence.get_or_init(|| fence);
+    Ok(turn)
+}
+
+async fn plain_turn(subject: &Arc<ClientUnderTest>) -> Result<(Arc<Agent>, Ending), LaunchFailure> {
+    let launch = Launch::start(subject, Greeting::Plain, SET_UP).await;
+    let unstarted = |stop| LaunchFailure { broken: Some("init.2"), stop, last_words: Vec::new() };
+    let launch = Arc::new(launch.map_err(unstarted)?);
+    let turn = async {
+        let turn = HeldTurn::of(subject, &launch).await?;
+        tokio::time::sleep(FIRST_TURN).await;
+        match turn.peer.has_ended() {
+            true => Err(Stop::blocked("the client hung up without waiting for its turn to end")),
+            false => Ok(turn),
+        }
+    };
+    let ending = match turn.await {
+        Ok(turn) => turn.finish().await.clone(),
+        Err(stop) => return Err(launch.failure(stop, subject.target.transport).await),
+    };
+    if let Some(stream) = ending.requests.unopened_stream() {
+        let stop = Stop::wrong(format!("the client sent a prompt, and never opened {stream}"));
+        return Err(LaunchFailure {
+            broken: Some("http.22"),
+            stop,
+            last_words: launch.last_words(),
+        });
+    }
+    Ok((Arc::clone(&launch.agent), ending))
+}
+
+/// Starts the client and waits for its prompt. If none comes, the stop is `blocked` unless an
+/// odd greeting is the cause. A busy machine can stall any launch, so that takes a second
+/// failure, with a plain launch that works in between.
+pub(super) async fn hold_turn(
+    subject: &Arc<ClientUnderTest>,
+    greeting: Greeting,
+    case: &str,
+) -> Result<HeldTurn, Stop> {
+    match attempt(subject, greeting, case).await {
+        Err(stop) if stop.kind != StopKind::Blocked => {
+            debug!("{case}: no prompt came, so a plain launch follows and then another try");
+            attempt(subject, Greeting::Plain, case).await?.finish().await;
+            attempt(subject, greeting, case).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn attempt(
+    subject: &Arc<ClientUnderTest>,
+    greeting: Greeting,
+    case: &str,
+) -> Result<HeldTurn, Stop> {
+    let launch = Arc::new(Launch::start(subject, greeting, case).await?);
+    let mut stop = match HeldTurn::of(subject, &launch).await {
+        Ok(turn) => return Ok(turn),
+        Err(stop) => stop,
+    };
+    launch.stop().await;
+    stop.detail.extend(launch.last_words().last().map(|line| format!("; it said: {line}")));
+    let received = launch.agent.received.borrow();
+    let mut calls = received.initialize.iter().chain(received.sessions.values());
+    if greeting != Greeting::Plain && calls.any(|it| it.method() == Some(greeting.shows_at())) {
+        return Err(stop);
+    }
+    Err(failed_restart(stop))
+}
+
+/// The client has started well before, so this says nothing about any rule.
+pub(super) fn failed_restart(stop: Stop) -> Stop {
+    let advice = "try --jobs 1, or a longer --startup-timeout";
+    Stop::blocked(format!("a later start of the client failed ({advice}): {stop}"))
+}
+
+/// The best fence, and the turn in which it was found if that can go on.
+async fn find_fence(
+    subject: &Arc<ClientUnderTest>,
+    case: &str,
+) -> (Result<Fence, Stop>, Option<HeldTurn>) {
+    let mut left = vec![Fence::Unknown, Fence::Read, Fence::Permission];
+    left.retain(|&fence| fence != Fence::Read || subject.offers(Capability::ReadFile));
+    loop {
+        let turn = match hold_turn(subject, Greeting::Plain, case).await {
+            Ok(turn) => turn,
+            Err(stop) => return (Err(stop), None),
+        };
+        let (tried, stop) = match first_answered(&turn, &left).await {
+            Ok(fence) => return (Ok(fence), Some(turn)),
+            Err(failure) => failure,
+        };
+        turn.launch.stop().await;
+        left.drain(..tried);
+        if left.is_empty() {
+            return (Err(stop), None);
+        }
+    }
+}
+
+/// Fails with how many of the candidates were sent, and why none will do.
+async fn first_answered(turn: &HeldTurn, candidates: &[Fence]) -> Result<Fence, (usize, Stop)> {
+    let head_start = HEAD_START.min(turn.subject.timeout / 2);
+    let (mut waiting, mut sent) = (FuturesUnordered::new(), 0);
+    loop {
+        if let Some(&fence) = candidates.get(sent) {
+            sent += 1;
+            waiting.push(async move {
+                // Twice, as a client may not outlive its own answer.
+                for _ in 0..2 {
+                    let (method, params) = turn.request_for(fence)?;
+                    turn.call(method, params).await?;
+                }
+                Ok::<_, Stop>(fence)
+            });
+        }
+        let limit = if sent < candidates.len() { head_start } else { Duration::MAX };
+        match tokio::time::timeout(limit, waiting.next()).await {
+            Ok(Some(Ok(fence))) => return Ok(fence),
+            Ok(Some(Err(stop)))
+                if stop.kind == StopKind::Closed
+                    || waiting.is_empty() && sent == candidates.len() =>
+            {
+                return Err((sent, stop));
+            }
+            _ => {}
+        }
+    }
+}

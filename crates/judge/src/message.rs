@@ -1,0 +1,50 @@
+//! The parts of a message that the rules are handed.
+
+use interop_transcript::Stream;
+
+use crate::json::Json;
+
+/// A request or notification.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub method: &'a str,
+    /// The whole message.
+    pub root: Json<'a>,
+    pub params: Json<'a>,
+    /// `params.sessionId`.
+    pub session: Option<&'a str>,
+    pub seq: u64,
+    pub stream: Option<&'a Stream>,
+}
+
+/// How a request ended. For one that the transport refused, neither part exists.
+#[derive(Clone, Copy)]
+pub struct Reply<'a> {
+    pub result: Json<'a>,
+    pub error: Json<'a>,
+    pub stream: Option<&'a Stream>,
+    /// Its sender had asked to cancel the request, with `$/cancel_request`.
+    pub withdrawn: bool,
+}
+
+impl Reply<'_> {
+    pub fn succeeded(&self) -> bool {
+        self.result.exists()
+    }
+
+    pub fn code(&self) -> Option<i64> {
+        self.error.get("code").int()
+    }
+}
+
+/// How a turn ended.
+#[derive(Clone, Copy)]
+pub struct TurnEnd<'a> {
+    /// Absent if it failed.
+    pub reason: Json<'a>,
+    pub error: Json<'a>,
+    pub has_failed: bool,
+    pub stream: Option<&'a Stream>,
+    /// The client had asked to cancel the prompt's request.
+    pub withdrawn: bool,
+}

@@ -1,0 +1,101 @@
+//! What a client sends after the handshake.
+
+use serde_json::{Value, json};
+
+use crate::{Call, Capability, Version, merged, method};
+
+/// The ways to take up an earlier session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reopen {
+    /// The agent sends the session's history again.
+    WithReplay,
+    /// It does not.
+    WithoutReplay,
+}
+
+impl Reopen {
+    /// Both ways.
+    pub const ALL: [Self; 2] = [Self::WithReplay, Self::WithoutReplay];
+
+    /// What the agent needs for it.
+    pub fn capability(self) -> Capability {
+        match self {
+            Self::WithReplay => Capability::Replay,
+            Self::WithoutReplay => Capability::Resume,
+        }
+    }
+}
+
+impl Version {
+    /// The method that logs in.
+    pub fn login_method_name(self) -> &'static str {
+        match self {
+            Self::V1 => method::v1::AUTHENTICATE,
+        }
+    }
+
+    /// Logs in by the login method with this id.
+    pub fn login(self, id: &str) -> Call {
+        (self.login_method_name(), json!({"methodId": id}))
+    }
+
+    /// Logs out.
+    pub fn logout(self) -> Call {
+        match self {
+            Self::V1 => (method::v1::LOGOUT, json!({})),
+        }
+    }
+
+    /// Makes a session in this folder, with no MCP server.
+    pub fn new_session(self, cwd: &str) -> Call {
+        (method::NEW_SESSION, json!({"cwd": cwd, "mcpServers": []}))
+    }
+
+    /// Takes up an earlier session.
+    pub fn reopen(self, session: &str, cwd: &str, way: Reopen) -> Call {
+        let params = merged(json!({"sessionId": session}), self.new_session(cwd).1);
+        match (self, way) {
+            (Self::V1, Reopen::WithReplay) => (method::v1::LOAD, params),
+            (_, Reopen::WithoutReplay) => (method::RESUME, params),
+        }
+    }
+
+    /// Sends these content blocks as a prompt.
+    pub fn prompt(self, session: &str, blocks: Vec<Value>) -> Call {
+        (method::PROMPT, json!({"sessionId": session, "prompt": blocks}))
+    }
+
+    /// Sets a session's mode, if this version has modes.
+    pub fn set_mode(self, session: &str, mode: &Value) -> Option<Call> {
+        match self {
+            Self::V1 => Some((method::v1::SET_MODE, json!({"sessionId": session, "modeId": mode}))),
+        }
+    }
+
+    /// The mode in the result that set up a session, if it has one.
+    pub fn mode_in(self, result: &Value) -> Option<&Value> {
+        match self {
+            Self::V1 => result["modes"].get("currentModeId"),
+        }
+    }
+
+    /// The key of a config option's id.
+    pub fn option_id_key(self) -> &'static str {
+        match self {
+            Self::V1 => "id",
+        }
+    }
+
+    /// The parameters, but for the session, that give a config option this value.
+    pub fn option_change(self, option: &Value, value: &Value) -> Value {
+        match value.is_boolean() {
+            true => json!({"configId": option, "type": "boolean", "value": value}),
+            false => json!({"configId": option, "value": value}),
+        }
+    }
+
+    /// An entry of `mcpServers` that the agent starts as a process.
+    pub fn stdio_server(self, name: &str, command: &str, args: &[&str], env: &[Value]) -> Value {
+        json!({"name": name, "command": command, "args": args, "env": env})
+    }
+}

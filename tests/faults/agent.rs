@@ -1,0 +1,123 @@
+//! Every fault of the faulty agent is found, as what it is and as nothing else.
+
+use std::collections::BTreeSet;
+
+use std::time::Duration;
+
+use interop_check::{AgentCheck, Options, agent_cases, check_agent};
+use interop_judge::{Level, Requirement, Tested};
+use interop_raw::faulty::Fault;
+use interop_raw::faulty::agent::faults;
+use interop_report::{Run, Status, Verdict};
+use interop_wire::{Side, Transport};
+
+use crate::ACP_RUN;
+use crate::server::Server;
+
+/// A silence is found only by waiting this out.
+const SHORT_LIMIT: Duration = Duration::from_secs(5);
+/// Any other fault meets no time limit, however busy the machine is.
+const LONG_LIMIT: Duration = Duration::from_secs(120);
+/// These rules take an agent that calls a model. The tests of `--mock-model` have their faults.
+const NEED_A_MODEL: [&str; 3] = ["load.7", "load.8", "load.9"];
+
+/// Checks the faulty agent through the library, as a user's own test would.
+fn check(name: &str, transport: Transport, agent: AgentCheck, options: &Options) -> Run {
+    let server = (transport != Transport::Stdio).then(|| Server::start(&["--fault", name]));
+    let agent = match &server {
+        Some(server) => AgentCheck { url: Some(server.url(transport)), ..agent },
+        None => {
+            let command = [ACP_RUN, "agent", "--fault", name].map(str::to_owned).to_vec();
+            AgentCheck { command, ..agent }
+        }
+    };
+    interop_process::block_on(check_agent(&agent, options)).unwrap()
+}
+
+fn limits(limit: Duration) -> (AgentCheck, Options) {
+    let agent = AgentCheck { allow_logout: true, turn_timeout: limit, ..AgentCheck::default() };
+    (agent, Options { timeout: limit, startup_timeout: LONG_LIMIT, ..Options::default() })
+}
+
+fn ids(run: &Run, statuses: &[Status]) -> BTreeSet<String> {
+    let results = run.results.iter().filter(|result| statuses.contains(&result.status));
+    results.map(|result| result.id.clone()).collect()
+}
+
+/// What is wrong with the findings for this fault, if anything.
+pub fn mismatch(fault: &Fault) -> Option<String> {
+    let (mut agent, mut options) = limits(if fault.silent { SHORT_LIMIT } else { LONG_LIMIT });
+    agent.auth_method = fault.finds.contains(&"auth.4").then(|| "key".to_owned());
+    if fault.silent {
+        // The fewer cases run under the short limit, the fewer can meet it by chance.
+        let cases = agent_cases().into_iter().filter(|case| case.rules.contains(&fault.finds[0]));
+        options.only = cases.map(|case| case.id).collect();
+        if fault.finds == ["init.5"] {
+            options.startup_timeout = SHORT_LIMIT;
+        }
+    } else if fault.finds != ["stdio.7"] {
+        // Its one message costs as much as all the other cases.
+        options.exclude = vec!["framing/large".to_owned()];
+    }
+    // On a WebSocket one process serves all the connections, which makes it the quickest.
+    let run = check(fault.name, fault.transport.unwrap_or(Transport::Ws), agent, &options);
+    let found = ids(&run, &[Status::Fail, Status::Warn]);
+    let mut page = Vec::new();
+    let breaches = run.results.iter().filter(|result| found.contains(&result.id));
+    let shown = Run { results: breaches.cloned().collect(), ..Run::default() };
+    interop_report::write_findings(&mut page, &shown, false).unwrap();
+    (found != fault.finds.iter().map(ToString::to_string).collect()).then(|| {
+        format!("{}: wanted {:?}\n{}", fault.name, fault.finds, String::from_utf8_lossy(&page))
+    })
+}
+
+fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
+    // The model offers a login, and reaches this machine's files and programs only on stdio.
+    // Over HTTP, messages on different streams have no order to judge.
+    let unexercised = [
+        (Transport::Stdio, "auth.5"),
+        (Transport::Ws, "auth.5 mcp.2 mcp.3"),
+        (Transport::Http, "auth.5 mcp.2 mcp.3 load.2 session.9"),
+    ];
+    for (transport, unexercised) in unexercised {
+        let (mut agent, options) = limits(LONG_LIMIT);
+        agent.auth_method = Some("key".to_owned());
+        let run = check("none", transport, agent, &Options { strict: true, ..options });
+        assert_eq!(ids(&run, &[Status::Fail, Status::Blocked]), [].into(), "{transport}");
+        assert_eq!(run.status, Verdict::Pass);
+        let expected = unexercised.split(' ').chain(NEED_A_MODEL).map(str::to_owned).collect();
+        assert_eq!(ids(&run, &[Status::Unexercised]), expected, "{transport}");
+    }
+}
+
+fn agent_rules() -> impl Iterator<Item = &'static Requirement> {
+    let rules = Requirement::all().iter().filter(|rule| rule.sides.contains(&Side::Agent));
+    rules.filter(|rule| !matches!(rule.tested, Tested::LeftOut(_)))
+}
+
+fn every_rule_that_can_fail_or_warn_has_a_fault() {
+    let is_found = |id| faults().all().iter().any(|fault| fault.finds.contains(&id));
+    let has_fault = |id| is_found(id) || NEED_A_MODEL.contains(&id);
+    let rules = agent_rules().filter(|rule| rule.level != Level::Note).map(|rule| rule.id);
+    assert_eq!(rules.filter(|&id| !has_fault(id)).collect::<Vec<_>>(), [""; 0]);
+}
+
+fn every_rule_that_has_to_be_provoked_has_a_case() {
+    let cases = agent_cases();
+    let has_case = |id| cases.iter().any(|case| case.rules.contains(&id));
+    let rules = agent_rules().filter(|rule| rule.tested.is_provoked()).map(|rule| rule.id);
+    assert_eq!(rules.filter(|&id| !has_case(id)).collect::<Vec<_>>(), [""; 0]);
+}
+
+/// The tests that are about no single fault.
+pub const OTHERS: [(&str, fn()); 3] = [
+    (
+        "without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised",
+        without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised,
+    ),
+    ("every_rule_that_can_fail_or_warn_has_a_fault", every_rule_that_can_fail_or_warn_has_a_fault),
+    (
+        "every_rule_that_has_to_be_provoked_has_a_case",
+        every_rule_that_has_to_be_provoked_has_a_case,
+    ),
+];

@@ -1,0 +1,67 @@
+//! One test for each fault of the faulty agent and client: a check finds it, and nothing else.
+//!
+//! `cargo test --test faults NAME` runs one, as does `FAULT=NAME,...`.
+
+mod agent;
+mod client;
+#[path = "../cli/server.rs"]
+mod server;
+
+use std::process::ExitCode;
+
+use interop_raw::faulty::{self, Fault};
+use libtest_mimic::{Arguments, Trial};
+
+const ACP_RUN: &str = env!("CARGO_BIN_EXE_acp-run");
+/// A check mostly waits, so more run at once than there are processors.
+const AT_ONCE: usize = 12;
+
+type Mismatch = fn(&Fault) -> Option<String>;
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(AT_ONCE);
+    let sides: [(_, _, Mismatch, _); 2] = [
+        ("agent", faulty::agent::faults(), agent::mismatch, agent::OTHERS),
+        (
+            "client",
+            faulty::client::faults(),
+            |it| interop_process::block_on(client::mismatch(it)),
+            client::OTHERS,
+        ),
+    ];
+    let variable = std::env::var("FAULT").unwrap_or_default();
+    let chosen: Vec<_> = variable.split(',').filter(|name| !name.is_empty()).collect();
+    let names = || sides.iter().flat_map(|side| side.1.all()).map(|fault| fault.name);
+    // Cargo gives a filter to every test program. One with a hyphen can only mean a fault.
+    let filter = arguments.filter.as_deref().and_then(|filter| filter.rsplit("::").next());
+    let unknown = filter.filter(|it| it.contains('-') && !names().any(|name| name.contains(it)));
+    if let Some(name) =
+        unknown.or(chosen.iter().copied().find(|it| !names().any(|name| name == *it)))
+    {
+        eprintln!("error: {}", interop_input::unknown("fault", name, names()));
+        return ExitCode::FAILURE;
+    }
+
+    let (mut silent, mut others) = (Vec::new(), Vec::new());
+    for (side, faults, mismatch, general) in sides {
+        for fault in faults.all().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name))
+        {
+            let test = move || mismatch(fault).map_or(Ok(()), |page| Err(page.into()));
+            let tests = if fault.silent { &mut silent } else { &mut others };
+            tests.push(Trial::test(format!("{side}::{}", fault.name), test));
+        }
+        for (name, test) in general.into_iter().filter(|_| chosen.is_empty()) {
+            others.push(Trial::test(format!("{side}::{name}"), move || {
+                test();
+                Ok(())
+            }));
+        }
+    }
+    // The silent ones only wait, which costs nothing while the others are spread among them.
+    let gap = others.len() / (silent.len() + 1);
+    for (index, test) in silent.into_iter().enumerate() {
+        others.insert(index * gap, test);
+    }
+    libtest_mimic::run(&arguments, others).exit_code()
+}
