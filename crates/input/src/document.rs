@@ -4,13 +4,16 @@ use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+use serde::Deserializer;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::erased::{Seed, with_seed};
 use crate::{unknown, yaml};
 
 /// The largest file that is read.
@@ -140,16 +143,18 @@ impl Document {
 
     /// The value that it holds.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+        let value = with_seed(PhantomData::<T>, |seed| self.parse_into(seed))?;
+        Ok(value.expect("the parser used the seed"))
+    }
+
+    /// Not generic, so that the parsers are compiled only in this crate.
+    fn parse_into<'de>(&'de self, seed: Seed<'_, 'de>) -> Result<(), InputError> {
         if self.is_yaml() {
-            return yaml::parse(&self.file, &self.text);
+            return yaml::parse(&self.file, &self.text, seed);
         }
         let mut parser = serde_json::Deserializer::from_str(&self.text);
-        let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
-            let path = error.path().to_string();
-            self.explain(error.inner(), path.trim_end_matches(['.', '?']))
-        })?;
-        parser.end().map_err(|error| self.explain(&error, ""))?;
-        Ok(value)
+        read_with_path(&mut parser, seed).map_err(|(error, path)| self.explain(&error, &path))?;
+        parser.end().map_err(|error| self.explain(&error, ""))
     }
 
     /// As [`parse`](Self::parse), for a stored format whose version is in `format`, or else is 1. A
@@ -197,6 +202,16 @@ impl Document {
             ..InputError::new(&self.file, message)
         }
     }
+}
+
+/// An error comes with the JSON path at which it arose.
+pub(crate) fn read_with_path<'de, D: Deserializer<'de>>(
+    parser: D,
+    seed: Seed<'_, 'de>,
+) -> Result<(), (D::Error, String)> {
+    let mut track = serde_path_to_error::Track::new();
+    let outcome = seed.deserialize(serde_path_to_error::Deserializer::new(parser, &mut track));
+    outcome.map_err(|error| (error, track.path().to_string().trim_end_matches(['.', '?']).into()))
 }
 
 /// Serde lists the valid names only in the text of its error, each between backticks.

@@ -5,6 +5,7 @@
 //! whose name ends in `.yaml` or `.yml` is read as YAML, with the same kind of errors.
 
 mod document;
+mod erased;
 mod flags;
 mod folder;
 mod names;

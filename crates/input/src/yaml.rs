@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Error, Location, MessageFormatter, Options, Spanned, UserMessageFormatter};
 
-use crate::document::{ONE_KEY, Step};
+use crate::document::{ONE_KEY, Step, read_with_path};
+use crate::erased::Seed;
 use crate::{InputError, unknown};
 
 /// How many values the aliases of a file may stand for. The library's limit of a million takes
@@ -24,12 +25,16 @@ fn options() -> Options {
     options
 }
 
-pub(crate) fn parse<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, InputError> {
+pub(crate) fn parse<'de>(
+    file: &Path,
+    text: &'de str,
+    seed: Seed<'_, 'de>,
+) -> Result<(), InputError> {
     let mut path = String::new();
     serde_saphyr::with_deserializer_from_str_with_options(text, options(), |parser| {
-        serde_path_to_error::deserialize(parser).map_err(|error| {
-            path = error.path().to_string().trim_end_matches(['.', '?']).to_owned();
-            error.into_inner()
+        read_with_path(parser, seed).map_err(|(error, at)| {
+            path = at;
+            error
         })
     })
     .map_err(|error| InputError {
@@ -154,6 +159,12 @@ mod tests {
             let value: Value = document(&text).parse().unwrap();
             assert_eq!(value, json!({"a": list, "b": list, "c": "one\ntwo\n"}));
         }
+    }
+
+    #[test]
+    fn a_scalar_is_a_text_where_a_text_is_asked_for() {
+        let read = document("[42, 1.50, 0x1F, true]").parse::<Vec<String>>();
+        assert_eq!(read.unwrap(), ["42", "1.50", "0x1F", "true"]);
     }
 
     #[test]
