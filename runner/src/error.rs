@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use interop_input::InputError;
 
-/// A fault of the suite, the command line or the machine. A scenario that fails is not one.
+/// A problem with the suite, the command line or the machine. A failed scenario is not an error.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Everything that is wrong with the suite's files.
@@ -19,7 +19,7 @@ pub enum Error {
     UnknownScenario {
         /// As it was given.
         name: String,
-        /// With what may have been meant.
+        /// The error, with the nearest valid name.
         message: String,
     },
     /// A signal ended the command. This is the exit code that a shell gives for it.
@@ -36,7 +36,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+    /// Turns an I/O error into one that names `path`.
+    pub fn at(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::File { path: path.to_owned(), cause }
     }
 }

@@ -1,24 +1,26 @@
-//! Runs scenarios: suite files, plan, processes, assertions.
+//! Runs scenarios: starts their processes and checks what they print.
 //!
-//! A [`Suite`] is a folder of data files. From it, [`Suite::plan`] derives the [`Scenario`]s that a
-//! [`Selection`] asks for, and [`run()`] builds and plays them into a report. [`Generator`] writes
-//! the derived scenarios as files. [`Suite::choose_peers`] says which version of each SDK is tested.
+//! A [`Scenario`] is a [`config::Config`] with what it needs built. [`run()`] builds the scenarios
+//! that it is given, runs them, and returns a report.
 //!
-//! The runner starts processes and reads their lines. It knows no ACP message: transcripts go to
-//! the [`Judge`] that the caller supplies.
+//! The runner does not know where a scenario came from. The caller supplies its [`Dependencies`],
+//! such as the SDKs under test. The runner knows no ACP message either: transcripts go to the
+//! caller's [`Judge`].
 
-mod config;
+pub mod config;
 mod error;
-mod generate;
 mod last_run;
-mod peers;
-mod plan;
 mod problems;
 mod run;
-mod suite;
+mod scenario;
 
 pub use error::Error;
-pub use generate::{Difference, Generator};
-pub use plan::{Plan, Scenario, Selection};
-pub use run::{Blocked, Ending, Judge, Settings, Stage, run};
-pub use suite::Suite;
+pub use last_run::{last_failures, save_last_run};
+pub use problems::Problems;
+pub use run::{
+    Blocked, BuildCommand, Builder, Console, Failure, Judge, Output, RunResult, Settings, Stage,
+    lock_folder, run,
+};
+pub use scenario::{
+    AGENT_CMD, Build, CellPlan, ClientProbes, Dependencies, Hint, Judging, PassCondition, Scenario,
+};

@@ -4,19 +4,22 @@ use interop_input::{InputError, Place, unknown};
 
 use crate::Error;
 
-/// Finding a place reads the file again, and nobody reads further than this.
+/// Finding the line of an error parses the file again, so only this many are recorded.
 const MAX_PLACED: usize = 100;
 
+/// The errors found so far.
 #[derive(Debug, Default)]
 pub struct Problems(Vec<InputError>);
 
 impl Problems {
+    /// Records an error about the value at `place`.
     pub fn add(&mut self, place: &Place, message: impl ToString) {
         if self.0.len() < MAX_PLACED {
             self.0.push(place.error(message));
         }
     }
 
+    /// Returns the value, or records the error.
     pub fn keep<T>(&mut self, outcome: Result<T, InputError>) -> Option<T> {
         outcome.map_err(|error| self.0.push(error)).ok()
     }
@@ -42,10 +45,12 @@ impl Problems {
         }
     }
 
+    /// Whether no error has been recorded.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Fails with all the recorded errors, if there are any.
     pub fn finish(&mut self) -> Result<(), Error> {
         if self.0.is_empty() { Ok(()) } else { Err(Error::Input(std::mem::take(&mut self.0))) }
     }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use interop_matrix::{Difference, Generator};
 use interop_report::counted;
 use interop_report::print_lines;
-use interop_runner::{Difference, Generator};
 
 use super::suite::Root;
 
@@ -57,9 +57,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         None if args.check => print_lines(["the suite is valid, and keeps no generated files"])?,
         Some(folder) if !args.list => {
-            let mended = generator.write(&folder)?;
-            let removed = mended.iter().filter(|was| matches!(was, Difference::Extra(_))).count();
-            let (written, folder) = (counted(mended.len() - removed, "file"), folder.display());
+            let differences = generator.write(&folder)?;
+            let removed =
+                differences.iter().filter(|was| matches!(was, Difference::Extra(_))).count();
+            let (written, folder) =
+                (counted(differences.len() - removed, "file"), folder.display());
             print_lines([format!("{written} written and {removed} removed in {folder}")])?;
         }
         _ => print_lines(generator.list())?,

@@ -10,9 +10,10 @@ use clap::CommandFactory;
 use interop_check::Auth;
 use interop_input::nearest;
 use interop_judge::{Monitor, Requirement, Schema, View};
+use interop_matrix::{Selection, Suite};
 use interop_process::{block_on, until_interrupted};
 use interop_report::{Outcome, Outputs, Report, Shard, print_lines, printable};
-use interop_runner::{Blocked, Error, Scenario, Selection, Settings, Stage, Suite};
+use interop_runner::{Blocked, Error, Scenario, Settings, Stage, last_failures, save_last_run};
 use interop_transcript::{Declaration, read_as_one};
 
 const EXAMPLES: &str = "\
@@ -134,9 +135,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ => Stage::Both,
     };
     let mut suite = args.root.load()?;
+    if args.skip_sdk_install {
+        suite.skip_sdk_install();
+    }
     suite.choose_peers(&args.peer, args.peers_ref.as_deref(), &env::current_dir()?)?;
     let named: Vec<_> = args.peer.iter().map(|(name, _)| name.as_str()).collect();
-    match block_on(suite.adopt_programs(stage, &named)) {
+    match block_on(suite.use_own_programs(stage, &named)) {
         Err(Error::Interrupted(code)) => return Ok(code.into()),
         outcome => outcome?,
     }
@@ -144,7 +148,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let terms = |terms: &[String]| -> Vec<String> {
         terms.iter().map(|term| term.trim().to_owned()).collect()
     };
-    let failed = if args.rerun_failed { suite.last_failures()? } else { Vec::new() };
+    let failed = if args.rerun_failed { last_failures(suite.root())? } else { Vec::new() };
     let mut only = [terms(&args.names), terms(&args.only)].concat();
     // The default selection would leave out the opt-in scenarios among them.
     if only.is_empty() && args.tag.is_empty() && args.shard.is_none() {
@@ -193,7 +197,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         jobs: args.jobs.unwrap_or_else(default_jobs),
         rounds: args.repeat.unwrap_or(1),
         stage,
-        skip_sdk_install: args.skip_sdk_install,
         strict: args.strict,
         allow_blocked: args.allow_blocked,
         port_base: args.port_base,
@@ -220,23 +223,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.outputs.write(&Report { shards, ..Report::new(Vec::new()) })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let mut ending = block_on(interop_runner::run(&suite, &plan.scenarios, &settings))?;
-    ending.report.shards = shards;
-    args.outputs.write(&ending.report)?;
+    let mut result = block_on(interop_runner::run(suite.root(), &plan.scenarios, &settings))?;
+    result.report.shards = shards;
+    args.outputs.write(&result.report)?;
     if stage != Stage::Prepare
-        && let Err(error) = suite.remember(ending.report, failed)
+        && let Err(error) = save_last_run(suite.root(), result.report, failed)
     {
         remark(&format!("warning: {error}"));
     }
-    Ok(if args.prepare && ending.code == 1 { 2 } else { ending.code }.into())
+    Ok(if args.prepare && result.code == 1 { 2 } else { result.code }.into())
 }
 
 /// A pipe gets every name and nothing else, so the blocked ones are then marked on standard error.
 fn list(suite: &Suite, scenarios: &[Scenario], settings: &Settings) -> anyhow::Result<ExitCode> {
-    let blocked = match block_on(until_interrupted(Blocked::find(suite, scenarios, settings))) {
-        Ok(blocked) => blocked,
-        Err(code) => return Ok(code.into()),
-    };
+    let blocked =
+        match block_on(until_interrupted(Blocked::find(suite.root(), scenarios, settings))) {
+            Ok(blocked) => blocked,
+            Err(code) => return Ok(code.into()),
+        };
     let names = scenarios.iter().map(|scenario| scenario.name.as_str());
     let listing = blocked.listing();
     if io::stdout().is_terminal() {

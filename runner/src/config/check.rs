@@ -20,9 +20,11 @@ const OPERATORS: [(&str, &[Ordering]); 6] = {
     ]
 };
 
+/// A comparison of the values that one process printed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Check {
+    /// The process that printed them.
     pub process: String,
     /// The label of the SAMPLE line that has the keys. Without one, they are RESULT keys.
     pub sample: Option<String>,

@@ -7,6 +7,7 @@ use super::{Config, Process, Trigger};
 use crate::problems::Problems;
 
 impl Config {
+    /// Adds to `problems` whatever is wrong with the config that was read from `file`.
     pub fn validate(&self, variables: &Variables, file: &Place, problems: &mut Problems) {
         let names: Vec<&str> = self.processes.iter().map(|process| process.name.as_str()).collect();
         if names.is_empty() {

@@ -13,35 +13,28 @@ use crate::problems::Problems;
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_.:-]+)\}").expect("the pattern is valid"));
 
+/// The value of each variable, by name.
 #[derive(Debug, Clone, Default)]
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    /// The variables of every scenario. Those that need a run are set by
-    /// [`with_logs`](Self::with_logs) and [`set`](Self::set).
-    pub fn new(root: &Path, java_sdk_version: &str) -> Self {
+    /// The variables that every scenario has. A run sets `PORT`, `LOG_DIR` and `TMP` again.
+    pub fn new(root: &Path) -> Self {
         let mut variables = Self::default();
         variables.set("PORT", 0);
         variables.set("ROOT", root.display());
         variables.set("REPO", root.parent().unwrap_or(root).display());
         variables.set("CACHE", root.join(".cache").display());
-        variables.set("MVNW", root.join("scripts/mvnw.sh").display());
-        variables.set("ACP_VERSION", java_sdk_version);
         variables.with_logs(&root.join("logs"))
     }
 
-    pub fn set_peer(&mut self, name: &str, sdk: &str, reference: &str, key: &str) {
-        self.set(&format!("peer.{name}"), sdk);
-        self.set(&format!("peerRef.{name}"), reference);
-        self.set(&format!("peerKey.{name}"), key);
-    }
-
-    pub fn with_logs(mut self, folder: &Path) -> Self {
+    pub(crate) fn with_logs(mut self, folder: &Path) -> Self {
         self.set("LOG_DIR", folder.display());
         self.set("TMP", folder.join("tmp").display());
         self
     }
 
+    /// Adds or replaces a variable.
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.0.insert(name.to_owned(), value.to_string());
     }
@@ -56,6 +49,7 @@ impl Variables {
         self.replace(text, shell_words::quote)
     }
 
+    /// Adds a problem for each unknown variable in `text`.
     pub fn validate(&self, text: &str, place: &Place, problems: &mut Problems) {
         let names: Vec<_> = self.0.keys().collect();
         for reference in REFERENCE.captures_iter(text) {
@@ -80,7 +74,7 @@ mod tests {
     use super::*;
 
     fn with(value: &str) -> Variables {
-        let mut variables = Variables::new(Path::new("/suite"), "");
+        let mut variables = Variables::new(Path::new("/suite"));
         variables.set("TMP", value);
         variables
     }

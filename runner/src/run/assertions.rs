@@ -1,43 +1,44 @@
-//! Holds what a scenario's processes printed against its assertions.
+//! Checks what a scenario's processes printed against its assertions.
 
 use interop_contract::StepLine;
 use interop_report::{Outcome, Status, shortened};
 
-use super::output::{Needle, QUOTED_CHARS, StepVerdicts};
-use super::play::Played;
+use super::execute::Execution;
+use super::output::{Matcher, QUOTED_CHARS, StepVerdicts};
 use super::summary::first_of;
 use crate::Scenario;
 use crate::config::{Assertions, Check, ExpectedFailure, each};
 
-/// What the assertions will ask of this process's output.
-pub fn needles<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterator<Item = Needle> {
+/// What the assertions look for in this process's output.
+pub fn matchers<'a>(assertions: &'a Assertions, process: &'a str) -> impl Iterator<Item = Matcher> {
     let texts = [&assertions.forbidden_output, &assertions.report];
     let texts = texts.into_iter().filter_map(move |texts| texts.get(process)).flatten();
-    required_needles(assertions, process).chain(texts.cloned().map(Needle::Text))
+    required_matchers(assertions, process).chain(texts.cloned().map(Matcher::Text))
 }
 
 /// What this process must print.
-pub fn required_needles(assertions: &Assertions, process: &str) -> impl Iterator<Item = Needle> {
+pub fn required_matchers(assertions: &Assertions, process: &str) -> impl Iterator<Item = Matcher> {
     let texts = assertions.required_output.get(process).into_iter().flatten();
     let patterns = assertions.required_patterns.get(process).into_iter().flatten();
-    texts.cloned().map(Needle::Text).chain(patterns.cloned().map(Needle::Pattern))
+    texts.cloned().map(Matcher::Text).chain(patterns.cloned().map(Matcher::Pattern))
 }
 
 /// A result for each step and each assertion. In a cell, what merely follows from a failure that
 /// is already listed is left out.
-pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
+pub fn evaluate(scenario: &Scenario, execution: &Execution<'_>) -> Vec<Outcome> {
     let assertions = &scenario.config.assertions;
-    let mut results = steps(scenario, played);
+    let mut results = steps(scenario, execution);
     if let Some(cell) = &scenario.cell {
-        let client = played.outputs["client"].seen();
-        let silent: Vec<_> =
+        let client = execution.outputs["client"].seen();
+        let unreported: Vec<_> =
             cell.steps.iter().filter(|id| !client.steps.contains_key(*id)).collect();
 
-        results
-            .extend(silent.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")));
-        if let Some(first) = silent.first() {
-            if played.failures.is_empty() {
-                let steps = first_of(&format!("`{first}`"), silent.len());
+        results.extend(
+            unreported.iter().map(|id| Outcome::new(*id, Status::Unexercised, "did not run")),
+        );
+        if let Some(first) = unreported.first() {
+            if execution.failures.is_empty() {
+                let steps = first_of(&format!("`{first}`"), unreported.len());
                 let detail = format!("the client printed no STEP line for {steps}");
                 results.push(Outcome::new("steps", Status::Fail, detail));
             }
@@ -50,7 +51,7 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
     let is_excused = |id: &str| scenario.cell.is_some() && failed(id.trim_start_matches("agent."));
     let mut asserted: Vec<Outcome> = Vec::new();
     for entry in assertions.expected_failures.iter().filter(|entry| !entry.intermittent) {
-        let ran = played.outputs[&*entry.process].seen().steps.contains_key(&entry.step);
+        let ran = execution.outputs[&*entry.process].seen().steps.contains_key(&entry.step);
         if !ran && !is_excused(&entry.step) && asserted.iter().all(|other| other.id != entry.step) {
             let result =
                 Outcome::new(&entry.step, Status::Fail, "expected to fail, but did not run");
@@ -58,7 +59,8 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
         }
     }
     for (process, text) in each(&assertions.required_output) {
-        let result = required(played, "requiredOutput", process, text, &Needle::Text(text.clone()));
+        let result =
+            required(execution, "requiredOutput", process, text, &Matcher::Text(text.clone()));
         match StepLine::parse(text).filter(|_| scenario.cell.is_some()) {
             None => asserted.push(result),
             Some(step)
@@ -67,41 +69,51 @@ pub fn evaluate(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
         }
     }
     for (process, pattern) in each(&assertions.required_patterns) {
-        let needle = Needle::Pattern(pattern.clone());
-        asserted.push(required(played, "requiredPatterns", process, pattern.0.as_str(), &needle));
+        let matcher = Matcher::Pattern(pattern.clone());
+        asserted.push(required(
+            execution,
+            "requiredPatterns",
+            process,
+            pattern.0.as_str(),
+            &matcher,
+        ));
     }
     for (process, text) in each(&assertions.forbidden_output) {
         let id = format!("forbiddenOutput {process} \"{text}\"");
-        asserted.push(match played.outputs[process].seen().sighting(&Needle::Text(text.clone())) {
-            Some(found) => {
-                Outcome::new(id, Status::Fail, format!("{process} printed: {}", found.quotes[0]))
-            }
-            None => Outcome::new(id, Status::Pass, "never printed"),
-        });
+        asserted.push(
+            match execution.outputs[process].seen().matches(&Matcher::Text(text.clone())) {
+                Some(found) => Outcome::new(
+                    id,
+                    Status::Fail,
+                    format!("{process} printed: {}", found.quotes[0]),
+                ),
+                None => Outcome::new(id, Status::Pass, "never printed"),
+            },
+        );
     }
     if scenario.cell.is_none() || results.iter().all(|result| result.status != Status::Fail) {
-        asserted.extend(assertions.checks.iter().map(|check| checked(played, check)));
+        asserted.extend(assertions.checks.iter().map(|check| checked(execution, check)));
     }
     results.extend(asserted);
     results
 }
 
 fn required(
-    played: &Played<'_>,
+    execution: &Execution<'_>,
     field: &str,
     process: &str,
     text: &str,
-    needle: &Needle,
+    matcher: &Matcher,
 ) -> Outcome {
     let id = format!("{field} {process} \"{text}\"");
-    match played.outputs[process].seen().sighting(needle) {
+    match execution.outputs[process].seen().matches(matcher) {
         Some(found) => Outcome::new(id, Status::Pass, &found.quotes[0]),
         None => Outcome::new(id, Status::Fail, format!("{process} never printed \"{text}\"")),
     }
 }
 
-fn checked(played: &Played<'_>, check: &Check) -> Outcome {
-    let seen = played.outputs[&*check.process].seen();
+fn checked(execution: &Execution<'_>, check: &Check) -> Outcome {
+    let seen = execution.outputs[&*check.process].seen();
     let figures = match &check.sample {
         None => seen.result.as_ref().ok_or("no RESULT line".to_owned()),
         Some(label) => seen.samples.get(label).ok_or(format!("no line SAMPLE {label}")),
@@ -113,20 +125,20 @@ fn checked(played: &Played<'_>, check: &Check) -> Outcome {
 }
 
 /// A result for each step that has a line.
-fn steps(scenario: &Scenario, played: &Played<'_>) -> Vec<Outcome> {
+fn steps(scenario: &Scenario, execution: &Execution<'_>) -> Vec<Outcome> {
     let mut results = Vec::new();
-    // The clients come first: theirs are the steps, and the servers' lines only second them.
-    for (process, output) in played.outputs.iter().rev() {
+    // The clients come first, since they run the steps. The servers' lines only confirm them.
+    for (process, output) in execution.outputs.iter().rev() {
         for (id, verdicts) in &output.seen().steps {
             let expected = scenario.config.assertions.expected_failures.iter();
             let expected: Vec<_> =
                 expected.filter(|e| e.process == *process && e.step == *id).collect();
-            // A cell's agent asserts each time it is asked, and its fault may show in only one.
+            // A cell's agent may print a step several times, and a known fault may fail only one.
             let has_passed =
                 verdicts.pass.is_some() && (verdicts.fail.is_none() || scenario.cell.is_none());
             let mut result = step(id, verdicts, has_passed, &expected);
             let printers =
-                played.outputs.values().filter(|other| other.seen().steps.contains_key(id));
+                execution.outputs.values().filter(|other| other.seen().steps.contains_key(id));
             if printers.count() > 1 {
                 result.id = format!("{process}/{}", result.id);
             }
@@ -187,15 +199,15 @@ impl ExpectedFailure {
 }
 
 /// Remarks for the final table and `result.txt`.
-pub fn notes(assertions: &Assertions, played: &Played<'_>) -> Vec<String> {
+pub fn notes(assertions: &Assertions, execution: &Execution<'_>) -> Vec<String> {
     let counts = each(&assertions.report).map(|(process, text)| {
-        let lines = played.outputs.get(process).and_then(|output| {
-            output.seen().sighting(&Needle::Text(text.clone())).map(|found| found.lines)
+        let lines = execution.outputs.get(process).and_then(|output| {
+            output.seen().matches(&Matcher::Text(text.clone())).map(|found| found.lines)
         });
         format!("{process} \"{text}\" x{}", lines.unwrap_or(0))
     });
     let mut notes: Vec<_> = counts.collect();
-    for seen in played.outputs.values().map(|output| output.seen()) {
+    for seen in execution.outputs.values().map(|output| output.seen()) {
         let result = |key| seen.result.as_ref()?.0.get(key);
         let sample = |label, key| seen.samples.get(label)?.0.get(key).map(String::as_str);
         let shown = |label, key| sample(label, key).unwrap_or("?");

@@ -18,7 +18,7 @@ pub struct Changes([(&'static str, Vec<String>); 2]);
 
 impl Changes {
     /// Turns each of the `fixable` expectations whose fault did not show into a pass.
-    pub fn settle(results: &mut [Outcome], fixable: &[String]) -> Self {
+    pub fn compare(results: &mut [Outcome], fixable: &[String]) -> Self {
         let (mut fixed, mut new) = (Vec::new(), Vec::new());
         for result in results.iter_mut().filter(|result| result.status == Status::Fail) {
             if result.stale && fixable.contains(&result.id) {

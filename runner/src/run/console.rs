@@ -14,6 +14,7 @@ use super::summary;
 /// A build that had nothing to do ends sooner than this, and is not worth a line.
 const QUIET_BUILD: Duration = Duration::from_secs(2);
 
+/// Prints the progress of a run on standard output.
 pub struct Console {
     bar: ProgressBar,
     running: RefCell<Vec<String>>,
@@ -21,6 +22,7 @@ pub struct Console {
 }
 
 impl Console {
+    /// A console whose progress bar counts this many scenarios.
     pub fn new(scenarios: usize) -> Self {
         let template = "{spinner:.cyan} {elapsed:>3} [{bar:20}] {pos}/{len} {wide_msg}";
         let style = ProgressStyle::with_template(template).expect("the template is valid");
@@ -34,7 +36,7 @@ impl Console {
         Self { bar, running: RefCell::default(), closed: Notify::new() }
     }
 
-    pub fn say(&self, text: &str) {
+    pub(super) fn say(&self, text: &str) {
         let written = self.bar.suspend(|| writeln!(io::stdout(), "{text}"));
         if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             self.closed.notify_one();
@@ -42,11 +44,11 @@ impl Console {
     }
 
     /// Ends when nobody reads the output any more.
-    pub async fn closed(&self) {
+    pub(super) async fn closed(&self) {
         self.closed.notified().await;
     }
 
-    pub async fn building<T>(&self, name: &str, build: impl Future<Output = T>) -> T {
+    pub(super) async fn building<T>(&self, name: &str, build: impl Future<Output = T>) -> T {
         self.bar.set_message(format!("building {}", printable(name)));
         tokio::pin!(build);
         if let Ok(outcome) = timeout(QUIET_BUILD, &mut build).await {
@@ -58,15 +60,17 @@ impl Console {
         build.await
     }
 
+    /// Prints a warning.
     pub fn warn(&self, text: &str) {
         self.say(&format!("warning: {}", printable(text)));
     }
 
+    /// Says that another run is building `name`.
     pub fn waiting_for(&self, name: &str) {
         self.say(&format!("waiting for another run to build {}", printable(name)));
     }
 
-    pub fn built(&self, name: &str, took: Duration, succeeded: bool) {
+    pub(super) fn built(&self, name: &str, took: Duration, succeeded: bool) {
         if !succeeded {
             self.say(&format!("could not build {}", printable(name)));
         } else if took >= QUIET_BUILD {
@@ -74,13 +78,13 @@ impl Console {
         }
     }
 
-    pub fn started(&self, name: &str) {
+    pub(super) fn started(&self, name: &str) {
         self.running.borrow_mut().push(printable(name).into_owned());
         self.bar.set_message(self.running.borrow().join(", "));
     }
 
     /// `details` comes before the scenario's line.
-    pub fn finished(&self, run: &Run, details: &str) {
+    pub(super) fn finished(&self, run: &Run, details: &str) {
         self.running.borrow_mut().retain(|name| *name != printable(&run.name));
         self.bar.set_message(self.running.borrow().join(", "));
         self.bar.inc(1);
@@ -88,11 +92,11 @@ impl Console {
     }
 
     /// Counts a scenario that gets no line of its own.
-    pub fn skipped(&self) {
+    pub(super) fn skipped(&self) {
         self.bar.inc(1);
     }
 
-    pub fn end_progress(&self) {
+    pub(super) fn end_progress(&self) {
         self.bar.finish_and_clear();
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the steps that went wrong in a cell's transcripts.
 //!
-//! Only the raw driver records which probe it is playing. Other steps are placed by the time at
+//! Only the raw driver records which probe it is running. Other steps are placed by the time at
 //! which their STEP lines arrived.
 
 use std::collections::HashMap;
@@ -10,16 +10,20 @@ use std::path::PathBuf;
 use interop_contract::StepLine;
 use interop_report::{Line, Minutes, Outcome};
 
+use super::execute::Execution;
 use super::output::StepVerdicts;
-use super::play::Played;
 
 /// A STEP line gives whole milliseconds.
 const ROUNDING_US: u64 = 1000;
 
 /// What the report keeps of the transcripts.
-pub async fn around(results: &[Outcome], files: &[PathBuf], played: &Played<'_>) -> Vec<Line> {
+pub async fn around(
+    results: &[Outcome],
+    files: &[PathBuf],
+    execution: &Execution<'_>,
+) -> Vec<Line> {
     let breaches: Vec<_> = results.iter().filter(|result| result.is_breach()).cloned().collect();
-    let Some(client) = played.outputs.get("client").filter(|_| !breaches.is_empty()) else {
+    let Some(client) = execution.outputs.get("client").filter(|_| !breaches.is_empty()) else {
         return Vec::new();
     };
     let (files, times) = (files.to_vec(), times(client.seen().steps.iter()));
@@ -35,7 +39,7 @@ pub async fn around(results: &[Outcome], files: &[PathBuf], played: &Played<'_>)
     excerpt.await.unwrap_or_default()
 }
 
-/// When the client played each step. A line may be read late, but a step was over before the next
+/// When the client ran each step. A line may be read late, but a step was over before the next
 /// one began.
 fn times<'a>(
     steps: impl DoubleEndedIterator<Item = (&'a String, &'a StepVerdicts)>,

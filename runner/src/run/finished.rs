@@ -8,17 +8,27 @@ use interop_transcript::Masker;
 use tokio::time::Instant;
 
 use super::changes::Changes;
-use super::play::Played;
-use super::replay::play_to_the_end;
-use super::{Settings, Slot, assertions, conversation, judging};
+use super::execute::Execution;
+use super::resume::execute_until_done;
+use super::{Output, RunEntry, Settings, assertions, conversation, judging};
 
 /// Something that went wrong with a process, as opposed to an assertion on its output.
 #[derive(Debug, Clone)]
 pub struct Failure {
+    /// The id of its result in the report.
     pub id: String,
+    /// What went wrong.
     pub detail: String,
     /// The last lines that the process printed.
     pub tail: Vec<String>,
+}
+
+impl Failure {
+    /// A failure that quotes the last lines of `output`, if there is one.
+    pub fn new(id: impl Into<String>, detail: String, output: Option<&Output>) -> Self {
+        let tail = output.map(|output| output.seen().tail.iter().cloned().collect());
+        Self { id: id.into(), detail, tail: tail.unwrap_or_default() }
+    }
 }
 
 /// A scenario's result, and what the console shows besides.
@@ -27,110 +37,109 @@ pub struct Finished {
     pub failures: Vec<Failure>,
     /// Its RESULT and SAMPLE lines.
     pub figures: Vec<String>,
-    pub broke_in_setup: bool,
+    pub failed_in_setup: bool,
     pub changes: Option<Changes>,
 }
 
 impl Finished {
-    pub fn blocked(slot: &Slot<'_>, settings: &Settings, reasons: Vec<String>) -> Self {
+    pub fn blocked(entry: &RunEntry<'_>, settings: &Settings, reasons: Vec<String>) -> Self {
         let results = reasons.into_iter().map(|why| Outcome::new("setup", Status::Blocked, why));
-        Self::new(slot, settings, results.collect(), Vec::new())
+        Self::new(entry, settings, results.collect(), Vec::new())
     }
 
-    pub fn broken(slot: &Slot<'_>, settings: &Settings, failure: Failure) -> Self {
-        Self { broke_in_setup: true, ..Self::new(slot, settings, Vec::new(), vec![failure]) }
-            .masked(slot)
+    pub fn setup_failure(entry: &RunEntry<'_>, settings: &Settings, failure: Failure) -> Self {
+        Self { failed_in_setup: true, ..Self::new(entry, settings, Vec::new(), vec![failure]) }
+            .masked(entry)
     }
 
-    pub async fn by_playing(slot: &Slot<'_>, root: &Path, settings: &Settings) -> Self {
+    pub async fn by_running(entry: &RunEntry<'_>, root: &Path, settings: &Settings) -> Self {
         let began = Instant::now();
-        let scenario = slot.scenario;
-        let played = match play_to_the_end(slot, root, settings).await {
-            Ok(played) => played,
+        let scenario = entry.scenario;
+        let execution = match execute_until_done(entry, root, settings).await {
+            Ok(execution) => execution,
             Err(detail) => {
-                let failure = Failure { id: "setup".to_owned(), detail, tail: Vec::new() };
-                return Self::broken(slot, settings, failure);
+                let failure = Failure::new("setup", detail, None);
+                return Self::setup_failure(entry, settings, failure);
             }
         };
         let mut results = Vec::new();
         let mut transcripts = Vec::new();
-        if played.began {
-            results = assertions::evaluate(scenario, &played);
+        if execution.began {
+            results = assertions::evaluate(scenario, &execution);
         }
-        if let Some(cell) = scenario.cell.as_ref().filter(|_| played.began) {
+        if let Some(cell) = scenario.cell.as_ref().filter(|_| execution.began) {
             for result in &mut results {
-                let Some(demand) = cell.demands.get(&result.id) else { continue };
-                result.level.clone_from(&demand.basis);
+                let Some(condition) = cell.pass_conditions.get(&result.id) else { continue };
+                result.level.clone_from(&condition.basis);
                 if matches!(result.status, Status::Fail | Status::Xfail) {
                     result.side = cell.probed_side;
                 }
                 if result.status == Status::Fail {
-                    result.expected = Some(demand.text.clone());
+                    result.expected = Some(condition.text.clone());
                     result.rerun = Some(settings.rerun(&scenario.name, Some(&result.id)));
                 }
             }
             if let Some(judging) = &cell.judging {
                 let is_complete = results.iter().all(|result| result.status != Status::Unexercised);
-                transcripts = judging::transcripts(&slot.logs.path);
+                transcripts = judging::transcripts(&entry.logs.path);
                 results.extend(
                     judging::judge(settings.judge, judging, &transcripts, is_complete).await,
                 );
             }
-            // Later failures only follow from the first.
+            // Only the first failure gets a hint: later ones are usually caused by it.
             if let Some(first) = results.iter_mut().find(|result| result.status == Status::Fail) {
                 let mut hints = cell.hints.iter().filter(|hint| hint.step == first.id);
                 let hint = hints.find(|hint| hint.matches.0.is_match(&first.detail));
                 first.reason = first.reason.take().or(hint.map(|hint| hint.cause.clone()));
             }
         }
-        let mut finished = Self::new(slot, settings, results, played.failures.clone());
-        finished.figures = figures(&played);
+        let mut finished = Self::new(entry, settings, results, execution.failures.clone());
+        finished.figures = figures(&execution);
         let run = &mut finished.run;
-        let changes = scenario.fixable.as_ref().map(|ids| Changes::settle(&mut run.results, ids));
+        let changes = scenario.fixable.as_ref().map(|ids| Changes::compare(&mut run.results, ids));
         run.status = Verdict::of(run.results.iter().map(|result| result.status.verdict()));
-        // A scenario that asserts nothing still asks that its processes end well.
+        // A scenario with no assertions passes if its processes ended as they should.
         if run.status == Verdict::Blocked {
             run.results.push(Outcome::new("processes", Status::Pass, "all ended as they should"));
             run.status = Verdict::Pass;
         }
-        run.notes.extend(assertions::notes(&scenario.config.assertions, &played));
+        run.notes.extend(assertions::notes(&scenario.config.assertions, &execution));
         if let expected @ 1.. = run.count(Status::Xfail) {
             run.notes.push(format!("{expected} expected failure(s)"));
         }
         run.notes.extend(changes.iter().flat_map(Changes::notes));
         finished.changes = changes;
         run.seconds = began.elapsed().as_secs_f64();
-        run.conversation = conversation::around(&run.results, &transcripts, &played).await;
+        run.conversation = conversation::around(&run.results, &transcripts, &execution).await;
         run.transcripts = transcripts;
-        finished.masked(slot)
+        finished.masked(entry)
     }
 
     fn new(
-        slot: &Slot<'_>,
+        entry: &RunEntry<'_>,
         settings: &Settings,
         results: Vec<Outcome>,
         failures: Vec<Failure>,
     ) -> Self {
-        let scenario = slot.scenario;
+        let scenario = entry.scenario;
         let failed = failures.iter().map(|f| Outcome::new(&f.id, Status::Fail, &f.detail));
-        let warnings = scenario.peers.iter().filter_map(|it| it.checkout.get()?.warning.as_ref());
         let run = Run {
-            cell: scenario.cell.as_ref().map(|cell| cell.place.clone()),
-            peers: scenario.tested(),
-            notes: scenario.notes.iter().chain(warnings).cloned().collect(),
-            logs: Some(slot.logs.path.clone()),
+            cell: scenario.cell.as_ref().map(|cell| cell.position.clone()),
+            peers: scenario.dependencies.tested(),
+            notes: [scenario.notes.clone(), scenario.dependencies.warnings()].concat(),
+            logs: Some(entry.logs.path.clone()),
             rerun: Some(settings.rerun(&scenario.name, None)),
             ..Run::new(&scenario.name, 0.0, failed.chain(results).collect())
         };
-        Self { run, failures, figures: Vec::new(), broke_in_setup: false, changes: None }
+        Self { run, failures, figures: Vec::new(), failed_in_setup: false, changes: None }
     }
 
-    /// A process may print any variable that it was given.
-    fn masked(mut self, slot: &Slot<'_>) -> Self {
+    /// Masks secrets, since a process may print any variable that it was given.
+    fn masked(mut self, entry: &RunEntry<'_>) -> Self {
         let mut masker = Masker::of_environment();
-        for (name, value) in slot.scenario.config.processes.iter().flat_map(|process| &process.env)
+        for (name, value) in entry.scenario.config.processes.iter().flat_map(|process| &process.env)
         {
-            masker.learn_variable(name, &slot.variables.expand(value));
+            masker.learn_variable(name, &entry.variables.expand(value));
         }
         let details = self.run.results.iter_mut().map(|result| &mut result.detail);
         let tails = self.failures.iter_mut().flat_map(|failure| &mut failure.tail);
@@ -141,9 +150,9 @@ impl Finished {
     }
 }
 
-fn figures(played: &Played<'_>) -> Vec<String> {
+fn figures(execution: &Execution<'_>) -> Vec<String> {
     let mut lines = Vec::new();
-    for (process, output) in &played.outputs {
+    for (process, output) in &execution.outputs {
         let seen = output.seen();
         let result = seen.result.iter().map(|result| Figures::result_line(&result.0));
         let samples =

@@ -1,4 +1,4 @@
-//! A bash command that runs with its output followed.
+//! A running bash command whose output is being read.
 
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -11,8 +11,8 @@ use tokio::time::timeout;
 
 use super::output::Output;
 
-/// Once a tree has ended, its pipes hold only what is buffered. They stay open this long only if
-/// a stranger was handed one.
+/// How long to read the pipes after the process tree has ended. This is reached only if a process
+/// outside the tree holds one open.
 const DRAIN: Duration = Duration::from_secs(10);
 
 const SIGKILL: i32 = 9;
@@ -48,11 +48,11 @@ impl Job {
         self.tree.pid()
     }
 
-    /// Waits until it exits, or gives `None` as soon as it floods its output.
+    /// Waits until it exits, or gives `None` as soon as its output passes a limit.
     pub async fn wait(&mut self) -> Option<ExitStatus> {
         tokio::select! {
             biased;
-            () = self.output.until(|seen| seen.flood.is_some()) => None,
+            () = self.output.until(|seen| seen.exceeded_limit.is_some()) => None,
             status = self.tree.wait() => status.ok(),
         }
     }
@@ -61,7 +61,7 @@ impl Job {
         self.tree.try_wait().ok().flatten()
     }
 
-    /// Ends it with all that it started, and takes in the rest of its output. Returns whether it
+    /// Ends it with all that it started, and reads the rest of its output. Returns whether it
     /// had to be killed.
     pub async fn stop(mut self) -> bool {
         let was_running = self.exit_status().is_none();
@@ -72,7 +72,7 @@ impl Job {
 }
 
 /// How a process ended, to follow its name.
-pub fn ending(status: ExitStatus) -> String {
+pub fn describe_exit(status: ExitStatus) -> String {
     match exit_signal(status) {
         Some(signal) => format!("was ended by signal {signal}"),
         None => format!("exited with code {}", status.code().unwrap_or_default()),

@@ -1,4 +1,4 @@
-//! Has a cell's transcripts judged, and holds the findings against what is expected.
+//! Passes a cell's transcripts to the judge, and compares the findings with the expected ones.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use interop_report::{Outcome, Status};
 use interop_transcript::{Declaration, Side};
 
+use crate::Judging;
 use crate::config::ExpectedFailure;
-use crate::plan::Judging;
 
 /// Turns the transcripts of one cell, and the rules that its steps break on purpose, into a result
 /// per finding or requirement. It is called on a thread that may block.

@@ -50,20 +50,23 @@ impl LogFolder {
         Ok(Some(Self { path: path.to_owned(), _lock: lock }))
     }
 
-    /// Writes a record of a result. The result stands if that fails.
+    /// Writes a record of a result. A failure to write does not change the result.
     pub fn write(&self, name: &str, text: &str) {
         let _ = fs::write(self.path.join(name), text);
     }
 }
 
-/// Locks a folder against other runs. If one of them has, it calls `announce` and waits.
-pub async fn lock(folder: &Path, announce: impl FnOnce()) -> io::Result<File> {
+/// Locks a folder against other runs. If another run holds the lock, it calls `announce` and waits.
+pub async fn lock_folder(folder: &Path, announce: impl FnOnce()) -> io::Result<File> {
     let mut announce = Some(announce);
     loop {
         if let Some(file) = try_lock(folder)? {
             return Ok(file);
         }
-        announce.take().into_iter().for_each(|announce| announce());
+        announce.take().into_iter().for_each(|announce| {
+            tracing::debug!("waiting for another run to unlock {}", folder.display());
+            announce();
+        });
         sleep(LOCK_POLL).await;
     }
 }

@@ -1,64 +1,64 @@
-//! Runs a plan: builds, then scenarios side by side, then the load scenarios alone.
+//! The order of a run: builds, then scenarios side by side, then those that run alone.
 //!
 //! All of it is one future on one thread. An interruption stops polling that future, so nothing
 //! new can start while the processes are being ended.
 
 mod assertions;
+mod blocked;
+mod build;
 mod changes;
-mod checkout;
 mod closing;
 mod console;
 mod conversation;
 mod environment;
+mod execute;
 mod finished;
-mod git;
 mod job;
 mod judging;
 mod logs;
-mod obstacles;
 mod output;
-mod play;
-mod prepare;
-mod replay;
+mod resume;
 mod rounds;
 mod samples;
 mod summary;
 
-use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use futures::future::join_all;
 use interop_process::{GRACE, raise_file_limit, stop_all, until_interrupted};
 use interop_report::{Report, Run, Verdict, shell_line};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
+use tracing::{debug, info};
 
-use self::console::Console;
-use finished::{Failure, Finished};
+pub use self::console::Console;
+pub use blocked::Blocked;
+pub use build::{BuildCommand, Builder};
+pub use finished::Failure;
+use finished::Finished;
 pub use judging::Judge;
 use logs::LogFolder;
-pub use obstacles::Blocked;
-use prepare::Builder;
+pub use logs::lock_folder;
+pub use output::Output;
 
-use crate::config::variables::Variables;
-use crate::{Error, Scenario, Suite};
+use crate::config::Variables;
+use crate::{Error, Scenario};
 
 /// What a shell reports for a program that SIGPIPE ended.
 const CLOSED_PIPE: u8 = 141;
 
-/// How a plan is run.
+/// How the scenarios are run.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// How many light scenarios run at once.
     pub jobs: u32,
-    /// How many times each scenario is played.
+    /// How many times each scenario is run.
     pub rounds: u8,
     /// Whether to build, to run, or both.
     pub stage: Stage,
-    /// The Java SDK around the suite is installed already.
-    pub skip_sdk_install: bool,
     /// A blocked scenario makes the exit code 2.
     pub strict: bool,
     /// A language none of whose scenarios could run does not make the exit code 2.
@@ -98,145 +98,169 @@ pub enum Stage {
 
 /// How a run ended.
 #[derive(Debug)]
-pub struct Ending {
+pub struct RunResult {
     /// A run per scenario. Those that an interruption cut off are blocked.
     pub report: Report,
     /// The exit code for the command.
     pub code: u8,
 }
 
-/// A scenario's place in this run.
-struct Slot<'a> {
+/// One round of one scenario, with its log folder and, later, its result.
+struct RunEntry<'a> {
     scenario: &'a Scenario,
     logs: LogFolder,
     variables: Variables,
     finished: OnceCell<Finished>,
 }
 
-struct Session<'a> {
-    suite: &'a Suite,
+/// The state of one call of [`run`].
+struct Runner<'a> {
+    root: &'a Path,
     settings: &'a Settings,
     console: Console,
     logs: LogFolder,
-    slots: Vec<Slot<'a>>,
+    entries: Vec<RunEntry<'a>>,
+    /// The outcome of each build that has been run.
+    built: RefCell<HashMap<BuildCommand, Result<(), Failure>>>,
 }
 
-/// Runs the scenarios, and prints their progress and results on standard output.
+/// Runs the scenarios, and prints their progress and results on standard output. Their paths
+/// and logs are relative to `root`.
 pub async fn run(
-    suite: &Suite,
+    root: &Path,
     scenarios: &[Scenario],
     settings: &Settings,
-) -> Result<Ending, Error> {
+) -> Result<RunResult, Error> {
     let began = Instant::now();
     // Each scenario holds its log folder open, and the servers of load runs inherit the limit.
     raise_file_limit();
-    let mut session = Session::new(suite, scenarios, settings)?;
+    let mut runner = Runner::new(root, scenarios, settings)?;
     let work = async {
         tokio::select! {
             biased;
-            () = session.work(scenarios) => return Ok(()),
-            () = session.console.closed() => {}
+            () = runner.work(scenarios) => return Ok(()),
+            () = runner.console.closed() => {}
         }
         stop_all(GRACE).await;
         Err(CLOSED_PIPE)
     };
     let interruption = until_interrupted(work).await.flatten().err();
-    session.console.end_progress();
-    session.fold_rounds();
-    Ok(session.conclude(began.elapsed().as_secs_f64(), interruption))
+    runner.console.end_progress();
+    runner.merge_rounds();
+    Ok(runner.conclude(began.elapsed().as_secs_f64(), interruption))
 }
 
-impl<'a> Session<'a> {
+impl<'a> Runner<'a> {
     fn new(
-        suite: &'a Suite,
+        root: &'a Path,
         scenarios: &'a [Scenario],
         settings: &'a Settings,
     ) -> Result<Self, Error> {
         let claim = |name: &str, inner: &str| {
-            let logs = LogFolder::claim(suite.root(), name)?;
+            let logs = LogFolder::claim(root, name)?;
             let inner = logs.path.join(inner);
             fs::create_dir(&inner).map_err(Error::at(&inner))?;
             Ok::<_, Error>(logs)
         };
         let logs = claim("run-all", "prepare")?;
-        let slots = (0..settings.rounds).flat_map(|_| scenarios).map(|scenario| {
+        let entries = (0..settings.rounds).flat_map(|_| scenarios).map(|scenario| {
             let logs = claim(&scenario.name, "tmp")?;
             let variables = scenario.variables.clone().with_logs(&logs.path);
-            Ok(Slot { scenario, logs, variables, finished: OnceCell::new() })
+            Ok(RunEntry { scenario, logs, variables, finished: OnceCell::new() })
         });
-        let slots = slots.collect::<Result<Vec<_>, Error>>()?;
-        Ok(Self { suite, settings, console: Console::new(slots.len()), logs, slots })
+        let entries = entries.collect::<Result<Vec<_>, Error>>()?;
+        Ok(Self {
+            root,
+            settings,
+            console: Console::new(entries.len()),
+            logs,
+            entries,
+            built: RefCell::default(),
+        })
     }
 
     async fn work(&self, scenarios: &[Scenario]) {
-        let blocked = Blocked::find(self.suite, scenarios, self.settings).await;
+        let blocked = Blocked::find(self.root, scenarios, self.settings).await;
         blocked.notices().for_each(|notice| self.console.say(&notice));
-        let mut builder = Builder::new(self);
-        for slot in &self.slots {
-            if let Some(reasons) = blocked.reasons(&slot.scenario.name) {
-                self.finish(slot, Finished::blocked(slot, self.settings, reasons.clone()));
-            } else if let Err(failure) = builder.prepare(slot).await {
-                self.finish(slot, Finished::broken(slot, self.settings, failure));
+        for entry in &self.entries {
+            if let Some(reasons) = blocked.reasons(&entry.scenario.name) {
+                self.finish(entry, Finished::blocked(entry, self.settings, reasons.clone()));
+            } else if let Err(failure) = Builder::new(self, entry).prepare().await {
+                info!("{}: not run, because {}", entry.scenario.name, failure.detail);
+                self.finish(entry, Finished::setup_failure(entry, self.settings, failure));
             }
         }
         if self.settings.stage == Stage::Prepare {
             return;
         }
-        for round in self.slots.chunks(scenarios.len().max(1)) {
-            self.play_round(round).await;
+        for (index, round) in self.entries.chunks(scenarios.len().max(1)).enumerate() {
+            if index > 0 {
+                info!(
+                    "repeating the scenarios for --repeat: round {} of {}",
+                    index + 1,
+                    self.settings.rounds
+                );
+            }
+            self.run_round(round).await;
         }
     }
 
-    async fn play_round(&self, slots: &[Slot<'_>]) {
+    async fn run_round(&self, entries: &[RunEntry<'_>]) {
         let jobs = &self.settings.jobs;
-        let waiting = slots.iter().filter(|slot| slot.finished.get().is_none());
+        let waiting = entries.iter().filter(|entry| entry.finished.get().is_none());
         let (alone, together): (Vec<_>, Vec<_>) =
-            waiting.partition(|slot| slot.scenario.name.starts_with("load-"));
+            waiting.partition(|entry| entry.scenario.runs_alone);
         let free = &Semaphore::new(*jobs as usize);
-        join_all(together.into_iter().map(|slot| async move {
-            let _jobs = free.acquire_many(slot.scenario.weight.min(*jobs)).await;
-            self.play(slot).await;
+        join_all(together.into_iter().map(|entry| async move {
+            let weight = entry.scenario.weight.min(*jobs);
+            if free.available_permits() < weight as usize {
+                debug!("{}: waiting for {weight} of the {jobs} jobs", entry.scenario.name);
+            }
+            let _jobs = free.acquire_many(weight).await;
+            self.run_scenario(entry).await;
         }))
         .await;
-        for slot in alone {
-            self.play(slot).await;
+        for entry in alone {
+            self.run_scenario(entry).await;
         }
     }
 
-    async fn play(&self, slot: &Slot<'_>) {
-        self.console.started(&slot.scenario.name);
-        self.finish(slot, Finished::by_playing(slot, self.suite.root(), self.settings).await);
+    async fn run_scenario(&self, entry: &RunEntry<'_>) {
+        info!("{}: starting, with logs in {}", entry.scenario.name, entry.logs.path.display());
+        self.console.started(&entry.scenario.name);
+        self.finish(entry, Finished::by_running(entry, self.root, self.settings).await);
     }
 
-    fn finish(&self, slot: &Slot<'_>, finished: Finished) {
-        let details = self.record(slot, &finished);
-        match (self.slots.len(), finished.run.status) {
+    fn finish(&self, entry: &RunEntry<'_>, finished: Finished) {
+        let details = self.record(entry, &finished);
+        match (self.entries.len(), finished.run.status) {
             (1, _) => self.console.finished(&finished.run, &details),
             (_, Verdict::Blocked) => self.console.skipped(),
             _ => self.console.finished(&finished.run, ""),
         }
-        let _ = slot.finished.set(finished);
+        let _ = entry.finished.set(finished);
     }
 
     /// Writes a result to the logs, and returns its details.
-    fn record(&self, slot: &Slot<'_>, finished: &Finished) -> String {
+    fn record(&self, entry: &RunEntry<'_>, finished: &Finished) -> String {
         let run = &finished.run;
         let details = summary::details(finished) + &summary::failures(finished, false);
         let whole = summary::plain(&format!("{details}{}\n", summary::headline(run)));
-        slot.logs.write("result.txt", &logs::result_text(run));
+        entry.logs.write("result.txt", &logs::result_text(run));
         self.logs.write(&format!("{}.console.log", run.name), &whole);
-        let code = if finished.broke_in_setup { 2 } else { run.status.exit_code() };
+        let code = if finished.failed_in_setup { 2 } else { run.status.exit_code() };
         self.logs.write(&format!("{}.exit", run.name), &format!("{code}\n"));
         details
     }
 
-    fn conclude(&self, seconds: f64, interruption: Option<u8>) -> Ending {
-        let finished: Vec<_> = self.slots.iter().filter_map(|slot| slot.finished.get()).collect();
+    fn conclude(&self, seconds: f64, interruption: Option<u8>) -> RunResult {
+        let finished: Vec<_> =
+            self.entries.iter().filter_map(|entry| entry.finished.get()).collect();
         let only_built = self.settings.stage == Stage::Prepare && interruption.is_none();
         let why = if only_built { "built, and not run" } else { "interrupted" };
-        let runs = self.slots.iter().map(|slot| match slot.finished.get() {
+        let runs = self.entries.iter().map(|entry| match entry.finished.get() {
             Some(finished) => finished.run.clone(),
-            None => Finished::blocked(slot, self.settings, vec![why.to_owned()]).run,
+            None => Finished::blocked(entry, self.settings, vec![why.to_owned()]).run,
         });
         let mut report = Report::new(runs.collect());
         if interruption.is_some() && report.verdict == Verdict::Pass {
@@ -245,7 +269,7 @@ impl<'a> Session<'a> {
 
         let (mut table, totals) = if only_built {
             let unready: Vec<_> = finished.iter().map(|one| one.run.clone()).collect();
-            let (table, totals) = summary::prepared(&unready, self.slots.len(), seconds);
+            let (table, totals) = summary::prepared(&unready, self.entries.len(), seconds);
             (table + &Blocked::among(&unready).listing(), totals)
         } else {
             let table = summary::peers(&report.runs)
@@ -254,9 +278,10 @@ impl<'a> Session<'a> {
                 + &Blocked::among(&report.runs).listing();
             (table, summary::totals(&report.runs, seconds, self.settings.jobs))
         };
-        let is_blocked =
-            |slot: &Slot<'_>| slot.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked);
-        if self.settings.strict && self.slots.iter().any(is_blocked) {
+        let is_blocked = |entry: &RunEntry<'_>| {
+            entry.finished.get().is_some_and(|f| f.run.status == Verdict::Blocked)
+        };
+        if self.settings.strict && self.entries.iter().any(is_blocked) {
             table += "--strict lets none be blocked: give them what they need, or --exclude them\n";
         }
         let absent = match self.settings.allow_blocked || interruption.is_some() || only_built {
@@ -273,22 +298,22 @@ impl<'a> Session<'a> {
             report.verdict = Verdict::Blocked;
         }
         self.logs.write("summary.txt", &summary::plain(&format!("{table}{totals}\n")));
-        // A long table must not scroll the failures away. Those of a lone scenario are already out.
-        let is_lone = self.slots.len() == 1 && self.settings.rounds == 1;
+        // Failures come after the table, to stay in view. A single scenario has printed its own.
+        let is_lone = self.entries.len() == 1 && self.settings.rounds == 1;
         let failures = if is_lone { String::new() } else { summary::all_failures(&finished) };
         self.console.say(&format!("\n{table}{failures}{totals}"));
 
-        let lacks_needed = (self.slots.iter())
-            .any(|slot| is_blocked(slot) && (self.settings.strict || slot.scenario.required));
-        let any_ready = finished.len() < self.slots.len();
-        let any_played =
-            finished.iter().any(|f| !f.broke_in_setup && f.run.status != Verdict::Blocked);
+        let required_is_blocked = (self.entries.iter())
+            .any(|entry| is_blocked(entry) && (self.settings.strict || entry.scenario.required));
+        let any_ready = finished.len() < self.entries.len();
+        let any_ran =
+            finished.iter().any(|f| !f.failed_in_setup && f.run.status != Verdict::Blocked);
         let code = match report.verdict {
-            Verdict::Fail if any_played || only_built => 1,
-            _ if lacks_needed || !absent.is_empty() || !(any_played || any_ready) => 2,
+            Verdict::Fail if any_ran || only_built => 1,
+            _ if required_is_blocked || !absent.is_empty() || !(any_ran || any_ready) => 2,
             _ => 0,
         };
-        Ending { report, code: interruption.unwrap_or(code) }
+        RunResult { report, code: interruption.unwrap_or(code) }
     }
 }
 

@@ -18,28 +18,30 @@ use tokio::time::Instant;
 
 use crate::config::Pattern;
 
-// Past any of these a process is flooding. They bound its log and our memory.
+// A process that passes any of these limits is stopped. They bound its log and our memory.
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 const MAX_LINES: usize = 1_000_000;
 const MAX_NAMES: usize = 10_000;
 
-/// How much of a line is quoted, and how many of the last lines or of those with a needle.
+/// How much of a line is quoted, and how many of the last lines or of those that match.
 pub const QUOTED_CHARS: usize = 500;
 const QUOTED_LINES: usize = 12;
 /// How much of a RESULT or SAMPLE line is read.
 const FIGURES_CHARS: usize = 64 * 1024;
 
+/// What to look for in each line.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Needle {
+pub enum Matcher {
     Text(String),
     Start(String),
     Pattern(Pattern),
 }
 
+/// The lines that a matcher has matched.
 #[derive(Debug, Clone, Default)]
-pub struct Sighting {
+pub struct Matches {
     pub lines: usize,
-    /// The first few of them.
+    /// The first few lines.
     pub quotes: Vec<String>,
 }
 
@@ -60,29 +62,29 @@ pub struct Seen {
     pub result: Option<Figures>,
     pub samples: BTreeMap<String, Figures>,
     pub tail: VecDeque<String>,
-    /// The limit that it went past.
-    pub flood: Option<String>,
+    /// The limit on its output that it passed.
+    pub exceeded_limit: Option<String>,
     /// The first line that was not UTF-8.
-    pub garbled: Option<String>,
+    pub invalid_utf8: Option<String>,
     /// The HTTP version that it first said it had negotiated.
     pub negotiated: Option<String>,
     last_new_step: Option<Instant>,
-    needles: Vec<(Needle, Sighting)>,
+    matchers: Vec<(Matcher, Matches)>,
     log: Option<File>,
     bytes: usize,
     lines: usize,
 }
 
 impl Seen {
-    /// What was found of one of the needles that the output was made with.
-    pub fn sighting(&self, needle: &Needle) -> Option<&Sighting> {
-        let found = self.needles.iter().find(|(known, seen)| known == needle && seen.lines > 0);
-        found.map(|(_, sighting)| sighting)
+    /// The lines that one of the matchers given to [`Output::new`] has matched, if any.
+    pub fn matches(&self, matcher: &Matcher) -> Option<&Matches> {
+        let found = self.matchers.iter().find(|(known, seen)| known == matcher && seen.lines > 0);
+        found.map(|(_, matches)| matches)
     }
 
-    /// When `patience` will have passed since it last finished a step.
-    pub fn stalls_at(&self, patience: Duration) -> Option<Instant> {
-        self.last_new_step.map(|finished| finished + patience)
+    /// When `step_limit` will have passed since it last finished a step.
+    pub fn stalls_at(&self, step_limit: Duration) -> Option<Instant> {
+        self.last_new_step.map(|finished| finished + step_limit)
     }
 
     fn take_lines(&mut self, bytes: &[u8]) {
@@ -90,8 +92,8 @@ impl Seen {
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
             let text = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
-            if self.garbled.is_none() && str::from_utf8(line).is_err() {
-                self.garbled = Some(shortened(&text, QUOTED_CHARS).into_owned());
+            if self.invalid_utf8.is_none() && str::from_utf8(line).is_err() {
+                self.invalid_utf8 = Some(shortened(&text, QUOTED_CHARS).into_owned());
             }
             self.take_line(&text);
         }
@@ -100,15 +102,15 @@ impl Seen {
     fn take_line(&mut self, line: &str) {
         self.lines += 1;
         let quoted = shortened(line, QUOTED_CHARS).into_owned();
-        for (needle, sighting) in &mut self.needles {
-            let is_found = match needle {
-                Needle::Text(text) => line.contains(text.as_str()),
-                Needle::Start(text) => line.starts_with(text.as_str()),
-                Needle::Pattern(pattern) => pattern.0.is_match(line),
+        for (matcher, matches) in &mut self.matchers {
+            let is_found = match matcher {
+                Matcher::Text(text) => line.contains(text.as_str()),
+                Matcher::Start(text) => line.starts_with(text.as_str()),
+                Matcher::Pattern(pattern) => pattern.0.is_match(line),
             };
-            sighting.lines += usize::from(is_found);
-            if is_found && sighting.lines <= QUOTED_LINES {
-                sighting.quotes.push(quoted.clone());
+            matches.lines += usize::from(is_found);
+            if is_found && matches.lines <= QUOTED_LINES {
+                matches.quotes.push(quoted.clone());
             }
         }
         let figures = shortened(line, FIGURES_CHARS);
@@ -136,11 +138,11 @@ impl Seen {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        // A full disk costs the log, not the verdict.
+        // A failure to write the log does not change the verdict.
         let _ = self.log.as_mut().map(|log| log.write_all(bytes));
     }
 
-    fn note_flood(&mut self) {
+    fn check_limits(&mut self) {
         let figures = self.result.iter().chain(self.samples.values());
         let names = self.steps.len() + figures.map(|figures| figures.0.len() + 1).sum::<usize>();
         let limits = [
@@ -149,7 +151,7 @@ impl Seen {
             (names, MAX_NAMES, "different steps and keys"),
         ];
         let passed = limits.into_iter().find(|(count, limit, _)| count > limit);
-        self.flood = passed.map(|(_, limit, unit)| format!("{limit} {unit}"));
+        self.exceeded_limit = passed.map(|(_, limit, unit)| format!("{limit} {unit}"));
     }
 }
 
@@ -158,49 +160,54 @@ impl Seen {
 pub struct Output(watch::Sender<Seen>);
 
 impl Output {
-    pub fn new(log: Option<&Path>, needles: Vec<Needle>) -> io::Result<Self> {
+    /// An output that is only copied to the file `log`.
+    pub fn logged_to(log: &Path) -> io::Result<Self> {
+        Self::new(Some(log), Vec::new())
+    }
+
+    pub(super) fn new(log: Option<&Path>, matchers: Vec<Matcher>) -> io::Result<Self> {
         Ok(Self(watch::Sender::new(Seen {
             steps: IndexMap::new(),
             result: None,
             samples: BTreeMap::new(),
             tail: VecDeque::new(),
-            flood: None,
-            garbled: None,
+            exceeded_limit: None,
+            invalid_utf8: None,
             negotiated: None,
             last_new_step: None,
-            needles: needles.into_iter().map(|needle| (needle, Sighting::default())).collect(),
+            matchers: matchers.into_iter().map(|matcher| (matcher, Matches::default())).collect(),
             log: log.map(File::create).transpose()?,
             bytes: 0,
             lines: 0,
         })))
     }
 
-    pub fn seen(&self) -> watch::Ref<'_, Seen> {
+    pub(super) fn seen(&self) -> watch::Ref<'_, Seen> {
         self.0.borrow()
     }
 
-    pub async fn until(&self, condition: impl FnMut(&Seen) -> bool) {
+    pub(super) async fn until(&self, condition: impl FnMut(&Seen) -> bool) {
         // Waiting fails only without a sender, and `self` is one.
         let _ = self.0.subscribe().wait_for(condition).await;
     }
 
     /// Adds a line as if the process had printed it.
-    pub fn add(&self, line: &str) {
+    pub(super) fn add(&self, line: &str) {
         self.0.send_modify(|seen| seen.take_lines(format!("{line}\n").as_bytes()));
     }
 
-    /// Adds a line to the log alone. The command is logged so: if it were searched, a scenario
-    /// could find there what its program never printed.
+    /// Adds a line to the log alone. Assertions do not see it, so a logged command cannot
+    /// satisfy one.
     pub fn annotate(&self, line: &str) {
         self.0.send_modify(|seen| seen.write(format!("{line}\n").as_bytes()));
     }
 
-    /// Takes in one stream, in whole lines, until it ends or the process has flooded.
-    pub async fn follow(self, mut stream: impl AsyncRead + Unpin) {
+    /// Reads one stream, in whole lines, until it ends or the output passes a limit.
+    pub(super) async fn follow(self, mut stream: impl AsyncRead + Unpin) {
         let mut chunk = vec![0; 32 * 1024];
         let mut unfinished = Vec::new();
         while let Ok(length @ 1..) = stream.read(&mut chunk).await {
-            if self.seen().flood.is_some() {
+            if self.seen().exceeded_limit.is_some() {
                 return;
             }
             let end =
@@ -211,13 +218,13 @@ impl Output {
                     seen.take_lines(&std::mem::take(&mut unfinished));
                 }
                 seen.bytes += length;
-                seen.note_flood();
+                seen.check_limits();
             });
             unfinished.extend(&chunk[end..length]);
             // A stream that is always ready must not keep the other scenarios waiting.
             tokio::task::yield_now().await;
         }
-        if !unfinished.is_empty() && self.seen().flood.is_none() {
+        if !unfinished.is_empty() && self.seen().exceeded_limit.is_none() {
             unfinished.push(b'\n');
             self.0.send_modify(|seen| seen.take_lines(&unfinished));
         }
@@ -238,14 +245,14 @@ mod tests {
         fn where_a_read_ends_changes_nothing(cut in any::<prop::sample::Index>()) {
             let bytes = "né\r\nSTEP a FAIL né\nSTEP a PASS\nRESULT x=1 y=1\r\nRESULT x=2".as_bytes();
             let (head, rest) = bytes.split_at(cut.index(bytes.len()));
-            let needle = Needle::Text("né".into());
-            let output = Output::new(None, vec![needle.clone()]).unwrap();
+            let matcher = Matcher::Text("né".into());
+            let output = Output::new(None, vec![matcher.clone()]).unwrap();
             interop_process::block_on(output.clone().follow(head.chain(rest)));
             let seen = output.seen();
-            prop_assert_eq!(seen.sighting(&needle).map(|s| (s.lines, &*s.quotes[0])), Some((2, "né")));
+            prop_assert_eq!(seen.matches(&matcher).map(|s| (s.lines, &*s.quotes[0])), Some((2, "né")));
             prop_assert_eq!(seen.steps["a"].fail.as_deref(), Some("STEP a FAIL né"));
             prop_assert_eq!(&seen.result, &Figures::parse_result("RESULT x=2 y=1"));
-            prop_assert_eq!(&seen.garbled, &None);
+            prop_assert_eq!(&seen.invalid_utf8, &None);
         }
     }
 }

@@ -1,28 +1,28 @@
-//! Folds the rounds of `--repeat` into one result per scenario, and names what is flaky.
+//! Merges the rounds of `--repeat` into one result per scenario, and names what is flaky.
 
 use std::mem;
 
 use indexmap::IndexMap;
 use interop_report::{Outcome, Run, Status, Verdict};
 
-use super::{Session, Slot};
+use super::{RunEntry, Runner};
 
-impl Session<'_> {
-    /// Leaves one slot per scenario: its first round that failed, else one that was cut off.
-    pub(super) fn fold_rounds(&mut self) {
-        let mut scenarios = IndexMap::<&str, Vec<Slot<'_>>>::new();
-        for slot in mem::take(&mut self.slots) {
-            scenarios.entry(&slot.scenario.name).or_default().push(slot);
+impl Runner<'_> {
+    /// Leaves one entry per scenario: its first round that failed, else one that was cut off.
+    pub(super) fn merge_rounds(&mut self) {
+        let mut scenarios = IndexMap::<&str, Vec<RunEntry<'_>>>::new();
+        for entry in mem::take(&mut self.entries) {
+            scenarios.entry(&entry.scenario.name).or_default().push(entry);
         }
         for mut rounds in scenarios.into_values() {
-            rounds.sort_by_key(|slot| match slot.finished.get().map(|it| it.run.status) {
+            rounds.sort_by_key(|entry| match entry.finished.get().map(|it| it.run.status) {
                 Some(Verdict::Fail) => 0,
                 None | Some(Verdict::Blocked) => 1,
                 Some(Verdict::Pass) => 2,
             });
             let mut worst = rounds.remove(0);
             let others: Vec<_> =
-                rounds.iter().filter_map(|slot| Some(&slot.finished.get()?.run)).collect();
+                rounds.iter().filter_map(|entry| Some(&entry.finished.get()?.run)).collect();
             if let Some(mut finished) = worst.finished.take() {
                 let notes = flaky(&[&[&finished.run], &others[..]].concat());
                 finished.run.notes.extend(notes);
@@ -30,7 +30,7 @@ impl Session<'_> {
                 self.record(&worst, &finished);
                 worst.finished = finished.into();
             }
-            self.slots.push(worst);
+            self.entries.push(worst);
         }
     }
 }

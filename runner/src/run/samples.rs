@@ -26,12 +26,12 @@ pub async fn take(sample: &Sample, pid: u32) -> Result<String, String> {
     let mut dumped_threads = None;
     if let Some(java) = usage()?.executable.filter(|program| program.ends_with("java")) {
         let jcmd = find_jcmd(&java)?;
-        ask(&jcmd, pid, "GC.run").await?;
+        run_jcmd(&jcmd, pid, "GC.run").await?;
         // Some collectors return before they have finished.
         sleep(Duration::from_secs(1)).await;
-        let heap = heap_bytes(&ask(&jcmd, pid, "GC.heap_info").await?);
+        let heap = heap_bytes(&run_jcmd(&jcmd, pid, "GC.heap_info").await?);
         let heap = heap.ok_or("jcmd GC.heap_info did not give the heap's size")?;
-        let dump = ask(&jcmd, pid, "Thread.print").await?;
+        let dump = run_jcmd(&jcmd, pid, "Thread.print").await?;
         let threads = |prefix| dump.lines().filter(|line| line.starts_with(prefix)).count();
         dumped_threads = Some(threads("\""));
         figures.push(("acp_threads", threads("\"acp-").to_string()));
@@ -52,9 +52,10 @@ fn find_jcmd(java: &Path) -> Result<PathBuf, String> {
     found.ok_or_else(|| "measuring a JVM needs `jcmd`, which comes with the JDK".to_owned())
 }
 
-async fn ask(jcmd: &Path, pid: u32, question: &str) -> Result<String, String> {
+async fn run_jcmd(jcmd: &Path, pid: u32, request: &str) -> Result<String, String> {
+    tracing::debug!("running {} {pid} {request}", jcmd.display());
     let mut command = Command::new(jcmd);
-    command.arg(pid.to_string()).arg(question);
+    command.arg(pid.to_string()).arg(request);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let answer = timeout(JCMD_TIMEOUT, async {
         let mut tree = Tree::spawn(command)?;
@@ -62,12 +63,12 @@ async fn ask(jcmd: &Path, pid: u32, question: &str) -> Result<String, String> {
         tree.stdout.as_mut().expect("it is piped").read_to_end(&mut text).await?;
         let status = tree.wait().await?;
         if !status.success() {
-            return Err(std::io::Error::other(super::job::ending(status)));
+            return Err(std::io::Error::other(super::job::describe_exit(status)));
         }
         Ok(String::from_utf8_lossy(&text).into_owned())
     });
     let answer = answer.await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-    answer.map_err(|error| format!("jcmd {question}: {error}"))
+    answer.map_err(|error| format!("jcmd {request}: {error}"))
 }
 
 /// The used size of every generation, added up.

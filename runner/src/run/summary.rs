@@ -29,7 +29,7 @@ pub fn headline(run: &Run) -> String {
     let xfail =
         if run.status == Verdict::Pass && run.count(Status::Xfail) > 0 { " (xfail)" } else { "" };
     let (name, verdict) = (printable(&run.name), verdict(run.status));
-    let logs = run.logs.as_deref().map(near).unwrap_or_default();
+    let logs = run.logs.as_deref().map(relative_path).unwrap_or_default();
     format!("SCENARIO {name} {verdict}{xfail} in {:.1} s; logs: {logs}", run.seconds)
 }
 
@@ -75,7 +75,7 @@ pub fn failures(finished: &Finished, is_brief: bool) -> String {
         let _ = writeln!(text, "and {more} more, which result.txt lists");
     }
     if run.status == Verdict::Fail {
-        let logs = run.logs.as_deref().map(near).unwrap_or_default();
+        let logs = run.logs.as_deref().map(relative_path).unwrap_or_default();
         let _ = writeln!(
             text,
             "logs:  {logs}\nrerun: {}",
@@ -90,7 +90,7 @@ pub fn all_failures(finished: &[&Finished]) -> String {
     let mut text = String::new();
     let failed: Vec<_> = finished.iter().filter(|one| one.run.status == Verdict::Fail).collect();
     let same_cause =
-        |a: &Finished, b: &Finished| a.broke_in_setup && a.run.results == b.run.results;
+        |a: &Finished, b: &Finished| a.failed_in_setup && a.run.results == b.run.results;
     for (index, one) in failed.iter().enumerate() {
         if failed[..index].iter().any(|earlier| same_cause(one, earlier)) {
             continue;
@@ -147,7 +147,7 @@ pub fn prepared(unready: &[Run], scenarios: usize, seconds: f64) -> (String, Str
     (lines.collect(), format!("{ready} of {all} prepared in {seconds:.1} s"))
 }
 
-/// Each SDK that was tested, with its version and what a pass does not say about it.
+/// Each SDK that was tested, with its version and caveats.
 pub fn peers(runs: &[Run]) -> String {
     let mut text = String::new();
     let mut listed = Vec::new();
@@ -169,7 +169,7 @@ pub fn peers(runs: &[Run]) -> String {
     if text.is_empty() { text } else { text + "\n" }
 }
 
-/// What the Result column leaves unsaid.
+/// The Notes column.
 fn remarks(run: &Run) -> String {
     let with = |status| run.results.iter().filter(move |result| result.status == status);
     let failed: Vec<_> = with(Status::Fail).map(|result| result.id.as_str()).collect();
@@ -203,7 +203,7 @@ fn verdict(verdict: Verdict) -> String {
 }
 
 /// A path from the current folder, if it lies below it.
-fn near(path: &Path) -> String {
+fn relative_path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     printable(&path.strip_prefix(here).unwrap_or(path).to_string_lossy()).into_owned()
 }

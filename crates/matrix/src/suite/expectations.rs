@@ -1,0 +1,312 @@
+//! `expectations/*.json`: the known faults of each SDK, and the cells in which they show.
+//!
+//! An entry is one fault, and may name many steps, probes and rules. Each of those becomes an
+//! [`Expectation`].
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use interop_input::{Document, Place};
+use interop_runner::config::{Comment, ExpectedFailure};
+use interop_runner::{Error, Problems};
+use interop_transcript::Side;
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
+use serde_untagged::UntaggedEnumVisitor;
+
+use super::when::{OneOrMore, When};
+use super::{Suite, json_files};
+use crate::plan::{Cell, Kind, RAW};
+
+static SEE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(P\d+b?|peer:\S+ \S.*|spec:\S.*)$").expect("the pattern is valid")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default, rename = "comment")]
+    _comment: Comment,
+    expectations: Vec<Entry>,
+    #[serde(default)]
+    conformance: Vec<Entry>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    #[serde(default, rename = "comment")]
+    _comment: Comment,
+    #[serde(default)]
+    step: OneOrMore<Item>,
+    #[serde(default)]
+    case: OneOrMore<Item>,
+    #[serde(default)]
+    rule: OneOrMore<Item>,
+    #[serde(default)]
+    when: When,
+    contains: String,
+    see: String,
+    reason: String,
+    required: Option<bool>,
+    #[serde(default)]
+    intermittent: bool,
+}
+
+/// One place where an entry's fault shows: an id, or an object that also narrows the entry.
+#[derive(Debug, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct Item {
+    id: String,
+    contains: Option<String>,
+    when: Option<When>,
+}
+
+impl From<String> for Item {
+    fn from(id: String) -> Self {
+        Self { id, contains: None, when: None }
+    }
+}
+
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Object(#[serde(with = "Item")] Item);
+        UntaggedEnumVisitor::new()
+            .string(|id| Ok(id.to_owned().into()))
+            .map(|object| object.deserialize().map(|Object(item)| item))
+            .deserialize(deserializer)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Field {
+    Step,
+    Case,
+    Rule,
+}
+
+impl Field {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Step => "step",
+            Self::Case => "case",
+            Self::Rule => "rule",
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Fault {
+    entry: Entry,
+    /// The stem of its file: the language whose code must change.
+    owner: String,
+    index: usize,
+    place: Place,
+    /// It came with the checkout under test, so it holds for that very version.
+    is_from_checkout: bool,
+}
+
+impl Fault {
+    fn expectations(&self) -> impl Iterator<Item = Expectation<'_>> {
+        let Entry { step, case, rule, .. } = &self.entry;
+        [(Field::Step, step), (Field::Case, case), (Field::Rule, rule)].into_iter().flat_map(
+            move |(field, items)| {
+                let items = items.0.iter().enumerate();
+                items.map(move |(index, item)| Expectation { fault: self, field, item, index })
+            },
+        )
+    }
+
+    fn is_only_rules(&self) -> bool {
+        self.entry.step.0.is_empty() && self.entry.case.0.is_empty()
+    }
+}
+
+/// One step, probe or rule that a known fault breaks.
+#[derive(Debug, Clone, Copy)]
+pub struct Expectation<'a> {
+    fault: &'a Fault,
+    field: Field,
+    item: &'a Item,
+    index: usize,
+}
+
+impl<'a> Expectation<'a> {
+    pub fn id(self) -> &'a str {
+        &self.item.id
+    }
+
+    pub fn is_from_checkout(self) -> bool {
+        self.fault.is_from_checkout
+    }
+
+    /// As a config states it. For a rule, `step` is the rule's id.
+    pub fn failure(self, process: &str) -> ExpectedFailure {
+        let Fault { entry, place, .. } = self.fault;
+        let file = place.file().file_name().unwrap_or_default();
+        // The entry's text is from a FAIL line, unless the entry names only rules.
+        let inherits = self.field != Field::Rule || self.fault.is_only_rules();
+        let contains = self.item.contains.as_ref().or(inherits.then_some(&entry.contains));
+        ExpectedFailure {
+            process: process.to_owned(),
+            step: self.item.id.clone(),
+            contains: contains.cloned().unwrap_or_default(),
+            reason: entry.reason.clone(),
+            see: format!("{} [expectations/{}]", entry.see, file.display()),
+            required: entry.required,
+            intermittent: entry.intermittent,
+        }
+    }
+
+    /// The side that may break a rule, so that one SDK's entry does not cover the other's fault.
+    pub fn side(self, cell: &Cell<'_>) -> Option<Side> {
+        match (cell.client == self.fault.owner, cell.agent == self.fault.owner) {
+            _ if cell.probed_side().is_some() => cell.probed_side(),
+            (true, false) => Some(Side::Client),
+            (false, true) => Some(Side::Agent),
+            _ => None,
+        }
+    }
+
+    fn fits(self, cell: &Cell<'_>) -> bool {
+        let owner = self.fault.owner.as_str();
+        let is_matrix = cell.probed_side().is_none();
+        // The raw driver is on one side of every conformance cell, so `raw.json` fits them all.
+        let has_owner = [cell.client, cell.agent].contains(&owner);
+        if self.fault.is_from_checkout && !has_owner {
+            return false;
+        }
+        let shows = || match self.field {
+            Field::Step => is_matrix && cell.prints(&self.item.id),
+            Field::Case => !is_matrix && has_owner && cell.prints(&self.item.id),
+            Field::Rule if self.fault.is_only_rules() || self.item.when.is_some() => has_owner,
+            Field::Rule => {
+                self.fault.expectations().any(|e| e.field != Field::Rule && e.fits(cell))
+            }
+        };
+        !matches!(cell.kind, Kind::Framework(_)) && self.whens().all(|w| w.fits(cell)) && shows()
+    }
+
+    fn whens(&self) -> impl Iterator<Item = &When> {
+        [&self.fault.entry.when].into_iter().chain(&self.item.when)
+    }
+
+    /// Of several for one step, the one with the lowest rank fits best.
+    fn rank(self, cell: &Cell<'_>) -> (Reverse<usize>, [bool; 2], usize) {
+        let keys: usize = self.whens().map(When::key_count).sum();
+        let owners = [cell.client, cell.agent].map(|id| id != self.fault.owner);
+        (Reverse(keys), owners, self.fault.index)
+    }
+
+    fn place(self) -> Place {
+        self.fault.place.key(self.field.name()).index(self.index)
+    }
+}
+
+#[derive(Debug)]
+pub struct Expectations(Vec<Fault>);
+
+impl Expectations {
+    pub(super) fn read(folder: &Path, problems: &mut Problems) -> Result<Self, Error> {
+        let mut faults = Vec::new();
+        for (owner, path) in json_files(folder)? {
+            let Some(document) = problems.keep(Document::read(&path)) else { continue };
+            let Some(file) = problems.keep(document.parse::<File>()) else { continue };
+            for (key, entries) in
+                [("expectations", file.expectations), ("conformance", file.conformance)]
+            {
+                faults.extend(entries.into_iter().enumerate().map(|(index, entry)| {
+                    let place = document.root().key(key).index(index);
+                    Fault { entry, owner: owner.clone(), index, place, is_from_checkout: false }
+                }));
+            }
+        }
+        Ok(Self(faults))
+    }
+
+    /// Replaces a language's entries with those in another suite's `folder`. That suite probes only
+    /// this language, so its `raw.json` counts too. What names no step or language of ours fits no
+    /// cell, and does no harm.
+    pub(super) fn replace(
+        &mut self,
+        language: &str,
+        folder: &Path,
+        ids: &IndexMap<String, String>,
+        problems: &mut Problems,
+    ) -> Result<(), Error> {
+        self.0.retain(|fault| fault.owner != language);
+        let theirs = Self::read(folder, problems)?.0.into_iter();
+        for mut fault in theirs.filter(|fault| [language, RAW].contains(&&*fault.owner)) {
+            fault.entry.when.rename_languages(ids);
+            self.0.push(Fault { owner: language.to_owned(), is_from_checkout: true, ..fault });
+        }
+        Ok(())
+    }
+
+    /// What is expected of the steps and probes of a cell, in the order of its lines. For each
+    /// line, every file gives the entry that fits best.
+    pub fn of_steps(&self, cell: &Cell<'_>) -> Vec<Expectation<'_>> {
+        let mut fitting: Vec<_> =
+            self.all().filter(|e| e.field != Field::Rule && e.fits(cell)).collect();
+        fitting.sort_by_key(|e| e.rank(cell));
+        let mut taken = HashSet::new();
+        fitting.retain(|e| taken.insert((e.id(), &e.fault.owner)));
+        let of_line = |id: String| fitting.iter().copied().filter(move |e| e.id() == id);
+        cell.line_ids().into_iter().flat_map(of_line).collect()
+    }
+
+    /// The rules that are expected to be broken in a cell.
+    pub fn of_rules(&self, cell: &Cell<'_>) -> Vec<Expectation<'_>> {
+        self.all().filter(|e| e.field == Field::Rule && e.fits(cell)).collect()
+    }
+
+    pub(super) fn validate(&self, suite: &Suite, rules: &[&str], problems: &mut Problems) {
+        for fault @ Fault { entry, place, .. } in &self.0 {
+            if fault.expectations().next().is_none() {
+                problems.add(place, "an entry needs `step`, `case` or `rule`");
+            }
+            if !SEE.is_match(&entry.see) {
+                let message = "write `peer:<sdk> <file:line>` or `spec:<where>`";
+                problems.add(&place.key("see"), message);
+            }
+            if entry.reason.trim().is_empty() || entry.reason.contains(['\n', '\r']) {
+                problems.add(&place.key("reason"), "a reason is one line, and not blank");
+            }
+            entry.when.validate(&suite.matrix, &place.key("when"), problems);
+        }
+        let mut steps: Vec<String> = suite.agent_line_ids().collect();
+        steps.extend(suite.step_ids().into_iter().map(str::to_owned));
+        let cases = suite.case_ids();
+        for expectation in self.all() {
+            let (place, Item { id, when, .. }) = (expectation.place(), expectation.item);
+            when.iter().for_each(|when| when.validate(&suite.matrix, &place.key("when"), problems));
+            match expectation.field {
+                Field::Step => problems.require_known(&place, "step", id, &steps),
+                Field::Rule => problems.require_known(&place, "rule", id, rules),
+                // Without probes there are no cells to derive, and so nothing to compare with.
+                Field::Case if cases.is_empty() => {}
+                Field::Case => problems.require_known(&place, "case", id, &cases),
+            }
+        }
+    }
+
+    pub(super) fn require_fit(&self, cells: &[Cell<'_>], problems: &mut Problems) {
+        let has_probes = cells.iter().any(|cell| cell.probed_side().is_some());
+        for expectation in self.all().filter(|e| has_probes || e.field != Field::Case) {
+            if !cells.iter().any(|cell| expectation.fits(cell)) {
+                let id = &expectation.item.id;
+                problems
+                    .add(&expectation.place(), format!("`{id}` is in no cell that `when` fits"));
+            }
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = Expectation<'_>> {
+        self.0.iter().flat_map(Fault::expectations)
+    }
+}
