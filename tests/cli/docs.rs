@@ -18,7 +18,7 @@ fn require_section(page: &str, name: &str, wanted: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, [before, wanted, after].join(&mark)).unwrap();
     } else {
-        let command = "UPDATE_DOCS=1 cargo test --test cli docs";
+        let command = "UPDATE_DOCS=1 cargo test --workspace docs";
         assert!(section == wanted, "docs/{page} is stale; run `{command}`");
     }
 }
@@ -49,7 +49,7 @@ fn the_table_of_cases_is_current() {
     for case in agent_cases() {
         writeln!(text, "| `{}` | {} | {} |", case.id, case.rules.join(", "), case.prompts).unwrap();
     }
-    require_section("check-agent.md", "cases", &text);
+    require_section("cases.md", "agent cases", &text);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn the_table_of_client_cases_is_current() {
     for (id, rules) in client_cases() {
         writeln!(text, "| `{id}` | {} |", rules.join(", ")).unwrap();
     }
-    require_section("check-client.md", "cases", &text);
+    require_section("cases.md", "client cases", &text);
 }
 
 /// `transport passed/all` for each of a pair's cells in the output of `gen --list`.
@@ -96,5 +96,5 @@ fn the_table_of_sdks_is_current() {
         let caveats = caveats.join("<br>");
         writeln!(text, "| `{id}` | {name} {version} | {client} | {agent} | {caveats} |").unwrap();
     }
-    require_section("sdks.md", "sdks", &text);
+    require_section("results.md", "sdks", &text);
 }

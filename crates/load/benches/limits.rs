@@ -1,4 +1,4 @@
-//! The reference agent under many clients and under abuse: the last tables of docs/performance.md.
+//! The reference agent under many clients and under abuse: the last tables of docs/results.md.
 //!
 //! `cargo bench -p interop-load --bench limits [-- --prepared]`
 

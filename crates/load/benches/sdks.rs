@@ -1,4 +1,4 @@
-//! Every SDK's agent on every transport, side by side: the first tables of docs/performance.md.
+//! Every SDK's agent on every transport, side by side: the first tables of docs/results.md.
 //!
 //! `cargo bench -p interop-load --bench sdks [-- [--prepared] LANGUAGE...]`
 

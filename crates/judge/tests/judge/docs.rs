@@ -5,8 +5,8 @@ use std::fs;
 
 use interop_judge::{Level, Requirement, Tested};
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/requirements.md");
-const COMMAND: &str = "UPDATE_DOCS=1 cargo test -p interop-judge docs";
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rules.md");
+const COMMAND: &str = "UPDATE_DOCS=1 cargo test --workspace docs";
 
 fn tck_ids<'a>(rules: impl Iterator<Item = &'a Requirement>) -> usize {
     rules.flat_map(|rule| &rule.tck).collect::<BTreeSet<_>>().len()
@@ -36,17 +36,17 @@ fn page() -> String {
     let rules = Requirement::all();
     let count = |keep: fn(&&Requirement) -> bool| rules.iter().filter(keep).count();
     let mut page = format!(
-        "# Requirements
+        "# Rules
 
 <!-- Generated from crates/judge/data/requirements.txt by `{COMMAND}`. -->
 
-The kit knows {all} requirements of ACP v1, and tests {tested}. Of those, {must} are of level MUST,
+The kit knows {all} rules of ACP v1, and tests {tested}. Of those, {must} are of level MUST,
 and only they can fail a run without `--strict`. {watched} are *watched*: the judge sees a breach in
-any traffic, so `lint`, `tap`, `check` and scenario runs all report it. {provoked} are *provoked*: a
-case of `acp-run check` brings the situation about. Some are both. A row that is left out says why.
+any traffic, so `lint`, `tap`, `check` and suite tests all report it. {provoked} are *provoked*: a
+[case](cases.md) of `acp-run check` brings the situation about. Some are both. A row that is left out says why.
 
-Each id links to its source, and `acp-run explain ID` prints a row. [The judge](judge.md) explains
-the levels. The last column has the matching ids of acp-tck, without their `ACP-` prefix. The table
+Each id links to its source, and `acp-run explain ID` prints a row. The [level](record.md#levels) says
+what a breach counts as. The last column has the matching ids of acp-tck, without their `ACP-` prefix. The table
 has {tck} of them, and the tested rows have {tck_tested}.
 ",
         all = rules.len(),
@@ -59,8 +59,7 @@ has {tck} of them, and the tested rows have {tck_tested}.
     );
     for area in rules.chunk_by(|a, b| a.area == b.area) {
         page += &format!("\n## {}\n\n", area[0].area);
-        page +=
-            "| Id | Side | Level | Requirement | Tested | acp-tck |\n|---|---|---|---|---|---|\n";
+        page += "| Id | Side | Level | Rule | Tested | acp-tck |\n|---|---|---|---|---|---|\n";
         page.extend(area.iter().map(row));
     }
     page
@@ -72,7 +71,7 @@ fn the_page_is_current() {
         fs::write(PAGE, page()).unwrap();
     }
     let stored = fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
-    assert!(stored == page(), "docs/requirements.md is stale; run `{COMMAND}`");
+    assert!(stored == page(), "docs/rules.md is stale; run `{COMMAND}`");
 }
 
 #[test]
