@@ -68,7 +68,8 @@ fn cases() -> Vec<Case> {
     let plugin = plugin_cases().into_iter().map(|(id, kind)| {
         let kind = kind.and_then(|kind| kind.to_possible_value());
         let kind = kind.as_ref().map_or("every kind", |kind| kind.get_name()).to_owned();
-        let fields = vec![("kind", kind), ("passes", "see docs/animus.md, Plugin cases".to_owned())];
+        let fields =
+            vec![("kind", kind), ("passes", "see docs/animus.md, Plugin cases".to_owned())];
         Case { id, check: "plugin", rules: Vec::new(), fields }
     });
     agent.chain(client).chain(plugin).collect()

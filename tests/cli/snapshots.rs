@@ -28,7 +28,12 @@ fn require(name: &str, scratch: &Scratch, command: &[&str], program: &[&str]) {
 #[test]
 fn a_failed_check() {
     let check = ["check", "agent", "--only", "rpc/unknown-method", "--jobs", "1"];
-    require("check", &Scratch::new(), &check, &["--", ACP_RUN, "agent", "--fault", "FAULTNAME"]);
+    require(
+        "check",
+        &Scratch::new(),
+        &check,
+        &["--", ACP_RUN, "agent", "--fault", "unknown-method-is-internal-error"],
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use interop_contract::StepLine;
-use interop_report::{Line, Minutes, Outcome};
+use interop_report::{Excerpt, Line, Outcome};
 
 use super::execute::Execution;
 use super::output::StepVerdicts;
@@ -28,13 +28,13 @@ pub async fn around(
     };
     let (files, times) = (files.to_vec(), times(client.seen().steps.iter()));
     let excerpt = tokio::task::spawn_blocking(move || {
-        let mut minutes = Minutes::of(&files);
+        let mut excerpt = Excerpt::of(&files);
         for step in breaches.iter().map(Outcome::subject) {
             if let Some(time) = times.get(step) {
-                minutes.place(step, time);
+                excerpt.place(step, time);
             }
         }
-        minutes.around(&breaches)
+        excerpt.around(&breaches)
     });
     excerpt.await.unwrap_or_default()
 }

@@ -76,7 +76,7 @@ async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Offer), Cont
 }
 
 async fn handshake(cx: &Context) -> Result<(Client, Offer), ContactFailure> {
-    let (client, mut heard) = Client::connect(&cx.subject(), None)
+    let (client, mut heard) = Client::connect(&cx.subject, cx.subject.all_capabilities(), None)
         .await
         .map_err(|stop| ContactFailure { rule: "init.5", stop, stderr_tail: Vec::new() })?;
     let client = cx.using(client);

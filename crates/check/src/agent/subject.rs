@@ -9,7 +9,7 @@ use interop_engine::Stop;
 use interop_judge::{Need, Requirement};
 use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
-use interop_protocol::{Offer, Version};
+use interop_protocol::{Capability, Offer, Version};
 use interop_wire::{
     ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Redirect, Side, Transport,
 };

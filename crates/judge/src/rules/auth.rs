@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use interop_protocol::{Capability, code, method};
-use interop_transcript::Side;
-use serde_json::Value;
 
 use crate::capabilities::Capabilities;
 use crate::json::Json;
 use crate::message::{Call, Reply};
-use crate::review::{Quote, Review};
+use crate::review::Review;
 use crate::state::Auth;
 
 impl Auth {

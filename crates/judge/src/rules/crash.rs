@@ -1,11 +1,9 @@
 //! An agent that dies: its process ends, or its server goes away.
 
-use std::collections::VecDeque;
-
 use interop_report::shortened;
 use interop_transcript::{Side, Transport, Vantage, What, signal_name};
 
-use crate::ledger::{Ledger, PendingBreach, Scope};
+use crate::ledger::{Ledger, Scope};
 use crate::review::{Place, Quote, Review};
 use crate::state::Connection;
 

@@ -1,12 +1,11 @@
 //! Elicitations: their modes, their forms, and the ids of those that open a URL.
 
 use interop_protocol::Capability;
-use interop_transcript::{Side, is_secret_name, login_in_url};
+use interop_transcript::{is_secret_name, login_in_url};
 
 use crate::capabilities::Capabilities;
 use crate::json::Json;
 use crate::message::{Call, Reply};
-use crate::recent::Recent;
 use crate::review::Review;
 use crate::state::Elicitations;
 

@@ -6,7 +6,7 @@ use interop_transcript::{Frame, Side, Transport};
 use serde::de::IgnoredAny;
 
 use crate::json::{Json, parse, repeated_key};
-use crate::ledger::{BreachKind, Ledger, PendingBreach, Scope};
+use crate::ledger::{BreachKind, Ledger, Scope};
 use crate::review::{Place, Review};
 use crate::state::{Connection, Framing};
 

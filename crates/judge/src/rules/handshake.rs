@@ -7,7 +7,7 @@ use interop_transcript::{Side, Transport};
 use crate::json::Json;
 use crate::ledger::Ledger;
 use crate::message::{Call, Reply};
-use crate::review::{Quote, Review};
+use crate::review::Review;
 use crate::state::{Connection, Handshake, HandshakeStage};
 
 /// No real version is as high as this, so an agent that names one has only echoed the request.

@@ -1,6 +1,5 @@
 //! Streamable HTTP and the WebSocket upgrade: headers, statuses, and which stream carries what.
 
-use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
 use interop_protocol::method;

@@ -3,7 +3,6 @@
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::{Call, Reply};
-use crate::recent::Recent;
 use crate::review::Review;
 use crate::state::Connection;
 

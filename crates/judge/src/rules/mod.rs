@@ -26,15 +26,13 @@ mod tools;
 mod turns;
 
 use interop_protocol::method;
-use interop_transcript::{Event, Frame, Side, Stream, Transport, Vantage, What};
+use interop_transcript::{Event, Frame, Side, Transport, Vantage, What};
 
 pub use self::turns::ANOTHER_ENDING;
 use crate::Schema;
 use crate::capabilities::Capabilities;
-use crate::json::Json;
 use crate::ledger::{Ledger, Profile, Scope};
 use crate::message::{Call, Reply};
-use crate::recent::Recent;
 use crate::review::Review;
 use crate::state::Connection;
 

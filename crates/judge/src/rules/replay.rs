@@ -4,13 +4,12 @@
 //! only used to tell history from news.
 
 use interop_protocol::method;
-use interop_transcript::Stream;
 
 use super::turns::LATE_WINDOW_US;
 use crate::json::Json;
-use crate::ledger::{Ledger, PendingBreach, Scope};
+use crate::ledger::{Ledger, Scope};
 use crate::message::{Call, Reply};
-use crate::review::{Quote, Review};
+use crate::review::Review;
 use crate::state::{Connection, History, Replay, ReplayStage};
 
 /// Text shorter than this could begin any message by chance.

@@ -3,7 +3,6 @@
 use interop_transcript::{Masker, Side, is_key_like};
 
 use crate::json::Json;
-use crate::recent::Recent;
 use crate::review::{Place, Review};
 use crate::state::Secrets;
 

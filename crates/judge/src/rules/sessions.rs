@@ -1,15 +1,11 @@
 //! Which sessions exist on a connection, from their creation to their close.
 
-use std::collections::{BTreeMap, HashMap};
-
-use foldhash::fast::RandomState;
 use interop_protocol::{Capability, method};
 use interop_transcript::Stream;
 
-use crate::ledger::PendingBreach;
 use crate::message::{Call, Reply};
 use crate::recent::Recent;
-use crate::review::{Quote, Review};
+use crate::review::Review;
 use crate::state::{Connection, Inactive, Replay, Session, SessionStage, Sessions};
 
 /// How many unexplained session ids are held while a session is being created.

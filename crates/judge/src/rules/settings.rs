@@ -1,7 +1,6 @@
 //! A session's modes, config options, title and plans.
 
 use interop_protocol::{Capability, method};
-use interop_transcript::Side;
 
 use super::files::check_path;
 use crate::json::Json;

@@ -1,7 +1,6 @@
 //! What a client may ask for when it creates, loads or resumes a session.
 
 use interop_protocol::Capability;
-use interop_transcript::Side;
 
 use super::files::check_path;
 use crate::json::Json;

@@ -1,12 +1,10 @@
 //! Child sessions, and the messages that sessions send each other.
 
 use interop_protocol::method;
-use interop_transcript::Side;
 
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::Call;
-use crate::recent::Recent;
 use crate::review::Review;
 use crate::state::{Child, Connection, Session};
 

@@ -8,9 +8,8 @@ use crate::message::{Call, Reply};
 use crate::state::{Connection, Terminal, Terminals};
 
 use crate::json::Json;
-use crate::ledger::{Ledger, PendingBreach, Scope};
-use crate::recent::Recent;
-use crate::review::{Quote, Review};
+use crate::ledger::{Ledger, Scope};
+use crate::review::Review;
 
 impl Terminals {
     pub(super) fn attach(&mut self, r: &mut Review, call: Call, id: Json) {

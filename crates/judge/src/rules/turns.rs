@@ -1,12 +1,12 @@
 //! Prompt turns: what a prompt may hold, how a cancelled turn ends, and output after the end.
 
 use interop_protocol::{Capability, code, method};
-use interop_transcript::{Side, Stream, Vantage};
+use interop_transcript::{Side, Vantage};
 
 use crate::json::Json;
 use crate::ledger::BreachKind;
 use crate::message::{Call, Reply, TurnEnd};
-use crate::review::{Quote, Review};
+use crate::review::Review;
 use crate::state::{Cancel, Connection, Ended, Session, SessionStage, Turns};
 
 /// The cause of a turn that was stopped and did not end as `cancelled`, whoever has the proof.

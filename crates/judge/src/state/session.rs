@@ -71,7 +71,7 @@ pub struct Turns {
     /// The agent is known to have the prompt. On HTTP, a later POST could overtake it until then.
     pub prompt_delivered: bool,
     /// The prompt is one that becomes part of the conversation.
-    is_conversation: bool,
+    pub is_conversation: bool,
     /// The start of the turn's answer.
     pub first_words: String,
     pub cancel: Option<Cancel>,

@@ -36,7 +36,7 @@ impl Fleet {
     /// Starts the agent if it is a command, and sends the clients off to get their sessions.
     pub fn launch(target: &Target, size: u32) -> Result<Self, SetupError> {
         let access = &target.access;
-        debug!("opening {} of {}", counted(size, "client"), target.name());
+        debug!("opening {} of {}", counted(size as usize, "client"), target.name());
         let route = target.route(size)?;
         let cwd = tempfile::tempdir().map_err(SetupError::Scratch)?;
         let totals = SharedTotals::new(target.masker());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use interop_contract::Figures;
 use interop_report::{Distribution, Measurement, printable};
 
-use super::Course;
+use super::Progress;
 use crate::acp::Totals;
 use crate::{Faults, Limit};
 
@@ -16,15 +16,15 @@ pub(super) fn say(line: impl Display) {
     let _ = writeln!(io::stdout(), "{line}");
 }
 
-pub(super) fn result(course: &Course<'_>, measured: &Measurement, faults: &Faults) {
+pub(super) fn result(progress: &Progress<'_>, measured: &Measurement, faults: &Faults) {
     let (turn, first) = (&measured.turn, &measured.first_update);
-    let each = if let Limit::Prompts(each) = course.options.limit() { each } else { 0 };
-    let wall = course.wall.unwrap_or_else(|| course.began.elapsed());
+    let each = if let Limit::Prompts(each) = progress.options.limit() { each } else { 0 };
+    let wall = progress.wall.unwrap_or_else(|| progress.began.elapsed());
     let figures = [
         ("clients", Some(measured.clients)),
         ("prompts", Some(each)),
         ("ok", Some(measured.prompts)),
-        ("expected", Some(course.expected())),
+        ("expected", Some(progress.expected())),
         ("updates", Some(measured.updates)),
         ("errors", Some(faults.count())),
         ("wall_ms", Some(wall.as_millis() as u64)),

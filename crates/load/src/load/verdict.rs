@@ -2,7 +2,7 @@
 
 use interop_report::{Measurement, Outcome, Run, Status, Verdict};
 
-use super::Course;
+use super::Progress;
 use crate::acp::Totals;
 use crate::{Faults, Prompt};
 
@@ -13,7 +13,7 @@ const MEANINGFUL_SECONDS: f64 = 0.25;
 /// A rate counts as held if this much of it was reached.
 const RATE_HELD: f64 = 0.95;
 
-impl Course<'_> {
+impl Progress<'_> {
     pub(super) fn run(&self, name: String, is_complete: bool) -> Run {
         let measured = self.measurement();
         let totals = self.totals.lock();

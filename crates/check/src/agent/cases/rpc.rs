@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind, frames};
-use interop_protocol::merged;
+use interop_protocol::{Capability, Reopen, merged, method};
 use interop_wire::Frame;
 use serde_json::{Value, json};
 

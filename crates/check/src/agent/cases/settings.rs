@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_engine::{Message, RpcError, Stop};
 use interop_protocol::{Version, method};
 use serde_json::{Value, json};
 

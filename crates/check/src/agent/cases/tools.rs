@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_protocol::{Capability, method, permission};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use interop_protocol::{Capability, method};
+use interop_protocol::{Capability, merged, method};
 use serde_json::{Value, json};
 
 use super::turn::{FaultyTurn, Stopped};
