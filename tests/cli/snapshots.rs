@@ -1,17 +1,14 @@
 //! What people read, whole: the terminal, Markdown and JUnit. `INSTA_UPDATE=always` rewrites them.
 
-use crate::support::{ACP_RUN, Ran, Scratch};
+use crate::support::{ACP_RUN, Scratch};
 
 /// Compares the three forms of one command's results, without what changes from run to run.
 fn require(name: &str, scratch: &Scratch, command: &[&str], program: &[&str]) {
-    let mut run = scratch.acp_run(&[command, &["--junit", "junit.xml"], program].concat());
-    let terminal =
-        Ran::of(run.env("GITHUB_STEP_SUMMARY", scratch.path().join("summary.md"))).stdout;
-    let forms = [
-        ("terminal", terminal),
-        ("markdown", scratch.read("summary.md")),
-        ("junit", scratch.read("junit.xml")),
-    ];
+    let outputs = ["--junit", "junit.xml", "--report-json", "r.json"];
+    let terminal = scratch.run(&[command, &outputs, program].concat()).stdout;
+    let markdown = scratch.run(&["report", "r.json"]).stdout;
+    let forms =
+        [("terminal", terminal), ("markdown", markdown), ("junit", scratch.read("junit.xml"))];
     let mut settings = insta::Settings::clone_current();
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);

@@ -48,8 +48,8 @@ fn only_the_secrets_of_a_frame_change() {
             r##"{"mcpServers":[{"args":["-H","Authorization: #","--pw","#","x"]}]}"##,
         ),
         (
-            r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=k&v=1"}]}"#,
-            r#"{"mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=#&v=1"}]}"#,
+            r#"{"jsonrpc":"2.0","mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=k&v=1"}]}"#,
+            r#"{"jsonrpc":"2.0","mcpServers":[{"name":"key=n","url":"https://h/mcp?api_key=#&v=1"}]}"#,
         ),
         (
             r#"{"method":"authenticate","params":{"_meta":{"api-key":"k","region":"eu"}}}"#,
