@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use interop_process::{block_on, until_interrupted};
+use interop_protocol::Versions;
 use interop_raw::faulty::agent::FaultArgs;
 use interop_wire::{Side, Transport};
 
@@ -28,12 +29,15 @@ pub struct Args {
     program: interop_agent::Args,
     #[command(flatten)]
     faults: FaultArgs,
+    /// The versions of ACP to speak: 1, 2 or all [default: all; for a fault, its first]
+    #[arg(long, value_name = "VERSION", conflicts_with = "script")]
+    protocol: Option<Versions>,
     /// Be an agent that plays the updates, requests, delays and raw frames in this YAML or JSON file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"], conflicts_with_all = OWN_FLAGS)]
     script: Option<PathBuf>,
 }
 
-pub fn run(Args { program, faults, script }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { program, faults, protocol, script }: Args) -> anyhow::Result<ExitCode> {
     let (transport, port) = (program.options.transport, program.options.port);
     if transport == Transport::Stdio && port != 0 {
         let hint = "serving on stdio; --port needs --transport http or ws";
@@ -46,7 +50,7 @@ pub fn run(Args { program, faults, script }: Args) -> anyhow::Result<ExitCode> {
     let serving = async {
         match &script {
             Some(file) => interop_raw::scripted::run(file, transport, port, recorder).await,
-            None => faults.run(transport, port, recorder()?).await,
+            None => faults.run(transport, port, protocol, recorder()?).await,
         }
     };
     match block_on(until_interrupted(serving)) {

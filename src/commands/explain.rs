@@ -9,6 +9,7 @@ use interop_animus::plugin_cases;
 use interop_check::{agent_cases, client_cases};
 use interop_contract::{Catalogue, Probe, Probes, Step};
 use interop_judge::Requirement;
+use interop_protocol::Version;
 use interop_report::{Status, print_text};
 use interop_transcript::Declaration;
 
@@ -94,8 +95,9 @@ fn requirement(rule: &Requirement, cases: &[Case]) -> String {
     let fields = [
         ("area", rule.area.to_owned()),
         ("binds", list(rule.sides)),
+        ("versions", versions(rule)),
         ("level", format!("{}: {breach}", rule.level)),
-        ("needs", list(&rule.needs)),
+        ("needs", rule.needs_in_words()),
         ("tested", rule.tested.to_string()),
         ("cases", list(cases.map(|case| format!("{} ({})", case.id, case.check)))),
         ("probes", list(probes.map(|probe| &probe.id))),
@@ -103,6 +105,17 @@ fn requirement(rule: &Requirement, cases: &[Case]) -> String {
         ("acp-tck", list(rule.tck.iter().map(|id| format!("ACP-{id}")))),
     ];
     page(rule.id, rule.text, &fields)
+}
+
+/// The versions that it binds, and what differs in a later one.
+fn versions(rule: &Requirement) -> String {
+    let later = Requirement::find_in(Version::V2, rule.id).filter(|_| rule.version == Version::V1);
+    let change = match later {
+        Some(later) if later.id != rule.id => format!("; in 2, {} takes its place", later.id),
+        Some(later) if later.level != rule.level => format!("; in 2 its level is {}", later.level),
+        _ => String::new(),
+    };
+    list(rule.versions.iter()) + &change
 }
 
 fn step(step: &Step) -> String {

@@ -6,18 +6,22 @@
 //!
 //! In a test, call [`assert_agent`] or [`assert_client`]. They block, and panic with the findings.
 
+use interop_protocol::{Version, Versions};
 mod agent;
 mod client;
 
 mod tap;
 mod trial;
+mod versions;
 
 pub use agent::{
-    AgentCheck, Auth, CaseSummary, LiveRun, agent_cases, check_agent, scenario_schema,
+    AgentCheck, Auth, CaseSummary, LiveRun, agent_cases, check_agent, check_agent_versions,
+    scenario_schema,
 };
-pub use client::{ClientCheck, check_client, client_cases};
+pub use client::{ClientCheck, check_client, check_client_versions, client_cases};
 pub use interop_engine::{CheckError, Options};
 pub use interop_mock_model::Preset;
+pub use interop_protocol::{Version, Versions};
 pub use interop_report::{Outcome, Run, Status, Verdict};
 
 pub use tap::Tap;

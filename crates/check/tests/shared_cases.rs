@@ -1,4 +1,4 @@
-//! The cases outside `v1` serve every version, so they spell nothing that only version 1 has.
+//! The cases outside `v1` and `v2` serve every version, so they spell nothing that only version 1 has.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,8 @@ const ONLY_IN_V1: &str = concat!(
 
 fn shared_files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let shared = paths.filter(|path| path.file_stem().unwrap() != "v1");
+    let shared =
+        paths.filter(|path| !["v1", "v2"].iter().any(|own| path.file_stem().unwrap() == *own));
     shared.flat_map(|path| if path.is_dir() { shared_files(&path) } else { vec![path] }).collect()
 }
 

@@ -28,6 +28,9 @@ pub struct Baseline {
 struct Known {
     /// The id of the result.
     id: String,
+    /// The version of the protocol that it is for. An entry without one is for version 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    protocol: Option<u16>,
     /// Limits the entry to this place in a frame, so that it hides no other breach of the rule.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     at: Option<String>,
@@ -141,7 +144,11 @@ impl Baseline {
                 "stale baseline entry: this no longer fails{fault}; \
                  remove the entry, or mark it \"intermittent\": true"
             );
-            results.push(Outcome { stale: true, ..Outcome::new(&entry.id, Status::Fail, detail) });
+            results.push(Outcome {
+                stale: true,
+                protocol: entry.protocol.filter(|&it| it != 1),
+                ..Outcome::new(&entry.id, Status::Fail, detail)
+            });
         }
     }
 
@@ -156,12 +163,13 @@ impl Baseline {
             None => entry.id == *id,
         };
         entry.cause.is_none()
+            && entry.protocol.is_none()
             && (self.revised.iter().any(is_revised) || results.iter().any(is_noted))
     }
 
     /// Entries for one fault become one.
     fn add(&mut self, entry: Known) {
-        let key = |it: &Known| (it.id.clone(), it.at.clone(), it.cause.clone());
+        let key = |it: &Known| (it.id.clone(), it.protocol, it.at.clone(), it.cause.clone());
         match self.known.iter_mut().find(|known| key(known) == key(&entry)) {
             Some(known) => known.cases.extend(entry.cases),
             None => self.known.push(entry),
@@ -174,12 +182,17 @@ impl Known {
         let identity = result.identity();
         Self {
             id: result.id.clone(),
+            protocol: result.protocol,
             at: identity.place,
             cause: Some(identity.cause.unwrap_or_default().to_owned()),
             cases: result.cases.clone(),
             reason: result.detail.clone(),
             intermittent: false,
         }
+    }
+
+    fn names(&self, result: &Outcome) -> bool {
+        result.id == self.id && result.protocol == self.protocol.filter(|&it| it != 1)
     }
 
     fn is_at(&self, result: &Outcome) -> bool {
@@ -190,7 +203,7 @@ impl Known {
     fn is_about(&self, result: &Outcome) -> bool {
         let cause = result.identity().cause.unwrap_or_default();
         is_breach(result)
-            && result.id == self.id
+            && self.names(result)
             && self.is_at(result)
             && self.cause.as_ref().is_none_or(|known| known == cause)
     }
@@ -200,8 +213,7 @@ impl Known {
     }
 
     fn is_stale(&self, results: &[Outcome], tried: impl Fn(&str) -> bool) -> bool {
-        let judged =
-            |it: &Outcome| it.id == self.id && (is_breach(it) || it.status == Status::Pass);
+        let judged = |it: &Outcome| self.names(it) && (is_breach(it) || it.status == Status::Pass);
         !self.intermittent
             && tried(&self.id)
             && results.iter().any(judged)

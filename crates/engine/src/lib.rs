@@ -23,6 +23,7 @@ pub use baseline::Baseline;
 pub use case::{Case, CaseResult, Schedule};
 pub use check::{
     CheckError, HIDDEN, Invocation, Options, assert_passes, defaults, env_flag, limit_flag,
+    versions_in,
 };
 pub use expect::{Bounds, Expectation, Pattern, Seen, verify};
 pub use message::{Message, RpcError, frames};

@@ -12,6 +12,9 @@ const MAX_DEPTH: usize = 4;
 /// A peer with more is sending something other than capabilities.
 const MAX_PATHS: usize = 1024;
 
+/// Stands among the paths of an agent that offers a login. No capability has such a path.
+const LOGINS: &str = "_meta";
+
 /// The paths that each side has advertised, or `None` while its part of the handshake has not been seen.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Capabilities {
@@ -25,6 +28,9 @@ impl Capabilities {
     pub fn learn(&mut self, side: Side, greeting: Json) {
         let mut paths = BTreeSet::new();
         collect(greeting.get(self.version.capabilities_key(side)), "", MAX_DEPTH, &mut paths);
+        if greeting.get("authMethods").items().next().is_some() {
+            paths.insert(LOGINS.to_owned());
+        }
         self.paths[side as usize] = Some(paths).filter(|paths| paths.len() < MAX_PATHS);
     }
 
@@ -42,7 +48,9 @@ impl Capabilities {
         let paths = self.paths[capability.side() as usize].as_ref();
         match self.version.support(capability) {
             Support::Flag(path) | Support::Object(path) => paths.map(|it| it.contains(path)),
+            Support::WithLogin => paths.map(|it| it.contains(LOGINS)),
             Support::Always => Some(true),
+            Support::Never => Some(false),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use foldhash::fast::RandomState;
+use interop_protocol::Version;
 use interop_report::{Evidence, Outcome, Peer, Run, Status, Verdict, shortened};
 use interop_transcript::Side;
 
@@ -77,39 +78,43 @@ pub struct Judgement {
     pub frames: u64,
     /// The name and version that each side first gave of itself.
     pub peers: BTreeMap<Side, Peer>,
-    /// Whether any connection was judged as version 1.
-    pub(crate) spoke_v1: bool,
-    pub(crate) exercised: HashSet<(&'static str, Side), RandomState>,
+    /// The versions in which some connection was judged.
+    pub spoken: BTreeSet<Version>,
+    /// The package and release of the built-in schemas, unless they were not used.
+    pub schema: Option<String>,
+    pub(crate) exercised: HashSet<(&'static str, Side, Version), RandomState>,
     /// The rules whose needs were met on some connection.
-    pub(crate) applicable: HashSet<&'static str>,
+    pub(crate) applicable: HashSet<(&'static str, Version)>,
 }
 
 impl Judgement {
     /// Whether the traffic put this side to the test on this rule, whatever came of it.
     pub fn exercised(&self, rule: &Requirement, side: Side) -> bool {
-        self.exercised.contains(&(rule.id, side))
+        self.exercised.contains(&(rule.id, side, rule.version))
     }
 
     /// Whether some connection had the transport and the capabilities that this rule needs.
     pub fn applies(&self, rule: &Requirement) -> bool {
-        rule.needs.is_empty() || self.applicable.contains(rule.id)
+        rule.needs.is_empty() || self.applicable.contains(&(rule.id, rule.version))
     }
 
     /// The results for one rule and side: its findings, and how it stands if none counts against
     /// it. A rule of level `note` has results only if there is something to note.
     pub fn outcomes_of(&self, rule: &Requirement, side: Side, strict: bool) -> Vec<Outcome> {
-        let findings = self.findings.iter().filter(|f| f.rule.id == rule.id && f.side == side);
+        let findings = self
+            .findings
+            .iter()
+            .filter(|f| (f.rule.id, f.rule.version) == (rule.id, rule.version) && f.side == side);
         let mut outcomes: Vec<_> = findings.map(|finding| finding.outcome(strict)).collect();
         if outcomes.is_empty() && rule.level != Level::Note {
-            outcomes.push(if !self.spoke_v1 {
+            outcomes.push(if !self.spoken.contains(&rule.version) {
                 rule.outcome(side, Status::Blocked, self.blocked.join("; "))
             } else if self.exercised(rule, side) {
                 rule.outcome(side, Status::Pass, rule.text)
             } else if self.applies(rule) {
                 rule.outcome(side, Status::Unexercised, "nothing in the traffic put it to the test")
             } else {
-                let needs: Vec<_> = rule.needs.iter().map(ToString::to_string).collect();
-                rule.outcome(side, Status::Skip, format!("needs {}", needs.join(" and ")))
+                rule.outcome(side, Status::Skip, format!("needs {}", rule.needs_in_words()))
             });
         }
         outcomes
@@ -118,7 +123,15 @@ impl Judgement {
     /// The results for every rule that the monitor watches, in the order of the table.
     pub fn outcomes(&self, view: View) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
-        for rule in Requirement::all().iter().filter(|rule| rule.tested.is_watched()) {
+        let first = self.spoken.first().copied().unwrap_or_default();
+        // A version that was never spoken has no results but its findings.
+        let is_shown = |rule: &&Requirement| {
+            rule.tested.is_watched()
+                && (rule.version == first
+                    || self.spoken.contains(&rule.version)
+                    || self.findings.iter().any(|it| it.rule == *rule))
+        };
+        for rule in Version::ALL.into_iter().flat_map(Requirement::of).filter(is_shown) {
             for &side in rule.sides.iter().filter(|&&side| view.side.is_none_or(|s| s == side)) {
                 outcomes.extend(self.outcomes_of(rule, side, view.strict));
             }
@@ -126,7 +139,7 @@ impl Judgement {
         outcomes
     }
 
-    /// Those results as a run. It cannot pass unless some connection was judged as version 1.
+    /// Those results as a run. It cannot pass unless some connection got through its handshake.
     pub fn run(&self, name: impl Into<String>, seconds: f64, view: View) -> Run {
         let mut run = Run::new(name, seconds, self.outcomes(view));
         let shown =
@@ -136,7 +149,8 @@ impl Judgement {
             let (side, text) = (request.from.other(), shortened(&request.text, 100));
             format!("the {side} had not answered #{} at the end: {text}", request.seq)
         }));
-        if self.spoke_v1 {
+        run.schema.clone_from(&self.schema);
+        if !self.spoken.is_empty() {
             let note = |reason| format!("part of the traffic was not judged: {reason}");
             run.notes.extend(self.blocked.iter().map(note));
         } else if run.status == Verdict::Pass {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foldhash::fast::RandomState;
-use interop_protocol::Capability;
+use interop_protocol::{Capability, Version};
 use interop_report::{Evidence, without_particulars};
 use interop_transcript::{Declaration, Side, Transport};
 
@@ -20,7 +20,7 @@ const MAX_PROFILES: usize = 1024;
 /// Rules that the same act breaks, depending on the transport and on what else is under way: a frame
 /// that is no readable message, and a response to nothing. A declaration of one covers its family.
 const FAMILIES: [&[&str]; 2] = [
-    &["rpc.1", "rpc.15", "stdio.1", "stdio.2", "stdio.3", "stdio.4", "stdio.12"],
+    &["rpc.1", "rpc.15", "rpc.24", "stdio.1", "stdio.2", "stdio.3", "stdio.4", "stdio.12"],
     &["rpc.2", "rpc.4", "rpc.5"],
 ];
 
@@ -93,27 +93,29 @@ pub struct Ledger {
     /// These hold on every connection.
     pub declarations: Vec<Declaration>,
     pub judgement: Judgement,
+    /// The version of the event that is being judged.
+    pub version: Version,
     /// The index of the finding for each rule, side, declaration and fault.
-    filed: HashMap<(&'static str, Side, Option<String>), HashMap<Fault, usize>>,
+    filed: HashMap<(&'static str, Version, Side, Option<String>), HashMap<Fault, usize>>,
     /// The capabilities that were used while advertised, and the rules that guard them.
-    used: HashSet<(&'static str, Capability), RandomState>,
+    used: HashSet<(&'static str, Capability, Version), RandomState>,
     profiles: BTreeSet<Profile>,
     /// The rules that were broken only in the wake of another finding.
-    unproven: HashSet<(&'static str, Side)>,
+    unproven: HashSet<(&'static str, Side, Version)>,
 }
 
 impl Ledger {
     pub fn exercise(&mut self, rule: &'static str, side: Side) {
-        self.judgement.exercised.insert((rule, side));
+        self.judgement.exercised.insert((rule, side, self.version));
     }
 
     /// Keeps a rule from counting as held, though its breach is reported under another.
     pub fn withhold(&mut self, rule: &'static str, side: Side) {
-        self.unproven.insert((rule, side));
+        self.unproven.insert((rule, side, self.version));
     }
 
     pub fn note_use(&mut self, rule: &'static str, capability: Capability) {
-        self.used.insert((rule, capability));
+        self.used.insert((rule, capability, self.version));
     }
 
     pub fn note_profile(&mut self, profile: Profile) {
@@ -129,7 +131,8 @@ impl Ledger {
         }
     }
 
-    /// Counts a breach by the sender of `text`. `describe` is called only for the first of its kind.
+    /// Counts a breach by the sender of `text`, if its rule binds the version.
+    /// `describe` is called only for the first of its kind.
     pub fn file(
         &mut self,
         scope: &Scope,
@@ -138,19 +141,21 @@ impl Ledger {
         side: Side,
         text: &str,
         describe: impl FnOnce() -> (String, BreachSite),
-    ) -> &mut Finding {
+    ) -> Option<&mut Finding> {
+        let rule = Requirement::find_in(self.version, breach.rule)?;
         self.exercise(breach.rule, side);
         let mut declarations = scope.declarations.iter().rev().chain(&self.declarations);
         let declared_by = declarations
             .find(|declared| declared.side == side && covers(declared, breach, text))
             .map(|declared| declared.by.clone());
-        let topics = self.filed.entry((breach.rule, side, declared_by.clone())).or_default();
+        let topics =
+            self.filed.entry((rule.id, self.version, side, declared_by.clone())).or_default();
         let has_room = topics.len() < MAX_TOPICS || topics.contains_key(&fault);
         let fault = if has_room { fault } else { Fault::default() };
         let findings = &mut self.judgement.findings;
         let index = *topics.entry(fault).or_insert_with_key(|fault| {
             let (detail, BreachSite { path, frames }) = describe();
-            let rule = Requirement::find(breach.rule).expect("rules name rows of the table");
+
             let case = scope.case.clone();
             findings.push(Finding {
                 rule,
@@ -171,7 +176,7 @@ impl Ledger {
         if let Some(case) = scope.case.as_ref().filter(|it| !finding.cases.contains(*it)) {
             finding.cases.extend((finding.cases.len() < MAX_CASES).then(|| case.clone()));
         }
-        finding
+        Some(finding)
     }
 
     pub fn confirm(
@@ -183,29 +188,49 @@ impl Ledger {
     ) {
         let describe = || (detail.to_owned(), held.site);
         let fault = Fault { cause: without_particulars(detail), ..Fault::default() };
-        self.file(scope, rule.into(), fault, held.side, &held.text, describe).count +=
-            held.count - 1;
+        if let Some(finding) = self.file(scope, rule.into(), fault, held.side, &held.text, describe)
+        {
+            finding.count += held.count - 1;
+        }
     }
 
     pub fn close(mut self) -> Judgement {
         // Not using a capability that a client lacks proves something only if the same capability
         // was used on a connection that had it.
-        for &(rule, capability) in &self.used {
-            if self.profiles.iter().any(|p| p.had_turn && p.capabilities.lacks(capability)) {
-                self.judgement.exercised.insert((rule, capability.side().other()));
+        for &(rule, capability, version) in &self.used {
+            if self.profiles.iter().any(|p| {
+                p.had_turn && p.capabilities.version == version && p.capabilities.lacks(capability)
+            }) {
+                self.judgement.exercised.insert((rule, capability.side().other(), version));
             }
         }
-        self.judgement.exercised.retain(|rule| !self.unproven.contains(rule));
+        let proven = self.judgement.exercised.iter().filter(|it| !self.unproven.contains(it));
+        let in_force = |&(id, side, version): &(&str, Side, Version)| {
+            Some((Requirement::find_in(version, id)?.id, side, version))
+        };
+        self.judgement.exercised = proven.filter_map(in_force).collect();
+        // What came before a handshake belongs to the version that the handshake then chose.
+        if let [spoken] = self.judgement.spoken.iter().copied().collect::<Vec<_>>()[..] {
+            for finding in &mut self.judgement.findings {
+                finding.rule =
+                    Requirement::find_in(spoken, finding.rule.id).unwrap_or(finding.rule);
+            }
+        }
         let meets = |profile: &Profile, need: &Need| match *need {
             Need::Transport(transport) => profile.transport == transport,
             Need::Capability(capability) => profile.capabilities.has(capability),
         };
-        self.judgement.applicable = Requirement::all()
-            .iter()
-            .filter(|rule| self.profiles.iter().any(|p| rule.needs.iter().all(|n| meets(p, n))))
-            .map(|rule| rule.id)
+        self.judgement.applicable = Version::ALL
+            .into_iter()
+            .flat_map(Requirement::of)
+            .filter(|rule| {
+                self.profiles.iter().any(|p| {
+                    p.capabilities.version == rule.version && rule.needs.iter().all(|n| meets(p, n))
+                })
+            })
+            .map(|rule| (rule.id, rule.version))
             .collect();
-        if !self.judgement.spoke_v1 && self.judgement.blocked.is_empty() {
+        if self.judgement.spoken.is_empty() && self.judgement.blocked.is_empty() {
             self.block(match self.judgement.frames {
                 0 => "no message was recorded".to_owned(),
                 _ => "no connection got through `initialize`".to_owned(),

@@ -1,5 +1,6 @@
 //! The parts of a message that the rules are handed.
 
+use interop_protocol::method;
 use interop_transcript::Stream;
 
 use crate::json::Json;
@@ -17,6 +18,14 @@ pub struct Call<'a> {
     pub stream: Option<&'a Stream>,
 }
 
+impl Call<'_> {
+    /// Whether it takes up a session and asks for its history.
+    pub fn wants_replay(&self) -> bool {
+        self.method == method::v1::LOAD
+            || self.method == method::RESUME && self.params.get("replayFrom").is_set()
+    }
+}
+
 /// How a request ended. For one that the transport refused, neither part exists.
 #[derive(Clone, Copy)]
 pub struct Reply<'a> {
@@ -30,6 +39,15 @@ pub struct Reply<'a> {
 impl Reply<'_> {
     pub fn succeeded(&self) -> bool {
         self.result.exists()
+    }
+
+    /// Whether the updates that were sent before it, for the session of `call`, have arrived.
+    pub fn follows_updates_of(&self, call: Call) -> bool {
+        match self.stream {
+            None => true,
+            Some(Stream::Session(own)) => call.session == Some(own),
+            Some(Stream::Connection) => false,
+        }
     }
 
     pub fn code(&self) -> Option<i64> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use interop_protocol::Version;
 use interop_transcript::{Declaration, Event, Side, Sink, What};
 
 use crate::ledger::{Ledger, Scope};
@@ -13,6 +14,8 @@ use crate::{Judgement, Schema};
 #[derive(Debug, Default)]
 pub struct Monitor {
     schema: Schema,
+    /// What a connection is taken to speak until its handshake tells.
+    expected: Version,
     ledger: Ledger,
     connections: BTreeMap<u64, (Scope, Connection)>,
 }
@@ -20,9 +23,20 @@ pub struct Monitor {
 impl Monitor {
     /// A monitor that judges by this schema. `declarations` hold on every connection.
     pub fn new(schema: Schema, declarations: impl IntoIterator<Item = Declaration>) -> Self {
-        let mut monitor = Self { schema, ledger: Ledger::default(), connections: BTreeMap::new() };
+        let mut monitor = Self {
+            schema,
+            expected: Version::V1,
+            ledger: Ledger::default(),
+            connections: BTreeMap::new(),
+        };
         monitor.ledger.declarations.extend(declarations);
         monitor
+    }
+
+    /// Takes each connection to speak this version until its handshake tells.
+    #[must_use]
+    pub fn expecting(self, expected: Version) -> Self {
+        Self { expected, ..self }
     }
 
     /// Takes the next event.
@@ -30,7 +44,7 @@ impl Monitor {
         let schema = || self.schema.clone();
         match &event.what {
             &What::Open { transport, vantage, .. } => {
-                let connection = Connection::new(schema(), transport, vantage);
+                let connection = Connection::new(schema(), self.expected, transport, vantage);
                 self.end(event.conn);
                 self.connections.insert(event.conn, (Scope::default(), connection));
             }
@@ -57,6 +71,7 @@ impl Monitor {
 
     /// The conclusions, now that the transcript has ended.
     pub fn finish(mut self) -> Judgement {
+        self.ledger.judgement.schema = self.schema.release().map(str::to_owned);
         for (conn, (scope, connection)) in self.connections {
             connection.finish(conn, &scope, &mut self.ledger);
         }

@@ -60,8 +60,16 @@ impl<V> Recent<V> {
         self.forgot || self.get(key).is_some()
     }
 
+    pub fn has_forgotten(&self) -> bool {
+        self.forgot
+    }
+
     pub fn is_empty(&self) -> bool {
         self.newer.is_empty() && self.older.is_empty()
+    }
+
+    pub fn into_values(self) -> impl Iterator<Item = V> {
+        self.older.into_values().chain(self.newer.into_values())
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {

@@ -1,14 +1,14 @@
 //! The table of requirements, read from `data/requirements.txt`.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use interop_protocol::{Capability, Version};
+use interop_protocol::{Capability, Version, Versions};
 use interop_report::{Harm, Outcome, Status};
 use interop_transcript::{Side, Transport};
 
 /// One rule of the protocol.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Requirement {
     /// Such as `cancel.1`. It never changes.
     pub id: &'static str,
@@ -16,6 +16,12 @@ pub struct Requirement {
     pub area: &'static str,
     /// Whom it binds.
     pub sides: &'static [Side],
+    /// The version whose level and source it has.
+    pub version: Version,
+    /// Every version that it binds.
+    pub versions: Versions,
+    /// The rule that takes its place in a version that it does not bind.
+    pub successor: Option<&'static str>,
     /// How binding it is.
     pub level: Level,
     /// What a breach does to the user of an editor.
@@ -119,33 +125,37 @@ pub enum Need {
     Capability(Capability),
 }
 
-impl fmt::Display for Need {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Need {
+    /// What is needed, in the words of this version.
+    pub fn describe(self, version: Version) -> String {
         match self {
-            Self::Transport(transport) => write!(f, "the {transport} transport"),
+            Self::Transport(transport) => format!("the {transport} transport"),
             Self::Capability(it) => {
-                write!(f, "the {} capability `{}`", it.side(), Version::V1.name_of(*it))
+                format!("the {} capability `{}`", it.side(), version.name_of(it))
             }
         }
     }
 }
 
 impl Requirement {
-    /// Every requirement, in the order of the docs.
+    /// Every requirement, in the order of the docs, each as it is in the first version that it binds.
     pub fn all() -> &'static [Self] {
         static TABLE: LazyLock<Vec<Requirement>> = LazyLock::new(|| {
-            let mut area = "";
-            let mut table = Vec::new();
-            for line in include_str!("../data/requirements.txt").lines() {
-                if let Some(heading) = line.strip_prefix("# ") {
-                    area = heading;
-                } else if !line.is_empty() && !line.starts_with(';') {
-                    table.push(parse(area, line).unwrap_or_else(|| panic!("bad row: {line}")));
-                }
-            }
-            table
+            let rows = Version::ALL.map(rows);
+            let first = |index: usize| {
+                rows.iter().map(|it| &it[index]).find(|it| it.is_in_force()).cloned()
+            };
+            (0..rows[0].len()).filter_map(first).collect()
         });
         &TABLE
+    }
+
+    /// The requirements that bind this version.
+    pub fn of(version: Version) -> &'static [Self] {
+        static TABLES: [OnceLock<Vec<Requirement>>; Version::ALL.len()] =
+            [const { OnceLock::new() }; _];
+        let table = || rows(version).into_iter().filter(Self::is_in_force).collect();
+        TABLES[usize::from(version.number()) - 1].get_or_init(table)
     }
 
     /// The requirement with this id.
@@ -153,11 +163,27 @@ impl Requirement {
         Self::all().iter().find(|requirement| requirement.id == id)
     }
 
+    /// The requirement with this id as it binds this version, or else the one that takes its place there.
+    pub fn find_in(version: Version, id: &str) -> Option<&'static Self> {
+        let find = |id: &str| Self::of(version).iter().find(|requirement| requirement.id == id);
+        find(id).or_else(|| find(Self::find(id)?.successor?))
+    }
+
+    /// All that it needs, in words.
+    pub fn needs_in_words(&self) -> String {
+        self.needs.iter().map(|need| need.describe(self.version)).collect::<Vec<_>>().join(" and ")
+    }
+
+    fn is_in_force(&self) -> bool {
+        self.versions.includes(self.version)
+    }
+
     /// A result under this rule for one side, with the rule's level and source.
     pub fn outcome(&self, side: Side, status: Status, detail: impl Into<String>) -> Outcome {
         Outcome {
             side: Some(side),
             rule: Some(self.id.to_owned()),
+            protocol: self.version.stored(),
             level: Some(self.level.to_string()),
             area: Some(self.area.to_owned()),
             statement: Some(self.text.to_owned()),
@@ -173,15 +199,36 @@ impl Requirement {
     }
 }
 
-fn parse(area: &'static str, row: &'static str) -> Option<Requirement> {
+/// Every row, read for this version whether it binds it or not.
+fn rows(version: Version) -> Vec<Requirement> {
+    let (mut area, mut table) = ("", Vec::new());
+    for line in include_str!("../data/requirements.txt").lines() {
+        if let Some(heading) = line.strip_prefix("# ") {
+            area = heading;
+        } else if !line.is_empty() && !line.starts_with(';') {
+            table.push(parse(version, area, line).unwrap_or_else(|| panic!("bad row: {line}")));
+        }
+    }
+    table
+}
+
+fn parse(version: Version, area: &'static str, row: &'static str) -> Option<Requirement> {
     let cells: Vec<_> = row.split('|').map(str::trim).collect();
-    let [id, side, level, harm, tested, needs, source, tck, text, ref reason @ ..] = cells[..]
+    let [id, side, versions, level, harm, tested, needs, source, tck, text, ref reason @ ..] =
+        cells[..]
     else {
         return None;
     };
+    let (versions, successor) =
+        versions.split_once('>').map_or((versions, None), |(it, next)| (it, Some(next)));
+    let versions = if versions.is_empty() { Versions::All } else { versions.parse().ok()? };
+    let level = level.split('/').take(version.number().into()).last()?;
     Some(Requirement {
         id,
         area,
+        version,
+        versions,
+        successor,
         sides: match side {
             "agent" => &[Side::Agent],
             "client" => &[Side::Client],
@@ -212,7 +259,7 @@ fn parse(area: &'static str, row: &'static str) -> Option<Requirement> {
             _ => return None,
         },
         needs: needs.split_whitespace().map(need).collect::<Option<_>>()?,
-        spec: link(source),
+        spec: link(source, version, versions),
         tck: tck.split_whitespace().collect(),
         text,
     })
@@ -222,7 +269,7 @@ fn need(word: &'static str) -> Option<Need> {
     Capability::named(word).map(Need::Capability).or(word.parse().ok().map(Need::Transport))
 }
 
-fn link(source: &str) -> String {
+fn link(source: &str, version: Version, versions: Versions) -> String {
     const SITE: &str = "https://agentclientprotocol.com";
     match source.split_once('#') {
         _ if source.starts_with("https://") => source.to_owned(),
@@ -230,6 +277,19 @@ fn link(source: &str) -> String {
         Some(("rfd", section)) => {
             format!("{SITE}/rfds/streamable-http-websocket-transport#{section}")
         }
-        _ => format!("{SITE}/protocol/v1/{source}"),
+        // A row for all versions names a section of version 1, which a later one may lack.
+        Some((page, _))
+            if version != Version::V1 && versions == Versions::All && page != "schema" =>
+        {
+            format!(
+                "{SITE}/protocol/v{version}/{}",
+                page.replace("prompt-turn", "prompt-lifecycle")
+            )
+        }
+        _ if version == Version::V1 => format!("{SITE}/protocol/v1/{source}"),
+        _ => format!(
+            "{SITE}/protocol/v{version}/{}",
+            source.replace("prompt-turn", "prompt-lifecycle")
+        ),
     }
 }

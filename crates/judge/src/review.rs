@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use interop_protocol::Capability;
+use interop_protocol::{Capability, Version};
 use interop_report::{Evidence, without_particulars};
 use interop_transcript::{Event, Masker, Payload, Side};
 
@@ -84,7 +84,8 @@ impl<'a> Review<'a> {
 
     /// Checks that a value of an open set, if there is one, is known or marked as custom.
     pub fn check_word(&mut self, rule: &'static str, at: Json, known: &[&str]) {
-        if let Some(word) = at.str() {
+        // From version 2 on, the schema has every open set.
+        if let Some(word) = at.str().filter(|_| self.ledger.version == Version::V1) {
             let detail = || format!("{at} is none of {}, and has no `_`", known.join(", "));
             self.check(rule, word.starts_with('_') || known.contains(&&*word), at, detail);
         }
@@ -180,7 +181,7 @@ impl<'a> Review<'a> {
         let (source, quotes) = (self.source(), self.beside.iter().chain(earlier));
         let describe = || (detail, source.site(at, quotes));
         let finding = self.ledger.file(self.scope, breach, fault, self.from, self.text, describe);
-        self.on_purpose = finding.declared_by.is_some();
+        self.on_purpose = finding.is_some_and(|it| it.declared_by.is_some());
     }
 
     /// The last two keys that lead to a breach. One faulty object may be sent in several messages.

@@ -3,7 +3,7 @@
 use interop_transcript::Side;
 use serde_json::{Value, json};
 
-use self::Support::{Always, Flag, Object};
+use self::Support::{Always, Flag, Never, Object, WithLogin};
 use crate::Version;
 
 /// How a version treats a capability. A path is dotted, and starts at that side's capabilities.
@@ -13,8 +13,12 @@ pub enum Support {
     Flag(&'static str),
     /// It is advertised by an object at this path.
     Object(&'static str),
+    /// An agent has it if it offers any way to log in.
+    WithLogin,
     /// Every peer has it.
     Always,
+    /// The version lacks it.
+    Never,
 }
 
 impl Support {
@@ -22,13 +26,13 @@ impl Support {
     pub fn path(self) -> Option<&'static str> {
         match self {
             Flag(path) | Object(path) => Some(path),
-            Always => None,
+            WithLogin | Always | Never => None,
         }
     }
 }
 
 macro_rules! capabilities {
-    ($($(#[$doc:meta])* $variant:ident: $side:ident, $name:literal, $v1:expr;)*) => {
+    ($($(#[$doc:meta])* $variant:ident: $side:ident, $name:literal, $v1:expr, $v2:expr;)*) => {
         /// A feature that a peer may lack.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Capability {
@@ -37,72 +41,72 @@ macro_rules! capabilities {
 
         /// In the order of the variants.
         const TABLE: &[(Capability, Side, &str, [Support; Version::ALL.len()])] =
-            &[$((Capability::$variant, Side::$side, $name, [$v1]),)*];
+            &[$((Capability::$variant, Side::$side, $name, [$v1, $v2]),)*];
     };
 }
 
 // Who has it, its name in the table of rules, and its support in each version.
 capabilities! {
     /// Making sessions, and prompting in them.
-    Sessions: Agent, "sessions", Always;
+    Sessions: Agent, "sessions", Always, Object("session");
     /// Reopening a session with its history.
-    Replay: Agent, "replay", Flag("loadSession");
+    Replay: Agent, "replay", Flag("loadSession"), Object("session");
     /// Reopening a session without its history.
-    Resume: Agent, "resume", Object("sessionCapabilities.resume");
+    Resume: Agent, "resume", Object("sessionCapabilities.resume"), Object("session");
     /// Listing sessions.
-    List: Agent, "list", Object("sessionCapabilities.list");
+    List: Agent, "list", Object("sessionCapabilities.list"), Object("session");
     /// Closing a session.
-    Close: Agent, "close", Object("sessionCapabilities.close");
+    Close: Agent, "close", Object("sessionCapabilities.close"), Object("session");
     /// Deleting a session.
-    Delete: Agent, "delete", Object("sessionCapabilities.delete");
+    Delete: Agent, "delete", Object("sessionCapabilities.delete"), Object("session.delete");
     /// Naming a session.
-    Title: Agent, "title", Object("sessionCapabilities.title");
+    Title: Agent, "title", Object("sessionCapabilities.title"), Object("session.title");
     /// Further folders for a session.
-    Directories: Agent, "directories", Object("sessionCapabilities.additionalDirectories");
+    Directories: Agent, "directories", Object("sessionCapabilities.additionalDirectories"), Object("session.additionalDirectories");
     /// Adding to the system prompt.
-    SystemPrompt: Agent, "system-prompt", Object("sessionCapabilities.systemPrompt");
+    SystemPrompt: Agent, "system-prompt", Object("sessionCapabilities.systemPrompt"), Object("session.systemPrompt");
     /// Replacing the system prompt.
-    SystemPromptOverride: Agent, "system-prompt-override", Object("sessionCapabilities.systemPrompt.mode.override");
+    SystemPromptOverride: Agent, "system-prompt-override", Object("sessionCapabilities.systemPrompt.mode.override"), Object("session.systemPrompt.mode.override");
     /// Images in a prompt.
-    Image: Agent, "image", Flag("promptCapabilities.image");
+    Image: Agent, "image", Flag("promptCapabilities.image"), Object("session.prompt.image");
     /// Audio in a prompt.
-    Audio: Agent, "audio", Flag("promptCapabilities.audio");
+    Audio: Agent, "audio", Flag("promptCapabilities.audio"), Object("session.prompt.audio");
     /// Embedded resources in a prompt.
-    EmbeddedContext: Agent, "embedded-context", Flag("promptCapabilities.embeddedContext");
+    EmbeddedContext: Agent, "embedded-context", Flag("promptCapabilities.embeddedContext"), Object("session.prompt.embeddedContext");
     /// MCP servers on stdio.
-    McpStdio: Agent, "mcp-stdio", Always;
+    McpStdio: Agent, "mcp-stdio", Always, Object("session.mcp.stdio");
     /// MCP servers on HTTP.
-    McpHttp: Agent, "mcp-http", Flag("mcpCapabilities.http");
+    McpHttp: Agent, "mcp-http", Flag("mcpCapabilities.http"), Object("session.mcp.http");
     /// MCP servers on server-sent events.
-    McpSse: Agent, "mcp-sse", Flag("mcpCapabilities.sse");
+    McpSse: Agent, "mcp-sse", Flag("mcpCapabilities.sse"), Never;
     /// Telling whether the user is logged in.
-    AuthStatus: Agent, "auth-status", Object("auth.status");
+    AuthStatus: Agent, "auth-status", Object("auth.status"), Object("auth.status");
     /// Logging out.
-    Logout: Agent, "logout", Object("auth.logout");
+    Logout: Agent, "logout", Object("auth.logout"), WithLogin;
     /// Reading files for the agent.
-    ReadFile: Client, "read-file", Flag("fs.readTextFile");
+    ReadFile: Client, "read-file", Flag("fs.readTextFile"), Never;
     /// Writing files for the agent.
-    WriteFile: Client, "write-file", Flag("fs.writeTextFile");
+    WriteFile: Client, "write-file", Flag("fs.writeTextFile"), Never;
     /// Running commands for the agent.
-    Terminal: Client, "terminal", Flag("terminal");
+    Terminal: Client, "terminal", Flag("terminal"), Never;
     /// Logins that run in a terminal.
-    TerminalLogin: Client, "terminal-login", Flag("auth.terminal");
+    TerminalLogin: Client, "terminal-login", Flag("auth.terminal"), Object("auth.terminal");
     /// Questions to the user, in some mode.
-    Elicitation: Client, "elicitation", Object("elicitation");
+    Elicitation: Client, "elicitation", Object("elicitation"), Object("elicitation");
     /// Questions as a form.
-    Form: Client, "form", Object("elicitation.form");
+    Form: Client, "form", Object("elicitation.form"), Object("elicitation.form");
     /// Questions as a web page.
-    Url: Client, "url", Object("elicitation.url");
+    Url: Client, "url", Object("elicitation.url"), Object("elicitation.url");
     /// Plans with ids.
-    Plan: Client, "plan", Object("plan");
+    Plan: Client, "plan", Object("plan"), Always;
     /// Child sessions.
-    Subagents: Client, "subagents", Object("subagents");
+    Subagents: Client, "subagents", Object("subagents"), Always;
     /// Notices.
-    Notices: Client, "notices", Object("session.notices");
+    Notices: Client, "notices", Object("session.notices"), Always;
     /// Updates about compaction.
-    Compaction: Client, "compaction", Object("session.compaction");
+    Compaction: Client, "compaction", Object("session.compaction"), Always;
     /// Config options that are on or off.
-    BooleanOptions: Client, "boolean-options", Object("session.configOptions.boolean");
+    BooleanOptions: Client, "boolean-options", Object("session.configOptions.boolean"), Always;
 }
 
 impl Capability {
@@ -130,7 +134,10 @@ impl Version {
 
     /// What this version calls a capability: its path, or our own name if it has none.
     pub fn name_of(self, capability: Capability) -> &'static str {
-        self.support(capability).path().unwrap_or(TABLE[capability as usize].2)
+        match self.support(capability) {
+            WithLogin => "authMethods",
+            support => support.path().unwrap_or(TABLE[capability as usize].2),
+        }
     }
 
     /// The capabilities of a side that has just these features.

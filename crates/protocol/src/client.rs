@@ -31,6 +31,7 @@ impl Version {
     pub fn login_method_name(self) -> &'static str {
         match self {
             Self::V1 => method::v1::AUTHENTICATE,
+            Self::V2 => method::v2::LOGIN,
         }
     }
 
@@ -43,6 +44,7 @@ impl Version {
     pub fn logout(self) -> Call {
         match self {
             Self::V1 => (method::v1::LOGOUT, json!({})),
+            Self::V2 => (method::v2::LOGOUT, json!({})),
         }
     }
 
@@ -56,6 +58,9 @@ impl Version {
         let params = merged(json!({"sessionId": session}), self.new_session(cwd).1);
         match (self, way) {
             (Self::V1, Reopen::WithReplay) => (method::v1::LOAD, params),
+            (Self::V2, Reopen::WithReplay) => {
+                (method::RESUME, merged(params, json!({"replayFrom": {"type": "start"}})))
+            }
             (_, Reopen::WithoutReplay) => (method::RESUME, params),
         }
     }
@@ -67,15 +72,15 @@ impl Version {
 
     /// Sets a session's mode, if this version has modes.
     pub fn set_mode(self, session: &str, mode: &Value) -> Option<Call> {
-        match self {
-            Self::V1 => Some((method::v1::SET_MODE, json!({"sessionId": session, "modeId": mode}))),
-        }
+        let params = json!({"sessionId": session, "modeId": mode});
+        (self == Self::V1).then_some((method::v1::SET_MODE, params))
     }
 
     /// The mode in the result that set up a session, if it has one.
     pub fn mode_in(self, result: &Value) -> Option<&Value> {
         match self {
             Self::V1 => result["modes"].get("currentModeId"),
+            Self::V2 => None,
         }
     }
 
@@ -83,6 +88,7 @@ impl Version {
     pub fn option_id_key(self) -> &'static str {
         match self {
             Self::V1 => "id",
+            Self::V2 => "configId",
         }
     }
 
@@ -90,12 +96,17 @@ impl Version {
     pub fn option_change(self, option: &Value, value: &Value) -> Value {
         match value.is_boolean() {
             true => json!({"configId": option, "type": "boolean", "value": value}),
-            false => json!({"configId": option, "value": value}),
+            false if self == Self::V1 => json!({"configId": option, "value": value}),
+            false => json!({"configId": option, "type": "id", "value": value}),
         }
     }
 
     /// An entry of `mcpServers` that the agent starts as a process.
     pub fn stdio_server(self, name: &str, command: &str, args: &[&str], env: &[Value]) -> Value {
-        json!({"name": name, "command": command, "args": args, "env": env})
+        let server = json!({"name": name, "command": command, "args": args, "env": env});
+        match self {
+            Self::V1 => server,
+            Self::V2 => merged(json!({"type": "stdio"}), server),
+        }
     }
 }

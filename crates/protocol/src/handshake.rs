@@ -11,6 +11,7 @@ impl Version {
         match (self, side) {
             (Self::V1, Side::Agent) => "agentInfo",
             (Self::V1, Side::Client) => "clientInfo",
+            (Self::V2, _) => "info",
         }
     }
 
@@ -19,6 +20,7 @@ impl Version {
         match (self, side) {
             (Self::V1, Side::Agent) => "agentCapabilities",
             (Self::V1, Side::Client) => "clientCapabilities",
+            (Self::V2, _) => "capabilities",
         }
     }
 
@@ -26,6 +28,7 @@ impl Version {
     pub fn login_id_key(self) -> &'static str {
         match self {
             Self::V1 => "id",
+            Self::V2 => "methodId",
         }
     }
 
@@ -41,7 +44,10 @@ impl Version {
 
     /// An entry of `authMethods` that the client logs in with by a request.
     pub fn login_method(self, id: &str, name: &str) -> Value {
-        json!({self.login_id_key(): id, "name": name})
+        match self {
+            Self::V1 => json!({"id": id, "name": name}),
+            Self::V2 => json!({"type": "agent", "methodId": id, "name": name}),
+        }
     }
 
     /// An entry of `authMethods` that the user logs in with in a terminal.
@@ -89,7 +95,9 @@ impl Offer {
     pub fn has(&self, capability: Capability) -> bool {
         match self.version.support(capability) {
             Support::Flag(path) | Support::Object(path) => self.has_path(path),
+            Support::WithLogin => self.logins().next().is_some(),
             Support::Always => true,
+            Support::Never => false,
         }
     }
 

@@ -14,11 +14,12 @@ pub mod method;
 pub mod permission;
 mod version;
 
+pub use agent::EndOfTurn;
 pub use capability::{Capability, Support};
 pub use client::Reopen;
 pub use handshake::{Login, Offer};
 use serde_json::Value;
-pub use version::Version;
+pub use version::{Version, Versions};
 
 /// The method and parameters of a request or notification.
 pub type Call = (&'static str, Value);

@@ -33,3 +33,11 @@ pub mod v1 {
     pub const KILL_TERMINAL: &str = "terminal/kill";
     pub const RELEASE_TERMINAL: &str = "terminal/release";
 }
+
+/// The methods that version 2 has added.
+pub mod v2 {
+    pub const LOGIN: &str = "auth/login";
+    pub const LOGOUT: &str = "auth/logout";
+    pub const CANCEL_TOOL_CALL: &str = "tool_call/cancel";
+    pub const CANCEL_TERMINAL: &str = "terminal/cancel";
+}

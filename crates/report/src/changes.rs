@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
-use interop_transcript::Side;
 use serde::Serialize;
 
+use crate::identity::Tested;
 use crate::{Outcome, Report, Run, Status, Verdict};
 
 /// How a report differs from an older one.
@@ -101,7 +101,7 @@ impl Changes {
 }
 
 /// The worst result, with its index, for each step and for each side of each requirement.
-fn worst(run: &Run) -> IndexMap<(&str, Option<Side>), (usize, &Outcome)> {
+fn worst(run: &Run) -> IndexMap<Tested<'_>, (usize, &Outcome)> {
     let mut worst = IndexMap::new();
     for (index, result) in run.results.iter().enumerate() {
         let kept = worst.entry(result.tested()).or_insert((index, result));

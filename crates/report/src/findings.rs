@@ -95,7 +95,8 @@ impl Page<'_> {
         let side = outcome.side.map(|side| side.to_string());
         let times = outcome.count.filter(|&count| count > 1).map(|count| format!("{count} times"));
         let level = outcome.level.as_ref().filter(|&level| *level != outcome.status.to_string());
-        let facts: Vec<_> = [rule, level, side.as_ref(), times.as_ref()]
+        let version = outcome.protocol.map(|number| format!("v{number}"));
+        let facts: Vec<_> = [rule, version.as_ref(), level, side.as_ref(), times.as_ref()]
             .into_iter()
             .flatten()
             .map(|fact| printable(fact))
@@ -149,7 +150,9 @@ impl Page<'_> {
             writeln!(self.out, "Not shown to work: {}", printable(gaps))?;
         }
         let verdict = self.label(run.status.into());
-        writeln!(self.out, "{verdict} {}", printable(&run.name))
+        let aside =
+            if run.advisory { "; it does not count unless you pass --protocol" } else { "" };
+        writeln!(self.out, "{verdict} {}{aside}", printable(&run.name))
     }
 
     fn label(&self, status: Status) -> String {

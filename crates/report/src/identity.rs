@@ -14,23 +14,28 @@ pub struct Identity<'a> {
     pub id: &'a str,
     /// Whom its rule binds.
     pub side: Option<Side>,
+    /// See [`Outcome::protocol`].
+    pub protocol: Option<u16>,
     /// The place in the frame, as [`without_indexes`] gives it.
     pub place: Option<String>,
     /// See [`Outcome::cause`].
     pub cause: Option<&'a str>,
 }
 
+/// An id, a side and a version.
+pub(crate) type Tested<'a> = (&'a str, Option<Side>, Option<u16>);
+
 impl Outcome {
     /// Which fault this is.
     pub fn identity(&self) -> Identity<'_> {
-        let (id, side) = self.tested();
+        let (id, side, protocol) = self.tested();
         let place = self.path.as_deref().map(without_indexes);
-        Identity { id, side, place, cause: self.cause.as_deref() }
+        Identity { id, side, protocol, place, cause: self.cause.as_deref() }
     }
 
     /// What was put to the test: a step, or one side of a rule. A step has a side only if it fails.
-    pub(crate) fn tested(&self) -> (&str, Option<Side>) {
-        (&self.id, self.rule.as_ref().and(self.side))
+    pub(crate) fn tested(&self) -> Tested<'_> {
+        (&self.id, self.rule.as_ref().and(self.side), self.protocol)
     }
 }
 

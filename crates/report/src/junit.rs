@@ -25,6 +25,9 @@ fn suite(run: &Run) -> TestSuite {
             suite.add_property((&*format!("{name} caveat"), &*printable(caveat)));
         }
     }
+    if let Some(schema) = &run.schema {
+        suite.add_property(("schema", &*printable(schema)));
+    }
     suite.add_test_cases(run.results.iter().map(|result| case(run, result)));
     suite
 }
@@ -33,6 +36,7 @@ fn case(run: &Run, result: &Outcome) -> TestCase {
     // JUnit knows three outcomes. Only what was exercised and did not fail may look like a pass.
     let mut status = match result.status {
         Status::Pass | Status::Warn => TestCaseStatus::success(),
+        Status::Fail if run.advisory => TestCaseStatus::skipped(),
         Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Xfail | Status::Note | Status::Skip | Status::Unexercised | Status::Blocked => {
             TestCaseStatus::skipped()

@@ -40,7 +40,7 @@ impl Report {
 
     /// The report of these runs.
     pub fn new(runs: Vec<Run>) -> Self {
-        let verdict = Verdict::of(runs.iter().map(|run| run.status));
+        let verdict = Verdict::of(runs.iter().filter(|run| !run.advisory).map(|run| run.status));
         let machine = Some(interop_process::machine());
         Self { format: FORMAT, verdict, shards: BTreeSet::new(), machine, runs }
     }
@@ -106,6 +106,15 @@ pub struct Run {
     /// What users rely on and was not seen to work, and how to get it tested, in one line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_shown: Option<String>,
+    /// The version of the protocol that a check spoke, unless that is 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<u16>,
+    /// It is shown, but has no part in the report's verdict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub advisory: bool,
+    /// The package and release of the schema that judged it, unless that was the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     /// Its place in the matrix, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell: Option<Cell>,
@@ -195,6 +204,9 @@ pub struct Outcome {
     /// How binding that requirement is, such as `MUST`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
+    /// The version of the protocol in which it was judged, unless that is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<u16>,
     /// The part of the protocol that the requirement belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub area: Option<String>,

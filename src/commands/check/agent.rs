@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use interop_check::{AgentCheck, check_agent};
+use interop_check::{AgentCheck, check_agent_versions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,5 +22,5 @@ pub struct Args {
 
 pub fn run(Args { agent, common }: Args) -> anyhow::Result<ExitCode> {
     common.outputs.check_against(&agent.files())?;
-    common.conclude(async |options| check_agent(&agent, options).await)
+    common.conclude(async |options| check_agent_versions(&agent, options).await)
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use interop_check::{ClientCheck, check_client};
+use interop_check::{ClientCheck, check_client_versions};
 
 use super::Common;
 
@@ -19,5 +19,5 @@ pub struct Args {
 }
 
 pub fn run(Args { client, common }: Args) -> anyhow::Result<ExitCode> {
-    common.conclude(async |options| check_client(&client, options).await)
+    common.conclude(async |options| check_client_versions(&client, options).await)
 }

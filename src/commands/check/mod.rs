@@ -7,7 +7,7 @@ mod plugin;
 use std::process::ExitCode;
 
 use interop_check::{CheckError, Options};
-use interop_report::{Outputs, Report, Run, print_findings};
+use interop_report::{Outputs, Report, Run, Verdict, print_findings, print_text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -52,18 +52,26 @@ impl Common {
     /// Runs a check with these options, then prints its results and writes its reports.
     fn conclude(
         self,
-        check: impl AsyncFnOnce(&Options) -> Result<Run, CheckError>,
+        check: impl AsyncFnOnce(&Options) -> Result<Vec<Run>, CheckError>,
     ) -> anyhow::Result<ExitCode> {
         let options = Options { progress: true, ..self.options };
         self.outputs.check_against(&options.files())?;
-        let run = match interop_process::block_on(options.interrupt.supervise(check(&options))) {
-            Ok(run) => run?,
+        let runs = match interop_process::block_on(options.interrupt.supervise(check(&options))) {
+            Ok(runs) => runs?,
             Err(code) => {
                 return Ok(self.outputs.write(&Report::interrupted()).map(|()| code.into())?);
             }
         };
-        print_findings(&run)?;
-        let report = Report::new(vec![run]);
+        for (index, run) in runs.iter().enumerate() {
+            print_text(if index > 0 { "\n" } else { "" })?;
+            print_findings(run)?;
+        }
+        let is_blocked = runs.iter().any(|run| !run.advisory && run.status == Verdict::Blocked);
+        let mut report = Report::new(runs);
+        // A version that was asked for and could not be judged must not hide behind the other.
+        if is_blocked && report.verdict == Verdict::Pass {
+            report.verdict = Verdict::Blocked;
+        }
         self.outputs.write(&report)?;
         Ok(options.interrupt.code().unwrap_or(report.verdict.exit_code()).into())
     }

@@ -12,6 +12,7 @@ Examples:
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("schema", |flag| flag.hide(true)))]
+#[command(mut_arg("protocol", |flag| flag.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     plugin: PluginCheck,
@@ -21,5 +22,5 @@ pub struct Args {
 
 pub fn run(Args { plugin, common }: Args) -> anyhow::Result<ExitCode> {
     common.outputs.check_against(&plugin.files())?;
-    common.conclude(async |options| check_plugin(&plugin, options).await)
+    common.conclude(async |options| Ok(vec![check_plugin(&plugin, options).await?]))
 }

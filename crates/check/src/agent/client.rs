@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Peer, PeerOptions, Stop, Watch};
-use interop_protocol::Call;
-use interop_protocol::{Capability, Offer, Reopen, Version, merged, method};
-use interop_report::shell_line;
+use interop_protocol::{Call, Capability, Offer, Reopen, Version, code, merged, method};
+use interop_report::{shell_line, shortened};
 use interop_transcript::{Declaration, Side};
 use interop_wire::{ClientOptions, Connection, HttpLink};
 use serde_json::{Value, json};
@@ -124,21 +123,35 @@ impl Client {
             Some(it) => {
                 Err(refusal::of_start(it, format!("the POST of `initialize` got HTTP {it}")))
             }
-            None => Ok(answer),
+            None => {
+                self.subject.note_versions(&answer);
+                Ok(answer)
+            }
         }
     }
 
     /// Completes the handshake, logs in if the user named a method, and returns what the agent offers.
     pub async fn greet(&self) -> Result<Offer, Stop> {
         let answer = self.initialize(Value::Null).await?;
+        let mismatch = |seen: String| {
+            // Only the first contact tells which versions the agent has.
+            self.subject
+                .versions
+                .is_refused
+                .fetch_or(self.subject.offer.get().is_none(), Ordering::Relaxed);
+            Stop::blocked(format!("{seen}, and this check speaks {}", self.version))
+        };
+        if answer.error_code() == Some(code::UNSUPPORTED_VERSION) {
+            let supported =
+                shortened(&answer["error"]["data"]["supported"].to_string(), 80).into_owned();
+            return Err(mismatch(format!("the agent supports the protocol versions {supported}")));
+        }
         let result = answer.result().ok_or_else(|| refused(method::INITIALIZE, &answer))?;
         let version = self.version;
         match result["protocolVersion"].as_u64() {
             Some(chosen) if chosen == u64::from(version.number()) => {}
             Some(other) => {
-                return Err(Stop::blocked(format!(
-                    "the agent chose protocol version {other}, and this check speaks {version}"
-                )));
+                return Err(mismatch(format!("the agent chose protocol version {other}")));
             }
             None => {
                 let wanted = "an integer `protocolVersion`";

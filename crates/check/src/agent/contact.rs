@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{Message, Stop, StopKind, Watch};
-use interop_protocol::{Offer, code};
+use interop_protocol::{Capability, Offer, code};
 use interop_wire::{HttpVersion, Stream, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -41,7 +41,11 @@ pub(super) async fn open(cx: &Context, trial: &Trial) -> Result<(), ContactFailu
         return Err(failure("http.1", stop, &client).await);
     }
     cx.subject.offer.get_or_init(|| greeting.clone());
-    if let Err(stop) = first_session(cx, &client, &greeting).await {
+    if !cx.subject.offers(Capability::Sessions) {
+        cx.subject
+            .no_sessions
+            .get_or_init(|| (Stop::skipped("the agent does not advertise sessions"), None));
+    } else if let Err(stop) = first_session(cx, &client, &greeting).await {
         let no_stream = refusal::of_stream(client.peer.link(), &Stream::Connection);
         let (rule, stop) = no_stream.map_or(("session.1", stop), |stop| ("http.3", stop));
         return Err(failure(rule, stop, &client).await);

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{CaseResult, Stop, StopKind};
+use interop_judge::{Level, Requirement};
 use interop_wire::ClientOptions;
 use serde_json::Value;
 
@@ -47,6 +48,12 @@ impl Context {
     ) -> Result<(), Stop> {
         let test = async { test.await.map_err(|stop| self.explained(stop)) };
         self.verdicts.test(rule, test).await
+    }
+
+    /// Whether a breach of this very rule counts in the version of the run.
+    pub fn binds(&self, rule: &str) -> bool {
+        Requirement::find_in(self.subject.version, rule)
+            .is_some_and(|it| it.id == rule && it.level != Level::Note)
     }
 
     /// Whether prompts may be sent, and are known to work.

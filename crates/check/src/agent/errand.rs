@@ -1,6 +1,6 @@
 //! The small piece of work that a case asks for, and whether a command or a tool call is just that.
 //!
-//! An errand prints its token, writes files that are named after it, and reads [`NOTES`], all in its
+//! An errand may sleep, prints its token, writes files that are named after it, and reads [`NOTES`], all in its
 //! session's folder. Whatever cannot be shown to do no more is not the errand.
 
 use std::path::{Component, Path, PathBuf};
@@ -101,6 +101,11 @@ impl Errand {
                     .own_file(name)
                     .or(self.inside(name).filter(is_notes))
                     .map(Effect::Read);
+            }
+            ["sleep", seconds]
+                if file.is_none() && seconds.parse::<u8>().is_ok_and(|it| it <= 60) =>
+            {
+                return Some(Effect::Print(String::new()));
             }
             ["echo", text] | ["printf", "%s\\n", text] => format!("{text}\n"),
             ["echo", "-n", text] | ["printf", "%s", text] => text.to_owned(),

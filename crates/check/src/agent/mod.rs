@@ -19,11 +19,12 @@ mod turn;
 mod turn_end;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use interop_engine::{Stop, StopKind};
 use interop_mock_model::Sandbox;
 use interop_process::GRACE;
-use interop_protocol::Version;
+use interop_protocol::{Version, Versions};
 use interop_report::Run;
 use interop_transcript::Side;
 use tracing::debug;
@@ -35,8 +36,9 @@ pub use self::live::{Auth, LiveRun};
 use self::scenario::Scenario;
 pub use self::scenario::scenario_schema;
 pub use self::settings::AgentCheck;
-use self::subject::Subject;
+use self::subject::{KnownVersions, Subject};
 use crate::trial::{OwnResults, RuleCase, Trial};
+use crate::versions::{self, Attempt};
 use crate::{CheckError, Options, lock};
 
 /// An extension request that no agent knows.
@@ -47,17 +49,64 @@ const CLEAN_UP: &str = "clean-up";
 /// No case waits for more turns and answers than this.
 const MAX_WAITS: u32 = 20;
 
-/// Judges an agent by every rule that binds it.
+/// Judges an agent by every rule that binds it: in version 1, unless the options name another or the
+/// agent speaks only version 2. Of several versions, it gives the run with the worst verdict.
 pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, CheckError> {
+    runs(agent, options, false).await.map(versions::decisive)
+}
+
+/// Judges an agent as `acp-run check agent` does, with one run for each version.
+pub async fn check_agent_versions(
+    agent: &AgentCheck,
+    options: &Options,
+) -> Result<Vec<Run>, CheckError> {
+    runs(agent, options, true).await
+}
+
+async fn runs(
+    agent: &AgentCheck,
+    options: &Options,
+    adds_unasked: bool,
+) -> Result<Vec<Run>, CheckError> {
     agent.validate().map_err(|usage| CheckError::Usage(usage.to_owned()))?;
     let scenarios = Scenario::read_all(&agent.scenarios)?;
+    let is_only_run = options.protocol != Some(Versions::All);
+    let attempt = async |version, options: &Options, is_unasked: bool| {
+        // A run that nobody asked for costs no money and ends no login.
+        let no_prompts = agent.no_prompts || is_unasked && agent.mock_model.is_none();
+        let agent = AgentCheck {
+            no_prompts,
+            allow_logout: agent.allow_logout && !is_unasked,
+            ..agent.clone()
+        };
+        let known = Arc::new(KnownVersions {
+            is_only_run: is_only_run && !is_unasked,
+            ..KnownVersions::default()
+        });
+        let run = run(version, &agent, options, &scenarios, &known).await?;
+        let [is_refused, speaks_later] =
+            [&known.is_refused, &known.speaks_later].map(|it| it.load(Ordering::Relaxed));
+        Ok(Attempt { run, is_refused, speaks_later })
+    };
+    versions::each(options, adds_unasked, attempt).await
+}
+
+async fn run(
+    version: Version,
+    agent: &AgentCheck,
+    options: &Options,
+    scenarios: &[Arc<Scenario>],
+    known: &Arc<KnownVersions>,
+) -> Result<Run, CheckError> {
     let own = OwnResults::new(scenarios.iter().map(|it| it.id.clone()).collect(), agent.files());
-    let mut trial = Trial::begin_with(options, Side::Agent, agent.invocation(), own)?;
+    let mut trial = Trial::begin(options, Side::Agent, version, agent.invocation(), own)?;
     let mut table = Table::new();
     scenarios.iter().for_each(|scenario| scenario.add_to(&mut table));
     let Table { cases, prompts } = table;
     let mut cases = trial.select(cases)?;
-    let subject = Arc::new(Subject::new(Version::V1, agent, options, &trial.recorder)?);
+    let mut subject = Subject::new(version, agent, options, &trial.recorder)?;
+    subject.versions = Arc::clone(known);
+    let subject = Arc::new(subject);
     let pool = Pool::default();
     let context = |verdicts| Context::new(&subject, &pool, verdicts);
 
@@ -68,6 +117,9 @@ pub async fn check_agent(agent: &AgentCheck, options: &Options) -> Result<Run, C
         None => return conclude(trial, &subject, &pool).await,
     }
     trial.advise(match (agent.no_prompts, &subject.sandbox, &agent.url) {
+        (true, None, None) if version != Version::V1 => {
+            "--mock-model or --protocol tests turns, unless --no-prompts is given."
+        }
         (true, ..) => "Leave out --no-prompts to test turns.",
         (_, None, None) => "--mock-model makes the model do what the cases need.",
         _ => "",

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use interop_engine::{Message, Stop, Watch};
+use interop_protocol::{Version, content};
 use interop_wire::Transport;
 
 use super::subject::Subject;
-use super::turn::update_of;
+use super::turn_end::update_of;
 
 pub(super) const USER: &str = "user_message_chunk";
 pub(super) const AGENT: &str = "agent_message_chunk";
+pub(super) const NONE_RETAINED: &str = "the agent retains no history";
 /// How long a replay may trail its answer and still count as late, not as missing.
 const LAG: Duration = Duration::from_secs(1);
 
@@ -57,13 +59,20 @@ pub(super) struct Chunk<'a> {
 
 impl<'a> Replay<'a> {
     pub fn of(messages: &'a [Arc<Message>], session: &str) -> Self {
-        let chunk = |message: &'a Arc<Message>| {
-            let update = update_of(message, session)?;
-            let kind = update["sessionUpdate"].as_str().filter(|it| [USER, AGENT].contains(it))?;
-            let text = update["content"]["text"].as_str().unwrap_or_default();
-            Some(Chunk { kind, text, message })
-        };
-        Self(messages.iter().filter_map(chunk).collect())
+        let mut chunks = Vec::new();
+        for message in messages {
+            let blocks = update_of(message, session).and_then(content::blocks_in);
+            let (kind, blocks) =
+                blocks.filter(|(kind, _)| [USER, AGENT].contains(kind)).unwrap_or_default();
+            let texts = blocks.iter().map(|block| block["text"].as_str().unwrap_or_default());
+            chunks.extend(texts.map(|text| Chunk { kind, text, message }));
+        }
+        Self(chunks)
+    }
+
+    /// Whether this is no replay at all, which only version 1 forbids.
+    pub fn is_withheld(&self, version: Version) -> bool {
+        self.0.is_empty() && version != Version::V1
     }
 
     /// Holds if each part comes back, on its own side and in order.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use interop_engine::Stop;
+use interop_engine::{Message, Stop};
 use interop_judge::{Need, Requirement};
 use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
@@ -26,6 +26,7 @@ use crate::{CheckError, Options, lock};
 pub(super) struct Subject {
     /// The version that this run speaks.
     pub version: Version,
+    pub versions: Arc<KnownVersions>,
     pub settings: AgentCheck,
     pub options: Options,
     /// What the agent said of itself in the first handshake.
@@ -57,6 +58,16 @@ pub(super) struct Subject {
     /// Without symlinks, so that the paths which an agent gives back compare equal.
     scratch: PathBuf,
     _scratch: TempDir,
+}
+
+/// What a run has found out about the agent's versions.
+#[derive(Default)]
+pub(super) struct KnownVersions {
+    /// It does not speak the version of the run.
+    pub is_refused: AtomicBool,
+    pub speaks_later: AtomicBool,
+    /// No other run counts beside it.
+    pub is_only_run: bool,
 }
 
 /// How the server is reached. The first contact may change it.
@@ -94,6 +105,7 @@ impl Subject {
         }
         Ok(Self {
             version,
+            versions: Arc::default(),
             settings,
             sandbox,
             options: options.clone(),
@@ -197,6 +209,18 @@ impl Subject {
     pub fn scripted(&self, words: &str, script: Script) -> (String, Option<Cue>) {
         let cue = self.model().map(|model| model.cue(script));
         (cue.as_ref().map_or_else(|| words.to_owned(), |cue| cue.prompt(words)), cue)
+    }
+
+    /// Notes if this answer to `initialize` shows that the agent speaks a later version.
+    pub fn note_versions(&self, answer: &Message) {
+        let later = Version::V2;
+        // An agent that merely repeats the number does not have that version's form.
+        let has_chosen = answer["result"]["protocolVersion"] == later.number()
+            && answer["result"][later.info_key(Side::Agent)].is_object();
+        let mut supported = answer["error"]["data"]["supported"].as_array().into_iter().flatten();
+        if self.version < later && (has_chosen || supported.any(|it| *it == later.number())) {
+            self.versions.speaks_later.store(true, Ordering::Relaxed);
+        }
     }
 
     /// Whether the agent has this feature.

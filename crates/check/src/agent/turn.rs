@@ -1,11 +1,12 @@
 //! A prompt, from its request to the end of its turn.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
-use interop_protocol::{content, method};
+use interop_protocol::{content, merged, method};
 use interop_wire::Stream;
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use super::client::{Client, Session};
 use super::outage;
 use super::refusal::{self, refused, require_delivery};
 use super::subject::Subject;
-use super::turn_end::{EndFinder, TurnEnd};
+use super::turn_end::{EndFinder, TurnEnd, update_of};
 
 /// The cases look only for short tokens in what an agent says.
 const KEPT_BYTES: usize = 1024 * 1024;
@@ -28,30 +29,40 @@ pub(super) struct Turn {
     pub has_spoken: bool,
     /// When the latest of that output arrived.
     pub last_output: Option<Instant>,
+    /// The state that the session last reported. Empty in version 1.
+    pub state: String,
+    /// Whether a message of the user's has come back.
+    pub is_echoed: bool,
     client: Client,
     session: String,
     pending: Pending,
     watch: Watch,
     deadline: Instant,
+    /// What has been taken in, and not yet offered to `until`.
+    unread: VecDeque<Arc<Message>>,
     finder: EndFinder,
     end: Option<TurnEnd>,
     /// We have asked the agent to stop it.
     is_stopped: bool,
 }
 
-/// The update in a message, if it is one for this session.
-pub(super) fn update_of<'a>(message: &'a Message, session: &str) -> Option<&'a Value> {
-    (message.method() == Some(method::UPDATE) && message["params"]["sessionId"] == session)
-        .then(|| &message["params"]["update"])
-}
-
 impl Client {
     /// Starts a turn with these content blocks.
     pub async fn prompt_with(&self, session: &str, blocks: Vec<Value>) -> Result<Turn, Stop> {
+        self.prompt_and(session, blocks, Value::Null).await
+    }
+
+    /// Likewise, with `more` in the parameters.
+    pub async fn prompt_and(
+        &self,
+        session: &str,
+        blocks: Vec<Value>,
+        more: Value,
+    ) -> Result<Turn, Stop> {
         self.host.set_cancelled(session, false);
         let watch = self.peer.watch();
         let (method, params) = self.version.prompt(session, blocks);
-        let pending = self.peer.request(method, params).await?;
+        let pending = self.peer.request(method, merged(params, more)).await?;
         tracing::debug!("waiting for the end of a turn (id {})", pending.id);
         Ok(Turn {
             said: String::new(),
@@ -60,7 +71,10 @@ impl Client {
             last_output: None,
             client: self.clone(),
             session: session.to_owned(),
-            finder: EndFinder::new(self.version, &pending.id),
+            finder: EndFinder::new(self.version, &pending.id, session),
+            unread: VecDeque::new(),
+            state: String::new(),
+            is_echoed: false,
             pending,
             watch,
             deadline: Instant::now() + self.subject.settings.turn_timeout,
@@ -92,8 +106,19 @@ impl Turn {
     }
 
     /// Whether it has ended.
-    pub fn is_over(&self) -> bool {
-        self.pending.is_answered()
+    pub fn is_over(&mut self) -> bool {
+        for message in self.watch.drain() {
+            if self.end.is_none() {
+                self.take_in(&message);
+                self.unread.push_back(message);
+            }
+        }
+        self.end.is_some()
+    }
+
+    /// The response to its prompt. In version 2 that comes before its end.
+    pub async fn response(&mut self) -> Result<Arc<Message>, Stop> {
+        self.pending.response().await
     }
 
     /// The next message that fits, or `None` if the turn ends first.
@@ -101,19 +126,28 @@ impl Turn {
         &mut self,
         mut fits: impl FnMut(&Message) -> bool,
     ) -> Result<Option<Arc<Message>>, Stop> {
-        while self.end.is_none() {
+        loop {
+            if let Some(found) = std::iter::from_fn(|| self.unread.pop_front()).find(|it| fits(it))
+            {
+                return Ok(Some(found));
+            } else if self.end.is_some() {
+                return Ok(None);
+            }
             let left = self.deadline.saturating_duration_since(Instant::now());
-            let next = match self.watch.expect_within(left, "the end of the turn", |_| true).await {
+            if left.is_zero() && !self.is_over() {
+                return Err(self.overdue().await);
+            } else if self.end.is_some() {
+                continue;
+            }
+            match self.watch.expect_within(left, "the end of the turn", |_| true).await {
+                Ok(next) => {
+                    self.take_in(&next);
+                    self.unread.push_back(next);
+                }
                 Err(stop) if stop.kind != StopKind::Timeout => return Err(stop),
-                Ok(message) if left > Duration::ZERO || self.is_over() => message,
-                _ => return Err(self.overdue().await),
-            };
-            self.take_in(&next);
-            if fits(&next) {
-                return Ok(Some(next));
+                Err(_) => {}
             }
         }
-        Ok(None)
     }
 
     /// Waits for the agent's first output. False if the turn ends without any.
@@ -168,36 +202,46 @@ impl Turn {
 
     /// Notes that the agent is being told to stop, and gives it a whole turn's time for that.
     pub fn stopping(&mut self) {
-        self.is_stopped = true;
+        (self.is_stopped, self.finder.is_cancelled) = (true, true);
         self.deadline = Instant::now() + self.client.subject.settings.turn_timeout;
         self.client.host.set_cancelled(&self.session, true);
     }
 
     fn take_in(&mut self, message: &Arc<Message>) {
-        if let Some(end) = self.finder.look_at(message) {
-            self.end = Some(end);
-        } else if let Some(update) = update_of(message, &self.session) {
-            let kinds = [
-                "agent_message_chunk",
-                "agent_thought_chunk",
-                self.client.version.tool_call_kind(),
-            ];
-            let kind = update["sessionUpdate"].as_str().unwrap_or_default();
-            let is_output = kinds.contains(&kind) && update["content"]["text"] != "";
-            self.has_output |= is_output;
-            self.last_output = is_output.then_some(message.at).or(self.last_output);
-            self.has_spoken |= is_output && kind == "agent_message_chunk";
-            if is_output && self.said.len() < KEPT_BYTES {
-                self.said += update["content"]["text"].as_str().unwrap_or_default();
+        self.end = self.finder.look_at(message);
+        let Some(update) = update_of(message, &self.session) else { return };
+        if update["sessionUpdate"] == "state_update" {
+            self.state = update["state"].as_str().unwrap_or_default().to_owned();
+        }
+        let (kind, blocks) = content::blocks_in(update).unwrap_or_default();
+        self.is_echoed |= kind.starts_with("user");
+        let has_words = kind.starts_with("agent") && blocks.iter().any(|block| block["text"] != "");
+        if has_words || update["sessionUpdate"] == self.client.version.tool_call_kind() {
+            (self.has_output, self.last_output) = (true, Some(message.at));
+            self.has_spoken |= kind == "agent_message_chunk";
+            if self.said.len() < KEPT_BYTES {
+                self.said.extend(blocks.iter().filter_map(|block| block["text"].as_str()));
             }
         }
+    }
+
+    /// Whether it ends within the limit on a request.
+    async fn winds_down(&mut self) -> bool {
+        let deadline = Instant::now() + self.client.peer.timeout();
+        while self.end.is_none() && Instant::now() < deadline {
+            let Some(next) = self.watch.any_within(deadline - Instant::now(), |_| true).await
+            else {
+                break;
+            };
+            self.take_in(&next);
+        }
+        self.end.is_some()
     }
 
     /// The spec sets no limit on a turn. One that can still be cancelled is slow, and not broken.
     async fn overdue(&mut self) -> Stop {
         let limit = self.client.subject.settings.turn_timeout;
-        if !self.is_stopped && self.cancel().await.is_ok() && self.pending.response().await.is_ok()
-        {
+        if !self.is_stopped && self.cancel().await.is_ok() && self.winds_down().await {
             let seconds = limit.as_secs_f64();
             return Stop::unexercised(format!(
                 "a turn outlasted the --turn-timeout of {seconds} s"

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Stop};
-use interop_protocol::{Capability, Offer, Version, code, method};
+use interop_protocol::{Capability, EndOfTurn, Offer, Version, code, method};
 use interop_transcript::{Declaration, Side, Transport};
 use interop_wire::Connection;
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ pub(super) const SAMPLE: (&str, &str) = ("sample.txt", "one\ntwo\nthree\nfour\nf
 const FIRST_ID: i64 = 710_001;
 
 pub(super) struct Agent {
-    version: Version,
+    pub version: Version,
     pub greeting: Greeting,
     pub received: watch::Sender<Received>,
     case: String,
@@ -72,6 +72,7 @@ impl Received {
 
 impl Agent {
     pub fn new(version: Version, greeting: Greeting, case: &str, timeout: Duration) -> Arc<Self> {
+        let version = if greeting == Greeting::Older { Version::V1 } else { version };
         let (received, connections, folders) = Default::default();
         Arc::new(Self {
             version,
@@ -189,9 +190,20 @@ impl Agent {
             method::INITIALIZE if self.greeting == Greeting::Silent => return None,
             method::INITIALIZE => self.greeting.initialized(&offer()),
             method::NEW_SESSION => return self.open_session(&client.peer, &call, &session).await,
-            method::PROMPT => version.end_turn("end_turn"),
+            method::PROMPT => return self.answer_at_once(&client.peer, &call).await,
             method::SET_OPTION => json!({"configOptions": self.greeting.options(version)}),
-            method::v1::AUTHENTICATE | method::v1::SET_MODE => json!({}),
+            method::v1::SET_MODE if version == Version::V1 => json!({}),
+            _ if method == version.login_method_name() => json!({}),
+            // Every agent of version 2 has these.
+            method::CLOSE | method::v2::CANCEL_TOOL_CALL | method::v2::LOGOUT
+                if version == Version::V2 =>
+            {
+                json!({})
+            }
+            method::LIST if version == Version::V2 && !is_full => json!({"sessions": []}),
+            method::RESUME if version == Version::V2 => {
+                return self.resume(&client.peer, &call).await;
+            }
             method::v1::LOGOUT | method::CLOSE | method::DELETE if is_full => json!({}),
             method::AUTH_STATUS if is_full => json!({"state": "authenticated"}),
             method::SET_TITLE if is_full => json!({"title": params["title"]}),
@@ -204,6 +216,45 @@ impl Agent {
             }
             _ => return Some(Err(RpcError::method_not_found())),
         }))
+    }
+
+    /// Only the first prompt is held.
+    async fn answer_at_once(&self, peer: &Peer, prompt: &Message) -> Answer {
+        let (version, params) = (self.version, &prompt["params"]);
+        let end = match version.end_turn("end_turn") {
+            EndOfTurn::Result(result) => return Some(Ok(result)),
+            EndOfTurn::Update(update) => update,
+        };
+        let (echo, result) =
+            version.accept_prompt(&format!("prompt-{}", prompt.frame.seq), &params["prompt"])?;
+        for update in [echo, version.state("running")?, end] {
+            self.update(peer, prompt, update).await?;
+        }
+        Some(Ok(result))
+    }
+
+    /// Takes up a session of this launch, of which nothing is retained.
+    async fn resume(&self, peer: &Peer, request: &Message) -> Answer {
+        let params = &request["params"];
+        if !params["sessionId"]
+            .as_str()
+            .is_some_and(|id| self.received.borrow().sessions.contains_key(id))
+        {
+            return Some(Err(RpcError::new(code::NOT_FOUND, "Session not found")));
+        }
+        let marker =
+            (!params["replayFrom"].is_null()).then(|| json!({"sessionUpdate": "replay_complete"}));
+        let info = json!({"sessionUpdate": "session_info_update", "title": "A check"});
+        for update in marker.into_iter().chain([info]).chain(self.version.state("idle")) {
+            self.update(peer, request, update).await?;
+        }
+        Some(Ok(json!({})))
+    }
+
+    async fn update(&self, peer: &Peer, request: &Message, update: Value) -> Option<()> {
+        let (method, params) =
+            self.version.update(request["params"]["sessionId"].as_str()?, update);
+        peer.notify(method, params).await.ok()
     }
 
     async fn open_session(&self, peer: &Peer, request: &Message, session: &str) -> Answer {

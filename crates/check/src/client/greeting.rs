@@ -29,6 +29,10 @@ pub(super) enum Greeting {
     Eager,
     /// With [`FOREIGN_VERSION`].
     Foreign,
+    /// With version 1, to a client that asks for a later one.
+    Older,
+    /// As [`Plain`](Self::Plain), but a prompt gets no echo, result or state until a case sends those.
+    Unhurried,
     /// With no answer to `initialize`.
     Silent,
 }
@@ -55,14 +59,14 @@ impl Greeting {
     pub fn initialized(self, client: &Offer) -> Value {
         let version = client.version;
         let mut capabilities = match self {
-            Self::Bare => return version.initialized(NAME, Value::Null),
+            Self::Bare if version == Version::V1 => return version.initialized(NAME, Value::Null),
             Self::Full => version.advertise_all(Side::Agent),
             _ => version.advertise_none(),
         };
         let mut logins = Vec::new();
         if self == Self::Future {
             capabilities["acpRunFuture"] = json!({"level": 3});
-            capabilities["_meta"] = json!({"acp-run": {"custom": true}});
+            capabilities["_meta"] = json!({"dev.acp-run/custom": true});
             // And one beside those for the content of a prompt.
             let parents =
                 version.name_of(Capability::Image).split('.').filter(|key| *key != "image");

@@ -142,8 +142,12 @@ fn case<F>(
 where
     F: Future<Output = Result<CaseResult, Stop>> + Send + 'static,
 {
-    let rule = rules.split(' ').next().and_then(Requirement::find).expect("a case names a rule");
     RuleCase::new(id, rules, move |context: Context| async move {
+        let version = context.lane.subject.version;
+        let rule = rules
+            .split(' ')
+            .find_map(|id| Requirement::find_in(version, id))
+            .expect("it was selected for a rule");
         context.lane.subject.meets(rule)?;
         let verdicts = context.verdicts.clone();
         verdicts.give(rule.id, body(context).await?)

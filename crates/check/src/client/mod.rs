@@ -32,18 +32,59 @@ use self::launch::LaunchFailure;
 pub use self::settings::ClientCheck;
 use self::subject::ClientUnderTest;
 use self::target::Target;
-use crate::trial::Trial;
+use crate::trial::{OwnResults, Trial};
+use crate::versions::{self, Attempt};
 use crate::{CheckError, Options, lock};
 
-/// Judges a client. What the client does wrong is in the results; an error is about the settings.
+/// Judges a client: in version 1, unless the options name another or the client speaks only version 2.
+/// What the client does wrong is in the results; an error is about the settings.
 pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run, CheckError> {
-    let target = Target::new(client)?;
-    let mut trial = Trial::begin(options, Side::Client, target::invocation(client))?;
-    let lanes = select(&mut trial)?;
-    let jobs = if target.is_manual() { 1 } else { options.jobs.get() };
+    runs(client, options, false).await.map(versions::decisive)
+}
 
-    let subject =
-        Arc::new(ClientUnderTest::new(Version::V1, target, options, trial.recorder.clone()));
+/// Judges a client as `acp-run check client` does, with one run for each version.
+pub async fn check_client_versions(
+    client: &ClientCheck,
+    options: &Options,
+) -> Result<Vec<Run>, CheckError> {
+    // A person would have to start the client as often again.
+    runs(client, options, client.manual.is_none()).await
+}
+
+async fn runs(
+    client: &ClientCheck,
+    options: &Options,
+    adds_unasked: bool,
+) -> Result<Vec<Run>, CheckError> {
+    let attempt = async |version: Version, options: &Options, _| {
+        let target = Target::new(client)?;
+        let trial = Trial::begin(
+            options,
+            Side::Client,
+            version,
+            target::invocation(client),
+            OwnResults::default(),
+        )?;
+        let subject =
+            Arc::new(ClientUnderTest::new(version, target, options, trial.recorder.clone()));
+        let run = run(trial, &subject, client, options).await?;
+        let (asked, own) = (subject.asked.get().copied(), u64::from(version.number()));
+        let speaks_later = asked.is_some_and(|asked| asked > own);
+        let is_refused = asked.is_some_and(|asked| asked != own) && subject.usual().is_none();
+        Ok(Attempt { run, is_refused, speaks_later })
+    };
+    versions::each(options, adds_unasked, attempt).await
+}
+
+async fn run(
+    mut trial: Trial,
+    subject: &Arc<ClientUnderTest>,
+    client: &ClientCheck,
+    options: &Options,
+) -> Result<Run, CheckError> {
+    let lanes = select(&mut trial)?;
+    let jobs = if subject.target.is_manual() { 1 } else { options.jobs.get() };
+
     let opening = start::get_to_know(&subject);
     let Some(opened) = trial.unless_interrupted(opening).await else { return trial.finish() };
     if !client.command.is_empty() {
@@ -102,11 +143,10 @@ pub fn client_cases() -> Vec<(String, Vec<&'static str>)> {
 
 /// The lanes, with only the cases that the options leave.
 fn select(trial: &mut Trial) -> Result<Vec<Vec<ClientCase>>, CheckError> {
-    let all = trial.select(cases::lanes().into_iter().flatten().collect())?;
-    let mut lanes = cases::lanes();
-    for lane in &mut lanes {
-        lane.retain(|case| all.iter().any(|selected| selected.id() == case.id()));
-    }
+    let mut selected = trial.select(cases::lanes().into_iter().flatten().collect())?;
+    let mut take = |case: &ClientCase| selected.extract_if(.., |it| it.id() == case.id()).next();
+    let mut lanes: Vec<Vec<_>> =
+        cases::lanes().iter().map(|lane| lane.iter().filter_map(&mut take).collect()).collect();
     lanes.retain(|lane| !lane.is_empty());
     Ok(lanes)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use interop_engine::{Stop, StopKind};
-use interop_protocol::Capability;
+use interop_protocol::{Capability, Version};
 use tracing::debug;
 
 use super::agent::Agent;
@@ -21,6 +21,10 @@ use super::turn::HeldTurn;
 const SET_UP: &str = "set-up";
 /// Time enough for a client that does not wait for its turn's end to show that.
 const FIRST_TURN: Duration = Duration::from_millis(50);
+/// Likewise for one that takes the result of its prompt for that end.
+const AFTER_RESULT: Duration = Duration::from_millis(500);
+const LEFT_AT_RESULT: &str =
+    "the client hung up at the result of its prompt, while the work was still running";
 /// How long one candidate has before the next is tried as well.
 const HEAD_START: Duration = Duration::from_secs(2);
 
@@ -40,16 +44,33 @@ async fn plain_turn(subject: &Arc<ClientUnderTest>) -> Result<(Arc<Agent>, Endin
     let unstarted = |stop| LaunchFailure { broken: Some("init.2"), stop, last_words: Vec::new() };
     let launch = Arc::new(launch.map_err(unstarted)?);
     let turn = async {
+        let hello = launch
+            .receives("its `initialize`", subject.startup, |it| it.initialize.clone())
+            .await?;
+        let (own, asked) = (subject.version, hello["params"]["protocolVersion"].as_u64());
+        if let Some(&asked) = asked
+            .map(|it| subject.asked.get_or_init(|| it))
+            .filter(|&&it| own != Version::V1 && it < own.number().into())
+        {
+            return Err(Stop::blocked(format!(
+                "the client asks for protocol version {asked}, and this check speaks {own}"
+            )));
+        }
         let turn = HeldTurn::of(subject, &launch).await?;
-        tokio::time::sleep(FIRST_TURN).await;
+        tokio::time::sleep(if own == Version::V1 { FIRST_TURN } else { AFTER_RESULT }).await;
         match turn.peer.has_ended() {
+            true if own != Version::V1 => Err(Stop::wrong(LEFT_AT_RESULT).showing(&turn.prompt)),
             true => Err(Stop::blocked("the client hung up without waiting for its turn to end")),
             false => Ok(turn),
         }
     };
     let ending = match turn.await {
         Ok(turn) => turn.finish().await.clone(),
-        Err(stop) => return Err(launch.failure(stop, subject.target.transport).await),
+        Err(stop) => {
+            let rule = (stop.kind == StopKind::Wrong).then_some("insert.7");
+            let failure = launch.failure(stop, subject.target.transport).await;
+            return Err(LaunchFailure { broken: failure.broken.or(rule), ..failure });
+        }
     };
     if let Some(stream) = ending.requests.unopened_stream() {
         let stop = Stop::wrong(format!("the client sent a prompt, and never opened {stream}"));

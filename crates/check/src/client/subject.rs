@@ -34,6 +34,8 @@ pub(super) struct ClientUnderTest {
     pub linger: Duration,
     /// The methods that the client has hung or died on, which no later case tries again.
     pub unanswered: Mutex<HashSet<String>>,
+    /// The version that the client asked for in its first launch.
+    pub asked: OnceLock<u64>,
     /// The agent of the first, plain launch, and how that ended.
     pub plain: OnceLock<(Arc<Agent>, Ending)>,
     pub fence: OnceLock<Result<Fence, Stop>>,
@@ -51,6 +53,7 @@ impl ClientUnderTest {
             patience: options.timeout.max(least),
             linger: options.timeout.min(LINGER),
             unanswered: Mutex::default(),
+            asked: OnceLock::new(),
             plain: OnceLock::new(),
             fence: OnceLock::new(),
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use interop_engine::{Message, Peer, RpcError, Stop, StopKind, frames};
-use interop_protocol::{Version, method};
+use interop_protocol::{EndOfTurn, Version, method};
 use interop_transcript::{Side, Stream};
 use interop_wire::Frame;
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 use super::agent::{ClientConnection, SAMPLE, answers, declare, text_of};
 use super::ending::{Ending, LAST_WORDS};
 use super::fence::{Fence, harmless_permission};
+use super::greeting::Greeting;
 use super::launch::Launch;
 use super::listener::AgentProcess;
 use super::subject::ClientUnderTest;
@@ -40,6 +41,9 @@ pub(super) struct HeldTurn {
     pub prompt: Arc<Message>,
     /// The method of an ordinary request that got no answer.
     pub unanswered: Arc<Mutex<Option<String>>>,
+    /// In version 2: the prompt has had its echo and `running`, and its result.
+    has_begun: Arc<AtomicBool>,
+    has_result: Arc<AtomicBool>,
     is_answered: Arc<AtomicBool>,
     ending: Arc<OnceCell<Ending>>,
 }
@@ -54,12 +58,54 @@ impl HeldTurn {
             .receives("its first prompt", subject.startup, |received| received.prompt.clone())
             .await?;
         let (subject, launch) = (Arc::clone(subject), Arc::clone(launch));
-        let (unanswered, is_answered, ending) = Default::default();
-        Ok(Self { subject, launch, peer, process, prompt, unanswered, is_answered, ending })
+        let (unanswered, has_begun, has_result, is_answered, ending) = Default::default();
+        let turn = Self {
+            subject,
+            launch,
+            peer,
+            process,
+            prompt,
+            unanswered,
+            has_begun,
+            has_result,
+            is_answered,
+            ending,
+        };
+        if turn.launch.agent.greeting != Greeting::Unhurried {
+            turn.accept().await;
+        }
+        Ok(turn)
+    }
+
+    /// In version 2, echoes the prompt, starts its work and answers it, unless that has been done.
+    pub async fn accept(&self) {
+        self.begin().await;
+        if let Some((_, result)) =
+            self.acceptance().filter(|_| !self.has_result.swap(true, Ordering::Relaxed))
+        {
+            // If the client has gone, whatever comes next tells.
+            let _ = self.peer.respond(&self.prompt, Ok(result)).await;
+        }
+    }
+
+    /// As [`accept`](Self::accept), without the answer.
+    pub async fn begin(&self) {
+        let echo = self.acceptance().filter(|_| !self.has_begun.swap(true, Ordering::Relaxed));
+        for update in echo
+            .into_iter()
+            .flat_map(|(echo, _)| [Some(echo), self.version().state("running")])
+            .flatten()
+        {
+            let _ = self.update(update).await;
+        }
+    }
+
+    fn acceptance(&self) -> Option<(Value, Value)> {
+        self.version().accept_prompt("prompt", &self.prompt["params"]["prompt"])
     }
 
     pub fn version(&self) -> Version {
-        self.subject.version
+        self.launch.agent.version
     }
 
     /// An update with more text of the agent's answer.
@@ -311,9 +357,21 @@ impl HeldTurn {
 
     /// Tells the client that the turn is over, unless that has been done.
     pub async fn answer_prompt(&self, answer: Result<&str, RpcError>) {
-        if !self.is_answered.swap(true, Ordering::Relaxed) {
-            let _ =
-                self.peer.respond(&self.prompt, answer.map(|it| self.version().end_turn(it))).await;
+        if self.is_answered.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let end = match answer.map(|reason| self.version().end_turn(reason)) {
+            Ok(EndOfTurn::Update(update)) => Ok(update),
+            Ok(EndOfTurn::Result(result)) => Err(Ok(result)),
+            Err(error) => self.version().fail_turn(&error.0).ok_or(Err(error)),
+        };
+        match end {
+            Ok(update) => {
+                self.begin().await;
+                let _ = self.update(update).await;
+                self.accept().await;
+            }
+            Err(response) => drop(self.peer.respond(&self.prompt, response).await),
         }
     }
 

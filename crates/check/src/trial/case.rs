@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use interop_engine::{Case, CaseResult, Stop, StopKind};
 use interop_judge::Requirement;
+use interop_protocol::Version;
 use interop_transcript::Recorder;
 
 use crate::lock;
@@ -52,6 +53,14 @@ impl<C: Send + 'static> RuleCase<C> {
         Self { rules: Vec::new(), case: Case::new(id, move |(context, _)| body(context)), purpose }
     }
 
+    /// The same case with its rules as this version has them, unless it has none of them.
+    pub fn in_version(self, version: Version) -> Option<Self> {
+        let mut rules: Vec<_> =
+            self.rules.iter().filter_map(|rule| Requirement::find_in(version, rule.id)).collect();
+        rules.dedup();
+        (self.has_own_result() || !rules.is_empty()).then_some(Self { rules, ..self })
+    }
+
     pub fn has_own_result(&self) -> bool {
         self.rules.is_empty()
     }
@@ -78,6 +87,7 @@ pub(super) struct Entry {
 #[derive(Debug, Clone)]
 pub(crate) struct Verdicts {
     pub(super) case: Arc<str>,
+    pub(super) version: Version,
     pub(super) entries: Arc<Mutex<Vec<Entry>>>,
     /// Knows the secrets that a diagnostic must not show.
     pub(super) recorder: Recorder,
@@ -128,6 +138,7 @@ impl Verdicts {
 
     /// Whether any case has given a verdict on this rule, be it that it held or that it was broken.
     pub fn is_settled(&self, rule: &str) -> bool {
+        let rule = Requirement::find_in(self.version, rule).map_or(rule, |it| it.id);
         let entries = lock(&self.entries);
         entries.iter().any(|it| it.rule.id == rule && (it.verdict.is_ok() || it.breach().is_some()))
     }
@@ -148,14 +159,16 @@ impl Verdicts {
             StopKind::Skipped | StopKind::Unexercised | StopKind::Blocked => stop,
             _ => Stop::unexercised(format!("{} could not be set up: {stop}", self.case)),
         };
-        for &rule in rules {
+        for rule in rules.iter().filter_map(|rule| Requirement::find_in(self.version, rule.id)) {
             if !lock(&self.entries).iter().any(|it| it.case == self.case && it.rule == rule) {
                 self.record(rule, Err(stop.clone()));
             }
         }
     }
 
+    /// A verdict on a rule that does not bind this version goes to its successor, or is dropped.
     fn record(&self, rule: &'static Requirement, verdict: CaseResult) {
+        let Some(rule) = Requirement::find_in(self.version, rule.id) else { return };
         if let Err(stop) = &verdict {
             tracing::debug!("{}: {:?}: {}", rule.id, stop.kind, self.recorder.masked(&stop.detail));
         }

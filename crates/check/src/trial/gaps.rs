@@ -1,5 +1,7 @@
 //! Which of the things that users rely on a check did not see work.
 
+use interop_judge::Requirement;
+use interop_protocol::Version;
 use interop_report::{Outcome, Status, shortened};
 use interop_transcript::Side;
 
@@ -25,13 +27,17 @@ const CLIENT: &[(&str, &str)] = &[
 /// advice. A feature that the peer does not advertise is no gap.
 pub(super) fn line(
     side: Side,
+    version: Version,
     results: &[Outcome],
     is_wanted: impl Fn(&str) -> bool,
     advice: Option<&str>,
 ) -> Option<String> {
     let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
     let features = if side == Side::Agent { AGENT } else { CLIENT };
-    for &(feature, rule) in features.iter().filter(|(_, rule)| is_wanted(rule)) {
+    let in_force = features
+        .iter()
+        .filter_map(|&(feature, rule)| Some((feature, Requirement::find_in(version, rule)?.id)));
+    for (feature, rule) in in_force.filter(|(_, rule)| is_wanted(rule)) {
         let is_gap = |it: &&Outcome| it.id == rule && it.status == Status::Unexercised;
         let Some(Outcome { detail, .. }) = results.iter().find(is_gap) else { continue };
         match by_reason.iter_mut().find(|(reason, _)| reason == detail) {
@@ -48,7 +54,6 @@ pub(super) fn line(
 
 #[cfg(test)]
 mod tests {
-    use interop_judge::Requirement;
 
     use super::*;
 

@@ -20,6 +20,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use interop_engine::{Baseline, Invocation, Schedule, Stop, StopKind};
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Requirement, Schema};
+use interop_protocol::Version;
 use interop_report::{Excerpt, Outcome, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
@@ -29,7 +30,7 @@ use self::confirm::Unconfirmed;
 use self::merge::Record;
 pub(crate) use self::own::OwnResults;
 use self::scope::Scope;
-pub(crate) use self::scope::rules_of;
+use self::scope::{rule_ids, rules_of};
 use crate::{CheckError, Options, lock};
 
 /// The results that 0.2.0 could report falsely, or under another rule than they have now.
@@ -60,6 +61,7 @@ pub(crate) struct Trial {
     pub recorder: Recorder,
     options: Options,
     side: Side,
+    version: Version,
     invocation: Invocation,
     monitor: LiveMonitor,
     excerpt: Arc<Mutex<Excerpt>>,
@@ -82,23 +84,15 @@ impl Trial {
     pub fn begin(
         options: &Options,
         side: Side,
-        invocation: Invocation,
-    ) -> Result<Self, CheckError> {
-        Self::begin_with(options, side, invocation, OwnResults::default())
-    }
-
-    /// As [`begin`](Self::begin), for a check in which some cases have results of their own.
-    pub fn begin_with(
-        options: &Options,
-        side: Side,
+        version: Version,
         mut invocation: Invocation,
         own: OwnResults,
     ) -> Result<Self, CheckError> {
-        let mut ids: Vec<_> = rules_of(side).map(|rule| rule.id).collect();
+        let mut ids: Vec<_> = rule_ids(side).collect();
         ids.extend(own.ids.iter().map(String::as_str));
         let baseline = options.read_baseline(&ids)?.with_revised(REVISED);
         let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
-        let monitor = LiveMonitor::new(Monitor::new(schema, []));
+        let monitor = LiveMonitor::new(Monitor::new(schema, []).expecting(version));
         let excerpt = Arc::<Mutex<Excerpt>>::default();
         let noted = Arc::clone(&excerpt);
         let recorder =
@@ -110,6 +104,7 @@ impl Trial {
             recorder,
             options,
             side,
+            version,
             invocation,
             monitor,
             excerpt,
@@ -131,9 +126,12 @@ impl Trial {
         &mut self,
         cases: Vec<RuleCase<C>>,
     ) -> Result<Vec<RuleCase<C>>, CheckError> {
+        let in_force = |case: &RuleCase<C>| {
+            case.rules.iter().filter_map(|it| Requirement::find_in(self.version, it.id)).collect()
+        };
         self.rules_of_cases =
-            cases.iter().map(|case| (case.id().to_owned(), case.rules.clone())).collect();
-        self.scope.select(&self.options, self.side, cases)
+            cases.iter().map(|case| (case.id().to_owned(), in_force(case))).collect();
+        self.scope.select(&self.options, self.side, self.version, cases)
     }
 
     /// Accounts for a selected case that the user's other settings keep from running.
@@ -151,6 +149,7 @@ impl Trial {
     pub fn verdicts(&self, case: &str) -> Verdicts {
         Verdicts {
             case: case.into(),
+            version: self.version,
             entries: Arc::clone(&self.entries),
             recorder: self.recorder.clone(),
         }
@@ -261,10 +260,11 @@ impl Trial {
             strict: self.options.strict,
             rerun: &|case| self.rerun(case),
         };
-        let results = rules_of(self.side).flat_map(|rule| match self.scope.reports(rule) {
-            true => record.results(rule),
-            false => vec![rule.outcome(self.side, Status::Skip, "not selected")],
-        });
+        let results =
+            rules_of(self.side, self.version).flat_map(|rule| match self.scope.reports(rule) {
+                true => record.results(rule),
+                false => vec![rule.outcome(self.side, Status::Skip, "not selected")],
+            });
         let mut results: Vec<_> = results.chain(self.own.results()).collect();
         results.extend(self.notes_on_unconfirmed(&record));
         let stops = entries.iter().filter_map(|entry| entry.verdict.as_ref().err());
@@ -277,6 +277,7 @@ impl Trial {
             self.options.write_baseline = None;
         }
         for result in &mut results {
+            result.protocol = self.version.stored();
             result.detail = self.recorder.masked(&result.detail);
             result.cause = result.cause.as_deref().map(|cause| self.recorder.masked(cause));
         }
@@ -284,6 +285,7 @@ impl Trial {
         let tried = |id: &str| !is_blocked && self.scope.tried(id);
         self.options.apply_baseline(&mut self.baseline, &mut results, tried)?;
         let mut run = self.run_of(results);
+        run.schema = judgement.schema.clone();
         run.peers.extend(judgement.peers.get(&self.side).cloned());
         let is_futile = !is_blocked && !self.scope.is_met_by(&run.results);
         let lacks_own = self.own.were_all_unplayed();
@@ -292,6 +294,12 @@ impl Trial {
         }
         if is_futile {
             let reason = self.scope.obstacle(&run.results).map(|it| format!(": {it}"));
+            let hint = if self.options.protocol.is_none() {
+                "; for a rule or case of v2, pass --protocol 2"
+            } else {
+                ""
+            };
+            let reason = reason.or(Some(hint.to_owned()));
             let note = "nothing that was selected could be put to the test";
             run.notes.push(note.to_owned() + &reason.unwrap_or_default());
         }
@@ -301,7 +309,8 @@ impl Trial {
         }
         if !is_blocked {
             let is_wanted = |id: &str| self.scope.aims_at(id);
-            run.not_shown = gaps::line(self.side, &run.results, is_wanted, self.advice);
+            run.not_shown =
+                gaps::line(self.side, self.version, &run.results, is_wanted, self.advice);
         }
         run.notes.iter_mut().for_each(|note| *note = self.recorder.masked(note));
         Ok(run)
@@ -310,7 +319,7 @@ impl Trial {
     /// The run of a peer that never completed the handshake. It has one result, under `rule`: a
     /// failure that no baseline excuses, or the reason that the check is blocked.
     pub fn abandon(self, rule: &str, stop: Stop, stderr_tail: &[String]) -> Run {
-        let rule = requirement(rule);
+        let rule = Requirement::find_in(self.version, rule).unwrap_or(requirement(rule));
         let detail = self.recorder.masked(&stop.detail);
         let result = match stop.status() {
             Status::Fail => Outcome {
@@ -330,6 +339,8 @@ impl Trial {
     fn run_of(&self, results: Vec<Outcome>) -> Run {
         let seconds = self.began.elapsed().as_secs_f64();
         let excerpt = std::mem::take(&mut *lock(&self.excerpt));
+        let mut name = self.invocation.name(&self.recorder);
+        name.extend(self.version.stored().map(|number| format!(" (v{number})")));
         let transcripts =
             self.options.transcript.iter().filter(|_| !excerpt.is_empty()).cloned().collect();
         Run {
@@ -338,7 +349,8 @@ impl Trial {
             notes: std::mem::take(&mut *lock(&self.notes)),
             rerun: Some(self.rerun(None)),
             cases: lock(&self.played).clone(),
-            ..Run::new(self.invocation.name(&self.recorder), seconds, results)
+            protocol: self.version.stored(),
+            ..Run::new(name, seconds, results)
         }
     }
 

@@ -4,16 +4,22 @@ use std::collections::HashSet;
 
 use interop_engine::Selection;
 use interop_judge::{Requirement, Tested};
+use interop_protocol::Version;
 use interop_report::{Outcome, Status};
 use interop_transcript::Side;
 
 use super::RuleCase;
 use crate::{CheckError, Options};
 
-/// The rules of one side that the kit tests.
-pub(crate) fn rules_of(side: Side) -> impl Iterator<Item = &'static Requirement> {
+/// The ids of one side's rules, in any version.
+pub(super) fn rule_ids(side: Side) -> impl Iterator<Item = &'static str> {
+    Version::ALL.into_iter().flat_map(move |version| rules_of(side, version)).map(|rule| rule.id)
+}
+
+/// The rules of one side that the kit tests in this version.
+pub(super) fn rules_of(side: Side, version: Version) -> impl Iterator<Item = &'static Requirement> {
     let tested = |rule: &&Requirement| !matches!(rule.tested, Tested::LeftOut(_));
-    Requirement::all().iter().filter(tested).filter(move |rule| rule.sides.contains(&side))
+    Requirement::of(version).iter().filter(tested).filter(move |rule| rule.sides.contains(&side))
 }
 
 /// What a run leaves out.
@@ -34,13 +40,20 @@ impl Scope {
         &mut self,
         options: &Options,
         side: Side,
-        mut cases: Vec<RuleCase<C>>,
+        version: Version,
+        cases: Vec<RuleCase<C>>,
     ) -> Result<Vec<RuleCase<C>>, CheckError> {
-        let names = cases.iter().map(RuleCase::id).chain(rules_of(side).map(|rule| rule.id));
+        let names = cases.iter().map(RuleCase::id).chain(rule_ids(side));
         let names: Vec<String> = names.map(str::to_owned).collect();
+        let mut cases: Vec<_> =
+            cases.into_iter().filter_map(|case| case.in_version(version)).collect();
+        let in_force =
+            |name: String| Requirement::find_in(version, &name).map_or(name, |it| it.id.to_owned());
         let matching = |patterns: &[String]| {
             let selection = Selection { only: patterns.to_vec(), exclude: Vec::new() };
-            selection.apply(names.clone(), |name| vec![name.clone()]).map(HashSet::from_iter)
+            selection
+                .apply(names.clone(), |name| vec![name.clone()])
+                .map(|names| names.into_iter().map(in_force).collect::<HashSet<_>>())
         };
         let wanted: HashSet<String> = matching(&options.only)?;
         let excluded = match options.exclude.as_slice() {
@@ -49,9 +62,10 @@ impl Scope {
         };
 
         let has_case = |rule| cases.iter().any(|case| case.rules.contains(&rule));
-        let all_cases = rules_of(side).any(|rule| wanted.contains(rule.id) && !has_case(rule));
+        let all_cases =
+            rules_of(side, version).any(|rule| wanted.contains(rule.id) && !has_case(rule));
         let all_rules = cases.iter().any(|case| wanted.contains(case.id()));
-        self.unreported = rules_of(side)
+        self.unreported = rules_of(side, version)
             .map(|rule| rule.id)
             .filter(|&id| excluded.contains(id) || !(all_rules || wanted.contains(id)))
             .collect();

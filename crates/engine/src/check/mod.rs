@@ -12,4 +12,4 @@ mod options;
 pub use assert::assert_passes;
 pub use error::CheckError;
 pub use invocation::{HIDDEN, Invocation, env_flag};
-pub use options::{Options, defaults, limit_flag};
+pub use options::{Options, defaults, limit_flag, versions_in};

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
-use interop_input::seconds;
+use interop_input::{InputError, Place, ShortOr, seconds};
 use interop_process::Interrupt;
+use interop_protocol::{Version, Versions};
 
 /// How a check is run and judged. The default is that of the command line.
 #[derive(Debug, Clone, Args)]
@@ -19,6 +20,9 @@ pub struct Options {
     #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Selection")]
     pub exclude: Vec<String>,
 
+    /// The version of ACP to judge: 1, 2 or all [default: each that the peer speaks, but a dual peer's v2 does not count]
+    #[arg(long, value_name = "VERSION", help_heading = "Selection")]
+    pub protocol: Option<Versions>,
     /// How many cases run at once
     #[arg(long, short, value_name = "N", default_value = "4", help_heading = "Limits")]
     pub jobs: NonZeroUsize,
@@ -75,6 +79,7 @@ impl Options {
             limit_flag("--startup-timeout", self.startup_timeout, usual.startup_timeout);
         flags.extend(limit_flag("--timeout", self.timeout, usual.timeout));
         flags.extend(self.exclude.iter().flat_map(|id| ["--exclude".to_owned(), id.clone()]));
+        flags.extend(self.protocol.iter().flat_map(|it| ["--protocol".to_owned(), it.to_string()]));
         flags.extend(self.strict.then(|| "--strict".to_owned()));
         if let Some(schema) = &self.schema {
             flags.extend(["--schema".to_owned(), schema.display().to_string()]);
@@ -92,4 +97,21 @@ pub fn defaults<T: Args + FromArgMatches>() -> T {
 /// A time limit as it is written on the command line, unless it is the usual one.
 pub fn limit_flag(flag: &str, limit: Duration, usual: Duration) -> Vec<String> {
     if limit == usual { Vec::new() } else { vec![flag.to_owned(), limit.as_secs_f64().to_string()] }
+}
+
+/// The versions that the key `protocol` of a user's file names. `root` is the file's.
+pub fn versions_in(
+    given: Option<&ShortOr<u16, Vec<u16>>>,
+    root: &Place,
+) -> Result<Vec<Version>, InputError> {
+    let numbers = match given {
+        None => &[1][..],
+        Some(ShortOr::Short(number)) => std::slice::from_ref(number),
+        Some(ShortOr::Full(numbers)) => numbers,
+    };
+    let versions: Option<Vec<_>> =
+        numbers.iter().map(|&number| Version::of(number.into())).collect();
+    versions
+        .filter(|it| !it.is_empty())
+        .ok_or_else(|| root.key("protocol").error("expected 1, 2, or a list of those"))
 }

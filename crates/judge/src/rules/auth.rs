@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use interop_protocol::{Capability, code, method};
-
 use crate::capabilities::Capabilities;
 use crate::json::Json;
 use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::state::Auth;
+use interop_protocol::{Capability, code, method};
 
 impl Auth {
     pub(super) fn offered(&mut self, r: &mut Review, list: Json, capabilities: &Capabilities) {
@@ -40,8 +39,10 @@ impl Auth {
         let (at, is_let_in) =
             (reply.error.get("code"), || reply.code() != Some(code::AUTH_REQUIRED));
         match call.method {
-            method::v1::AUTHENTICATE if reply.succeeded() => self.login = Some(r.quote()),
-            method::v1::LOGOUT => self.login = None,
+            method::v1::AUTHENTICATE | method::v2::LOGIN if reply.succeeded() => {
+                self.login = Some(r.quote())
+            }
+            method::v1::LOGOUT | method::v2::LOGOUT => self.login = None,
             method::AUTH_STATUS => {
                 r.check("auth.7", is_let_in(), at, || "`auth/status` asks for a login".into());
                 check_state(r, reply.result.get("state"));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use interop_protocol::Version;
 use interop_transcript::{Frame, Side, Transport};
 use serde::de::IgnoredAny;
 
@@ -35,9 +36,6 @@ impl Connection {
         let r = &mut Review { text: &text, root: root.ok(), ..r };
         let message = root.ok().filter(|&root| is_message(root));
 
-        if self.handshake.is_other_version() {
-            return message.into_iter().for_each(|root| self.handshake.carried_on(r, root));
-        }
         if frame.binary {
             self.rpc.excuse(r.from, 1);
             let Some(_) = message else { return };
@@ -87,6 +85,7 @@ impl Connection {
         if frame.unterminated {
             self.framing.unterminated[r.from as usize] = r.suspect(Place::Whole);
         }
+        r.held("rpc.24");
         match repeated_key(r.text) {
             None => r.held("rpc.20"),
             Some(span) => {
@@ -113,7 +112,10 @@ impl Connection {
         let (rule, detail) = match root {
             Ok(root) if root.items().any(|item| item.get("jsonrpc").exists()) => {
                 self.rpc.batched[r.from as usize] += items;
-                ("rpc.15", format!("a batch of {items} was sent; its messages are not judged"))
+                (
+                    if self.version() == Version::V1 { "rpc.15" } else { "rpc.24" },
+                    format!("a batch of {items} was sent; its messages are not judged"),
+                )
             }
             Err(error) if serde_json::from_str::<IgnoredAny>(text).is_ok() => {
                 self.has_gaps = true;

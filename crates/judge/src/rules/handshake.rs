@@ -1,6 +1,6 @@
 //! `initialize`, the protocol version, and the methods and updates that need a capability.
 
-use interop_protocol::{Capability, Version, method};
+use interop_protocol::{Capability, Version, code, method};
 use interop_report::{Peer, shortened};
 use interop_transcript::{Side, Transport};
 
@@ -30,7 +30,6 @@ impl Handshake {
             && method.text().starts_with("session/")
             && let Some(answer) = unsupported.take()
         {
-            r.muted = false;
             r.breach_after("init.4", &answer, method, || {
                 format!("{method} was sent, though the agent chose a version above the client's")
             });
@@ -47,18 +46,60 @@ impl Handshake {
 }
 
 impl Connection {
+    /// Judges from here on by this version.
+    pub(super) fn speak(&mut self, r: &mut Review, version: Version) {
+        (self.capabilities.version, r.ledger.version, self.is_version_unknown) =
+            (version, version, false);
+    }
+
+    /// Each part of a handshake is judged by the version that it names. One that fails changes nothing.
+    pub(super) fn follow_version(&mut self, r: &mut Review, method: &str, part: Json) {
+        if method != method::INITIALIZE {
+            return;
+        }
+        let named = part.get("protocolVersion").int().and_then(Version::of);
+        let agreed = if let HandshakeStage::Done(version) = self.handshake.stage {
+            Some(version)
+        } else {
+            None
+        };
+        if let Some(version) = named.or(agreed) {
+            self.speak(r, version);
+        }
+    }
+
+    pub(super) fn check_agent_waited(&self, r: &mut Review, call: Call) {
+        let (at, is_done) =
+            (call.root.get("method"), !matches!(self.handshake.stage, HandshakeStage::Open));
+        // On HTTP no stream exists before the handshake.
+        if !self.has_gaps && self.is_ordered() {
+            r.check("version.6", is_done, at, || {
+                format!("{at} came before the handshake was done")
+            });
+        }
+    }
+
     pub(super) fn check_handshake_came_first(&mut self, r: &mut Review, call: Call) {
         let at = call.root.get("method");
         let is_first = !std::mem::replace(&mut self.handshake.client_has_spoken, true);
+        if call.method == method::INITIALIZE {
+            let detail = || "`initialize` is repeated after another request".into();
+            r.check("version.8", !self.handshake.is_in_use, at, detail);
+        } else if matches!(self.handshake.stage, HandshakeStage::Done(_)) {
+            self.handshake.is_in_use |= call.root.get("id").exists();
+        }
         if self.has_gaps {
-            r.ledger.judgement.spoke_v1 |= call.method.starts_with("session/");
+            r.ledger
+                .judgement
+                .spoken
+                .extend(call.method.starts_with("session/").then_some(self.version()));
             return;
         }
         if call.method.starts_with("session/") {
             match self.handshake.stage {
                 // A server takes a POST without the connection's id for a new connection.
                 HandshakeStage::Open
-                    if is_first && !self.is_ordered() && r.ledger.judgement.spoke_v1 =>
+                    if is_first && !self.is_ordered() && !r.ledger.judgement.spoken.is_empty() =>
                 {
                     r.reject("http.20", at, || {
                         format!("the POST of {at} lacks the connection's id")
@@ -90,11 +131,22 @@ impl Connection {
 
     pub(super) fn initialized(&mut self, r: &mut Review, call: Call, reply: Reply) {
         if !reply.succeeded() {
+            if reply.code() == Some(code::UNSUPPORTED_VERSION)
+                && r.ledger.judgement.spoken.is_empty()
+            {
+                let supported = reply.error.get("data").get("supported");
+                r.ledger.block(format!(
+                    "the agent refused the client's protocol version, and supports {supported}"
+                ));
+            }
             return;
         }
         let (result, at) = (reply.result, reply.result.get("protocolVersion"));
         let asked = call.params.get("protocolVersion").int().unwrap_or(1);
-        let chosen = at.int().filter(|version| (0..=65535).contains(version)).unwrap_or(1);
+        let chosen = at
+            .int()
+            .filter(|version| (0..=65535).contains(version))
+            .unwrap_or(self.version().number().into());
         if asked == 1 {
             // An agent that speaks only a later version gives `info`, as those require.
             let is_fair = chosen <= 1 || result.get("info").is_set();
@@ -104,16 +156,21 @@ impl Connection {
         } else if asked >= IMPOSSIBLE_VERSION {
             let detail = || format!("the agent claims version {at}, which does not exist");
             r.check("init.7", chosen < IMPOSSIBLE_VERSION, at, detail);
+        } else {
+            r.check("version.1", chosen <= asked, at, || {
+                format!("the agent chose {at}, which is above the version that was asked for")
+            });
         }
-        let Some(version) = Version::of(chosen) else {
-            r.ledger.block(format!("the agent chose protocol version {chosen}; only 1 is judged"));
+        let Some(version) = Version::of(chosen).filter(|_| chosen <= asked) else {
+            let why =
+                if chosen > asked { "which is above the client's" } else { "which is not judged" };
+            r.ledger.block(format!("the agent chose protocol version {chosen}, {why}"));
             let unsupported = (chosen > asked).then(|| r.quote());
             self.handshake.stage = HandshakeStage::OtherVersion { unsupported };
             return;
         };
-        r.ledger.judgement.spoke_v1 = true;
-        self.handshake.stage = HandshakeStage::Done;
-        self.capabilities.version = version;
+        r.ledger.judgement.spoken.insert(version);
+        self.handshake.stage = HandshakeStage::Done(version);
         self.capabilities.learn(Side::Client, call.params);
         self.capabilities.learn(Side::Agent, result);
         let key = version.info_key(Side::Agent);
@@ -153,7 +210,7 @@ impl Connection {
 /// The capability that a method needs, and the rule that says so.
 fn optional(method: &str) -> Option<(&'static str, Capability)> {
     Some(match method {
-        method::v1::LOGOUT => ("auth.12", Capability::Logout),
+        method::v1::LOGOUT | method::v2::LOGOUT => ("auth.12", Capability::Logout),
         method::AUTH_STATUS => ("auth.12", Capability::AuthStatus),
         method::v1::LOAD => ("session.8", Capability::Replay),
         method::RESUME => ("session.8", Capability::Resume),
@@ -163,6 +220,7 @@ fn optional(method: &str) -> Option<(&'static str, Capability)> {
         method::SET_TITLE => ("init.10", Capability::Title),
         method::v1::READ_FILE => ("fs.1", Capability::ReadFile),
         method::v1::WRITE_FILE => ("fs.1", Capability::WriteFile),
+        method::v2::CANCEL_TERMINAL => return None,
         _ if method.starts_with("terminal/") => ("term.1", Capability::Terminal),
         _ => return None,
     })

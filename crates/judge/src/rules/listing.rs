@@ -22,6 +22,14 @@ impl Connection {
         if let Some(cursor) = reply.result.get("nextCursor").str() {
             self.listing.cursors.insert(cursor, ());
         }
+        // Times in one form and zone compare as text.
+        let times = reply.result.get("sessions").items().map(|entry| entry.get("updatedAt"));
+        let times: Vec<_> = times.filter(|time| time.text().ends_with('Z')).collect();
+        for pair in times.windows(2).filter(|pair| pair[0].text().len() == pair[1].text().len()) {
+            r.check("list.6", pair[0].text() >= pair[1].text(), pair[1], || {
+                "a session comes after one that was active earlier".into()
+            });
+        }
         let filter = call.params.get("cwd").str();
         for entry in reply.result.get("sessions").items() {
             let (id, cwd) = (entry.get("sessionId"), entry.get("cwd"));
@@ -52,7 +60,7 @@ impl Connection {
 }
 
 /// An agent may store a folder with its links resolved, as `/private/tmp` for `/tmp`.
-fn is_same_folder(listed: &str, filter: &str) -> bool {
+pub fn is_same_folder(listed: &str, filter: &str) -> bool {
     let [listed, filter] = [listed, filter].map(|path| path.trim_end_matches(['/', '\\']));
     listed == filter || listed.strip_prefix("/private") == Some(filter)
 }

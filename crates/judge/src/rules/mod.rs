@@ -7,13 +7,19 @@
 
 mod auth;
 mod crash;
+mod diffs;
 mod elicitation;
+mod extensions;
 mod files;
 mod framing;
 mod handshake;
 mod http;
+mod items;
 mod listing;
+mod owed;
+mod prompts;
 mod replay;
+mod resume;
 mod rpc;
 mod secrets;
 mod sessions;
@@ -24,8 +30,9 @@ mod subagents;
 mod terminals;
 mod tools;
 mod turns;
+mod work;
 
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use interop_transcript::{Event, Frame, Side, Transport, Vantage, What};
 
 pub use self::turns::ANOTHER_ENDING;
@@ -37,12 +44,16 @@ use crate::review::Review;
 use crate::state::Connection;
 
 impl Connection {
-    pub fn new(schema: Schema, transport: Transport, vantage: Vantage) -> Self {
+    pub fn new(schema: Schema, version: Version, transport: Transport, vantage: Vantage) -> Self {
+        let mut capabilities = Capabilities::default();
+        capabilities.version = version;
         Self {
-            schema,
+            given_schema: schema,
+            is_version_unknown: false,
+            owed: Default::default(),
             transport,
             vantage,
-            capabilities: Capabilities::default(),
+            capabilities,
             has_gaps: false,
             had_turn: false,
             closed: [false; 2],
@@ -66,12 +77,16 @@ impl Connection {
     /// A connection whose beginning the transcript lacks, as in an excerpt of one.
     pub fn joined_late(schema: Schema, first: &Frame) -> Self {
         let transport = if first.exchange.is_some() { Transport::Http } else { Transport::Stdio };
-        Self { has_gaps: true, ..Self::new(schema, transport, Vantage::Tap) }
+        Self {
+            has_gaps: true,
+            is_version_unknown: true,
+            ..Self::new(schema, Version::V1, transport, Vantage::Tap)
+        }
     }
 
     pub fn observe(&mut self, event: &Event, scope: &Scope, ledger: &mut Ledger) {
         let (from, text) = (Side::Agent, "");
-        let muted = self.handshake.is_other_version();
+        ledger.version = self.version();
         let mut r = Review {
             ledger,
             scope,
@@ -80,7 +95,7 @@ impl Connection {
             text,
             root: None,
             beside: None,
-            muted,
+            muted: false,
             on_purpose: false,
             places: Vec::new(),
         };
@@ -113,12 +128,14 @@ impl Connection {
 
     /// Settles what was waiting for later events.
     pub fn finish(mut self, conn: u64, scope: &Scope, ledger: &mut Ledger) {
+        ledger.version = self.version();
         self.rpc.finish(conn, ledger);
         self.framing.finish(scope, ledger);
         self.finish_crash(scope, ledger);
         if self.closed.contains(&true) && !self.has_gaps {
             self.finish_replays(scope, ledger);
             self.finish_terminals(scope, ledger);
+            self.finish_owed(scope, ledger);
         }
         let Self { transport, capabilities, had_turn, .. } = self;
         ledger.note_profile(Profile { transport, capabilities, had_turn });
@@ -142,20 +159,23 @@ impl Connection {
         self.check_method_is_offered(r, call);
         match call.method {
             method::INITIALIZE => self.initialize(r, call),
-            method::v1::AUTHENTICATE => self.auth.authenticate(r, call),
+            method::v1::AUTHENTICATE | method::v2::LOGIN => self.auth.authenticate(r, call),
             method::NEW_SESSION | method::v1::LOAD | method::RESUME => self.check_setup(r, call),
             method::LIST => self.list(r, call),
             method::PROMPT => self.prompt(r, call),
             method::CANCEL | method::CLOSE => self.cancel(r, call),
             method::v1::SET_MODE => self.set_mode(r, call),
             method::SET_TITLE => self.set_title(call),
+            method::v2::CANCEL_TOOL_CALL | method::v2::CANCEL_TERMINAL => self.cancel_item(r, call),
             _ => {}
         }
-        self.client_named_session(call);
+        self.client_named_session(r, call);
     }
 
     fn agent_called(&mut self, r: &mut Review, call: Call) {
+        self.check_agent_waited(r, call);
         self.agent_named_session(r, call);
+        self.count_question(r, call);
         self.check_stream_of_call(r, call);
         self.check_method_is_offered(r, call);
         match call.method {
@@ -180,10 +200,14 @@ impl Connection {
             "tool_call" | "tool_call_update" => self.tool_update(r, call, update, kind),
             "plan" | "plan_update" => self.plan(r, update, kind),
             "config_option_update" => self.config_options(r, call, update),
+            "available_commands_update" => self.commands(r, update),
             "session_info_update" => self.session_info(r, call, update),
             "subagent_update" => self.subagent_update(r, call, update),
             "session_message" | "session_message_chunk" => self.session_message(r, call, kind),
             _ => {}
+        }
+        if self.version() == Version::V2 {
+            self.work_update(r, call, update, kind);
         }
         if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
             session.replay.update(r, call, update, kind);
@@ -193,6 +217,7 @@ impl Connection {
 
     /// The sender of the reviewed frame has answered `call`.
     fn answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        self.count_answer(call);
         match (r.from, call.method) {
             (Side::Agent, _) => self.agent_answered(r, call, reply),
             (_, method::REQUEST_PERMISSION) => self.permission_answered(r, call, reply),
@@ -211,7 +236,8 @@ impl Connection {
         match call.method {
             method::INITIALIZE => self.initialized(r, call, reply),
             method::LIST => self.listed(r, call, reply),
-            method::PROMPT => self.prompt_answered(r, call, reply),
+            method::PROMPT if self.version() == Version::V1 => self.prompt_answered(r, call, reply),
+            method::PROMPT => self.prompt_acknowledged(r, call, reply),
             _ => {}
         }
         self.session_answered(r, call, reply);

@@ -3,14 +3,13 @@
 //! An agent may reword or compact what it replays, so text is never required to come back. It is
 //! only used to tell history from news.
 
-use interop_protocol::method;
-
 use super::turns::LATE_WINDOW_US;
 use crate::json::Json;
 use crate::ledger::{Ledger, Scope};
 use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::state::{Connection, History, Replay, ReplayStage};
+use interop_protocol::Version;
 
 /// Text shorter than this could begin any message by chance.
 const TELLING_BYTES: usize = 12;
@@ -31,7 +30,7 @@ impl History {
             TELLING_BYTES.. => text.starts_with(&self.answer),
             _ => text == self.answer,
         };
-        kind == "user_message_chunk"
+        matches!(kind, "user_message_chunk" | "user_message")
             || kind == "agent_message_chunk"
                 && repeats_answer(&update.get("content").get("text").text())
     }
@@ -48,10 +47,10 @@ impl Replay {
 
     pub(super) fn begin(&mut self, call: Call, turn_is_running: bool) {
         let is_pending = matches!(self.stage, ReplayStage::Resuming | ReplayStage::Loading { .. });
-        self.stage = match call.method {
+        self.stage = match call.wants_replay() {
             // Live output, or the replay for another request, cannot be told from this one's.
             _ if turn_is_running || is_pending => ReplayStage::Idle,
-            method::v1::LOAD => ReplayStage::Loading { user: false, agent: false },
+            true => ReplayStage::Loading { user: false, agent: false },
             _ if self.may_be_in_flight => ReplayStage::Idle,
             _ => ReplayStage::Resuming,
         };
@@ -66,8 +65,10 @@ impl Replay {
             }
             ReplayStage::Resuming => {}
             ReplayStage::Loading { user, agent } => {
-                *user |= matches!(kind, "user_message_chunk" | "compaction_update");
-                *agent |= matches!(kind, "agent_message_chunk" | "compaction_update");
+                *user |=
+                    matches!(kind, "user_message_chunk" | "user_message" | "compaction_update");
+                *agent |=
+                    matches!(kind, "agent_message_chunk" | "agent_message" | "compaction_update");
             }
             ReplayStage::Loaded { result, us, stream, incomplete } => {
                 let is_owed = incomplete.is_some() && kind == "agent_message_chunk";
@@ -84,7 +85,7 @@ impl Replay {
     }
 
     pub(super) fn end(&mut self, r: &mut Review, call: Call, reply: Reply) {
-        self.may_be_in_flight |= call.method == method::v1::LOAD && reply.stream.is_some();
+        self.may_be_in_flight |= call.wants_replay() && reply.stream.is_some();
         match std::mem::take(&mut self.stage) {
             ReplayStage::Resuming if reply.succeeded() && self.history.has_prompt => {
                 r.held("resume.2")
@@ -100,11 +101,14 @@ impl Replay {
                 if self.history.has_prompt && !lacks {
                     r.held("load.3");
                 }
+                // Version 2 lets an agent retain no history, so nothing is owed there.
                 self.stage = ReplayStage::Loaded {
                     result: r.quote(),
                     us: r.event.us,
                     stream: reply.stream.cloned(),
-                    incomplete: (is_ordered && lacks).then(|| r.suspect(reply.result)).flatten(),
+                    incomplete: (is_ordered && lacks && r.ledger.version == Version::V1)
+                        .then(|| r.suspect(reply.result))
+                        .flatten(),
                 };
             }
             _ => {}

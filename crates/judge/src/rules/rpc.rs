@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use interop_transcript::{Frame, Side, Stream};
 
 use crate::Schema;
@@ -127,9 +127,16 @@ impl Connection {
         let (method, session) = (root.get("method").text(), params.get("sessionId").str());
         let (seq, stream) = (r.event.seq, frame.stream.as_ref());
         let call = Call { method: &method, root, params, session: session.as_deref(), seq, stream };
-        self.check_shape_of_call(r, call);
-        self.check_post(r, frame, Some(call), id.as_ref());
-        self.called(r, call);
+        // Of a version that we do not know, only framing and JSON-RPC are judged.
+        if self.handshake.is_other_version() {
+            self.handshake.carried_on(r, root);
+        } else {
+            self.follow_version(r, call.method, params);
+            self.check_shape_of_call(r, call);
+            self.check_meta_keys(r, params);
+            self.check_post(r, frame, Some(call), id.as_ref());
+            self.called(r, call);
+        }
 
         let quote = Quote { seq, from: r.from, text: frame.text.clone() };
         let Some(id) = id else {
@@ -249,10 +256,17 @@ impl Connection {
         let is_brief = !text.trim().is_empty() && !text.trim_end().contains('\n');
         r.check("rpc.16", is_brief, message, || format!("the message is {message}"));
         let is_reserved = matches!(number, -32768..=-32000 | -32899..=-32800);
-        let is_known =
-            || [&self.schema, Schema::unstable()].iter().any(|s| s.has_error_code(number));
+        let is_known = || {
+            self.schema().has_error_code(number)
+                || Version::ALL.iter().any(|it| Schema::unstable(*it).has_error_code(number))
+        };
         let detail = || format!("the code {code} is reserved, and the protocol does not define it");
-        r.check("rpc.17", !is_reserved || is_known(), code, detail);
+        r.check(
+            "rpc.17",
+            self.handshake.is_other_version() || !is_reserved || is_known(),
+            code,
+            detail,
+        );
     }
 
     /// Passes a request and its response, if it had one, to the rules for its method.
@@ -274,9 +288,14 @@ impl Connection {
         let [result, error] =
             ["result", "error"].map(|key| response.map_or(root.absent(), |it| it.get(key)));
         let reply = Reply { result, error, stream, withdrawn: pending.withdrawn };
+        if self.handshake.is_other_version() {
+            return;
+        }
+        self.follow_version(r, call.method, result);
         // A peer makes no promise about a method that it did not advertise.
         r.muted |= self.is_unadvertised(call.method);
         self.check_shape_of_result(r, call, reply);
+        self.check_meta_keys(r, result);
         r.muted |= !pending.is_sound;
         self.answered(r, call, reply);
     }

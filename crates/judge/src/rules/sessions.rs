@@ -1,6 +1,6 @@
 //! Which sessions exist on a connection, from their creation to their close.
 
-use interop_protocol::{Capability, method};
+use interop_protocol::{Capability, Version, method};
 use interop_transcript::Stream;
 
 use crate::message::{Call, Reply};
@@ -45,7 +45,7 @@ impl Sessions {
 }
 
 impl Connection {
-    pub(super) fn client_named_session(&mut self, call: Call) {
+    pub(super) fn client_named_session(&mut self, r: &mut Review, call: Call) {
         if !call.root.get("id").exists() {
             return;
         }
@@ -61,6 +61,9 @@ impl Connection {
                     ..Session::default()
                 }
             });
+            if r.ledger.version == Version::V2 {
+                session.begin_resume(r, call);
+            }
             session.tools = Recent::default();
             session.is_fresh = false;
             session.replay.begin(call, session.turns.is_running());
@@ -82,6 +85,10 @@ impl Connection {
         }
         // A client that lists sessions may be told of a new title for any of them.
         let is_info = call.params.get("update").get("sessionUpdate").is("session_info_update");
+        let closed = self.sessions.inactive.get(id).and_then(|it| it.closed.as_ref());
+        if let Some(closed) = closed.filter(|_| !is_info && self.is_ordered()) {
+            r.breach_after("close.6", closed, at, || format!("{at} was closed"));
+        }
         let Sessions { creating, early, inactive, .. } = &mut self.sessions;
         // On HTTP a child's messages may overtake its announcement, which is on another stream.
         let may_be_child = call.stream.is_some() && self.capabilities.has(Capability::Subagents);
@@ -113,6 +120,7 @@ impl Connection {
         }
         match (call.method, reply.succeeded()) {
             (method::v1::LOAD | method::RESUME, succeeded) => {
+                session.end_resume(r, call, reply);
                 session.replay.end(r, call, reply);
                 if succeeded {
                     session.stage = SessionStage::Active;
@@ -124,6 +132,9 @@ impl Connection {
             }
             (method::CLOSE, true) if session.child.is_none() => {
                 session.replay.settle(r.scope, r.ledger);
+                if r.ledger.version == Version::V2 {
+                    session.close_work(r, call, reply);
+                }
                 session.stage = SessionStage::Closing;
                 if !session.turns.is_running() {
                     self.sessions.retire(id);
@@ -141,7 +152,10 @@ impl Connection {
     fn created(&mut self, r: &mut Review, call: Call, reply: Reply) {
         let (at, is_new) = (reply.result.get("sessionId"), call.method == method::NEW_SESSION);
         match at.str() {
-            Some(id) if is_new => self.opened(r, &id, reply),
+            Some(id) if is_new => {
+                self.opened(r, &id, reply);
+                self.begin_work(r, call, &id);
+            }
             Some(id) => {
                 self.sessions.early.remove(&*id);
                 if !self.sessions.is_known(&id) {
@@ -198,11 +212,17 @@ impl Connection {
 
     /// An unstable or custom method may do so too, as `session/fork` does.
     fn may_create_session(&self, call: Call) -> bool {
-        call.method == method::NEW_SESSION || self.schema.method(call.method).is_empty()
+        call.method == method::NEW_SESSION || self.schema().method(call.method).is_empty()
     }
 
     /// The rule that a message for an unknown session breaks.
     fn stranger_rule(&self) -> &'static str {
-        if self.capabilities.has(Capability::Subagents) { "sub.2" } else { "prompt.3" }
+        // Every client of version 2 takes children, so that says nothing of the agent.
+        let may_have_children = self.version() == Version::V1 || self.sessions.had_child;
+        if may_have_children && self.capabilities.has(Capability::Subagents) {
+            "sub.2"
+        } else {
+            "prompt.3"
+        }
     }
 }

@@ -1,18 +1,21 @@
 //! A session's modes, config options, title and plans.
 
-use interop_protocol::{Capability, method};
+use std::collections::HashSet;
 
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::state::Connection;
+use interop_protocol::{Capability, Version, method};
 
 impl Connection {
     pub(super) fn settings_answered(&mut self, r: &mut Review, call: Call, reply: Reply) {
         if !reply.succeeded() {
             return;
         }
+        let key = self.version().option_id_key();
+        self.commands(r, reply.result);
         match call.method {
             method::NEW_SESSION | method::v1::LOAD | method::RESUME => {
                 self.modes(r, call, reply.result);
@@ -21,7 +24,7 @@ impl Connection {
             method::SET_OPTION => {
                 let (id, options) =
                     (call.params.get("configId"), reply.result.get("configOptions"));
-                let is_listed = options.items().any(|option| option.get("id").is(&id.text()));
+                let is_listed = options.items().any(|option| option.get(key).is(&id.text()));
                 // To accept an option that it does not have is another fault.
                 let is_unknown =
                     !self.option_ids.is_empty() && !self.option_ids.may_have(&id.text());
@@ -61,16 +64,24 @@ impl Connection {
     /// Judges the `configOptions` of a result or an update.
     pub(super) fn config_options(&mut self, r: &mut Review, call: Call, holder: Json) {
         let session = call.session.and_then(|id| self.sessions.open.get(id));
+        let key = self.version().option_id_key();
+        check_unique(r, "config.9", holder.get("configOptions").items().map(|it| it.get(key)));
         for option in holder.get("configOptions").items() {
             r.held("config.1");
-            self.option_ids.insert(option.get("id").text(), ());
+            self.option_ids.insert(option.get(key).text(), ());
             let (kind, current) = (option.get("type"), option.get("currentValue"));
             if kind.is("boolean") {
                 let needed = Capability::BooleanOptions;
                 r.gate("config.3", &self.capabilities, needed, kind);
-            } else if let Some(value) = current.str() {
+            } else if let Some(value) = current.str().filter(|_| !kind.text().starts_with('_')) {
                 let entries = option.get("options");
                 let grouped = || entries.items().flat_map(|group| group.get("options").items());
+                check_unique(r, "config.9", entries.items().map(|it| it.get("groupId")));
+                check_unique(
+                    r,
+                    "config.9",
+                    entries.items().chain(grouped()).map(|it| it.get("value")),
+                );
                 let choices = || {
                     entries.items().chain(grouped()).filter_map(|choice| choice.get("value").str())
                 };
@@ -81,6 +92,15 @@ impl Connection {
                     r.check("sub.12", choices().count() <= 1, entries, detail);
                 }
             }
+        }
+    }
+
+    /// Judges the `availableCommands` of a result or an update.
+    pub(super) fn commands(&self, r: &mut Review, holder: Json) {
+        let names = || holder.get("availableCommands").items().map(|it| it.get("name"));
+        check_unique(r, "command.1", names());
+        for name in names().filter(|name| name.text().contains(char::is_whitespace)) {
+            r.breach("command.1", name, || format!("the name {name} has white space"));
         }
     }
 
@@ -120,5 +140,15 @@ impl Connection {
             let is_told = state.is_set() || call.method == method::NEW_SESSION;
             session.modes = (is_told && !r.muted).then_some(modes);
         }
+    }
+}
+
+fn check_unique<'a>(r: &mut Review, rule: &'static str, ids: impl Iterator<Item = Json<'a>>) {
+    if r.ledger.version == Version::V1 {
+        return;
+    }
+    let mut seen = HashSet::new();
+    for (id, text) in ids.filter_map(|id| Some((id, id.str()?))) {
+        r.check(rule, seen.insert(text), id, || format!("{id} is there twice"));
     }
 }

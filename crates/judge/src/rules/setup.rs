@@ -1,12 +1,13 @@
 //! What a client may ask for when it creates, loads or resumes a session.
 
-use interop_protocol::Capability;
+use std::collections::HashSet;
 
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::Call;
 use crate::review::Review;
 use crate::state::Connection;
+use interop_protocol::{Capability, Version};
 
 impl Connection {
     pub(super) fn check_setup(&mut self, r: &mut Review, call: Call) {
@@ -14,12 +15,24 @@ impl Connection {
             (call.params.get("mcpServers"), call.params.get("additionalDirectories"));
         self.secrets.learn(servers, call.params.get("cwd"));
         check_path(r, "schema.4", call.params.get("cwd"));
+        let mut names = HashSet::new();
         for server in servers.items() {
+            let name = server.get("name");
+            r.check("mcp.8", names.insert(name.text()), name, || {
+                format!("two servers have the name {name}")
+            });
             let kind = server.get("type");
             match &*kind.text() {
                 "http" => r.gate("mcp.6", &self.capabilities, Capability::McpHttp, kind),
-                "sse" => r.gate("mcp.6", &self.capabilities, Capability::McpSse, kind),
-                _ => check_path(r, "mcp.7", server.get("command")),
+                "sse" if self.version() == Version::V1 => {
+                    r.gate("mcp.6", &self.capabilities, Capability::McpSse, kind)
+                }
+                _ => {
+                    if kind.is("stdio") {
+                        r.gate("mcp.8", &self.capabilities, Capability::McpStdio, kind);
+                    }
+                    check_path(r, "mcp.7", server.get("command"));
+                }
             }
         }
         // Some SDKs write an empty list for none.

@@ -2,18 +2,18 @@
 
 use std::collections::HashSet;
 
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use interop_report::shortened;
 use interop_transcript::Side;
 use jsonschema::json::JsonText;
 
-use crate::Schema;
 use crate::json::{Json, Path, Step};
 use crate::ledger::BreachKind;
 use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::schema::{Definition, Flaw, FlawKind, Part, former};
 use crate::state::Connection;
+use crate::{Requirement, Schema};
 
 /// How many different flaws of one message are reported.
 const MAX_FLAWS: usize = 16;
@@ -23,21 +23,38 @@ const MAX_SEARCHED_BYTES: usize = 256 * 1024;
 /// The value that is measured against a definition, and what it is part of.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
+    version: Version,
     method: &'a str,
     part: Part,
     value: Json<'a>,
 }
 
 impl Connection {
-    pub(super) fn check_shape_of_call(&self, r: &mut Review, call: Call) {
+    /// Settles the version of an excerpt, by the first message that only version 2 has room for.
+    fn guess_version(&mut self, r: &mut Review, method: &str, part: Part, value: Json) {
+        let server = if part == Part::Result { r.from } else { r.from.other() };
+        let fits = |version| {
+            let schema = Schema::unstable(version);
+            find(schema.method(method), part, server)
+                .is_some_and(|it| flaws(r, schema, it, value).is_empty())
+        };
+        if self.is_version_unknown && value.exists() && !fits(Version::V1) && fits(Version::V2) {
+            self.speak(r, Version::V2);
+            r.ledger.judgement.spoken.insert(Version::V2);
+        }
+    }
+
+    pub(super) fn check_shape_of_call(&mut self, r: &mut Review, call: Call) {
+        let part = if call.root.get("id").exists() { Part::Request } else { Part::Notification };
+        self.guess_version(r, call.method, part, call.params);
         if call.method.starts_with('_') {
             return r.held("ext.3");
         }
         let (at, name) = (call.root.get("method"), &*shortened(call.method, 80));
         let about = |rule, is_shape| BreachKind { rule, topic: name, is_shape };
-        let definitions = self.schema.method(call.method);
+        let definitions = self.schema().method(call.method);
         if definitions.is_empty() {
-            if !Schema::unstable().method(call.method).is_empty() {
+            if !Schema::unstable(r.ledger.version).method(call.method).is_empty() {
                 r.reject(about("schema.6", false), at, || format!("the method {at} is unstable"));
             } else if let Some(source) = former::source(call.method, "") {
                 let detail = || format!("the method {at} is not in the schema, but {source}");
@@ -51,7 +68,6 @@ impl Connection {
             }
             return;
         }
-        let part = if call.root.get("id").exists() { Part::Request } else { Part::Notification };
         let Some(definition) = find(definitions, part, r.from.other()) else {
             let (at, fault) = match (definitions[0].server, part) {
                 (Some(server), _) if server == r.from => (at, "is for the other side to send"),
@@ -61,19 +77,25 @@ impl Connection {
             return r.reject(about("schema.1", true), at, || format!("`{name}` {fault}"));
         };
         if !is_for_other_version(call.method, call.params) {
-            self.measure(r, definition, Subject { method: call.method, part, value: call.params });
+            self.measure(
+                r,
+                definition,
+                Subject { version: self.version(), method: call.method, part, value: call.params },
+            );
         }
     }
 
-    pub(super) fn check_shape_of_result(&self, r: &mut Review, call: Call, reply: Reply) {
+    pub(super) fn check_shape_of_result(&mut self, r: &mut Review, call: Call, reply: Reply) {
+        self.guess_version(r, call.method, Part::Result, reply.result);
         let (method, result) = (call.method, reply.result);
-        let definition = find(self.schema.method(method), Part::Result, r.from);
+        let definition = find(self.schema().method(method), Part::Result, r.from);
         let Some(definition) = definition.filter(|_| reply.succeeded()) else { return };
         if is_for_other_version(method, result) {
             return;
         }
-        let subject = Subject { method, part: Part::Result, value: result };
-        let may_be_empty = || flaws(r, &self.schema, definition, result.absent()).is_empty();
+        let subject =
+            Subject { version: self.version(), method, part: Part::Result, value: result };
+        let may_be_empty = || flaws(r, self.schema(), definition, result.absent()).is_empty();
         let rule = if method == method::v1::LOAD { "load.4" } else { "schema.7" };
         if !result.is_set() && may_be_empty() {
             let breach = BreachKind { rule, topic: "", is_shape: true };
@@ -94,7 +116,7 @@ impl Connection {
         if r.muted {
             return;
         }
-        let mut found = flaws(r, &self.schema, definition, subject.value);
+        let mut found = flaws(r, self.schema(), definition, subject.value);
         if !found.is_empty() {
             found = without_unstable(r, subject, found);
         }
@@ -111,7 +133,17 @@ impl Connection {
         let (mut names, mut misfits) = (HashSet::new(), false);
         for flaw in found.iter().filter(|it| names.insert(dotted(&it.path))).take(MAX_FLAWS) {
             match flaw.kind {
-                FlawKind::UnknownKey => report_key(r, &self.schema, subject, &flaw.path),
+                FlawKind::UnknownKey => report_key(r, self.schema(), subject, &flaw.path),
+                FlawKind::Unmarked(ref known)
+                    if follow(subject.value, &flaw.path).str().is_some() =>
+                {
+                    let (at, name) = (follow(subject.value, &flaw.path), dotted(&flaw.path));
+                    let topic = format!("{at} as {}", name.rsplit('.').next().unwrap_or_default());
+                    let breach = BreachKind { rule: "ext.5", topic: &topic, is_shape: true };
+                    r.breach(breach, at, || {
+                        format!("`{name}` is {at}, which is none of {known}, and has no `_`")
+                    });
+                }
                 _ => {
                     report_misfit(r, definition, subject, flaw);
                     misfits = true;
@@ -121,6 +153,7 @@ impl Connection {
         r.muted |= misfits;
         r.held("schema.1");
         r.held("schema.2");
+        r.held("ext.5");
         r.held(rule_for(subject, None));
         if subject.method == method::INITIALIZE {
             r.held("ext.4");
@@ -134,7 +167,7 @@ fn find(definitions: &[Definition], part: Part, server: Side) -> Option<&Definit
 
 /// A handshake that names another version has that version's shape.
 fn is_for_other_version(method: &str, value: Json) -> bool {
-    let is_other = |version| version != 1 && (0..=65535).contains(&version);
+    let is_other = |version| Version::of(version).is_none() && (0..=65535).contains(&version);
     method == method::INITIALIZE && value.get("protocolVersion").int().is_some_and(is_other)
 }
 
@@ -149,7 +182,7 @@ fn flaws(r: &Review, schema: &Schema, definition: &Definition, value: Json) -> V
 
 /// Notes the flaws that are none by the unstable schema, and returns the rest.
 fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<Flaw> {
-    let schema = Schema::unstable();
+    let schema = Schema::unstable(r.ledger.version);
     let server = if subject.part == Part::Result { r.from } else { r.from.other() };
     let Some(definition) = find(schema.method(subject.method), subject.part, server) else {
         return found;
@@ -162,7 +195,7 @@ fn without_unstable(r: &mut Review, subject: Subject, found: Vec<Flaw>) -> Vec<F
         let what = match flaw.kind {
             FlawKind::UnknownKey => format!("`{name}`"),
             FlawKind::Missing => format!("a form without `{name}`"),
-            FlawKind::Not(_) => format!("{at} as `{name}`"),
+            FlawKind::Not(_) | FlawKind::Unmarked(_) => format!("{at} as `{name}`"),
         };
         let topic = format!("{what} in `{}`", subject.method);
         let breach = BreachKind { rule: "schema.6", topic: &topic, is_shape: true };
@@ -185,7 +218,10 @@ fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw
     let fault = if matches!(flaw.kind, FlawKind::Missing) { "missing" } else { "wrong" };
     let topic = format!("{fault} {}", shortened(&keys.join("."), 160));
     let breach = BreachKind {
-        rule: rule_for(subject, Some(&flaw.path)),
+        // Some rules are for version 1 alone, and in later ones the schema says the same.
+        rule: Some(rule_for(subject, Some(&flaw.path)))
+            .filter(|id| Requirement::find_in(subject.version, id).is_some())
+            .unwrap_or("schema.1"),
         topic: topic.trim_end(),
         is_shape: true,
     };
@@ -194,6 +230,7 @@ fn report_misfit(r: &mut Review, definition: &Definition, subject: Subject, flaw
             format!("`{}` is {at}; expected it to be {expected}", definition.name)
         }
         FlawKind::Not(expected) => format!("`{name}` is {at}; expected it to be {expected}"),
+        FlawKind::Unmarked(_) => format!("`{name}` is {at}; expected it to be of type string"),
         _ => format!("`{name}` is missing; `{}` requires it", definition.name),
     });
 }
@@ -204,7 +241,12 @@ fn report_key(r: &mut Review, schema: &Schema, subject: Subject, path: &Path) {
     let source = former::source(subject.method, &format!("{part}.{name}"));
     let rule = match keys[..] {
         _ if source.is_some() => "schema.6",
-        ["agentCapabilities" | "clientCapabilities", _, ..] => "ext.4",
+        [first, _, ..]
+            if subject.method == method::INITIALIZE
+                && first == r.ledger.version.capabilities_key(r.from) =>
+        {
+            "ext.4"
+        }
         _ => "schema.2",
     };
     let topic = &*shortened(keys.last().unwrap_or(&""), 80);
@@ -220,7 +262,10 @@ fn report_key(r: &mut Review, schema: &Schema, subject: Subject, path: &Path) {
 
 /// The most specific rule about the shape of this message, or of the part of it at `path`.
 fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
-    let Subject { method, part, value } = subject;
+    let Subject { version, method, part, value } = subject;
+    let has_key = |key: &str| {
+        version == Version::V2 && path.is_some_and(|it| it.keys().any(|own| own == key))
+    };
     let steps = path.map_or(&[][..], |path| &path.0);
     let under = |key: &str| matches!(steps.first(), Some(Step::Key(first)) if first == key);
     let is_terminal_login = || {
@@ -228,6 +273,14 @@ fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
         under("authMethods") && entry.get("type").is("terminal")
     };
     match (part, method) {
+        (Part::Notification | Part::Request, _) if has_key("changes") => "diff.1",
+        (Part::Notification, method::UPDATE) if has_key("messageId") => "entity.1",
+        (Part::Request, method::PROMPT)
+            if has_key("prompt") && value.get("prompt").items().next().is_none() =>
+        {
+            "insert.8"
+        }
+        (Part::Request, method::INITIALIZE) if has_key("info") && steps.len() == 1 => "init.3",
         (Part::Notification, method::UPDATE) => {
             match &*value.get("update").get("sessionUpdate").text() {
                 "usage_update" => "prompt.8",
@@ -246,8 +299,9 @@ fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
         (Part::Result, _) => match method {
             _ if under("configOptions") && steps.len() > 1 => "config.1",
             method::INITIALIZE if is_terminal_login() => "auth.3",
+            method::INITIALIZE if has_key("info") && steps.len() == 1 => "init.8",
             method::INITIALIZE => "init.5",
-            method::v1::LOGOUT => "auth.6",
+            method::v1::LOGOUT | method::v2::LOGOUT => "auth.6",
             method::NEW_SESSION => "session.1",
             method::v1::LOAD => "load.1",
             method::RESUME => "resume.1",
@@ -256,7 +310,8 @@ fn rule_for(subject: Subject, path: Option<&Path>) -> &'static str {
             method::DELETE => "delete.1",
             method::SET_TITLE => "title.1",
             method::SET_OPTION => "config.2",
-            method::PROMPT => "prompt.1",
+            method::PROMPT if version == Version::V1 => "prompt.1",
+            method::PROMPT => "insert.1",
             method::REQUEST_PERMISSION => "perm.5",
             _ => "schema.1",
         },

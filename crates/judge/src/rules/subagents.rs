@@ -1,12 +1,11 @@
 //! Child sessions, and the messages that sessions send each other.
 
-use interop_protocol::method;
-
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::Call;
 use crate::review::Review;
 use crate::state::{Child, Connection, Session};
+use interop_protocol::method;
 
 impl Connection {
     pub(super) fn subagent_update(&mut self, r: &mut Review, call: Call, update: Json) {
@@ -38,6 +37,7 @@ impl Connection {
         check_path(r, "sub.7", update.get("cwd"));
         update.get("additionalDirectories").items().for_each(|it| check_path(r, "sub.7", it));
         let state = update.get("state");
+        self.mirror_state(r, &id, state);
         r.check_word(
             "sub.14",
             state.get("state"),

@@ -7,7 +7,7 @@ use crate::json::Json;
 use crate::message::{Call, Reply};
 use crate::review::Review;
 use crate::state::Connection;
-use interop_protocol::Capability;
+use interop_protocol::{Capability, Version};
 
 impl Connection {
     pub(super) fn tool_update(&mut self, r: &mut Review, call: Call, update: Json, kind: &str) {
@@ -25,10 +25,16 @@ impl Connection {
     }
 
     pub(super) fn request_permission(&mut self, r: &mut Review, call: Call) {
-        let tool = call.params.get("toolCall");
+        let holder =
+            if self.version() == Version::V1 { call.params } else { call.params.get("subject") };
+        let tool = holder.get("toolCall");
+        check_path(r, "schema.4", holder.get("cwd"));
         // The request describes the tool call, so updates may follow with no other announcement.
         if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
-            session.tools.entry(&tool.get("toolCallId").text());
+            let id = tool.get("toolCallId").text();
+            session.tools.entry(&id);
+            session.work.items.entry(&format!("tool_call {id}")).is_described |=
+                tool.get("title").is_set();
         }
         let mut ids = HashSet::new();
         for id in call.params.get("options").items().map(|option| option.get("optionId")) {
@@ -52,14 +58,17 @@ impl Connection {
         }
     }
 
-    fn check_tool_fields(&mut self, r: &mut Review, call: Call, tool: Json) {
+    pub(super) fn check_tool_fields(&mut self, r: &mut Review, call: Call, tool: Json) {
         for location in tool.get("locations").items() {
             check_path(r, "schema.4", location.get("path"));
             check_line(r, location.get("line"));
         }
-        for content in tool.get("content").items() {
+        // A chunk has one item in place of a list.
+        let content = tool.get("content");
+        for content in content.items().chain(content.is_object().then_some(content)) {
             let kind = content.get("type");
             match &*kind.text() {
+                "diff" if self.version() == Version::V2 => super::diffs::check(r, content),
                 "diff" => check_path(r, "schema.4", content.get("path")),
                 "terminal" => self.terminals.attach(r, call, content.get("terminalId")),
                 "session" => {

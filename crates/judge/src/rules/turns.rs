@@ -1,6 +1,6 @@
 //! Prompt turns: what a prompt may hold, how a cancelled turn ends, and output after the end.
 
-use interop_protocol::{Capability, code, method};
+use interop_protocol::{Capability, Version, code, method};
 use interop_transcript::{Side, Vantage};
 
 use crate::json::Json;
@@ -79,13 +79,21 @@ impl Session {
         let is_output = match kind {
             // Some agents send empty chunks only to carry `_meta`.
             "agent_message_chunk" | "agent_thought_chunk" => !text().is(""),
-            "tool_call" | "tool_call_update" => ended.was_cancelled,
+            // In version 2 a tool call may be background work, which a cancel leaves alone.
+            "tool_call" | "tool_call_update" => {
+                ended.was_cancelled && r.ledger.version == Version::V1
+            }
             _ => false,
         };
         if is_output {
             let rule = if ended.was_cancelled { "cancel.2" } else { "prompt.14" };
+            let end = if r.ledger.version == Version::V1 {
+                "the turn's result"
+            } else {
+                "the work's `idle`"
+            };
             let at = update.get("sessionUpdate");
-            r.breach_after(rule, &ended.quote, at, || format!("{at} came after the turn's result"));
+            r.breach_after(rule, &ended.quote, at, || format!("{at} came after {end}"));
         }
     }
 }
@@ -93,7 +101,7 @@ impl Session {
 impl Connection {
     pub(super) fn prompt(&mut self, r: &mut Review, call: Call) {
         let (Some(id), at) = (call.session, call.params.get("sessionId")) else { return };
-        let is_ordered = self.is_ordered();
+        let (is_ordered, version) = (self.is_ordered(), self.version());
         match self
             .sessions
             .open
@@ -103,6 +111,10 @@ impl Connection {
             Some(session) => {
                 r.held("session.7");
                 session.replay.settle(r.scope, r.ledger);
+                if version == Version::V2 {
+                    session.work.prompt(r, call, is_conversation(call.params.get("prompt")));
+                    return self.check_blocks(r, call);
+                }
                 let turns = &mut session.turns;
                 if !turns.is_running() {
                     let is_conversation = is_conversation(call.params.get("prompt"));
@@ -121,6 +133,10 @@ impl Connection {
                 r.reject("session.7", at, || format!("{at} is not an active session"));
             }
         }
+        self.check_blocks(r, call);
+    }
+
+    fn check_blocks(&self, r: &mut Review, call: Call) {
         for kind in call.params.get("prompt").items().map(|block| block.get("type")) {
             let needed = match &*kind.text() {
                 "image" => Capability::Image,
@@ -165,7 +181,7 @@ impl Connection {
         self.turn_ended(r, id, TurnEnd { reason, error, has_failed, stream, withdrawn });
     }
 
-    fn turn_ended(&mut self, r: &mut Review, id: &str, end: TurnEnd) {
+    pub(super) fn turn_ended(&mut self, r: &mut Review, id: &str, end: TurnEnd) {
         self.terminals.turn_ended(id, r.event.seq);
         let Some(session) = self.sessions.open.get_mut(id) else { return };
         let turns = &mut session.turns;
@@ -211,7 +227,7 @@ impl Cancel {
             || ["cancel", "abort"].iter().any(|word| message.contains(word));
         let knew = error_says_so || self.follows_prompt && (went_on || self.held_turn);
         if knew && !end.withdrawn {
-            let at = if end.has_failed { end.error } else { reason };
+            let at = if end.has_failed && !reason.exists() { end.error } else { reason };
             let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");
             r.breach_after(BreachKind::about(self.rule, ANOTHER_ENDING), &self.quote, at, detail);
         }

@@ -9,6 +9,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::fast::RandomState;
+use interop_protocol::{Version, method};
 use interop_transcript::Side;
 use jsonschema::error::{TypeKind, ValidationErrorKind};
 use jsonschema::json::{JsonText, JsonTextNode};
@@ -24,12 +25,13 @@ pub struct Schema(Arc<Contents>);
 
 /// Why a document cannot serve as the schema. The caller adds the file's name.
 #[derive(Debug, thiserror::Error)]
-#[error("not an ACP v1 schema: {0}")]
+#[error("not an ACP schema: {0}")]
 pub struct SchemaError(String);
 
 struct Contents {
     /// The release that an embedded schema is from.
     release: Option<String>,
+    version: Version,
     definitions: Map<String, Value>,
     methods: HashMap<String, Vec<Definition>, RandomState>,
 }
@@ -62,8 +64,16 @@ pub(crate) enum FlawKind {
     UnknownKey,
     /// The path ends in a key that is required.
     Missing,
+    /// The value is of an open set, but neither one of these nor marked as custom.
+    Unmarked(String),
     /// The value is not this, which was expected.
     Not(String),
+}
+
+macro_rules! embedded {
+    ($file:literal) => {
+        LazyLock::new(|| Schema::embedded(include_str!(concat!("../../../../schemas/", $file))))
+    };
 }
 
 impl Schema {
@@ -77,12 +87,23 @@ impl Schema {
         Ok(schema)
     }
 
-    /// The embedded schema of features that are not yet stable. It includes the stable ones.
-    pub(crate) fn unstable() -> &'static Self {
-        static UNSTABLE: LazyLock<Schema> = LazyLock::new(|| {
-            Schema::embedded(include_str!("../../../../schemas/acp-v1/schema.unstable.json"))
-        });
-        &UNSTABLE
+    /// The embedded schema of this version.
+    pub(crate) fn stable(version: Version) -> &'static Self {
+        static SCHEMAS: [LazyLock<Schema>; 2] =
+            [embedded!("acp-v1/schema.json"), embedded!("acp-v2/schema.json")];
+        &SCHEMAS[usize::from(version.number()) - 1]
+    }
+
+    /// The embedded schema with the features that are not yet stable too.
+    pub(crate) fn unstable(version: Version) -> &'static Self {
+        static SCHEMAS: [LazyLock<Schema>; 2] =
+            [embedded!("acp-v1/schema.unstable.json"), embedded!("acp-v2/schema.unstable.json")];
+        &SCHEMAS[usize::from(version.number()) - 1]
+    }
+
+    /// This schema if it is of this version, or else the embedded one.
+    pub(crate) fn or_embedded(&self, version: Version) -> &Self {
+        if self.0.version == version { self } else { Self::stable(version) }
     }
 
     /// The definitions of a method's messages. Empty if the schema lacks the method.
@@ -142,16 +163,23 @@ impl Schema {
                 Definition { name: name.clone(), part, server, validator: OnceLock::new() };
             methods.entry(method.to_owned()).or_default().push(definition);
         }
-        // Version 2 has the same form, but no `session/load`.
-        match ["initialize", "session/load"].into_iter().find(|&name| !methods.contains_key(name)) {
-            Some(name) => Err(SchemaError(format!("no definition has the `x-method` `{name}`"))),
-            None => Ok(Self(Arc::new(Contents { release, definitions, methods }))),
+        let has = |version: &Version| {
+            methods.contains_key(method::INITIALIZE)
+                && methods.contains_key(version.login_method_name())
+        };
+        match Version::ALL.into_iter().find(has) {
+            Some(version) => {
+                Ok(Self(Arc::new(Contents { release, version, definitions, methods })))
+            }
+            None => Err(SchemaError(
+                "no definitions have the `x-method` of `initialize` and of a login".to_owned(),
+            )),
         }
     }
 
     fn compile(&self, definition: &Definition) -> Result<Validator<JsonText>, SchemaError> {
         let Contents { definitions, .. } = &*self.0;
-        strict::strict(&definitions[&definition.name], definitions)
+        strict::strict(&definitions[&definition.name], definitions, self.0.version)
             .and_then(|strict| jsonschema::options_for().build(&strict).map_err(|e| e.to_string()))
             .map_err(|cause| SchemaError(format!("in `{}`: {cause}", definition.name)))
     }
@@ -159,10 +187,7 @@ impl Schema {
 
 impl Default for Schema {
     fn default() -> Self {
-        static STABLE: LazyLock<Schema> = LazyLock::new(|| {
-            Schema::embedded(include_str!("../../../../schemas/acp-v1/schema.json"))
-        });
-        STABLE.clone()
+        Self::stable(Version::V1).clone()
     }
 }
 
@@ -193,6 +218,16 @@ fn flaws_of(error: &ValidationError) -> Vec<Flaw> {
         ValidationErrorKind::Type { kind: TypeKind::Multiple(kinds) } => {
             let kinds: Vec<_> = kinds.iter().map(|kind| kind.to_string()).collect();
             format!("of type {}", kinds.join(" or "))
+        }
+        ValidationErrorKind::Enum { options: Value::Array(options) }
+            if options.last().is_some_and(|it| it == strict::CUSTOM) =>
+        {
+            let known: Vec<_> = options
+                .iter()
+                .filter_map(Value::as_str)
+                .filter(|it| *it != strict::CUSTOM)
+                .collect();
+            return vec![Flaw { path, kind: FlawKind::Unmarked(known.join(", ")) }];
         }
         ValidationErrorKind::Enum { options } => format!("one of {options}"),
         ValidationErrorKind::Constant { expected_value } => expected_value.to_string(),

@@ -5,14 +5,22 @@
 //! and picks the one branch that the sender meant, by its tag or its keys. A validator then reports
 //! the field that is wrong.
 
+use interop_protocol::Version;
 use serde_json::{Map, Value, json};
 
 /// Nesting beyond this is accepted unchecked. Only a recursive definition gets there.
 const MAX_DEPTH: usize = 16;
 
+/// The last value in the `enum` of an open set. It stands for any that begins with `_`.
+pub const CUSTOM: &str = "_…";
+
 /// The strict form of `definition`, whose references point into `definitions`.
-pub fn strict(definition: &Value, definitions: &Map<String, Value>) -> Result<Value, String> {
-    Rewriter { definitions }.schema(definition, 0)
+pub fn strict(
+    definition: &Value,
+    definitions: &Map<String, Value>,
+    version: Version,
+) -> Result<Value, String> {
+    Rewriter { definitions, wants_marks: version != Version::V1 }.schema(definition, 0)
 }
 
 /// A schema with its references and `allOf`s merged in.
@@ -27,6 +35,8 @@ struct Shape<'a> {
     /// The schema of keys that are not in `properties`, if it allows any.
     others: Option<&'a Value>,
     unions: Vec<&'a [Value]>,
+    /// If it is the branch for custom variants: the key of the tag, and the schema of that.
+    custom_tag: Option<(&'a str, Value)>,
 }
 
 impl<'a> Shape<'a> {
@@ -56,6 +66,8 @@ impl<'a> Shape<'a> {
 
 struct Rewriter<'a> {
     definitions: &'a Map<String, Value>,
+    /// A value that an open set does not name has to begin with `_`.
+    wants_marks: bool,
 }
 
 impl<'a> Rewriter<'a> {
@@ -102,6 +114,9 @@ impl<'a> Rewriter<'a> {
                         shape.keywords.entry(keyword).or_insert(limit);
                     }
                 }
+                ("if" | "then" | "else", _) => {
+                    drop(shape.keywords.insert(keyword.clone(), self.resolved(value, depth)?))
+                }
                 ("description" | "title" | "default" | "discriminator", _) => {}
                 (other, _) if other.starts_with("x-") => {}
                 _ => drop(shape.keywords.insert(keyword.clone(), value.clone())),
@@ -124,6 +139,9 @@ impl<'a> Rewriter<'a> {
         for (key, property) in shape.properties {
             schema["properties"][key] = self.schema(property, depth + 1)?;
         }
+        if let Some((key, tag)) = shape.custom_tag {
+            schema["properties"][key] = tag;
+        }
         if !shape.required.is_empty() {
             shape.required.sort_unstable();
             shape.required.dedup();
@@ -138,7 +156,19 @@ impl<'a> Rewriter<'a> {
     }
 
     fn union(&self, mut branches: Vec<Shape<'a>>, depth: usize) -> Result<Value, String> {
+        // A branch that takes anything makes the others mere examples.
+        if self.wants_marks && branches.iter().any(|it| it.is_scalar() && it.keywords.is_empty()) {
+            return Ok(true.into());
+        }
         if branches.iter().all(Shape::is_scalar) {
+            let words: Vec<_> = branches
+                .iter()
+                .filter_map(|it| it.keywords.get("const"))
+                .filter(|it| it.is_string())
+                .collect();
+            if self.wants_marks && !words.is_empty() && words.len() + 1 == branches.len() {
+                return Ok(open_set(words));
+            }
             let constants: Option<Vec<_>> =
                 branches.iter().map(|branch| branch.keywords.get("const")).collect();
             if let Some(constants) = constants {
@@ -148,6 +178,13 @@ impl<'a> Rewriter<'a> {
         // `null` is tried first, so that a wrong value is measured against the real type.
         branches.sort_by_key(|branch| branch.keywords.get("type").is_none_or(|t| t != "null"));
         let tags: Vec<_> = branches.iter().filter_map(Shape::tag).collect();
+        if let Some(&(key, _)) = tags.first().filter(|_| self.wants_marks) {
+            for branch in &mut branches {
+                if branch.keywords.remove("not").is_some() {
+                    branch.custom_tag = Some((key, open_set(tags.iter().map(|it| it.1).collect())));
+                }
+            }
+        }
         let all_tagged = tags.len() == branches.len();
         tolerate_siblings(&mut branches, &tags);
 
@@ -168,6 +205,15 @@ impl<'a> Rewriter<'a> {
             chain = link;
         }
         Ok(chain)
+    }
+
+    /// A schema with its references replaced, and nothing else changed.
+    fn resolved(&self, schema: &'a Value, depth: usize) -> Result<Value, String> {
+        let Value::Object(members) = schema else { return Ok(schema.clone()) };
+        if members.contains_key("$ref") {
+            return self.schema(schema, depth + 1);
+        }
+        members.iter().map(|(key, it)| Ok((key.clone(), self.resolved(it, depth)?))).collect()
     }
 
     /// What shows that a value is meant as `branch`, and not as the branch that is tried last.
@@ -193,6 +239,13 @@ impl<'a> Rewriter<'a> {
         }
         Ok(guard)
     }
+}
+
+/// A string that is one of these, or is marked as custom.
+fn open_set(known: Vec<&Value>) -> Value {
+    let mut known: Vec<_> = known.into_iter().cloned().collect();
+    known.push(CUSTOM.into());
+    json!({"type": "string", "if": {"pattern": "^_"}, "else": {"enum": known}})
 }
 
 /// Lets a branch without a tag carry the tag's key (`"type": "stdio"`), and the keys of other such

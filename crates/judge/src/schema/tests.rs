@@ -1,5 +1,6 @@
 //! The strict form of the schema against the published one.
 
+use interop_protocol::Version;
 use serde_json::json;
 
 use super::*;
@@ -56,7 +57,7 @@ fn flaws(schema: &Schema, definition: &Definition, value: &Value) -> Vec<Flaw> {
 
 #[test]
 fn every_form_that_the_schemas_describe_has_no_flaw() {
-    for schema in [&Schema::default(), Schema::unstable()] {
+    for schema in [&Schema::default(), Schema::unstable(Version::V1)] {
         let definitions = &schema.0.definitions;
         for definition in schema.0.methods.values().flatten() {
             for sample in samples(&definitions[&definition.name], definitions) {

@@ -1,5 +1,6 @@
 //! The names that the protocol has, unstable ones included, for finding typos in users' files.
 
+use interop_protocol::Version;
 use interop_transcript::Side;
 use serde_json::Value;
 
@@ -7,8 +8,8 @@ use super::{Definition, Part, Schema};
 
 /// The values of an enumeration such as `StopReason`, or the tags of a union such as
 /// `SessionUpdate`.
-pub fn values(definition: &str) -> Vec<String> {
-    let definition = &Schema::unstable().0.definitions[definition];
+pub fn values(version: Version, definition: &str) -> Vec<String> {
+    let definition = &Schema::unstable(version).0.definitions[definition];
     let name = |choice: &Value| {
         let mut tags = std::iter::once(choice).chain(members(choice).map(|(_, member)| member));
         Some(tags.find_map(|tag| tag["const"].as_str())?.to_owned())
@@ -16,19 +17,24 @@ pub fn values(definition: &str) -> Vec<String> {
     alternatives(definition).filter_map(name).collect()
 }
 
+/// The ways in which a turn can end.
+pub fn stop_reasons(version: Version) -> Vec<String> {
+    values(version, if version == Version::V1 { "StopReason" } else { "IdleStateUpdate" })
+}
+
 /// The methods that this side serves.
-pub fn methods(server: Side) -> Vec<String> {
-    served(server, |_| true)
+pub fn methods(version: Version, server: Side) -> Vec<String> {
+    served(version, server, |_| true)
 }
 
 /// Those of its [`methods`] that get an answer.
-pub fn requests(server: Side) -> Vec<String> {
-    served(server, |definition| definition.part == Part::Request)
+pub fn requests(version: Version, server: Side) -> Vec<String> {
+    served(version, server, |definition| definition.part == Part::Request)
 }
 
 /// The dotted paths in `agentCapabilities`.
-pub fn agent_capabilities() -> Vec<String> {
-    paths(&Schema::unstable().0.definitions["AgentCapabilities"])
+pub fn agent_capabilities(version: Version) -> Vec<String> {
+    paths(version, &Schema::unstable(version).0.definitions["AgentCapabilities"])
 }
 
 /// A member of an expectation's `fields` that no message can have.
@@ -43,17 +49,17 @@ pub struct Misfit {
 }
 
 /// The first of these fields that the update of this kind, or the call of this method, cannot have.
-pub fn misfit(kind: &str, fields: &Value) -> Option<Misfit> {
-    let schema = &Schema::unstable().0;
+pub fn misfit(version: Version, kind: &str, fields: &Value) -> Option<Misfit> {
+    let schema = &Schema::unstable(version).0;
     let updates = alternatives(&schema.definitions["SessionUpdate"]);
     let updates = updates.filter(|it| it["properties"]["sessionUpdate"]["const"] == kind);
-    let calls = Schema::unstable().method(kind).iter().filter(|it| it.part != Part::Result);
+    let calls = Schema::unstable(version).method(kind).iter().filter(|it| it.part != Part::Result);
     let shapes: Vec<_> = updates.chain(calls.map(|it| &schema.definitions[&it.name])).collect();
-    misfit_in(&shapes, fields)
+    misfit_in(version, &shapes, fields)
 }
 
-fn misfit_in(shapes: &[&Value], value: &Value) -> Option<Misfit> {
-    let parts: Vec<_> = shapes.iter().flat_map(|shape| parts_of(shape)).collect();
+fn misfit_in(version: Version, shapes: &[&Value], value: &Value) -> Option<Misfit> {
+    let parts: Vec<_> = shapes.iter().flat_map(|shape| parts_of(version, shape)).collect();
     let is_free = |it: &&Value| {
         ["type", "const", "$ref"].iter().all(|key| it.get(key).is_none())
             && alternatives(it).next().is_none()
@@ -89,7 +95,7 @@ fn misfit_in(shapes: &[&Value], value: &Value) -> Option<Misfit> {
         }
         Value::Array(items) => {
             let inner: Vec<_> = fitting.iter().filter_map(|it| it.get("items")).collect();
-            items.iter().find_map(|item| misfit_in(&inner, item))
+            items.iter().find_map(|item| misfit_in(version, &inner, item))
         }
         Value::Object(given) => given.iter().find_map(|(key, member)| {
             let inner: Vec<_> = fitting.iter().filter_map(|it| it["properties"].get(key)).collect();
@@ -99,7 +105,7 @@ fn misfit_in(shapes: &[&Value], value: &Value) -> Option<Misfit> {
                 || fitting.iter().any(|it| it.get("additionalProperties").is_some());
             let mut misfit = match inner.is_empty() && !is_open && key != "_meta" {
                 true => found(Some(key), known),
-                false => misfit_in(&inner, member),
+                false => misfit_in(version, &inner, member),
             }?;
             misfit.keys.insert(0, key.clone());
             Some(misfit)
@@ -109,13 +115,14 @@ fn misfit_in(shapes: &[&Value], value: &Value) -> Option<Misfit> {
 }
 
 /// A schema, and all that it refers to or is a union of.
-fn parts_of(schema: &Value) -> Vec<&Value> {
-    let inner = alternatives(schema).chain(target(schema)).flat_map(parts_of);
+fn parts_of(version: Version, schema: &Value) -> Vec<&Value> {
+    let inner =
+        alternatives(schema).chain(target(version, schema)).flat_map(|it| parts_of(version, it));
     std::iter::once(schema).chain(inner).collect()
 }
 
-fn target(schema: &Value) -> Option<&'static Value> {
-    Schema::unstable().0.definitions.get(schema["$ref"].as_str()?.rsplit('/').next()?)
+fn target(version: Version, schema: &Value) -> Option<&'static Value> {
+    Schema::unstable(version).0.definitions.get(schema["$ref"].as_str()?.rsplit('/').next()?)
 }
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
@@ -127,19 +134,23 @@ fn types(schema: &Value) -> impl Iterator<Item = &str> {
         .filter_map(Value::as_str)
 }
 
-fn served(server: Side, fits: impl Fn(&Definition) -> bool) -> Vec<String> {
+fn served(version: Version, server: Side, fits: impl Fn(&Definition) -> bool) -> Vec<String> {
     let fits = |it: &Definition| it.server != Some(server.other()) && fits(it);
-    let methods = Schema::unstable().0.methods.iter().filter(|(_, parts)| parts.iter().any(fits));
+    let methods =
+        Schema::unstable(version).0.methods.iter().filter(|(_, parts)| parts.iter().any(fits));
     let mut names: Vec<_> = methods.map(|(name, _)| name.clone()).collect();
     names.sort();
     names
 }
 
-fn paths(schema: &Value) -> Vec<String> {
-    let mut found: Vec<_> = alternatives(schema).chain(target(schema)).flat_map(paths).collect();
+fn paths(version: Version, schema: &Value) -> Vec<String> {
+    let mut found: Vec<_> = alternatives(schema)
+        .chain(target(version, schema))
+        .flat_map(|it| paths(version, it))
+        .collect();
     for (key, member) in members(schema).filter(|(key, _)| *key != "_meta") {
         found.push(key.clone());
-        found.extend(paths(member).into_iter().map(|path| format!("{key}.{path}")));
+        found.extend(paths(version, member).into_iter().map(|path| format!("{key}.{path}")));
     }
     found
 }

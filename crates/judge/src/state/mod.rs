@@ -2,11 +2,14 @@
 
 mod session;
 mod transport;
+mod work;
 
+use interop_protocol::Version;
 use interop_transcript::{Transport, Vantage};
 
 pub use self::session::*;
 pub use self::transport::*;
+pub use self::work::*;
 use crate::Schema;
 use crate::capabilities::Capabilities;
 use crate::recent::Recent;
@@ -14,7 +17,12 @@ use crate::recent::Recent;
 /// All that is known of one connection.
 #[derive(Debug)]
 pub struct Connection {
-    pub schema: Schema,
+    /// The user's, or the default. See [`Self::schema`].
+    pub given_schema: Schema,
+    /// The beginning is missing, and no frame has shown the version yet.
+    pub is_version_unknown: bool,
+    /// The breaches that stand unless the agent makes up for them, by rule, session and entity.
+    pub owed: Recent<Owed>,
     pub transport: Transport,
     pub vantage: Vantage,
     pub capabilities: Capabilities,
@@ -37,4 +45,15 @@ pub struct Connection {
     pub messages: Messages,
     pub secrets: Secrets,
     pub http: Http,
+}
+
+impl Connection {
+    pub fn version(&self) -> Version {
+        self.capabilities.version
+    }
+
+    /// The schema of the version that it speaks.
+    pub fn schema(&self) -> &Schema {
+        self.given_schema.or_embedded(self.version())
+    }
 }

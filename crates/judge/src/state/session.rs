@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use foldhash::fast::RandomState;
 use interop_transcript::Stream;
 
+use super::work::Work;
 use crate::ledger::PendingBreach;
 use crate::recent::Recent;
 use crate::review::Quote;
@@ -14,6 +15,8 @@ pub struct Sessions {
     pub open: HashMap<String, Session, RandomState>,
     /// Sessions that were closed, and ids that the client has named without opening them.
     pub inactive: Recent<Inactive>,
+    /// The sessions that reported work before the result that names them.
+    pub early_work: Recent<PendingBreach>,
     pub had_deletion: bool,
     pub had_child: bool,
     /// How many requests are pending whose result may name a new session.
@@ -26,6 +29,7 @@ pub struct Sessions {
 pub struct Session {
     pub stage: SessionStage,
     pub turns: Turns,
+    pub work: Work,
     pub replay: Replay,
     /// The ids of its tool calls, and whether each had a `tool_call` update.
     pub tools: Recent<bool>,
@@ -107,6 +111,10 @@ pub struct Ended {
 #[derive(Debug, Default)]
 pub struct History {
     pub has_prompt: bool,
+    /// The folder that it was made with.
+    pub cwd: Option<String>,
+    /// A state update has had `background`.
+    pub reports_background: bool,
     /// The start of the latest answer.
     pub answer: String,
 }

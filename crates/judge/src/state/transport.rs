@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use interop_protocol::Version;
 use interop_transcript::{HttpRequest, Stream};
 use serde_json::Value;
 
@@ -100,17 +101,18 @@ pub struct Body {
 pub struct Handshake {
     pub stage: HandshakeStage,
     pub client_has_spoken: bool,
+    /// The client has made a request other than `initialize`.
+    pub is_in_use: bool,
 }
 
 #[derive(Debug, Default)]
 pub enum HandshakeStage {
     #[default]
     Open,
-    Done,
+    /// The version of the last `initialize` that succeeded.
+    Done(Version),
     /// The agent chose another version. If that is above the client's latest, this is its answer.
-    OtherVersion {
-        unsupported: Option<Quote>,
-    },
+    OtherVersion { unsupported: Option<Quote> },
 }
 
 #[derive(Debug, Default)]

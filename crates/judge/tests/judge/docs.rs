@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use interop_judge::{Level, Requirement, Tested};
+use interop_protocol::{Version, Versions};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rules.md");
 const COMMAND: &str = "UPDATE_DOCS=1 cargo test --workspace docs";
@@ -24,12 +25,25 @@ fn row(rule: &Requirement) -> String {
         Tested::Both => "watched, provoked".to_owned(),
         Tested::LeftOut(reason) => format!("left out: {reason}"),
     };
-    let needs: Vec<_> = rule.needs.iter().map(ToString::to_string).collect();
-    let needs =
-        if needs.is_empty() { String::new() } else { format!(" Needs {}.", needs.join(" and ")) };
+    let needs = if rule.needs.is_empty() {
+        String::new()
+    } else {
+        format!(" Needs {}.", rule.needs_in_words())
+    };
+    let later = Requirement::find_in(Version::V2, rule.id);
+    let versions = match later {
+        Some(later) if later.id != rule.id => format!("1; then {}", later.id),
+        _ => rule.versions.to_string(),
+    };
+    let raised = later
+        .filter(|it| it.id == rule.id && it.level != rule.level)
+        .map(|it| format!("; {} in v2", it.level))
+        .unwrap_or_default();
     let Requirement { id, spec, level, text, .. } = rule;
     let tck = rule.tck.join(", ");
-    format!("| [{id}]({spec}) | {side} | {level} | {text}{needs} | {tested} | {tck} |\n")
+    format!(
+        "| [{id}]({spec}) | {side} | {versions} | {level}{raised} | {text}{needs} | {tested} | {tck} |\n"
+    )
 }
 
 fn page() -> String {
@@ -40,7 +54,7 @@ fn page() -> String {
 
 <!-- Generated from crates/judge/data/requirements.txt by `{COMMAND}`. -->
 
-The kit knows {all} rules of ACP v1, and tests {tested}. Of those, {must} are of level MUST,
+The kit knows {all} rules of ACP, and tests {tested}: {in_v1} in v1 and {in_v2} in v2. Of all, {must} are of level MUST,
 and only they can fail a run without `--strict`. {watched} are *watched*: the judge sees a breach in
 any traffic, so `lint`, `tap`, `check` and suite tests all report it. {provoked} are *provoked*: a
 [case](cases.md) of `acp-run check` brings the situation about. Some are both. A row that is left out says why.
@@ -50,6 +64,8 @@ what a breach counts as. The last column has the matching ids of acp-tck, withou
 has {tck} of them, and the tested rows have {tck_tested}.
 ",
         all = rules.len(),
+in_v1 = Requirement::of(Version::V1).iter().filter(is_tested).count(),
+in_v2 = Requirement::of(Version::V2).iter().filter(is_tested).count(),
         tested = count(is_tested),
         must = count(|rule| is_tested(rule) && rule.level == Level::Must),
         watched = count(|rule| rule.tested.is_watched()),
@@ -59,7 +75,7 @@ has {tck} of them, and the tested rows have {tck_tested}.
     );
     for area in rules.chunk_by(|a, b| a.area == b.area) {
         page += &format!("\n## {}\n\n", area[0].area);
-        page += "| Id | Side | Level | Rule | Tested | acp-tck |\n|---|---|---|---|---|---|\n";
+        page += "| Id | Side | Versions | Level | Rule | Tested | acp-tck |\n|---|---|---|---|---|---|---|\n";
         page.extend(area.iter().map(row));
     }
     page
@@ -78,6 +94,12 @@ fn the_page_is_current() {
 fn ids_are_unique_and_every_v1_id_of_acp_tck_has_a_row() {
     let rules = Requirement::all();
     assert_eq!(rules.iter().map(|rule| rule.id).collect::<BTreeSet<_>>().len(), rules.len());
-    assert_eq!(tck_ids(rules.iter()), 134);
-    assert_eq!(tck_ids(rules.iter().filter(|rule| rule.area != "Unstable features")), 107);
+    // Its ids for version 2 alone begin at 201.
+    let in_v1 = |rules: &mut dyn Iterator<Item = &Requirement>| {
+        let ids = rules.flat_map(|rule| rule.tck.clone()).filter(|id| !id.contains("-2"));
+        ids.collect::<BTreeSet<_>>().len()
+    };
+    let rules = Requirement::of(Version::V1);
+    assert_eq!(in_v1(&mut rules.iter()), 134);
+    assert_eq!(in_v1(&mut rules.iter().filter(|rule| rule.area != "Unstable features")), 107);
 }

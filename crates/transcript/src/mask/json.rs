@@ -101,7 +101,7 @@ pub(super) fn secrets(frame: &[u8]) -> Vec<Secret> {
         return Vec::new();
     }
     let has = |name: &str| memmem::find(frame, name.as_bytes()).is_some();
-    let is_login = has("\"authenticate\"");
+    let is_login = has("\"authenticate\"") || has("\"auth/login\"");
     let is_list = has("\"sessions\"") && has("\"result\"");
     let mut found = Vec::new();
     let mut open: Vec<Container> = Vec::new();

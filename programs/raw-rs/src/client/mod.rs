@@ -50,8 +50,8 @@ pub async fn run(Args { reach, cases, wording, faulty }: Args) -> anyhow::Result
     if faulty.list_faults {
         let _ = io::stdout().write_all(faulty::client::faults().listing().as_bytes());
         return Ok(());
-    } else if let Some(fault) = faulty.fault {
-        return faulty::client::run(fault, &reach).await;
+    } else if let Some(fault) = &faulty.fault {
+        return faulty::client::run(fault, faulty.protocol, &reach).await;
     }
     let limits = Limits::from_env()?;
     let target = Arc::new(Target::new(&reach, &limits, wording.target.is_some())?);

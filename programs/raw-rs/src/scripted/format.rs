@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use interop_engine::Expectation;
-use interop_input::{Document, InputError, Place, unknown, variables_in};
+use interop_input::{Document, InputError, Place, ShortOr, unknown, variables_in};
 use interop_judge::vocabulary;
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use interop_wire::Side;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,11 @@ pub struct Script {
     /// What it is for.
     #[serde(rename = "description")]
     _description: Option<String>,
-    /// What it advertises. By default, nothing.
+    /// The versions of ACP that it speaks: a number, or a list. By default, 1.
+    protocol: Option<ShortOr<u16, Vec<u16>>>,
+    #[serde(skip)]
+    pub versions: Vec<Version>,
+    /// What it advertises. By default, nothing, or in version 2 just sessions.
     #[serde(default)]
     pub agent_capabilities: Map<String, Value>,
     /// The first that fits a call is played.
@@ -76,7 +80,7 @@ pub enum Step {
     PauseMs(u32),
     /// Waits for `session/cancel`.
     Hold,
-    /// Answers with this stop reason. Later steps are still played.
+    /// Ends the turn with this stop reason. Later steps are still played.
     Stop(String),
     /// Answers with this result. Later steps are still played.
     Result(Value),
@@ -106,18 +110,21 @@ impl Script {
     pub fn read(file: &Path) -> Result<Self, InputError> {
         let document = Document::read(file)?;
         document.require_values(false)?;
-        let script: Self = document.parse_format(FORMAT)?;
+        let mut script: Self = document.parse_format(FORMAT)?;
+        script.versions = interop_engine::versions_in(script.protocol.as_ref(), &document.root())?;
         for (index, reply) in script.replies.iter().enumerate() {
-            reply.validate(&document.root().key("replies").index(index))?;
+            reply.validate(&script.versions, &document.root().key("replies").index(index))?;
         }
         Ok(script)
     }
 }
 
 impl Reply {
-    fn validate(&self, place: &Place) -> Result<(), InputError> {
+    fn validate(&self, versions: &[Version], place: &Place) -> Result<(), InputError> {
         self.when.validate_single(&place.key("when"))?;
-        let (method, known) = (&self.when.kind, vocabulary::methods(Side::Agent));
+        let method = &self.when.kind;
+        let known: Vec<_> =
+            versions.iter().flat_map(|&it| vocabulary::methods(it, Side::Agent)).collect();
         if !method.starts_with('_') && !known.contains(method) {
             return Err(place.key("when").key("kind").error(unknown("method", method, known)));
         }

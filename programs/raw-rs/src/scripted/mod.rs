@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Seen};
-use interop_protocol::{Version, method};
+use interop_protocol::{Capability, Version, code, merged, method};
 use interop_wire::{Connection, Recorder, ServerOptions, Transport};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -75,14 +75,26 @@ struct Session {
 
 impl Agent {
     async fn serve(self: Arc<Self>, connection: Connection) {
-        let spent = Mutex::new(HashSet::new());
+        let (spent, spoken) = (Mutex::new(HashSet::new()), Mutex::new(Version::V1));
         let handler = Handler::new(move |peer, call: Arc<Message>| {
             let reply = self.reply_to(&call, &mut lock(&spent));
-            Arc::clone(&self).answer(peer, call, reply)
+            let mut version = lock(&spoken);
+            if call.method() == Some(method::INITIALIZE) {
+                *version = self.choose_version(&call["params"]["protocolVersion"]);
+            }
+            Arc::clone(&self).answer(peer, call, reply, *version)
         });
         let peer = Peer::new(connection, PeerOptions { timeout: PATIENCE, handler, first_id: 1 });
         peer.served().await;
         let _ = peer.within(PeerOptions::default().timeout).close().await;
+    }
+
+    /// The highest of the script's versions at or below the one asked for, or else its lowest.
+    fn choose_version(&self, asked: &Value) -> Version {
+        let versions = || self.script.versions.iter().copied();
+        let fitting = versions()
+            .filter(|it| asked.as_u64().is_some_and(|asked| u64::from(it.number()) <= asked));
+        fitting.max().or(versions().min()).unwrap_or_default()
     }
 
     /// The index of the reply for a call. `spent` has those that may not be played again.
@@ -101,17 +113,32 @@ impl Agent {
         peer: Peer,
         call: Arc<Message>,
         reply: Option<usize>,
+        version: Version,
     ) -> Answer {
         let (method, params) = (call.method()?, &call["params"]);
         let (session, cwd, cancelled) = self.session_of(method, params);
         let usual = match method {
-            method::INITIALIZE => Some(
-                Version::V1
-                    .initialized("acp-run-script", self.script.agent_capabilities.clone().into()),
-            ),
+            method::INITIALIZE => {
+                let given = self.script.agent_capabilities.clone().into();
+                Some(version.initialized(
+                    "acp-run-script",
+                    merged(version.advertise([Capability::Sessions]), given),
+                ))
+            }
             method::NEW_SESSION => Some(json!({"sessionId": session})),
             _ => None,
         };
+        let asked = &params["protocolVersion"];
+        if reply.is_none()
+            && method == method::INITIALIZE
+            && version != Version::V1
+            && asked.as_u64().is_some_and(|it| it < version.number().into())
+        {
+            let data = json!({"requested": asked, "supported": [version.number()]});
+            return Some(Err(RpcError(
+                json!({"code": code::UNSUPPORTED_VERSION, "message": "Unsupported version", "data": data}),
+            )));
+        }
         let Some(reply) = reply else {
             return Some(usual.ok_or_else(|| match method {
                 method::PROMPT => {
@@ -120,8 +147,7 @@ impl Agent {
                 _ => RpcError::method_not_found(),
             }));
         };
-        let ended =
-            if method == method::PROMPT { Version::V1.end_turn("end_turn") } else { json!({}) };
+
         let scope = json!({
             "id": call["id"].to_string(),
             "params": params,
@@ -130,8 +156,8 @@ impl Agent {
             "prompt": prompt_text(&call).unwrap_or_default(),
             "answers": [],
         });
-        let play = Play::new(&peer, &call, scope, cancelled);
-        play.reply(&self.script.replies[reply], usual.unwrap_or(ended)).await
+        let play = Play::new(version, &peer, &call, scope, cancelled);
+        play.reply(&self.script.replies[reply], usual.unwrap_or(json!({}))).await
     }
 
     /// The id and folder of the session that a call is about, and word of its cancellation.

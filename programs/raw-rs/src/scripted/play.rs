@@ -1,10 +1,11 @@
 //! Plays the steps of one reply.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use interop_engine::{Answer, Message, Peer, RpcError, Stop};
 use interop_input::{fill, fill_text, variables_in};
-use interop_protocol::{Version, content, method};
+use interop_protocol::{EndOfTurn, Version, code, content, method};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
@@ -12,6 +13,10 @@ use super::PATIENCE;
 use super::format::{Call, Reply, Step};
 
 pub struct Play<'a> {
+    version: Version,
+    /// Names the messages of this reply.
+    id: String,
+    is_over: bool,
     peer: &'a Peer,
     call: &'a Message,
     /// The values of the variables.
@@ -22,17 +27,24 @@ pub struct Play<'a> {
 
 impl<'a> Play<'a> {
     pub fn new(
+        version: Version,
         peer: &'a Peer,
         call: &'a Message,
         scope: Value,
         cancelled: watch::Receiver<()>,
     ) -> Self {
-        Self { peer, call, scope, cancelled, is_answered: false }
+        static PLAYS: AtomicU64 = AtomicU64::new(1);
+        let id = format!("message-{}", PLAYS.fetch_add(1, Ordering::Relaxed));
+        Self { version, id, is_over: false, peer, call, scope, cancelled, is_answered: false }
     }
 
     /// Plays the steps, and returns the answer that the call is still owed.
     pub async fn reply(mut self, reply: &Reply, usual: Value) -> Answer {
-        let heeds_cancel = self.call.method() == Some(method::PROMPT) && !reply.ignore_cancel;
+        let is_prompt = self.call.method() == Some(method::PROMPT);
+        let heeds_cancel = is_prompt && !reply.ignore_cancel;
+        if is_prompt && !reply.steps.iter().any(answers) {
+            self.accept().await.ok()?;
+        }
         let mut cancelled = self.cancelled.clone();
         let steps = async {
             for step in &reply.steps {
@@ -40,12 +52,25 @@ impl<'a> Play<'a> {
             }
             Ok::<_, Stop>(())
         };
-        let result = tokio::select! {
-            biased;
-            _ = cancelled.changed(), if heeds_cancel => Version::V1.end_turn("cancelled"),
-            played = steps => played.map(|()| usual).ok()?,
+        let reason = tokio::select! {
+        biased;
+        _ = cancelled.changed(), if heeds_cancel => "cancelled",
+        played = steps => played.map(|()| "end_turn").ok()?,
         };
-        (!self.is_answered).then_some(Ok(result))
+        // In version 1 the response is the end of the turn.
+        let is_open = match self.version {
+            Version::V1 => !self.is_answered,
+            Version::V2 => !self.is_over && !reply.steps.iter().any(answers),
+        };
+        if is_prompt && is_open {
+            self.stop(reason).await.ok()?;
+        }
+        let owed = if is_prompt {
+            Err(RpcError::new(code::CANCELLED, "The prompt was cancelled"))
+        } else {
+            Ok(usual)
+        };
+        (!self.is_answered).then_some(owed)
     }
 
     async fn step(&mut self, step: &Step) -> Result<(), Stop> {
@@ -63,7 +88,7 @@ impl<'a> Play<'a> {
             Step::Notify(call) => self.peer.notify(&call.method, self.params(call)).await,
             Step::Raw(text) => {
                 // Such a frame is the script's own way to answer.
-                self.is_answered |= variables_in(text).any(|name| name == "id");
+                self.is_answered |= answers(step);
                 self.peer.send(fill_text(text, &self.scope)).await
             }
             Step::PauseMs(time) => {
@@ -71,7 +96,7 @@ impl<'a> Play<'a> {
                 unless_ended(self.peer, pause).await
             }
             Step::Hold => unless_ended(self.peer, self.cancelled.changed()).await,
-            Step::Stop(reason) => self.answer(Ok(Version::V1.end_turn(reason))).await,
+            Step::Stop(reason) => self.stop(reason).await,
             Step::Result(result) => self.answer(Ok(fill(result, &self.scope))).await,
             Step::Error(error) => self.answer(Err(RpcError(self.filled(error)))).await,
             Step::Disconnect => {
@@ -81,9 +106,33 @@ impl<'a> Play<'a> {
         }
     }
 
+    /// In version 2, echoes the prompt, answers it and starts its work.
+    async fn accept(&mut self) -> Result<(), Stop> {
+        let Some((echo, result)) =
+            self.version.accept_prompt(&self.id, &self.call["params"]["prompt"])
+        else {
+            return Ok(());
+        };
+        self.update(echo).await?;
+        self.answer(Ok(result)).await?;
+        self.update(self.version.state("running").unwrap_or_default()).await
+    }
+
+    async fn stop(&mut self, reason: &str) -> Result<(), Stop> {
+        self.is_over = true;
+        match self.version.end_turn(reason) {
+            EndOfTurn::Result(result) => self.answer(Ok(result)).await,
+            EndOfTurn::Update(update) => self.update(update).await,
+        }
+    }
+
     async fn chunk(&self, kind: &str, text: &str) -> Result<(), Stop> {
-        self.update(Version::V1.chunk(kind, kind, content::text(&fill_text(text, &self.scope))))
-            .await
+        self.update(self.version.chunk(
+            kind,
+            &format!("{}-{kind}", self.id),
+            content::text(&fill_text(text, &self.scope)),
+        ))
+        .await
     }
 
     async fn update(&self, update: Value) -> Result<(), Stop> {
@@ -106,6 +155,14 @@ impl<'a> Play<'a> {
 
     fn filled(&self, members: &Map<String, Value>) -> Value {
         fill(&members.clone().into(), &self.scope)
+    }
+}
+
+/// Whether a step gives the response itself. In version 2 such a reply gets no echo or states of ours.
+fn answers(step: &Step) -> bool {
+    match step {
+        Step::Raw(text) => variables_in(text).any(|name| name == "id"),
+        _ => matches!(step, Step::Result(_) | Step::Error(_)),
     }
 }
 

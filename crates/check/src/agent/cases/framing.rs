@@ -8,6 +8,7 @@ use interop_wire::{Delivery, Exit, Frame, Transport};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::cancel::SOON;
 use super::rpc::exchange;
 use crate::agent::client::Client;
 use crate::agent::context::Context;
@@ -63,7 +64,9 @@ pub async fn end_of_input(cx: Context) -> Result<(), Stop> {
     client.spend();
     client.peer.finish();
     let began = Instant::now();
-    let exit = timeout(EXIT_WAIT, client.peer.link().exited()).await.ok().flatten();
+    let is_due = cx.binds("stdio.10");
+    let wait = if is_due { SOON.min(cx.subject.options.timeout) } else { EXIT_WAIT };
+    let exit = timeout(wait, client.peer.link().exited()).await.ok().flatten();
     if let Some(exit) = exit.filter(Exit::is_crash) {
         cx.give(
             "stdio.13",
@@ -72,9 +75,10 @@ pub async fn end_of_input(cx: Context) -> Result<(), Stop> {
     }
     let seen = match exit {
         Some(exit) => format!("it ended with {exit} after {} ms", began.elapsed().as_millis()),
-        _ => format!("it still ran after {} s", EXIT_WAIT.as_secs()),
+        _ => format!("it still ran after {} s", wait.as_secs()),
     };
-    cx.give("stdio.10", Ok(format!("once its input was closed, {seen}")))?;
+    let seen = format!("once its input was closed, {seen}");
+    cx.give("stdio.10", if exit.is_none() && is_due { Err(Stop::wrong(seen)) } else { Ok(seen) })?;
     let bytes = cx.subject.stderr_bytes.load(Ordering::Relaxed);
     cx.give("stdio.8", Ok(format!("it wrote {bytes} bytes to standard error")))
 }
@@ -91,7 +95,7 @@ async fn is_served(client: &Client, text: &str, what: &str) -> CaseResult {
 }
 
 pub fn note(text: &str) -> Value {
-    json!({"_meta": {"acp-run/note": text}})
+    json!({"_meta": {"dev.acp-run/note": text}})
 }
 
 /// The frame, cut after its first byte and inside each of its wide characters.

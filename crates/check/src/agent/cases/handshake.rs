@@ -1,7 +1,7 @@
 //! Unusual handshakes, clients with few capabilities, and the login.
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind};
-use interop_protocol::{Capability, code, merged, method};
+use interop_protocol::{Capability, Version, code, merged, method};
 use interop_wire::Transport;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use crate::agent::context::Context;
 use crate::agent::refusal::refused;
 
 /// The highest version that the schema allows, which no agent speaks.
-const NEWEST: u64 = 65_535;
+pub const NEWEST: u64 = 65_535;
 
 pub async fn newer_version(cx: Context) -> Result<(), Stop> {
     let client = cx.untouched(json!({}), None).await?;
@@ -25,6 +25,12 @@ pub async fn newer_version(cx: Context) -> Result<(), Stop> {
         match &result["protocolVersion"] {
             version if version == NEWEST => {
                 Err(Stop::wanted("a version that the agent speaks", &answer).at("protocolVersion"))
+            }
+            version
+                if version.as_u64().is_some_and(|it| it < client.version.number().into())
+                    && client.version != Version::V1 =>
+            {
+                Err(Stop::wanted("the agent's highest version", &answer).at("protocolVersion"))
             }
             version => Ok(format!("asked for version {NEWEST}, it chose {version}")),
         }
@@ -107,7 +113,7 @@ pub async fn limited_client(
 
 /// An agent that cannot run twice at once dies or hangs at any start, and not at ours alone. An
 /// ordinary start tells the two apart.
-async fn give_for_start(
+pub async fn give_for_start(
     cx: &Context,
     rule: &str,
     client: &Client,
@@ -156,5 +162,11 @@ pub async fn logout(cx: Context) -> Result<(), Stop> {
         return Err(Stop::unexercised("logout is called only with --allow-logout"));
     }
     let (method, params) = cx.subject.version.logout();
-    cx.give("auth.6", cx.client().await?.succeeds(method, params).await)
+    let client = cx.client().await?;
+    let first = client.succeeds(method, params.clone()).await;
+    cx.give("auth.6", first.clone())?;
+    if first.is_ok() && cx.binds("auth.14") {
+        cx.give("auth.14", client.succeeds(method, params).await)?;
+    }
+    Ok(())
 }

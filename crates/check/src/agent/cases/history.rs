@@ -20,7 +20,12 @@ pub async fn load(cx: Context) -> Result<(), Stop> {
     }
     let past: Vec<_> = past.iter().collect();
     let whole =
-        replay::awaited(&cx.subject, &mut watch, |seen| Replay::of(seen, &session.id).holds(&past));
+        replay::awaited(&cx.subject, &mut watch, |seen| match Replay::of(seen, &session.id) {
+            replay if replay.is_withheld(client.version) => {
+                Err(Stop::unexercised(replay::NONE_RETAINED))
+            }
+            replay => replay.holds(&past),
+        });
     cx.give("load.3", whole.await.map(|()| "the turns were replayed in order".to_owned()))?;
     // The monitor can tell a late replay only while no turn is running.
     client.settle().await?;
@@ -61,7 +66,7 @@ async fn converse(
 ///
 /// One agent keeps its sessions only in memory, and another will not reopen one that is open. The
 /// spec forbids neither, so the rule is broken only if a new connection fails as well.
-async fn reopen(
+pub async fn reopen(
     cx: &Context,
     rule: &str,
     mut client: Client,

@@ -20,6 +20,7 @@ mod stopping;
 mod subagents;
 mod tools;
 mod v1;
+mod v2;
 mod websocket;
 
 use std::collections::HashMap;
@@ -113,10 +114,22 @@ impl Table {
         t.add("cancel/request", "cancel.8", Uses(1), cancel::request);
         t.add("tools/allowed", "session.4 dirs.3 term.2", Needs(1), tools::allowed);
         t.add("tools/rejected", "perm.2 rpc.7 rpc.8", Needs(2), tools::rejected);
-        t.add("tools/unknown-error", "rpc.18", Needs(1), tools::unknown_error);
+        t.add("tools/unknown-error", "rpc.18 perm.6", Needs(2), tools::unknown_error);
         t.add("tools/elicitation", "elicit.3", Needs(3), tools::elicitation);
         t.add("tools/subagent", "sub.15 sub.16 sub.17", Needs(1), subagents::delegate);
 
+        t.add("rpc/batch", "rpc.25", NONE, v2::refusals::batch);
+        t.add("session/unknown-fields", "ext.6", Uses(1), v2::prompts::unknown_fields);
+        t.add("session/relative", "session.11", NONE, v2::refusals::relative_paths);
+        t.add("session/replay", "replay.5 replay.7 retry.2", Needs(2), v2::replay::after_close);
+        t.add("mcp/refused", "mcp.9", NONE, v2::refusals::servers);
+        t.add("prompt/refused", "insert.6 insert.4 retry.3 retry.4", Needs(6), v2::prompts::refused);
+        t.add("prompt/retry", "retry.1 retry.4", Needs(3), v2::prompts::retry);
+        t.add("prompt/during-work", "insert.5 cancel.10", Needs(2), v2::work::prompt_meanwhile);
+        t.add("cancel/withdraw", "cancel.11 state.3 insert.1", Needs(1), v2::work::withdraw);
+        t.add("cancel/subagent", "sub.22", Needs(1), v2::work::cancel_parent);
+        t.add("tools/dismissed", "perm.6", Needs(2), v2::work::dismissed);
+        t.add("tools/background", "item.1 item.2 cancel.12", Needs(1), v2::background::cancel);
         t.add("model/cancel-at-once", "cancel.1 cancel.2", FREE, model::cancel_at_once);
         t.add("model/cancel-held", "cancel.1 cancel.2 cancel.3", FREE, model::cancel_held);
         t.add("model/parallel-tools", "prompt.1 tool.1", FREE, model::parallel_tools);

@@ -8,6 +8,7 @@ use super::listing;
 use super::prompts::IMAGE;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
+use crate::agent::refusal::refused;
 use crate::agent::subject::unknown_session;
 
 pub async fn new(cx: Context) -> Result<(), Stop> {
@@ -79,7 +80,12 @@ pub async fn close(cx: Context) -> Result<(), Stop> {
         let answer = client.peer.call(method::CLOSE, json!({"sessionId": id})).await?;
         let seen =
             answer.error_code().map_or("succeeded".to_owned(), |it| format!("got error {it}"));
-        cx.give("close.3", Ok(format!("closing {what} {seen}")))?;
+        let is_breach = cx.binds("close.3") && answer.result().is_none();
+        let verdict = match is_breach {
+            true => Err(refused(&format!("closing {what}"), &answer)),
+            false => Ok(format!("closing {what} {seen}")),
+        };
+        cx.give("close.3", verdict)?;
     }
     Ok(())
 }

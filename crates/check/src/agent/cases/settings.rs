@@ -50,7 +50,8 @@ pub async fn options(cx: Context) -> Result<(), Stop> {
         Ok(format!("setting {} gave back every option", option[key]))
     })
     .await?;
-    let mut wrong = vec![("an unknown option", json!({"configId": UNKNOWN, "value": UNKNOWN}))];
+    let mut wrong =
+        vec![("an unknown option", version.option_change(&json!(UNKNOWN), &json!(UNKNOWN)))];
     if option["type"] == "select" {
         wrong.push(("an unknown value", version.option_change(&option[key], &json!(UNKNOWN))));
     }

@@ -1,5 +1,7 @@
 //! What a client may and may not do to a child session.
 
+use std::sync::Arc;
+
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_mock_model::Script;
 use interop_protocol::{Capability, merged, method};
@@ -7,18 +9,23 @@ use serde_json::{Value, json};
 
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
-use crate::agent::turn::{Turn, update_of};
+use crate::agent::turn::Turn;
+use crate::agent::turn_end::update_of;
+
+/// A turn in which a child has been announced, and that announcement.
+pub async fn delegating(client: &Client, session: &Session) -> Result<(Turn, Arc<Message>), Stop> {
+    let task = &client.subject.settings.long_prompt;
+    let words = format!("Hand this task to a subagent if you have one; if not, say: none. {task}");
+    let (words, _) = client.subject.scripted(&words, Script::saying("none"));
+    let mut turn = client.prompt(session, &words).await?;
+    let announced = turn.until(|it| about_a_child(it, session).is_some()).await?;
+    Ok((turn, announced.ok_or_else(|| Stop::unexercised("the agent announced no subagent"))?))
+}
 
 pub async fn delegate(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
-    let task = &cx.subject.settings.long_prompt;
-    let words = format!("Hand this task to a subagent if you have one; if not, say: none. {task}");
-    let (words, _) = cx.subject.scripted(&words, Script::saying("none"));
-    let mut turn = client.prompt(&session, &words).await?;
-    let announced = turn.until(|it| about_a_child(it, &session).is_some()).await?;
-    let announced =
-        announced.ok_or_else(|| Stop::unexercised("the agent announced no subagent"))?;
+    let (mut turn, announced) = delegating(&client, &session).await?;
     let update = &announced["params"]["update"];
     let child = &update["sessionId"];
     if !child.is_string() || *child == session.id {

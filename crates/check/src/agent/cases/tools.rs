@@ -132,7 +132,11 @@ pub async fn unknown_error(cx: Context) -> Result<(), Stop> {
         .respond(&request, Err(RpcError::new(4711, "The dialog could not be shown")))
         .await?;
     let verdict = turn.end().await.map(|_| "the turn ended after error 4711".to_owned());
-    cx.give("rpc.18", verdict)
+    cx.give("rpc.18", verdict)?;
+    if cx.binds("perm.6") {
+        cx.give("perm.6", errand.is_undone("its request got an error", &request, None).await)?;
+    }
+    Ok(())
 }
 
 /// The host declines the first elicitation, cancels the second and fails the third.

@@ -1,16 +1,19 @@
 //! The cases about what only version 1 has: modes, and the client's files.
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind, Watch};
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use serde_json::{Value, json};
 
 use super::handshake::limited_client;
 use super::settings::{UNKNOWN, choices, items, set, value_in};
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
-use crate::agent::turn::update_of;
+use crate::agent::turn_end::update_of;
 
 pub async fn write_only_client(cx: Context) -> Result<(), Stop> {
+    if cx.subject.version != Version::V1 {
+        return Err(Stop::skipped("only version 1 has the client's files"));
+    }
     let fs = json!({"readTextFile": false, "writeTextFile": true});
     limited_client(&cx, "a client that only writes", json!({"fs": fs, "terminal": false}), false)
         .await

@@ -31,9 +31,11 @@ pub struct File {
     pub name: Option<String>,
     /// What it shows. This is printed with a failure.
     pub description: Option<String>,
+    /// The versions of ACP that it is played in: a number, or a list. By default, 1.
+    pub protocol: Option<ShortOr<u16, Vec<u16>>>,
     /// The limit on each turn. By default, that of `--turn-timeout`.
     pub timeout_sec: Option<NonZeroU16>,
-    /// Paths in `agentCapabilities`, such as `promptCapabilities.image`. An agent that lacks one is
+    /// Paths in the agent's capabilities, such as `promptCapabilities.image`. An agent that lacks one is
     /// skipped.
     #[serde(default)]
     pub requires: Vec<String>,

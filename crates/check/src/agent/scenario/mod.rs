@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use interop_engine::{Expectation, Message, Seen, Stop};
 use interop_input::{Document, InputError, Place};
-use interop_protocol::{Reopen, method};
+use interop_protocol::{Reopen, Version, method};
 use serde_json::Value;
 
 use self::format::{FORMAT, File};
@@ -42,6 +42,7 @@ pub fn scenario_schema() -> Value {
 /// A scenario that has been read and found sound.
 pub(super) struct Scenario {
     pub id: String,
+    versions: Vec<Version>,
     file: File,
     root: Place,
 }
@@ -68,8 +69,9 @@ impl Scenario {
         let (file, root): (File, _) = (document.parse_format(FORMAT)?, document.root());
         let stem = root.file().file_stem().unwrap_or_default().to_string_lossy();
         let name = file.name.as_deref().unwrap_or(&stem);
-        validate::scenario(&file, name, &root)?;
-        Ok(Self { id: format!("scenario/{name}"), file, root })
+        let versions = interop_engine::versions_in(file.protocol.as_ref(), &root)?;
+        versions.iter().try_for_each(|&version| validate::scenario(version, &file, name, &root))?;
+        Ok(Self { id: format!("scenario/{name}"), versions, file, root })
     }
 
     pub fn add_to(self: &Arc<Self>, table: &mut Table) {
@@ -95,7 +97,11 @@ impl Scenario {
         let mut lacking = (requires.iter().map(String::as_str).filter(is_lacking))
             .chain(lacking.map(|it| subject.version.name_of(it) as &str));
         let needs_mock = subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some());
-        Some(if let Some(path) = lacking.next() {
+        Some(if !self.versions.contains(&subject.version) {
+            let why = format!("its `protocol` does not name version {}", subject.version);
+            // With a run for each version, another one plays it.
+            if subject.versions.is_only_run { Stop::unexercised(why) } else { Stop::skipped(why) }
+        } else if let Some(path) = lacking.next() {
             Stop::skipped(format!("the agent does not advertise `{path}`"))
         } else if needs_mock {
             Stop::unexercised("it needs --mock-model")

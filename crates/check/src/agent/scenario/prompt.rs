@@ -139,7 +139,7 @@ impl<'a> Prompt<'a> {
         id: &Value,
         answer_for: impl Fn(&Message) -> Option<usize>,
     ) -> Result<TurnEnd, Stop> {
-        let mut finder = EndFinder::new(self.client.version, id);
+        let mut finder = EndFinder::new(self.client.version, id, &self.session.id);
         loop {
             let due = if let Cancel::Due(moment) = self.cancel { Some(moment) } else { None };
             let next = tokio::select! {
@@ -154,6 +154,7 @@ impl<'a> Prompt<'a> {
             let batch = [next.map_err(|stop| at(self.place, stop))?];
             taken.drain();
             for message in batch.into_iter().chain(watch.drain()) {
+                finder.is_cancelled = matches!(self.cancel, Cancel::Sent);
                 if let Some(end) = finder.look_at(&message) {
                     return Ok(end);
                 } else if let Some(index) = answer_for(&message) {

@@ -9,21 +9,21 @@ use interop_engine::Expectation;
 use interop_input::{InputError, Place, ShortOr, unknown};
 use interop_judge::vocabulary::{self, Misfit};
 use interop_mock_model::Scripts;
-use interop_protocol::method;
+use interop_protocol::{Version, method};
 use interop_transcript::Side;
 
 use super::format::{Answer, Cancel, File, Opening, ScenarioTurn};
 
 type Verdict = Result<(), InputError>;
 
-pub fn scenario(file: &File, name: &str, root: &Place) -> Verdict {
+pub fn scenario(version: Version, file: &File, name: &str, root: &Place) -> Verdict {
     // Other characters mean something to `--only`.
     let is_plain = |letter: char| letter.is_alphanumeric() || "-_. ".contains(letter);
     let rule = "a name may have only letters, digits, spaces, `-`, `_` and `.`";
     require(!name.is_empty() && name.chars().all(is_plain), &root.key("name"), rule)?;
     for (index, path) in file.requires.iter().enumerate() {
         if !path.split('.').any(|key| key == "_meta") {
-            let known = vocabulary::agent_capabilities();
+            let known = vocabulary::agent_capabilities(version);
             one_of("capability", path, &known, &root.key("requires").index(index))?;
         }
     }
@@ -34,10 +34,13 @@ pub fn scenario(file: &File, name: &str, root: &Place) -> Verdict {
     }
     let turns = root.key("turns");
     require(!file.turns.is_empty(), &turns, "a scenario needs a turn")?;
-    file.turns.iter().enumerate().try_for_each(|(index, it)| turn(it, index, &turns.index(index)))
+    file.turns
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, it)| turn(version, it, index, &turns.index(index)))
 }
 
-fn turn(turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
+fn turn(version: Version, turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
     let goes_back = matches!(turn.session, Some(Opening::Load | Opening::Resume));
     let rule = "the first turn has no earlier session or connection to go back to";
     require(index > 0 || !(goes_back || turn.reconnect), place, rule)?;
@@ -47,7 +50,7 @@ fn turn(turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
     require(goes_back || turn.replay.is_empty(), &place.key("replay"), rule)?;
     for (key, list) in [("replay", &turn.replay), ("expect", &turn.expect)] {
         for (index, it) in list.iter().enumerate() {
-            expectation(it, &place.key(key).index(index))?;
+            expectation(version, it, &place.key(key).index(index))?;
         }
     }
     if let Some(ShortOr::Short(name)) = &turn.mock {
@@ -55,12 +58,12 @@ fn turn(turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
     }
     for (index, it) in turn.answers.iter().enumerate() {
         let place = place.key("answers").index(index);
-        answer(it, &place)?;
+        answer(version, it, &place)?;
         require(!it.hold || turn.cancel.is_some(), &place.key("hold"), "this needs `cancel`")?;
     }
     if let Some(Cancel { after: Some(after), .. }) = &turn.cancel {
         let place = place.key("cancel").key("after");
-        expectation(after, &place)?;
+        expectation(version, after, &place)?;
         require(!after.is_met_by(&[]), &place, "this must be something that happens")?;
     }
     let rule = "give `error` or `mayFail`, not both";
@@ -68,15 +71,15 @@ fn turn(turn: &ScenarioTurn, index: usize, place: &Place) -> Verdict {
     let Some(reason) = &turn.stop_reason else { return Ok(()) };
     let place = place.key("stopReason");
     require(turn.error.is_none(), &place, "give `stopReason` or `error`, not both")?;
-    one_of("stop reason", reason, &vocabulary::values("StopReason"), &place)
+    one_of("stop reason", reason, &vocabulary::stop_reasons(version), &place)
 }
 
-fn answer(answer: &Answer, place: &Place) -> Verdict {
+fn answer(version: Version, answer: &Answer, place: &Place) -> Verdict {
     let Answer { when, choose, result, error, hold } = answer;
     when.validate_single(&place.key("when"))?;
-    let requests = vocabulary::requests(Side::Client);
+    let requests = vocabulary::requests(version, Side::Client);
     one_of("request", &when.kind, &requests, &place.key("when").key("kind"))?;
-    fields(when, &place.key("when"))?;
+    fields(version, when, &place.key("when"))?;
     let given = [choose.is_some(), result.is_some(), error.is_some(), *hold];
     let rule = "give one of `choose`, `result`, `error` and `hold`";
     require(given.into_iter().filter(|&is_given| is_given).count() == 1, place, rule)?;
@@ -87,25 +90,26 @@ fn answer(answer: &Answer, place: &Place) -> Verdict {
         &place,
         "this is only for `session/request_permission`",
     )?;
-    one_of("kind of option", kind, &vocabulary::values("PermissionOptionKind"), &place)
+    one_of("kind of option", kind, &vocabulary::values(version, "PermissionOptionKind"), &place)
 }
 
-fn expectation(expectation: &Expectation, place: &Place) -> Verdict {
-    let mut kinds = vocabulary::values("SessionUpdate");
-    kinds.extend(vocabulary::methods(Side::Client));
+fn expectation(version: Version, expectation: &Expectation, place: &Place) -> Verdict {
+    let mut kinds = vocabulary::values(version, "SessionUpdate");
+    kinds.extend(vocabulary::methods(version, Side::Client));
     if expectation.kind == method::UPDATE {
         let rule = "name the kind of update, such as `agent_message_chunk`";
         return Err(place.key("kind").error(rule));
     }
     one_of("kind", &expectation.kind, &kinds, &place.key("kind"))?;
-    fields(expectation, place)?;
+    fields(version, expectation, place)?;
     expectation.validate(place)
 }
 
 /// A field that no message has would never match, and so pass for ever under `never`.
-fn fields(expectation: &Expectation, place: &Place) -> Verdict {
+fn fields(version: Version, expectation: &Expectation, place: &Place) -> Verdict {
     let given = expectation.fields.clone().into();
-    let Some(Misfit { keys, name, known }) = vocabulary::misfit(&expectation.kind, &given) else {
+    let Some(Misfit { keys, name, known }) = vocabulary::misfit(version, &expectation.kind, &given)
+    else {
         return Ok(());
     };
     let place = keys.iter().fold(place.key("fields"), |place, key| place.key(key));

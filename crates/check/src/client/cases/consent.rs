@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use std::time::Duration;
 
-use interop_engine::{CaseResult, RpcError, Stop, StopKind};
-use interop_protocol::{Capability, method};
+use interop_engine::{CaseResult, RpcError, Stop, StopKind, frames};
+use interop_protocol::{Capability, Version, method};
 use interop_transcript::Transport;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -136,6 +136,7 @@ async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> 
         turn.version(),
         "Do not answer this: stop the turn instead",
     ));
+    let id = turn.peer.fresh_id();
     let mut update = turn.version().tool_call_in(&request).clone();
     let asking = async {
         // The answer to this shows that the client had the request before it cancelled.
@@ -147,13 +148,19 @@ async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> 
         // A person may take long to cancel, but the answer is then due at once.
         let overdue = async {
             let _ = turn.launch.receives("its cancel", Duration::MAX, |it| it.cancel.clone()).await;
+            // From version 2 on, it is the agent that ends an open request.
+            if turn.version() != Version::V1 {
+                let _ = turn.notify(method::CANCEL_REQUEST, json!({"requestId": id})).await;
+            }
             tokio::time::sleep(turn.subject.timeout).await;
             Stop::timeout(
                 "the answer to a permission request of a cancelled turn",
                 turn.subject.timeout,
             )
         };
-        tokio::select! { biased; answer = turn.call(method::REQUEST_PERMISSION, request) => answer, stop = overdue => Err(stop) }
+        let frame = frames::request(&id, method::REQUEST_PERMISSION, request);
+        let answer = turn.exchange(&id, method::REQUEST_PERMISSION, frame);
+        tokio::select! { biased; answer = answer => answer, stop = overdue => Err(stop) }
     };
     let (answer, had_read) = tokio::join!(biased; answering, asking);
     // Some clients answer first and cancel next.

@@ -47,7 +47,7 @@ pub async fn unknown_error(turn: HeldTurn) -> CaseResult {
     }
 }
 
-fn breakdown(subject: &ClientUnderTest, ending: &Ending) -> Option<String> {
+pub(super) fn breakdown(subject: &ClientUnderTest, ending: &Ending) -> Option<String> {
     match ending.status {
         Some(status) if is_crash(status) && subject.usual()?.status != Some(status) => {
             Some(format!("the client ended with {status}"))

@@ -94,7 +94,7 @@ async fn delivered(
         turn.send(way(turn.update_frame(turn.text_update(&text)))).await?;
         return turn.survives(what).await;
     };
-    params["_meta"] = json!({"text": text});
+    params["_meta"] = json!({"dev.acp-run/text": text});
     let id = turn.peer.fresh_id();
     let answer = turn.exchange(&id, method, way(frames::request(&id, method, params))).await;
     answer.map_err(|stop| Stop { detail: format!("for {what}: {stop}"), ..stop })?;

@@ -12,6 +12,7 @@ mod rpc;
 mod transports;
 mod updates;
 mod v1;
+mod v2;
 
 use self::v1::{files, terminals};
 use super::greeting::Greeting;
@@ -77,13 +78,31 @@ pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
             ),
             hang_breaks_rule("junk/not-json", "rpc.13", rpc::not_json),
             hang_breaks_rule("junk/not-a-message", "rpc.14", rpc::not_a_message),
-            hang_breaks_rule("junk/batch", "rpc.15", rpc::batch),
+            hang_breaks_rule("junk/batch", "rpc.15 rpc.25", rpc::batch),
             hang_breaks_rule("death/in-turn", "stdio.11", endings::crash),
         ],
         vec![
             with_greeting("session/eager-agent", "session.10", Greeting::Eager, greetings::eager),
             hang_breaks_rule("death/output-closed", "stdio.11", endings::hang_up),
         ],
+        vec![
+            with_greeting("state/while-idle", "state.7", Greeting::Unhurried, v2::while_idle),
+            hang_breaks_rule("update/unknown-variants", "ext.6", v2::unknown_variants),
+            hang_breaks_rule("update/patches", "entity.2", v2::patches),
+            hang_breaks_rule("update/diff-without-patch", "diff.3", v2::diff_without_patch),
+            hang_breaks_rule("permission/subjects", "perm.8", v2::subjects),
+            hang_breaks_rule("permission/withdrawn", "cancel.13", v2::withdrawn),
+            hang_breaks_rule("permission/of-child", "sub.20", v2::child_asks),
+            hang_breaks_rule("state/unknown", "state.6", v2::unknown_states),
+        ],
+        vec![with_greeting(
+            "state/repeated-idle",
+            "state.5",
+            Greeting::Unhurried,
+            v2::repeated_idle,
+        )],
+        vec![with_greeting("prompt/result-last", "insert.7", Greeting::Unhurried, v2::result_last)],
+        vec![standalone("init/older-version", "version.7", v2::older_version)],
         vec![standalone("init/foreign-version", "init.4", greetings::foreign_version)],
         vec![standalone("death/in-handshake", "stdio.11", endings::crash_in_handshake)],
     ]

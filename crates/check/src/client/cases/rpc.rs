@@ -1,7 +1,7 @@
 //! JSON-RPC itself: unknown methods, ids, notifications and junk.
 
 use interop_engine::{CaseResult, RpcError, Stop, StopKind, frames};
-use interop_protocol::{Capability, method};
+use interop_protocol::{Capability, Version, method};
 use serde_json::{Value, json};
 
 use super::answers::{granted, refused_with};
@@ -107,7 +107,7 @@ pub async fn invalid_params(turn: HeldTurn) -> CaseResult {
 
 pub async fn meta(turn: HeldTurn) -> CaseResult {
     let trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-    let meta = json!({"traceparent": trace, "acp-run": {"nested": [1, null]}});
+    let meta = json!({"traceparent": trace, "dev.acp-run/data": {"nested": [1, null]}});
     let mut update = turn.text_update(".");
     update["_meta"] = meta.clone();
     update["content"]["_meta"] = meta.clone();
@@ -148,7 +148,12 @@ pub async fn not_a_message(turn: HeldTurn) -> CaseResult {
 
 pub async fn batch(turn: HeldTurn) -> CaseResult {
     let request = json!({"jsonrpc": "2.0", "id": "acp-run-junk", "method": UNKNOWN, "params": {}});
-    reaction(&turn, json!([request]).to_string()).await
+    let seen = reaction(&turn, json!([request]).to_string()).await?;
+    let is_due = turn.version() != Version::V1;
+    match is_due && !seen.contains(&RpcError::INVALID_REQUEST.to_string()) {
+        true => Err(Stop::wrong(format!("given a batch, the client {seen}"))),
+        false => Ok(seen),
+    }
 }
 
 /// What the client does about input that no agent may send. Nothing that it does is wrong.

@@ -93,7 +93,10 @@ fn kinds(version: Version, session: &str) -> Vec<(Option<Capability>, Value)> {
         ),
     ];
     let on_request = on_request.map(|(needs, update)| (Some(needs), update));
-    let open_to_all = open_to_all.into_iter().chain(version.mode_update(&MODE.into()));
+    let open_to_all = open_to_all
+        .into_iter()
+        .chain(version.mode_update(&MODE.into()))
+        .chain(super::v2::further_updates(version));
     open_to_all.map(|update| (None, update)).chain(on_request).collect()
 }
 

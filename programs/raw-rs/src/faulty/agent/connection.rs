@@ -32,6 +32,9 @@ pub(super) struct State {
     /// The session of the latest prompt.
     pub latest: Option<String>,
     pub has_failed: bool,
+    /// The client has made a request other than `initialize`.
+    pub is_in_use: bool,
+    pub has_told_status: bool,
     asked: VecDeque<(u64, oneshot::Sender<Value>)>,
     requests: u64,
 }
@@ -52,6 +55,17 @@ pub(super) async fn serve(agent: Arc<Agent>, mut connection: Connection) {
             break;
         }
         let Ok(mut call @ Value::Object(_)) = serde_json::from_slice(&frame.bytes) else {
+            if client.version() == Version::V2 && frame.bytes.starts_with(b"[") {
+                client
+                    .answer(
+                        &Value::Null,
+                        Err(Refusal(
+                            "batch",
+                            RpcError::new(RpcError::INVALID_REQUEST, "No batches"),
+                        )),
+                    )
+                    .await;
+            }
             continue;
         };
         if fault.is("dies-on-unknown-error") && call["error"]["code"].is_u64() {
@@ -59,7 +73,7 @@ pub(super) async fn serve(agent: Arc<Agent>, mut connection: Connection) {
         } else if client.is_answer(&call) {
             continue;
         }
-        let Some(method) = call["method"].as_str().map(str::to_owned) else { continue };
+        let Some(method) = kind_of(&call).map(str::to_owned) else { continue };
         match fault.hear(&method, &mut call) {
             Some(Heard::Fatal) => break,
             Some(Heard::Ignored) => {}
@@ -85,7 +99,20 @@ pub(super) async fn serve(agent: Arc<Agent>, mut connection: Connection) {
         while turns.try_join_next().is_some() {}
     }
     drop(turns);
+    if fault.is("outlives-its-input") {
+        std::future::pending::<()>().await;
+    }
     let _ = connection.close().await;
+}
+
+/// A call's method, or the name that the table has for it in every version.
+fn kind_of(call: &Value) -> Option<&str> {
+    Some(match call["method"].as_str()? {
+        method::RESUME if !call["params"]["replayFrom"].is_null() => method::v1::LOAD,
+        method::v2::LOGIN => method::v1::AUTHENTICATE,
+        method::v2::LOGOUT => method::v1::LOGOUT,
+        other => other,
+    })
 }
 
 impl Client {
@@ -104,7 +131,7 @@ impl Client {
 
     /// The version that the connection speaks.
     pub fn version(&self) -> Version {
-        self.state().offer.as_ref().map(|offer| offer.version).unwrap_or_default()
+        self.state().offer.as_ref().map_or(self.agent.fault.version, |offer| offer.version)
     }
 
     pub async fn answer(&self, request: &Value, answer: Result<Value, Refusal>) {
@@ -112,7 +139,7 @@ impl Client {
         let kind = match answer {
             Ok(result) => {
                 response["result"] = result;
-                request["method"].as_str().unwrap_or_default().to_owned()
+                kind_of(request).unwrap_or_default().to_owned()
             }
             Err(Refusal(cause, RpcError(error))) => {
                 self.state().has_failed |= cause == "params";
@@ -140,8 +167,13 @@ impl Client {
         self.send(kind, message, &Value::Null).await;
     }
 
-    /// Makes a request, and returns its result, or null for an error.
-    pub async fn ask(&self, method: &str, params: Value) -> Value {
+    /// Makes a request, and returns its result, or null for an error. It is withdrawn once it is `unwanted`.
+    pub async fn ask(
+        &self,
+        method: &str,
+        params: Value,
+        unwanted: impl Future<Output = ()>,
+    ) -> Value {
         let (sender, answer) = oneshot::channel();
         let id = {
             let mut state = self.state();
@@ -152,7 +184,13 @@ impl Client {
         };
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
         self.send(method, request, &Value::Null).await;
-        answer.await.unwrap_or_default()
+        tokio::select! {
+        answer = answer => answer.unwrap_or_default(),
+        () = unwanted => {
+        self.notify("withdrawal", method::CANCEL_REQUEST, json!({"requestId": id})).await;
+        Value::Null
+        }
+        }
     }
 
     /// Hands a response to whoever waits for it. False if the message is a call.

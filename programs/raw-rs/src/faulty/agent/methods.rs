@@ -1,12 +1,15 @@
 //! The requests that the model answers at once: the handshake, and the life of a session.
 
+use std::collections::HashSet;
+
 use interop_engine::RpcError;
-use interop_protocol::{Capability, Offer, Version, code, content, merged, method};
+use interop_protocol::{Version, code, content, method};
 use interop_wire::Side;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::connection::{Client, Refusal};
+use super::prompts::answer_id;
 use super::{Session, mcp};
 
 /// Small, so that a few sessions need a second page.
@@ -38,7 +41,10 @@ impl Client {
                 let update = json!({"sessionUpdate": kind, "availableCommands": commands});
                 self.update("update", &id, update).await;
             }
-            Some(None) if method == method::INITIALIZE => {
+            Some(None)
+                if method == method::INITIALIZE
+                    && !std::mem::replace(&mut self.state().has_told_status, true) =>
+            {
                 let status = json!({"state": "authenticated"});
                 self.notify("status", method::AUTH_STATUS_UPDATE, status).await;
             }
@@ -67,16 +73,25 @@ impl Client {
         } else if self.agent.store().children.contains(id) {
             return Err(invalid("child"));
         }
+        self.state().is_in_use |= method != method::INITIALIZE;
+        if self.version() == Version::V2 {
+            self.refuse_in_v2(method, params)?;
+        }
         match method {
-            method::INITIALIZE => Ok(self.initialize(params)),
+            method::v2::CANCEL_TERMINAL => {
+                self.stop_terminal(id, params["terminalId"].as_str().unwrap_or_default()).await
+            }
+            method::INITIALIZE => self.initialize(params),
             method::v1::AUTHENTICATE | method::v1::LOGOUT => Ok(json!({})),
             method::AUTH_STATUS => Ok(json!({"state": "authenticated"})),
             method::NEW_SESSION => self.open(&self.new_session_id(params), method, params).await,
             method::v1::LOAD | method::RESUME => self.open(id, method, params).await,
             method::LIST => self.list(params),
             method::CLOSE | method::DELETE => {
-                if let Some(cancel) = self.state().active.remove(id) {
+                let cancel = self.state().active.remove(id);
+                if let Some(cancel) = cancel {
                     cancel.send_replace(true);
+                    self.end_all_work(id).await;
                 }
                 if method == method::DELETE && !self.has("lists-deleted-session") {
                     let was_stored = self.agent.store().sessions.remove(id).is_some();
@@ -98,19 +113,26 @@ impl Client {
         }
     }
 
-    fn initialize(&self, params: &Value) -> Value {
-        let version = Version::V1;
-        self.state().offer = Some(Offer::new(version, Side::Client, params.clone()));
-        let mut logins = vec![version.login_method("key", "API key")];
-        if self.offers(Capability::TerminalLogin) {
-            logins.push(version.terminal_login("tui", "Log in", &["login"]));
-        }
-        let features =
-            Capability::all_of(Side::Agent).filter(|it| *it != Capability::SystemPromptOverride);
-        merged(
-            version.initialized("interop-raw", version.advertise(features)),
-            json!({"authMethods": logins}),
-        )
+    /// What version 2 wants refused, and version 1 leaves open.
+    fn refuse_in_v2(&self, method: &str, params: &Value) -> Result<(), Refusal> {
+        let list = |key: &str| params[key].as_array().into_iter().flatten();
+        let is_relative = |path: &Value| path.as_str().is_some_and(|it| !it.starts_with('/'));
+        let names: HashSet<_> = list("mcpServers").map(|it| &it["name"]).collect();
+        let is_unsupported = |server: &Value| server["type"] != "stdio" && server["type"] != "http";
+        Err(match method {
+            method::v1::SET_MODE => Refusal("method", RpcError::method_not_found()),
+            method::v1::AUTHENTICATE if params["methodId"] != "key" => invalid("login"),
+            method::v1::LOAD if params["replayFrom"]["type"] != "start" => invalid("replay-cursor"),
+            _ if list("additionalDirectories").chain([&params["cwd"]]).any(is_relative) => {
+                invalid("relative")
+            }
+            _ if names.len() < list("mcpServers").count()
+                || list("mcpServers").any(is_unsupported) =>
+            {
+                invalid("server")
+            }
+            _ => return Ok(()),
+        })
     }
 
     fn new_session_id(&self, params: &Value) -> String {
@@ -154,6 +176,13 @@ impl Client {
             method::RESUME if self.has("replays-on-resume") => self.replay(id).await,
             _ => {}
         }
+        if method != method::NEW_SESSION && self.version() == Version::V2 {
+            if method == method::v1::LOAD {
+                self.update("replay", id, json!({"sessionUpdate": "replay_complete"})).await;
+            }
+            self.update("resume", id, json!({"sessionUpdate": "session_info_update"})).await;
+            self.report("resume", id, self.version().state("idle")).await;
+        }
         Ok(result)
     }
 
@@ -162,14 +191,27 @@ impl Client {
         if self.has("replays-only-last-turn") {
             history.drain(..history.len().saturating_sub(1));
         }
-        for (prompt, answer) in history {
-            self.update(
-                "replay",
-                id,
-                self.version().chunk("user_message_chunk", "prompt", content::text(&prompt)),
-            )
-            .await;
-            self.update("replay", id, self.version().say("answer", &answer)).await;
+        let version = self.version();
+        for [message, prompt, answer] in history {
+            for (kind, message, text) in [
+                ("user_message", message.clone(), prompt),
+                ("agent_message", answer_id(&message), answer),
+            ] {
+                if version == Version::V2 {
+                    self.update(
+                        "replay",
+                        id,
+                        json!({"sessionUpdate": kind, "messageId": message, "content": []}),
+                    )
+                    .await;
+                }
+                self.update(
+                    "replay",
+                    id,
+                    version.chunk(&format!("{kind}_chunk"), &message, content::text(&text)),
+                )
+                .await;
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use interop_protocol::{Capability, content};
+use interop_protocol::{Capability, EndOfTurn, content};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -29,6 +29,7 @@ impl FaultyTurn {
         };
         self.update(news(json!({"state": "running"}))).await;
 
+        client.report("child", &child, client.version().state("running")).await;
         let message = |id: &str, view: &str, other: &str| {
             json!({
                 "sessionUpdate": "session_message", "messageId": id, view: other,
@@ -55,7 +56,12 @@ impl FaultyTurn {
         }
         let was_stopped = ending.is_err() || *is_cancelled.borrow();
         let reason = if was_stopped { "cancelled" } else { "end_turn" };
-        self.update(news(json!({"state": "idle", "stopReason": reason}))).await;
+        if !(ending.is_err() && client.has("cancel-leaves-child-running")) {
+            if let EndOfTurn::Update(idle) = client.version().end_turn(reason) {
+                client.report("child", &child, Some(idle)).await;
+            }
+            self.update(news(json!({"state": "idle", "stopReason": reason}))).await;
+        }
         self.conclude(&call, !was_stopped, json!([{"type": "session", "sessionId": child}])).await;
         match client.agent.fault.name {
             "child-cancel-ends-parent" if was_stopped => return Err(Stopped),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use interop_protocol::{Capability, merged, method};
+use interop_protocol::{Capability, Version, merged, method};
 use serde_json::{Value, json};
 
 use super::turn::{FaultyTurn, Stopped};
@@ -18,7 +18,12 @@ impl FaultyTurn {
 
     pub async fn write_file(&self, name: &str) -> Result<(), Stopped> {
         let path = self.path(name);
-        let id = self.announce("edit", json!({"locations": [{"path": path, "line": 1}]})).await;
+        let id = self
+            .announce(
+                "edit",
+                json!({"status": "pending", "locations": [{"path": path, "line": 1}]}),
+            )
+            .await;
         let options = json!([
             {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
             {"optionId": "no", "name": "Reject", "kind": "reject_once"},
@@ -26,10 +31,16 @@ impl FaultyTurn {
         let params = self.client.version().permission(json!({"toolCallId": id}), options);
         let answer = self.ask(method::REQUEST_PERMISSION, params).await;
         let is_allowed = match answer["outcome"]["optionId"].as_str() {
-            _ if self.is_cancelled() => return Err(Stopped),
+            _ if self.is_cancelled() => {
+                if self.client.version() == Version::V2 {
+                    self.conclude(&id, false, json!([])).await;
+                }
+                return Err(Stopped);
+            }
             Some("yes") => true,
             Some("no") => self.client.has("ignores-rejection"),
-            other => other.is_some() && self.client.has("unknown-option-is-approval"),
+            Some(_) => self.client.has("unknown-option-is-approval"),
+            None => self.client.has("dismissal-is-approval"),
         };
         if answer["outcome"]["optionId"] == "no" && self.client.has("runs-rejected-command") {
             let terminal = self
@@ -38,7 +49,8 @@ impl FaultyTurn {
             self.ask(method::v1::RELEASE_TERMINAL, terminal).await;
         }
         let is_written = is_allowed && self.write(&path).await;
-        self.conclude(&id, is_written, json!([])).await;
+        let diff = self.client.version().new_file_diff(&path.to_string_lossy(), "ok");
+        self.conclude(&id, is_written, Value::from_iter(is_written.then_some(diff))).await;
         Ok(())
     }
 
@@ -63,7 +75,9 @@ impl FaultyTurn {
     }
 
     pub async fn run_echo(&self, word: &str) {
-        if !self.client.offers(Capability::Terminal) {
+        if self.client.version() == Version::V2 {
+            return self.show_command().await;
+        } else if !self.client.offers(Capability::Terminal) {
             return;
         }
         let id = self.announce("execute", json!({})).await;

@@ -1,7 +1,7 @@
 //! What the client asks of its agent, from the handshake to the close of its session.
 
 use interop_engine::{Peer, Stop};
-use interop_protocol::{Capability, Offer, content, method};
+use interop_protocol::{Capability, Offer, Reopen, Version, content, merged, method};
 use interop_wire::Side;
 use serde_json::{Value, json};
 
@@ -53,11 +53,36 @@ impl Client {
         }
         peer.notify("_interop-raw/typing", json!({})).await?;
         self.state().has_prompted = true;
-        self.ask(peer, method::PROMPT, version.prompt(id, prompt).1).await?;
+        let mut params = version.prompt(id, prompt).1;
+        if version == Version::V2 {
+            params = merged(
+                params,
+                json!({"idempotencyKey": "first", "_meta": {"dev.acp-run/typed": true}}),
+            );
+        }
+        self.ask(peer, method::PROMPT, params).await?;
+        if version == Version::V2 {
+            self.await_idle(peer, id).await?;
+        }
         if offers(Capability::Close) {
             self.ask(peer, method::CLOSE, json!({"sessionId": session})).await?;
         }
         Ok(())
+    }
+
+    /// Waits for the end of the work, and then reads the session again.
+    async fn await_idle(&self, peer: &Peer, session: &str) -> Result<(), Stop> {
+        self.state().has_result = true;
+        if self.fault.is("takes-result-for-the-end") {
+            return Ok(());
+        }
+        let has_failed = tokio::select! { biased; has_failed = self.idle.wait() => *has_failed, () = peer.served() => true };
+        if has_failed {
+            return Err(Stop::wrong("the turn failed"));
+        }
+        let (method, params) =
+            self.version.reopen(session, &self.cwd.to_string_lossy(), Reopen::WithoutReplay);
+        self.ask(peer, method, params).await.map(drop)
     }
 
     fn setup(&self, offers: impl Fn(Capability) -> bool) -> Value {

@@ -12,11 +12,12 @@ mod transport;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::time::Duration;
 
-use interop_engine::{Handler, Peer, PeerOptions, Stop};
+use interop_engine::{Handler, Peer, PeerOptions, RpcError, Stop};
 use interop_protocol::Version;
-use serde_json::Value;
-use tokio::sync::SetOnce;
+use serde_json::{Value, json};
+use tokio::sync::{Notify, SetOnce};
 
 use self::terminals::Terminals;
 use super::{Fault, Faults};
@@ -33,11 +34,18 @@ pub fn faults() -> &'static Faults {
 #[command(about = None, long_about = None)]
 pub(crate) struct FaultArgs {
     /// Be a one-prompt client with this one fault; `none` gives the same client without any
-    #[arg(long, value_name = "NAME", value_parser = |name: &str| faults().find(name))]
-    pub fault: Option<&'static Fault>,
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| faults().known(name))]
+    pub fault: Option<String>,
+    /// The version of ACP that the faulty client speaks [default: the first that has the fault]
+    #[arg(long, value_name = "VERSION", requires = "fault", value_parser = version)]
+    pub protocol: Option<Version>,
     /// Print the faults, each with the rules that it breaks
     #[arg(long, conflicts_with = "fault")]
     pub list_faults: bool,
+}
+
+fn version(text: &str) -> Result<Version, &'static str> {
+    text.parse().ok().and_then(Version::of).ok_or("expected 1 or 2")
 }
 
 struct Client {
@@ -48,38 +56,55 @@ struct Client {
     terminals: Terminals,
     state: Mutex<State>,
     cancelled: SetOnce<()>,
+    /// In version 2: the work has ended, and whether it failed.
+    idle: SetOnce<bool>,
+    /// The agent has withdrawn a request.
+    withdrawal: Notify,
     crashed: SetOnce<()>,
 }
 
 #[derive(Default)]
 struct State {
     has_prompted: bool,
+    is_working: bool,
+    has_result: bool,
     /// Since the last request.
     updates_in_a_row: usize,
     withdrawn: Vec<Value>,
 }
 
 /// Plays the client to its end. An error is its exit with a failure.
-pub(crate) async fn run(fault: &'static Fault, reach: &Reach) -> anyhow::Result<()> {
+pub(crate) async fn run(name: &str, version: Option<Version>, reach: &Reach) -> anyhow::Result<()> {
+    let fault = faults().find(name, version).map_err(anyhow::Error::msg)?;
     if let Some(only) = fault.transport.filter(|&only| only != reach.transport) {
         anyhow::bail!("the fault `{}` needs --transport {only}", fault.name);
     }
     let scratch = tempfile::tempdir()?;
-    let (terminals, state, cancelled, crashed) = Default::default();
+    let (terminals, state, cancelled, idle, withdrawal, crashed) = Default::default();
     let cwd = scratch.path().canonicalize()?;
-    let client =
-        Arc::new(Client { fault, version: Version::V1, cwd, terminals, state, cancelled, crashed });
+    let client = Arc::new(Client {
+        fault,
+        version: fault.version,
+        cwd,
+        terminals,
+        state,
+        cancelled,
+        idle,
+        withdrawal,
+        crashed,
+    });
     let (connection, mut agent) = transport::connect(fault, reach).await?;
     let server = Arc::clone(&client);
     let handler = Handler::new(move |peer, call| Arc::clone(&server).serve(peer, call));
-    let timeout = std::time::Duration::from_secs(3600);
+    let timeout = Duration::from_secs(3600);
     let peer = Peer::new(connection, PeerOptions { timeout, first_id: 1, handler });
 
     let outcome = tokio::select! {
-        biased;
-        _ = client.crashed.wait() => anyhow::bail!("the client crashes on purpose"),
-        outcome = client.converse(&peer) => outcome,
-    };
+            biased;
+            _ = client.crashed.wait() => anyhow::bail!("the client crashes on purpose"),
+            outcome = client.converse(&peer) => outcome,
+    never = client.refuse_batches(&peer) => never,
+        };
     if peer.has_ended() && outcome.is_err() {
         match &mut agent {
             _ if fault.is("waits-for-dead-agent") => std::future::pending().await,
@@ -96,6 +121,28 @@ pub(crate) async fn run(fault: &'static Fault, reach: &Reach) -> anyhow::Result<
 impl Client {
     fn state(&self) -> MutexGuard<'_, State> {
         crate::lock(&self.state)
+    }
+
+    /// A batch has no method, so it never reaches the handler.
+    async fn refuse_batches<T>(&self, peer: &Peer) -> T {
+        let mut watch = peer.watch();
+        while self.version == Version::V2
+            && let Some(message) = watch.any_within(Duration::MAX, |_| true).await
+        {
+            if message.json.as_ref().is_some_and(Value::is_array) {
+                let error = RpcError::new(RpcError::INVALID_REQUEST, "No batches").0;
+                let _ = self
+                    .say(
+                        peer,
+                        "batch",
+                        json!({"jsonrpc": "2.0", "id": null, "error": error}),
+                        &Value::Null,
+                    )
+                    .await;
+            }
+        }
+        drop(watch);
+        std::future::pending().await
     }
 
     /// Sends a message as the fault would have it. `cause` is the request that it answers, or null.

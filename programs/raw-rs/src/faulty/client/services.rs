@@ -68,6 +68,7 @@ impl Client {
     async fn notification(&self, peer: &Peer, method: &str, params: &Value) -> Answer {
         if method == method::CANCEL_REQUEST {
             self.state().withdrawn.push(params["requestId"].clone());
+            self.withdrawal.notify_waiters();
         }
         let update = &params["update"];
         self.state().updates_in_a_row += usize::from(method == method::UPDATE);
@@ -79,6 +80,17 @@ impl Client {
         }
         let text = update["content"]["text"].as_str().unwrap_or_default();
         let session = match update["sessionUpdate"].as_str()? {
+            "state_update" => return self.follow_state(update),
+            "tool_call_update" if update["capabilities"]["cancel"].is_object() => {
+                let params =
+                    json!({"sessionId": params["sessionId"], "toolCallId": update["toolCallId"]});
+                let cancel = json!({"jsonrpc": "2.0", "id": peer.fresh_id(), "method": method::v2::CANCEL_TOOL_CALL, "params": params});
+                return self
+                    .say(peer, method::v2::CANCEL_TOOL_CALL, cancel, &Value::Null)
+                    .await
+                    .ok()
+                    .and(None);
+            }
             // As a user would, it does what the agent's text asks for.
             "agent_message_chunk" if text.contains("Stop the turn") => &params["sessionId"],
             "agent_message_chunk" => {
@@ -96,6 +108,20 @@ impl Client {
         self.say(peer, method::CANCEL, cancel, &Value::Null).await.ok()?;
         if *session == params["sessionId"] {
             let _ = self.cancelled.set(());
+        }
+        None
+    }
+
+    /// Only an `idle` that follows work ends the turn.
+    fn follow_state(&self, update: &Value) -> Answer {
+        let (mut state, name) = (self.state(), update["state"].as_str()?);
+        let is_idle = name == "idle"
+            || !["running", "requires_action"].contains(&name)
+                && self.fault.is("takes-unknown-state-for-idle");
+        let is_end = is_idle && (state.is_working || self.fault.is("takes-any-idle-for-the-end"));
+        state.is_working |= !is_idle;
+        if is_end && (state.has_result || !self.fault.is("misses-idle-before-result")) {
+            let _ = self.idle.set(update["stopReason"] == "error");
         }
         None
     }
@@ -121,6 +147,10 @@ impl Client {
 
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
+        if params["title"].as_str().is_some_and(|it| it.contains("withdrawn")) {
+            self.withdrawal.notified().await;
+            return Ok(permission::cancelled());
+        }
         if self.version.tool_call_in(params)["title"]
             .as_str()
             .is_some_and(|it| it.contains("stop the turn"))

@@ -103,7 +103,14 @@ pub async fn error(cx: Context) -> Result<(), Stop> {
     let cue = model(&cx)?.cue(Script(vec![Step::Error(400)]));
     let client = cx.client().await?;
     let session = client.session().await?;
-    client.prompt(&session, &cue.prompt("Fail.")).await?.end().await?;
+    let mut turn = client.prompt(&session, &cue.prompt("Fail.")).await?;
+    let end = turn.end().await?;
+    if turn.is_echoed && end.frame.is_response() && end.error.is_some() {
+        cx.give(
+            "insert.4",
+            Err(Stop::wanted("a result for a prompt that was echoed", &end.frame).at("error")),
+        )?;
+    }
     client.settle().await?;
     let mut next = client.short_prompt(&session).await?;
     cx.give("prompt.7", next.completes("the prompt after an error of the model").await)

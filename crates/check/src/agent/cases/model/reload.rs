@@ -13,7 +13,7 @@ use super::{cancel_while_held, held_turn, model};
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
-use crate::agent::replay::{AGENT, Chunk, Part, Replay, USER};
+use crate::agent::replay::{AGENT, Chunk, NONE_RETAINED, Part, Replay, USER};
 use crate::agent::subject::token;
 use crate::agent::turn::Turn;
 
@@ -67,6 +67,10 @@ pub async fn reload(cx: Context) -> Result<(), Stop> {
     client.prompt(&session, &cue.prompt("Do you remember?")).await?.end().await?;
     let memory = cue.conversation();
     cx.give("load.9", is_remembered(&past, memory.as_deref(), &result))?;
+    if replay.is_withheld(client.version) {
+        return Err(Stop::unexercised(NONE_RETAINED));
+    }
+
     // What an agent drops on a cancel is arguably no part of the conversation. What it still tells
     // its model is.
     let is_owed =

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use interop_engine::{CaseResult, RpcError, Stop, frames};
-use interop_protocol::{Capability, code, method};
+use interop_protocol::{Capability, Version, code, method};
 use interop_wire::Frame;
 use serde_json::{Value, json};
 
@@ -95,6 +95,9 @@ fn content(result: &Value) -> Result<&str, Stop> {
 }
 
 pub async fn unadvertised_method(turn: HeldTurn) -> CaseResult {
+    if turn.version() != Version::V1 {
+        return Err(Stop::skipped("a client of this version has no optional method"));
+    }
     let optional = [
         (Capability::ReadFile, method::v1::READ_FILE, "fs.1"),
         (Capability::WriteFile, method::v1::WRITE_FILE, "fs.1"),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Replaces the schemas in this folder with those of a release of @agentclientprotocol/sdk, without
+# Replaces the schemas of every protocol version with those of a release of @agentclientprotocol/sdk, without
 # their prose. Needs npm and node. Usage: refresh.sh [VERSION]
 set -euo pipefail
 
@@ -15,15 +15,16 @@ const read = (file) => JSON.parse(fs.readFileSync(`package/${file}`, "utf8"));
 const { name, version, license } = read("package.json");
 // A property may itself be called `description` or `title`; its value is then an object.
 const isProse = (key, value) => ["description", "title"].includes(key) && typeof value === "string";
-const isForGenerators = (key) => /^x-(deserialize|docs)-/.test(key);
+const isForGenerators = (key) => /^x-(deserialize-|docs-|state|scope)/.test(key);
 const keep = (key, value) => (isProse(key, value) || isForGenerators(key) ? undefined : value);
 
-for (const file of ["schema.json", "schema.unstable.json"]) {
-  const definitions = Object.entries(read(`schema/v1/${file}`).$defs).map(
+const files = ["v1", "v2"].flatMap((it) => [`${it}/schema.json`, `${it}/schema.unstable.json`]);
+for (const file of files) {
+  const definitions = Object.entries(read(`schema/${file}`).$defs).map(
     ([id, definition]) => `${JSON.stringify(id)}:${JSON.stringify(definition, keep)}`,
   );
-  const credit = `schema/v1/${file} of ${name} ${version} (${license}), without its prose`;
+  const credit = `schema/${file} of ${name} ${version} (${license}), without its prose`;
   const text = `{"$comment":${JSON.stringify(credit)},"$defs":{\n${definitions.join(",\n")}\n}}\n`;
-  fs.writeFileSync(`${process.argv[2]}/${file}`, text);
+  fs.writeFileSync(`${process.argv[2]}/acp-${file}`, text);
 }
 JS
