@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use interop_check::{agent_cases, client_cases};
+use interop_protocol::Version;
 use interop_raw::faulty::{Faults, agent, client};
 use serde_json::Value;
 
@@ -26,10 +27,24 @@ fn require_section(page: &str, name: &str, wanted: &str) {
 fn fault_table(faults: &Faults) -> String {
     let all = faults.all();
     let rules: std::collections::BTreeSet<_> = all.iter().flat_map(|it| &it.finds).collect();
-    let mut text = format!("{} faults, which break {} rules.\n\n", all.len(), rules.len());
-    text += "| Fault | What it does | Found as | Only on | Seen in the field |\n|---|---|---|---|---|\n";
-    for fault in all {
-        let (name, about, finds) = (fault.name, fault.about, fault.finds.join(", "));
+    let mut text =
+        format!("{} faults, which break {} rules.\n\n", faults.by_name().count(), rules.len());
+    text += "| Fault | What it does | Found in v1 as | In v2 as | Only on | Seen in the field |\n|---|---|---|---|---|---|\n";
+    for versions in faults.by_name() {
+        let fault = &versions[0];
+        let (name, about, finds) = (
+            fault.name,
+            fault.about,
+            Version::ALL
+                .map(|version| {
+                    versions
+                        .iter()
+                        .find(|it| it.version == version)
+                        .map(|it| it.finds.join(", "))
+                        .unwrap_or_default()
+                })
+                .join(" | "),
+        );
         let transport = fault.transport.map_or("", |transport| transport.name());
         let seen = if fault.seen_in_the_field { "yes" } else { "" };
         writeln!(text, "| `{name}` | {about} | {finds} | {transport} | {seen} |").unwrap();

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use interop_check::{ClientCheck, Options, check_client, client_cases};
-use interop_judge::{Level, Requirement, Tested};
+use interop_judge::{Level, Requirement};
+use interop_protocol::{Version, Versions};
 use interop_raw::faulty::Fault;
 use interop_raw::faulty::client::faults;
 use interop_report::{Run, Status, write_findings};
 use interop_wire::{Side, Transport};
 
-use crate::ACP_RUN;
+use crate::{ACP_RUN, provokes, tested_rules};
 
 /// A silence is found only by waiting a limit out. A busy machine may meet the first by chance, and
 /// then the next is tried.
@@ -18,14 +19,32 @@ const SHORT_LIMITS: [u64; 3] = [3, 12, 40];
 /// Any other fault meets no time limit.
 const LONG_LIMIT: u64 = 120;
 /// Checks the faulty client through the library, as a user's own test would.
-async fn check(name: &str, transport: Transport, limit: u64, exclude: &[&str]) -> Run {
-    let raw = [ACP_RUN, "raw", "client", "--fault", name, "--transport", transport.name()];
+async fn check(
+    name: &str,
+    version: Version,
+    transport: Transport,
+    limit: u64,
+    exclude: &[&str],
+) -> Run {
+    let number = version.to_string();
+    let raw = [
+        ACP_RUN,
+        "raw",
+        "client",
+        "--fault",
+        name,
+        "--protocol",
+        &number,
+        "--transport",
+        transport.name(),
+    ];
     let command = match transport {
         Transport::Stdio => [&["env", "AGENT_CMD={agent}"], &raw[..]].concat(),
         Transport::Http => [&raw[..], &["--url={url}"]].concat(),
         Transport::Ws => [&raw[..], &["--url={ws-url}"]].concat(),
     };
     let options = Options {
+        protocol: Some(Versions::Only(version)),
         timeout: Duration::from_secs(limit),
         startup_timeout: Duration::from_secs(LONG_LIMIT),
         exclude: exclude.iter().map(ToString::to_string).collect(),
@@ -48,8 +67,14 @@ pub async fn mismatch(fault: &Fault) -> Option<String> {
     let mut page = format!("{}: wanted {:?}\n", fault.name, fault.finds).into_bytes();
     for &limit in if fault.silent { &SHORT_LIMITS[..] } else { &[LONG_LIMIT] } {
         // A WebSocket needs the fewest processes.
-        let mut run =
-            check(fault.name, fault.transport.unwrap_or(Transport::Ws), limit, &exclude).await;
+        let mut run = check(
+            fault.name,
+            fault.version,
+            fault.transport.unwrap_or(Transport::Ws),
+            limit,
+            &exclude,
+        )
+        .await;
         let wrong = [Status::Fail, Status::Warn, Status::Blocked];
         if ids(&run, &wrong) == fault.finds.iter().copied().collect() {
             return None;
@@ -61,30 +86,37 @@ pub async fn mismatch(fault: &Fault) -> Option<String> {
 }
 
 fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
-    for transport in Transport::ALL {
-        let run = interop_process::block_on(check("none", transport, LONG_LIMIT, &[]));
+    for (version, transport) in
+        Version::ALL.into_iter().flat_map(|it| Transport::ALL.map(|on| (it, on)))
+    {
+        let run = interop_process::block_on(check("none", version, transport, LONG_LIMIT, &[]));
+        // `session.10` shows by a read of a file, and on HTTP a child has no stream.
+        let unexercised = match (version, transport) {
+            (Version::V1, _) => &[][..],
+            (_, Transport::Http) => &["session.10", "sub.20"],
+            _ => &["session.10"],
+        };
         let not_held = [Status::Fail, Status::Warn, Status::Blocked, Status::Unexercised];
-        assert_eq!(ids(&run, &not_held), [].into(), "{transport}: {run:#?}");
+        assert_eq!(
+            ids(&run, &not_held),
+            unexercised.iter().copied().collect(),
+            "v{version} {transport}"
+        );
     }
 }
 
 fn every_rule_that_can_fail_or_warn_has_a_fault() {
-    let can_break = |rule: &&Requirement| {
-        rule.sides.contains(&Side::Client)
-            && rule.level != Level::Note
-            && !matches!(rule.tested, Tested::LeftOut(_))
-    };
-    let has_fault = |id| faults().all().iter().any(|fault| fault.finds.contains(&id));
-    let rules = Requirement::all().iter().filter(can_break).map(|rule| rule.id);
-    assert_eq!(rules.filter(|&id| !has_fault(id)).collect::<Vec<_>>(), [""; 0]);
+    let rules = tested_rules(Side::Client).filter(|rule| rule.level != Level::Note);
+    assert_eq!(crate::without_fault(rules, faults()), [""; 0]);
 }
 
 fn every_rule_that_has_to_be_provoked_has_a_case() {
     let cases = client_cases();
-    let has_case = |id| cases.iter().any(|(_, rules)| rules.contains(&id));
-    let needs_one = |it: &&Requirement| it.sides.contains(&Side::Client) && it.tested.is_provoked();
-    let rules = Requirement::all().iter().filter(needs_one).map(|rule| rule.id);
-    assert_eq!(rules.filter(|&id| !has_case(id)).collect::<Vec<_>>(), [""; 0]);
+    let has_case =
+        |rule: &&Requirement| cases.iter().any(|(_, rules)| provokes(rules, rule.version, rule.id));
+    let rules =
+        tested_rules(Side::Client).filter(|rule| rule.tested.is_provoked() && !has_case(rule));
+    assert_eq!(rules.map(|rule| rule.id).collect::<Vec<_>>(), [""; 0]);
 }
 
 /// The tests that are about no single fault.

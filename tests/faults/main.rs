@@ -9,7 +9,10 @@ mod server;
 
 use std::process::ExitCode;
 
-use interop_raw::faulty::{self, Fault};
+use interop_judge::{Requirement, Tested};
+use interop_protocol::Version;
+use interop_raw::faulty::{self, Fault, Faults};
+use interop_wire::Side;
 use libtest_mimic::{Arguments, Trial};
 
 const ACP_RUN: &str = env!("CARGO_BIN_EXE_acp-run");
@@ -49,7 +52,7 @@ fn main() -> ExitCode {
         {
             let test = move || mismatch(fault).map_or(Ok(()), |page| Err(page.into()));
             let tests = if fault.silent { &mut silent } else { &mut others };
-            tests.push(Trial::test(format!("{side}::{}", fault.name), test));
+            tests.push(Trial::test(format!("{side}::v{}::{}", fault.version, fault.name), test));
         }
         for (name, test) in general.into_iter().filter(|_| chosen.is_empty()) {
             others.push(Trial::test(format!("{side}::{name}"), move || {
@@ -64,4 +67,28 @@ fn main() -> ExitCode {
         others.insert(index * gap, test);
     }
     libtest_mimic::run(&arguments, others).exit_code()
+}
+
+/// One side's rules in each version, but for those that are left out.
+fn tested_rules(side: Side) -> impl Iterator<Item = &'static Requirement> {
+    let rules = Version::ALL.into_iter().flat_map(Requirement::of);
+    rules.filter(move |rule| {
+        rule.sides.contains(&side) && !matches!(rule.tested, Tested::LeftOut(_))
+    })
+}
+
+/// Whether a case with these rules provokes the one with this id.
+fn provokes(rules: &[&str], version: Version, id: &str) -> bool {
+    rules.iter().any(|own| Requirement::find_in(version, own).is_some_and(|rule| rule.id == id))
+}
+
+/// A rule needs a fault in one of its versions.
+fn without_fault(
+    rules: impl Iterator<Item = &'static Requirement>,
+    faults: &Faults,
+) -> Vec<&'static str> {
+    rules
+        .map(|rule| rule.id)
+        .filter(|id| !faults.all().iter().any(|fault| fault.finds.contains(id)))
+        .collect()
 }

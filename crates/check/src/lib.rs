@@ -6,7 +6,6 @@
 //!
 //! In a test, call [`assert_agent`] or [`assert_client`]. They block, and panic with the findings.
 
-use interop_protocol::{Version, Versions};
 mod agent;
 mod client;
 
@@ -21,7 +20,6 @@ pub use agent::{
 pub use client::{ClientCheck, check_client, check_client_versions, client_cases};
 pub use interop_engine::{CheckError, Options};
 pub use interop_mock_model::Preset;
-pub use interop_protocol::{Version, Versions};
 pub use interop_report::{Outcome, Run, Status, Verdict};
 
 pub use tap::Tap;

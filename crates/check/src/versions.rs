@@ -37,7 +37,7 @@ pub(crate) async fn each(
     } else if first.is_refused && first.speaks_later {
         tracing::debug!("the peer speaks only version 2");
         return Ok(vec![check(Version::V2, &only(Version::V2), false).await?.run]);
-    } else if !is_asked && !(adds_unasked && first.speaks_later && options.only.is_empty()) {
+    } else if !(is_asked || adds_unasked && first.speaks_later && options.only.is_empty()) {
         return Ok(vec![first.run]);
     }
     let transcript = options.transcript.as_deref().filter(|it| it.is_file()).map(second_transcript);

@@ -88,6 +88,9 @@ pub struct Profile {
     pub had_turn: bool,
 }
 
+/// A rule, its version, the side that broke it, and who declared that breach.
+type Heading = (&'static str, Version, Side, Option<String>);
+
 #[derive(Debug, Default)]
 pub struct Ledger {
     /// These hold on every connection.
@@ -96,7 +99,7 @@ pub struct Ledger {
     /// The version of the event that is being judged.
     pub version: Version,
     /// The index of the finding for each rule, side, declaration and fault.
-    filed: HashMap<(&'static str, Version, Side, Option<String>), HashMap<Fault, usize>>,
+    filed: HashMap<Heading, HashMap<Fault, usize>>,
     /// The capabilities that were used while advertised, and the rules that guard them.
     used: HashSet<(&'static str, Capability, Version), RandomState>,
     profiles: BTreeSet<Profile>,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
 use interop_protocol::{content, merged, method};

@@ -85,7 +85,7 @@ async fn run(
     let lanes = select(&mut trial)?;
     let jobs = if subject.target.is_manual() { 1 } else { options.jobs.get() };
 
-    let opening = start::get_to_know(&subject);
+    let opening = start::get_to_know(subject);
     let Some(opened) = trial.unless_interrupted(opening).await else { return trial.finish() };
     if !client.command.is_empty() {
         trial.advise("With --manual, a person can answer dialogs and cancel a turn.");
@@ -103,7 +103,7 @@ async fn run(
     };
     let all_cases = lanes.iter().flatten();
     let lanes: Vec<_> =
-        lanes.iter().map(|cases| (Lane::new(&subject, first_turn.take()), cases)).collect();
+        lanes.iter().map(|cases| (Lane::new(subject, first_turn.take()), cases)).collect();
     let cases = lanes.iter().map(|(_, cases)| cases.len()).sum();
     let bar = trial.progress(if subject.target.is_manual() { 0 } else { cases });
     let running = stream::iter(lanes).for_each_concurrent(jobs, |(lane, cases)| {
@@ -121,7 +121,7 @@ async fn run(
     let play_alone = async |case| {
         // A method that got no answer in company gets another chance.
         lock(&subject.unanswered).clear();
-        let lane = Lane::new(&subject, None);
+        let lane = Lane::new(subject, None);
         trial.run_one(case, |verdicts| Context { lane: Arc::clone(&lane), verdicts }).await;
         trial.unless_interrupted(lane.close()).await;
     };

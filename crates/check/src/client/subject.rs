@@ -106,6 +106,6 @@ impl ClientUnderTest {
         rule.needs
             .iter()
             .find(is_unmet)
-            .map_or(Ok(()), |it| Err(Stop::skipped(format!("needs {it}"))))
+            .map_or(Ok(()), |it| Err(Stop::skipped(format!("needs {}", it.describe(self.version)))))
     }
 }

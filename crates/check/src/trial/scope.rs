@@ -43,8 +43,8 @@ impl Scope {
         version: Version,
         cases: Vec<RuleCase<C>>,
     ) -> Result<Vec<RuleCase<C>>, CheckError> {
-        let names = cases.iter().map(RuleCase::id).chain(rule_ids(side));
-        let names: Vec<String> = names.map(str::to_owned).collect();
+        let names = cases.iter().map(|case| case.id().to_owned());
+        let names: Vec<_> = names.chain(rule_ids(side).map(str::to_owned)).collect();
         let mut cases: Vec<_> =
             cases.into_iter().filter_map(|case| case.in_version(version)).collect();
         let in_force =

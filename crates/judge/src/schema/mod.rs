@@ -219,11 +219,16 @@ fn flaws_of(error: &ValidationError) -> Vec<Flaw> {
             let kinds: Vec<_> = kinds.iter().map(|kind| kind.to_string()).collect();
             format!("of type {}", kinds.join(" or "))
         }
-        ValidationErrorKind::Enum { options: Value::Array(options) }
-            if options.last().is_some_and(|it| it == strict::CUSTOM) =>
+        ValidationErrorKind::Enum { options }
+            if options
+                .as_array()
+                .and_then(|all| all.last())
+                .is_some_and(|it| it == strict::CUSTOM) =>
         {
             let known: Vec<_> = options
-                .iter()
+                .as_array()
+                .into_iter()
+                .flatten()
                 .filter_map(Value::as_str)
                 .filter(|it| *it != strict::CUSTOM)
                 .collect();

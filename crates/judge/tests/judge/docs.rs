@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use interop_judge::{Level, Requirement, Tested};
-use interop_protocol::{Version, Versions};
+use interop_protocol::Version;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rules.md");
 const COMMAND: &str = "UPDATE_DOCS=1 cargo test --workspace docs";

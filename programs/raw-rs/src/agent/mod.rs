@@ -38,7 +38,7 @@ pub struct Args {
 
 pub async fn run(Args { listen, wording, faults }: Args) -> anyhow::Result<()> {
     if faults.are_given() {
-        return faults.run(listen.transport, listen.port, listen.recorder()?).await;
+        return faults.run(listen.transport, listen.port, None, listen.recorder()?).await;
     }
     let cases = env::var("RAW_AGENT_CASES").ok();
     let agent = Arc::new(Agent {

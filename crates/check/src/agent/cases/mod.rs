@@ -26,7 +26,6 @@ mod websocket;
 use std::collections::HashMap;
 
 use interop_engine::{CaseResult, Stop, StopKind};
-use interop_protocol::method;
 
 use self::Prompts::{Needs, Uses};
 pub(super) use self::cancel::note_ignored_cancels;
@@ -67,7 +66,11 @@ impl Table {
         t.add("init/newer-version", "init.7", NONE, handshake::newer_version);
         t.add("init/too-early", "init.9 ws.3", NONE, handshake::too_early);
         t.add("init/unknown-capability", "init.12", NONE, handshake::unknown_capability);
-        t.add(method::AUTH_STATUS, "auth.7", NONE, handshake::auth_status);
+        t.add("version/unsupported", "version.2 version.3", NONE, v2::versions::unsupported);
+        t.add("version/unreadable", "version.4", NONE, v2::versions::unreadable);
+        t.add("version/repeat", "version.5", NONE, v2::versions::repeat);
+        t.add("auth/unknown-method", "auth.14", NONE, v2::refusals::unknown_login);
+        t.add("auth/status", "auth.7", NONE, handshake::auth_status);
         t.add("client/bare", "init.11 fs.1 term.1 auth.2 config.3 session.4", Uses(1), handshake::bare_client);
         t.add("client/read-only", "init.11 fs.1 elicit.1", Uses(2), handshake::read_only_client);
         t.add("client/write-only", "init.11 fs.1", Uses(1), v1::write_only_client);
@@ -83,16 +86,16 @@ impl Table {
         t.add("framing/separators", "stdio.6", NONE, framing::separators);
         t.add("framing/large", "stdio.7", NONE, framing::large);
 
-        t.add(method::NEW_SESSION, "session.1 session.2 session.9 init.5 auth.4", NONE, sessions::new);
+        t.add("session/new", "session.1 session.2 session.9 init.5 auth.4", NONE, sessions::new);
         t.add("session/meta", "schema.3", Uses(1), sessions::meta);
         t.add("session/unknown", "session.6", NONE, sessions::unknown);
-        t.add(method::CLOSE, "close.1 close.3", NONE, sessions::close);
+        t.add("session/close", "close.1 close.3", NONE, sessions::close);
         t.add("session/directories", "dirs.1", NONE, sessions::directories);
         t.add("session/system-prompt", "sysprompt.1 sysprompt.2 sysprompt.3", NONE, sessions::system_prompt);
-        t.add(method::v1::LOAD, "load.1 load.2 load.3 load.5", Uses(3), history::load);
-        t.add(method::RESUME, "resume.1 resume.2", Uses(1), history::resume);
-        t.add(method::LIST, "list.1 list.2 list.3 list.4", NONE, listing::list);
-        t.add(method::DELETE, "delete.1 delete.2 delete.3", Uses(1), listing::delete);
+        t.add("session/load", "load.1 load.2 load.3 load.5", Uses(3), history::load);
+        t.add("session/resume", "resume.1 resume.2", Uses(1), history::resume);
+        t.add("session/list", "list.1 list.2 list.3 list.4", NONE, listing::list);
+        t.add("session/delete", "delete.1 delete.2 delete.3", Uses(1), listing::delete);
         t.add("session/title", "title.1 title.2 title.3", Uses(2), listing::title);
         t.add("settings/modes", "mode.4 config.4 config.5", NONE, v1::modes);
         t.add("settings/options", "config.2 config.4", NONE, settings::options);

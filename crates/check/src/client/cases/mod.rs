@@ -17,7 +17,6 @@ mod v2;
 use self::v1::{files, terminals};
 use super::greeting::Greeting;
 use super::lane::{ClientCase, hang_breaks_rule, hang_is_unanswered, standalone, with_greeting};
-use interop_protocol::method;
 
 use crate::trial::RuleCase;
 
@@ -129,14 +128,14 @@ fn requests() -> Vec<ClientCase> {
         hang_is_unanswered("fs/missing", "fs.3", files::missing),
         hang_is_unanswered("fs/write", "fs.4", files::write),
         hang_breaks_rule("rpc/meta", "schema.3", rpc::meta),
-        hang_is_unanswered(method::v1::CREATE_TERMINAL, "term.3", terminals::create),
-        hang_is_unanswered(method::v1::TERMINAL_OUTPUT, "term.4", terminals::output),
+        hang_is_unanswered("terminal/create", "term.3", terminals::create),
+        hang_is_unanswered("terminal/output", "term.4", terminals::output),
         hang_is_unanswered("terminal/standard-error", "term.12", terminals::standard_error),
         hang_is_unanswered("terminal/wait", "term.6", terminals::wait),
         hang_is_unanswered("terminal/limit", "term.11", terminals::limit),
         hang_is_unanswered("terminal/cut-character", "term.5", terminals::cut_character),
-        hang_is_unanswered(method::v1::KILL_TERMINAL, "term.7", terminals::kill),
-        hang_is_unanswered(method::v1::RELEASE_TERMINAL, "term.8", terminals::release),
+        hang_is_unanswered("terminal/kill", "term.7", terminals::kill),
+        hang_is_unanswered("terminal/release", "term.8", terminals::release),
         hang_is_unanswered("terminal/unknown", "term.9", terminals::unknown),
         hang_breaks_rule("cancel/unknown-request", "cancel.7", rpc::withdraw_unknown),
         hang_breaks_rule("cancel/request", "cancel.8", terminals::withdraw),

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use interop_engine::RpcError;
 use interop_protocol::{Version, code, content, method};
-use interop_wire::Side;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 

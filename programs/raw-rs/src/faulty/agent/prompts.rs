@@ -62,7 +62,10 @@ impl Client {
         self.agent.with_session(session, |it| {
             it.keys.extend(key.map(|key| (key.to_owned(), id.to_owned())))
         });
-        let (echo, result) = version.accept_prompt(id, &params["prompt"])?;
+        let (mut echo, result) = version.accept_prompt(id, &params["prompt"])?;
+        if self.has("echoes-keys") {
+            echo["_meta"] = json!({"dev.acp-run/key": key});
+        }
         self.notify("echo", method::UPDATE, version.update(session, echo).1).await;
         if !self.has("answers-prompt-after-work") {
             self.answer(request, Ok(result)).await;

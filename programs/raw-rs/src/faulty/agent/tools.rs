@@ -132,6 +132,10 @@ impl FaultyTurn {
         let kind = "tool_call_update";
         let update =
             json!({"sessionUpdate": kind, "toolCallId": id, "status": status, "content": content});
+        if self.client.has("reopens-tool-call") {
+            self.update(update.clone()).await;
+            self.update(merged(update.clone(), json!({"status": "pending"}))).await;
+        }
         self.update(update).await;
     }
 }

@@ -1,11 +1,9 @@
 //! A long command, which the agent may move to the background and let us cancel.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_protocol::method;
-use interop_wire::Transport;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

@@ -1,11 +1,9 @@
 //! Prompts that have to be refused, retried, or taken with fields that no schema has.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_protocol::{Capability, content, merged};
-use interop_wire::Transport;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

@@ -1,20 +1,16 @@
 //! Requests that version 2 wants refused.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_engine::{Message, RpcError, Stop};
 use interop_protocol::{Capability, merged, method};
 use interop_wire::Transport;
-use serde_json::{Value, json};
-use tokio::time::timeout;
+use serde_json::json;
 
 use crate::agent::PING;
 use crate::agent::cases::http;
-use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::subject::token;
-use crate::agent::turn_end::update_of;
 
 const INVALID: i64 = RpcError::INVALID_PARAMS;
 /// How long the answer to a batch may trail that to a later request.

@@ -1,22 +1,18 @@
 //! A session that is closed and resumed with its history: in the same process, and in a new one.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_protocol::Reopen;
-use interop_wire::Transport;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use super::prompts::{echo_in, is_recognised, keyed_prompt};
 use crate::agent::cases::excused;
 use crate::agent::cases::history::reopen;
-use crate::agent::client::{Client, Session};
+use crate::agent::client::Session;
 use crate::agent::context::Context;
 use crate::agent::replay::{self, NONE_RETAINED};
 use crate::agent::subject::token;
-use crate::agent::turn_end::update_of;
 use interop_engine::Watch;
 
 pub async fn after_close(cx: Context) -> Result<(), Stop> {

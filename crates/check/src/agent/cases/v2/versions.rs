@@ -1,20 +1,14 @@
 //! How the agent takes versions that it lacks, and a second `initialize`.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_protocol::code;
 use interop_wire::Transport;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use crate::agent::cases::handshake::{NEWEST, give_for_start};
-use crate::agent::client::{Client, Session};
+use crate::agent::client::Client;
 use crate::agent::context::Context;
 use crate::agent::refusal::refused;
-use crate::agent::subject::token;
-use crate::agent::turn_end::update_of;
 
 pub async fn unsupported(cx: Context) -> Result<(), Stop> {
     let mut client = cx.untouched(json!({}), None).await?;

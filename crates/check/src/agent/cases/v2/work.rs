@@ -1,23 +1,17 @@
 //! What happens while work is under way: a further prompt, a question to the user, and a cancel.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_engine::{Message, Stop};
 use interop_protocol::{code, content, method, permission};
-use interop_wire::Transport;
-use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::agent::cases::cancel::SOON;
 use crate::agent::cases::file_errand::FileErrand;
 use crate::agent::cases::stopping::running_turn;
 use crate::agent::cases::subagents::delegating;
-use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::refusal::refused;
-use crate::agent::subject::token;
-use crate::agent::turn_end::update_of;
 
 /// A prompt that has no answer after this long is being held.
 const HELD: Duration = Duration::from_millis(500);
