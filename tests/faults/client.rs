@@ -90,11 +90,12 @@ fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
         Version::ALL.into_iter().flat_map(|it| Transport::ALL.map(|on| (it, on)))
     {
         let run = interop_process::block_on(check("none", version, transport, LONG_LIMIT, &[]));
-        // `session.10` shows by a read of a file, and on HTTP a child has no stream.
+        // In version 2 it has no empty result, deletes no session and reads no file. On HTTP a child
+        // has no stream.
         let unexercised = match (version, transport) {
             (Version::V1, _) => &[][..],
-            (_, Transport::Http) => &["session.10", "sub.20"],
-            _ => &["session.10"],
+            (_, Transport::Http) => &["schema.7", "session.8", "session.10", "sub.20"],
+            _ => &["schema.7", "session.8", "session.10"],
         };
         let not_held = [Status::Fail, Status::Warn, Status::Blocked, Status::Unexercised];
         assert_eq!(

@@ -21,7 +21,8 @@ pub async fn unknown_fields(cx: Context) -> Result<(), Stop> {
     cx.test("ext.6", async {
         let session = client.session_with(future.clone()).await?;
         if cx.may_prompt() {
-            let block = merged(content::text(&cx.subject.settings.prompt), future.clone());
+            // Not in the block, which the agent would echo.
+            let block = content::text(&cx.subject.settings.prompt);
             client
                 .prompt_and(&session.id, vec![block], future)
                 .await?
