@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Replaces the schemas of every protocol version with those of a release of @agentclientprotocol/sdk, without
-# their prose. Needs npm and node. Usage: refresh.sh [VERSION]
+# their prose. Then lists each stable method, variant and field that no rule or case names, and so
+# only the schema judges. Needs npm and node. Usage: refresh.sh [VERSION]
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -26,5 +27,26 @@ for (const file of files) {
   const credit = `schema/${file} of ${name} ${version} (${license}), without its prose`;
   const text = `{"$comment":${JSON.stringify(credit)},"$defs":{\n${definitions.join(",\n")}\n}}\n`;
   fs.writeFileSync(`${process.argv[2]}/acp-${file}`, text);
+}
+
+const root = `${process.argv[2]}/../crates`;
+const sources = ["judge/src/rules", "judge/data", "check/src", "protocol/src"].flatMap((folder) =>
+  fs
+    .readdirSync(`${root}/${folder}`, { recursive: true })
+    .filter((file) => /\.(rs|txt)$/.test(file))
+    .map((file) => fs.readFileSync(`${root}/${folder}/${file}`, "utf8")),
+);
+const named = new Set([...sources.join().matchAll(/(?<=["`.])[\w$/]+(?=["`.])/g)].map(([it]) => it));
+const namesIn = (schema) => {
+  if (typeof schema !== "object" || schema === null) return [];
+  const own = [schema["x-method"], schema.const, ...Object.keys(schema.properties ?? {})];
+  const inner = [schema.anyOf, schema.oneOf, schema.allOf, Object.values(schema.properties ?? {})];
+  return [...own.filter((it) => typeof it === "string"), ...inner.flat().flatMap(namesIn)];
+};
+for (const version of ["v1", "v2"]) {
+  for (const [id, definition] of Object.entries(read(`schema/${version}/schema.json`).$defs)) {
+    const untouched = [...new Set(namesIn(definition))].filter((it) => !named.has(it));
+    if (untouched.length > 0) console.log(`${version} ${id}: ${untouched.join(", ")}`);
+  }
 }
 JS

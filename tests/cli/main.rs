@@ -28,3 +28,4 @@ mod support;
 mod tap;
 mod tap_http;
 mod verdicts;
+mod versions;

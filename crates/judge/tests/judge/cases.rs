@@ -8,11 +8,12 @@ use interop_report::Status;
 
 use crate::script::{events, judge, sections};
 
-const FAULTS: [&str; 4] = [
+const FAULTS: [&str; 5] = [
     include_str!("transcripts/messages.txt"),
     include_str!("transcripts/sessions.txt"),
     include_str!("transcripts/features.txt"),
     include_str!("transcripts/network.txt"),
+    include_str!("transcripts/v2.txt"),
 ];
 const FAIR: &str = include_str!("transcripts/fair.txt");
 
@@ -83,7 +84,9 @@ fn a_correct_conversation_passes_every_watched_rule_from_every_vantage() {
     let mut script = String::new();
     for transport in ["stdio", "ws", "http"] {
         for vantage in ["client", "agent", "tap"] {
-            script += &format!("open {transport} {vantage}\n@tour\n");
+            script += &format!(
+                "open {transport} {vantage}\n@tour\nopen {transport} {vantage}\n@v2-tour\n"
+            );
         }
     }
     let judgement = judge(&events(&(script + "@corners")));
@@ -96,8 +99,10 @@ fn a_correct_conversation_passes_every_watched_rule_from_every_vantage() {
 
 #[test]
 fn a_transcript_that_is_cut_anywhere_gains_no_finding() {
-    for transport in ["stdio", "http"] {
-        let events = events(&format!("open {transport} tap\n@tour"));
+    for (transport, tour) in
+        [("stdio", "tour"), ("http", "tour"), ("stdio", "v2-tour"), ("http", "v2-tour")]
+    {
+        let events = events(&format!("open {transport} tap\n@{tour}"));
         for cut in 0..events.len() {
             assert_eq!(judge(&events[..cut]).findings, [], "{transport}, up to {cut}");
             assert_eq!(judge(&events[cut..]).findings, [], "{transport}, from {cut}");
