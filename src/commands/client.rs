@@ -9,7 +9,8 @@ It prints a STEP line for each step and a RESULT line, and exits with 0 however 
 
 Examples:
   acp-run client --transport stdio --agent 'acp-run agent' --steps fs.read,term.run
-  acp-run client --transport ws --url ws://127.0.0.1:8080/acp --steps session.load")]
+  acp-run client --transport ws --url ws://127.0.0.1:8080/acp --steps session.load
+  acp-run client --protocol 2 --transport stdio --agent 'acp-run agent' --steps prompt.retry")]
 pub struct Args {
     #[command(flatten)]
     program: interop_client::Args,

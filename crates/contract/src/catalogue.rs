@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use interop_transcript::{Declaration, Transport};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
+
+use crate::Profile;
 
 /// A whole `steps.json`.
 #[derive(Debug, Clone, Deserialize)]
@@ -89,6 +91,12 @@ pub struct Step {
     pub prompt: Option<String>,
     /// When it passes.
     pub pass: PassRules,
+    /// The protocol versions that have it.
+    #[serde(default = "only_v1")]
+    pub versions: Vec<u16>,
+    /// The words that differ in v2.
+    #[serde(default)]
+    pub v2: Rewording,
     /// Where it runs.
     #[serde(default = "every_transport")]
     pub transports: Vec<Transport>,
@@ -122,6 +130,19 @@ impl Step {
             && allows(&self.only.agent, agent)
     }
 
+    /// The step as it is played in a protocol version, if it is. Where it serves both, `requires`,
+    /// `breaks` and the agent's assertion are about v1.
+    pub fn in_version(&self, version: u16) -> Option<Self> {
+        let mut step = self.versions.contains(&version).then(|| self.clone())?;
+        if version == 2 && self.versions.contains(&1) {
+            let Rewording { client, pass } = self.v2.clone();
+            step.client = client.unwrap_or(step.client);
+            step.pass = PassRules { client: pass.unwrap_or(step.pass.client), agent: None };
+            (step.requires, step.breaks) = (Vec::new(), Vec::new());
+        }
+        Some(step)
+    }
+
     /// Its `breaks`, each marked as this step's.
     pub fn declarations(&self) -> impl Iterator<Item = Declaration> {
         self.breaks.iter().map(|broken| Declaration { by: self.id.clone(), ..broken.clone() })
@@ -130,6 +151,20 @@ impl Step {
 
 pub(crate) fn every_transport() -> Vec<Transport> {
     Transport::ALL.into()
+}
+
+fn only_v1() -> Vec<u16> {
+    vec![1]
+}
+
+/// What takes the place of a step's `client` and `pass.client`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rewording {
+    /// What the client does.
+    pub client: Option<String>,
+    /// The client's rule.
+    pub pass: Option<String>,
 }
 
 /// When a step passes, in words.
@@ -152,29 +187,6 @@ pub struct Only {
     pub agent: Option<Vec<String>>,
 }
 
-/// A part of the protocol.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Profile {
-    /// The released schema.
-    #[default]
-    Stable,
-    /// Methods that may still change.
-    Unstable,
-}
-
-impl Profile {
-    /// The name used in files.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stable => "stable",
-            Self::Unstable => "unstable",
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -186,12 +198,22 @@ mod tests {
             Transport::ALL.map(|transport| {
                 let steps = Catalogue::builtin().steps.iter();
                 steps
-                    .filter(|s| s.profile == Profile::Stable && s.applies("rust", agent, transport))
+                    .filter(|s| Profile::Stable.plays(s) && s.applies("rust", agent, transport))
                     .count()
             })
         };
         assert_eq!(sizes("java"), [73, 73, 72]);
         assert_eq!(sizes("rust"), [70, 70, 69]);
+    }
+
+    #[test]
+    fn a_step_of_both_versions_leaves_what_is_about_v1_behind() {
+        let close = Catalogue::builtin().step("session.close").unwrap();
+        let [v1, v2] = [1, 2].map(|version| close.in_version(version).unwrap());
+        assert!(v1.pass.agent.is_some() && !v1.breaks.is_empty() && !v1.requires.is_empty());
+        assert!(v2.pass.agent.is_none() && v2.breaks.is_empty() && v2.requires.is_empty());
+        assert_eq!(Some(v2.pass.client), close.v2.pass);
+        assert!(Catalogue::builtin().step("fs.read").unwrap().in_version(2).is_none());
     }
 
     #[test]

@@ -38,6 +38,8 @@ pub struct Fixtures {
     pub grouped_config_option: Value,
     /// What elicitations ask and answer.
     pub elicitation: Elicitation,
+    /// What has another shape in v2, or is new there.
+    pub v2: V2Fixtures,
 }
 
 impl Fixtures {
@@ -78,6 +80,22 @@ impl Fixtures {
     /// The `_meta` object of the meta steps.
     pub fn meta(&self) -> Map<String, Value> {
         Map::from_iter([(self.meta.key.clone(), self.meta.value.clone())])
+    }
+}
+
+/// What has another shape in v2, or is new there.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct V2Fixtures {
+    client: Value,
+    /// The key of the prompt that is sent twice.
+    pub idempotency_key: String,
+}
+
+impl V2Fixtures {
+    /// The params of `initialize` for the client of this language.
+    pub fn initialize_request(&self, language: &str) -> Value {
+        named(&self.client, "info", language)
     }
 }
 

@@ -171,6 +171,9 @@ pub struct Peer {
     pub language: String,
     /// The version that ran.
     pub version: String,
+    /// The protocol versions that the suite tests it in, if the suite says.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protocols: Vec<u16>,
     /// Where our code stood in for the SDK's, so that a pass does not credit the SDK with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,

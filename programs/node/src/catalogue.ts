@@ -25,8 +25,13 @@ interface Catalogue {
       options: [allow: acp.PermissionOption, reject: acp.PermissionOption];
     };
     fsReadContent: string;
-    emit: Record<string, object> & { current_mode_update: acp.CurrentModeUpdate; unknown: object };
-    ext: { method: string; notification: string; params: object; result: object };
+    emit: Record<string, object> & {
+      current_mode_update: acp.CurrentModeUpdate;
+      session_info_update: { title: string };
+      tool_call: acp.ToolCall;
+      unknown: object;
+    };
+    ext: { method: `_${string}`; notification: `_${string}`; params: object; result: object };
     meta: { key: string; value: string };
     unknownEnums: { toolCall: object; plan: object; stopReason: string; audience: string[] };
     elicitation: {
@@ -34,6 +39,8 @@ interface Catalogue {
       formAnswer: { action: "accept"; content: Record<string, string> };
       url: { elicitationId: string; url: string; message: string };
     };
+    /** v2-fixtures.ts has the types. */
+    v2: unknown;
   };
 }
 

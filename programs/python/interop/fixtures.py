@@ -16,6 +16,7 @@ REPLAY_GRACE: float = _CATALOGUE["conventions"]["replayGraceMs"] / 1000
 PROMPTLY = 5
 
 EXT: Json = FIXTURES["ext"]
+V2: Json = FIXTURES["v2"]
 UNKNOWN_ENUMS: Json = FIXTURES["unknownEnums"]
 META: Json = {FIXTURES["meta"]["key"]: FIXTURES["meta"]["value"]}
 AUTH_METHOD: str = FIXTURES["agent"]["authMethods"][0]["id"]
@@ -29,6 +30,11 @@ GROUPED_OPTION: Json = FIXTURES["groupedConfigOption"]
 def choices(option: Json) -> list[str]:
     """The values of a select option, grouped or flat. The steps choose the last one."""
     return [item["value"] for entry in option["options"] for item in entry.get("options", [entry])]
+
+
+def emitted(kind: str) -> Json:
+    """The update that `#emit <kind>` sends."""
+    return {"sessionUpdate": kind, **FIXTURES["emit"][kind]}
 
 
 def implementation(info: Json, language: str) -> Json:

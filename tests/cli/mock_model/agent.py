@@ -1,6 +1,6 @@
 """A small ACP agent on OpenAI Chat Completions, with a shell tool and stored sessions.
 
-Usage: agent.py [FAULT][+terminal]. It writes env.json and prompts.log in the folder where it starts.
+Usage: agent.py [FAULT][+terminal]. It writes env.json and prompts.log in its working folder.
 """
 
 import json

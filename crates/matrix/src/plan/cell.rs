@@ -36,6 +36,11 @@ impl Kind {
             Self::Framework(_) => "framework",
         }
     }
+
+    /// The protocol version of its steps.
+    pub fn version(self) -> u16 {
+        if let Self::Matrix(profile) = self { profile.version() } else { 1 }
+    }
 }
 
 /// A step or probe, and who prints a line for it.
@@ -86,19 +91,26 @@ impl Suite {
                 {
                     continue;
                 }
-                for (&profile, naming) in &matrix.profiles {
+                let have_v2 = [client, agent].iter().all(|id| matrix.languages[*id].speaks_v2());
+                for (&profile, its) in &matrix.profiles {
+                    if profile.protocol_flags().is_some() && !have_v2
+                        || its.transports.as_ref().is_some_and(|only| !only.contains(&transport))
+                    {
+                        continue;
+                    }
                     let steps = self.catalogue.steps.iter().filter(|step| {
-                        self.is_in_every_cell(&step.id)
-                            || step.profile == profile && step.applies(client, agent, transport)
+                        profile.connects() && self.is_in_every_cell(&step.id)
+                            || profile.plays(step) && step.applies(client, agent, transport)
                     });
+                    let steps = steps.filter_map(|step| step.in_version(profile.version()));
                     cells.push(Cell {
                         suite: self,
-                        name: format!("{pair}-{transport}{}", naming.suffix),
+                        name: format!("{pair}-{transport}{}", its.suffix),
                         client,
                         agent,
                         transport,
                         kind: Kind::Matrix(profile),
-                        steps: steps.map(CellStep::from).collect(),
+                        steps: steps.map(|step| CellStep::from(&step)).collect(),
                         is_narrowed: false,
                     });
                 }

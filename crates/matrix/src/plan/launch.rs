@@ -103,7 +103,7 @@ impl Cell<'_> {
         let [client, agent] = [Side::Client, Side::Agent].map(|role| self.describe_role(role));
         let steps = self.client_steps().len();
         let content = match self.kind {
-            Kind::Matrix(profile) => format!("{} profile, {steps} steps", profile.name()),
+            Kind::Matrix(profile) => format!("{} profile, {}", profile.name(), counted(steps, "step")),
             Kind::Agent => counted(steps, "probe"),
             Kind::Client => format!("raw mode, {steps} steps"),
             Kind::ClientCatalogue => {
@@ -122,6 +122,11 @@ impl Cell<'_> {
         let mut run = self.script(role, &name);
         let hosted = self.framework(role).filter(|_| role == Side::Agent);
         run.extend(hosted.and_then(|it| it.agent_args.as_ref()).map(|words| format!(" {words}")));
+        if let Kind::Matrix(profile) = self.kind
+            && let Some([client, agent]) = profile.protocol_flags()
+        {
+            run += &format!(" --protocol {}", if role == Side::Client { client } else { agent });
+        }
         Process {
             language: self.language_id(role).to_owned(),
             dir: self.dir(role),

@@ -24,8 +24,11 @@ impl Cell<'_> {
         if self.transport == Transport::Stdio {
             let limit = usual + self.ready().timeout();
             let steps = self.client_steps().into_iter().filter(|id| self.is_stdio_only(id));
-            let first = self.suite.catalogue.conventions.first.as_str();
-            limits.extend(steps.chain([first]).map(|id| (id.to_owned(), limit)));
+            let first = match self.kind {
+                Kind::Matrix(profile) if !profile.connects() => self.client_steps(),
+                _ => vec![self.suite.catalogue.conventions.first.as_str()],
+            };
+            limits.extend(steps.chain(first).map(|id| (id.to_owned(), limit)));
         }
         if let Some(probes) = self.suite.probes.as_ref()
             && self.kind == Kind::ClientCatalogue

@@ -75,7 +75,7 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
             },
             steps: cell.client_steps().into_iter().map(str::to_owned).collect(),
             pass_conditions: (cell.line_ids().into_iter())
-                .filter_map(|id| pass_condition(suite, &id).map(|condition| (id, condition)))
+                .filter_map(|id| pass_condition(cell, &id).map(|condition| (id, condition)))
                 .collect(),
             step_timeout,
             step_timeouts: cell.step_timeouts(step_timeout),
@@ -116,16 +116,18 @@ fn derived(cell: &Cell<'_>, config: Config, faults: &[Expectation<'_>]) -> Scena
     }
 }
 
-fn pass_condition(suite: &Suite, line_id: &str) -> Option<PassCondition> {
+fn pass_condition(cell: &Cell<'_>, line_id: &str) -> Option<PassCondition> {
+    let suite = cell.suite;
     if let Some(probe) = suite.probes.as_ref().and_then(|probes| probes.find(line_id)) {
         return Some(PassCondition {
             text: probe.text.clone(),
             basis: Some(probe.basis.to_string()),
         });
     }
+    let step = |id| suite.catalogue.step(id)?.in_version(cell.kind.version());
     let text = match line_id.strip_prefix("agent.") {
-        Some(id) => suite.catalogue.step(id)?.pass.agent.clone()?,
-        None => suite.catalogue.step(line_id)?.pass.client.clone(),
+        Some(id) => step(id)?.pass.agent?,
+        None => step(line_id)?.pass.client,
     };
     Some(PassCondition { text, basis: None })
 }

@@ -16,6 +16,7 @@ impl Suite {
             name: sdk.name.clone(),
             language: id.to_owned(),
             version: sdk.version.clone(),
+            protocols: language.versions.clone(),
             caveats: language.caveats.clone(),
         })
     }
@@ -46,8 +47,8 @@ impl Cell<'_> {
             let framework = framework.map(|framework| Peer {
                 name: self.id(role).to_owned(),
                 language: self.id(role).to_owned(),
-                version: String::new(),
                 caveats: framework.caveats.clone(),
+                ..Peer::default()
             });
             sdks.extend(self.suite.sdk_of(self.language_id(role)).into_iter().chain(framework));
         }

@@ -26,7 +26,7 @@ pub struct Matrix {
     version: u32,
     pub step_selection: Option<String>,
     pub transports: Vec<Transport>,
-    pub profiles: IndexMap<Profile, ProfileNaming>,
+    pub profiles: IndexMap<Profile, ProfileCells>,
     /// How to get each tool.
     #[serde(default)]
     tools: IndexMap<String, String>,
@@ -69,10 +69,12 @@ pub struct ServerLoad {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ProfileNaming {
+pub struct ProfileCells {
     #[serde(default, rename = "comment")]
     _comment: Comment,
     pub suffix: String,
+    /// All of the matrix's if absent.
+    pub transports: Option<Vec<Transport>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -83,6 +85,9 @@ pub struct Language {
     #[serde(default)]
     pub enabled: bool,
     pub dir: String,
+    /// The protocol versions that its programs speak. Only v1 if empty.
+    #[serde(default)]
+    pub versions: Vec<u16>,
     #[serde(default)]
     pub peers: Vec<String>,
     #[serde(default)]
@@ -124,7 +129,12 @@ impl Language {
     pub fn replace_package(&mut self, home: String, env: IndexMap<String, String>) {
         let all = Vec::from(Transport::ALL);
         self.transports = RoleTransports { client: all.clone(), agent: all };
+        self.versions.retain(|&version| version == 1);
         (self.home, self.env, self.caveats, self.records) = (Some(home), env, Vec::new(), false);
+    }
+
+    pub fn speaks_v2(&self) -> bool {
+        self.versions.contains(&2)
     }
 
     pub fn speaks(&self, role: Side, transport: Transport) -> bool {
@@ -220,9 +230,9 @@ impl Suite {
         if let Err(message) = Steps::of_matrix(self) {
             problems.add(&file.key("stepSelection"), message);
         }
-        for (profile, naming) in &matrix.profiles {
+        for (profile, cells) in &matrix.profiles {
             let place = file.key("profiles").key(profile.name());
-            problems.require_plain(&place, &format!("x{}", naming.suffix));
+            problems.require_plain(&place, &format!("x{}", cells.suffix));
         }
         for (id, language) in &matrix.languages {
             let place = file.key("languages").key(id);
@@ -234,6 +244,9 @@ impl Suite {
                 .dir
                 .split('/')
                 .for_each(|part| problems.require_plain(&place.key("dir"), part));
+            if !matches!(language.versions[..], [] | [1] | [1, 2]) {
+                problems.add(&place.key("versions"), "write [1] or [1, 2]");
+            }
             self.require_peers(&language.peers, &place, problems);
             let variables = self.variables(&language.peers);
             for (key, value) in &language.env {

@@ -144,6 +144,10 @@ impl Suite {
         }
         let languages = self.matrix.language_ids();
         for (index, step) in self.catalogue.steps.iter().enumerate() {
+            if !matches!(step.versions[..], [1] | [2] | [1, 2]) {
+                let place = file.key("steps").index(index).key("versions");
+                problems.add(&place, "write [1], [2] or [1, 2]");
+            }
             for (role, only) in [("client", &step.only.client), ("agent", &step.only.agent)] {
                 for language in only.iter().flatten() {
                     let place = file.key("steps").index(index).key("only").key(role);

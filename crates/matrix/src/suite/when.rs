@@ -57,9 +57,7 @@ impl When {
             let (kind, valid) = match key {
                 Key::Client | Key::Agent | Key::Language => ("language", languages.clone()),
                 Key::Transport => ("transport", Transport::ALL.map(Transport::name).into()),
-                Key::Profile => {
-                    ("profile", [Profile::Stable, Profile::Unstable].map(Profile::name).into())
-                }
+                Key::Profile => ("profile", Profile::ALL.map(Profile::name).into()),
                 Key::Side => ("side", Kind::PROBING.map(Kind::name).into()),
             };
             let place = place.key(&format!("{key:?}").to_lowercase());

@@ -80,8 +80,9 @@ pub(super) fn of(page: &Page<'_>) -> Value {
     let sdks =
         matrix.peers.iter().map(|peer| context!(peer, faults => take(Owner::Sdk(&peer.language))));
     let sdks: Vec<_> = sdks.collect();
-    let tables = [("Step", false), ("Probe", true)]
-        .map(|(title, is_probing)| table(page, title, is_probing));
+    let cells = matrix.runs.iter().filter_map(|run| run.cell.as_ref());
+    let tables: BTreeSet<_> = cells.map(Table::of).collect();
+    let tables: Vec<_> = tables.into_iter().map(|which| table(page, which)).collect();
     context!(failures, grids => matrix.grids(), sdks, pair, unknown, tables)
 }
 
@@ -156,11 +157,37 @@ fn faults<'a>(page: &Page<'a>) -> IndexMap<Owner<'a>, Vec<Fault<'a>>> {
     by_owner
 }
 
+/// The cells whose results share a table. Other profiles repeat the ids of the usual steps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Table<'a> {
+    Steps,
+    Profile(&'a str),
+    Probes,
+}
+
+impl<'a> Table<'a> {
+    fn of(cell: &'a Cell) -> Self {
+        match cell.profile.as_str() {
+            _ if cell.is_probing() => Self::Probes,
+            "stable" | "unstable" | "framework" => Self::Steps,
+            profile => Self::Profile(profile),
+        }
+    }
+
+    fn title(self) -> String {
+        match self {
+            Self::Steps => "Step".to_owned(),
+            Self::Profile(profile) => format!("Step, {profile}"),
+            Self::Probes => "Probe".to_owned(),
+        }
+    }
+}
+
 /// The steps, or the probes, by party: what each did against the reference or the raw driver.
-fn table(page: &Page<'_>, title: &str, is_probing: bool) -> Value {
+fn table(page: &Page<'_>, which: Table<'_>) -> Value {
     let mut steps: IndexMap<&str, IndexMap<Party<'_>, Standing>> = IndexMap::new();
     for (index, run, at, result) in results(page).filter(|(.., result)| result.is_step()) {
-        let Some(cell) = run.cell.as_ref().filter(|it| it.is_probing() == is_probing) else {
+        let Some(cell) = run.cell.as_ref().filter(|it| Table::of(it) == which) else {
             continue;
         };
         for party in page.matrix.tested(cell) {
@@ -175,7 +202,7 @@ fn table(page: &Page<'_>, title: &str, is_probing: bool) -> Value {
         let parties = languages.iter().flat_map(|&id| [(id, Side::Client), (id, Side::Agent)]);
         (id, parties.map(|party| standings.get(&party)).collect::<Vec<_>>())
     });
-    context!(title, languages, rows => rows.collect::<Vec<_>>())
+    context!(title => which.title(), languages, rows => rows.collect::<Vec<_>>())
 }
 
 impl Standing {

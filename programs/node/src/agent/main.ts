@@ -3,22 +3,33 @@
 import { createServer } from "node:http";
 import { Readable, Writable } from "node:stream";
 import { ndJsonStream } from "@agentclientprotocol/sdk";
+import type { AgentConnector } from "@agentclientprotocol/sdk/experimental/v2";
 import { Flags } from "../flags.js";
 import { LoggedResponse, logRequest } from "./access-log.js";
 import { createAgent } from "./app.js";
 
 const LANGUAGE = "typescript";
 
-const flags = new Flags("agent.sh --transport stdio | --transport http|ws --port PORT", [
-  "transport",
-  "port",
-]);
+const flags = new Flags(
+  "agent.sh --transport stdio | --transport http|ws --port PORT [--protocol 1|2|all]",
+  ["transport", "port", "protocol"],
+);
+const newAgent = await agentFactory(flags.choice("protocol", ["1", "2", "all"], "1"));
 
 if (flags.choice("transport", ["stdio", "http", "ws"]) === "stdio") {
   const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin));
-  createAgent(LANGUAGE).connect(stream);
+  newAgent().connect(stream);
 } else {
   await serve(flags.port("port"));
+}
+
+async function agentFactory(protocol: "1" | "2" | "all"): Promise<() => AgentConnector> {
+  if (protocol === "1") return () => createAgent(LANGUAGE);
+  // Loaded here, so that an SDK version without v2 can still be tested in v1.
+  const { agentProtocolRouter } = await import("@agentclientprotocol/sdk/experimental/v2");
+  const v2 = await import("./v2/app.js");
+  if (protocol === "2") return () => v2.createAgent(LANGUAGE);
+  return () => agentProtocolRouter().withV1(createAgent(LANGUAGE)).withV2(v2.createAgent(LANGUAGE));
 }
 
 async function serve(port: number): Promise<void> {
@@ -27,7 +38,7 @@ async function serve(port: number): Promise<void> {
   const { createNodeHttpHandler } = await import("@agentclientprotocol/sdk/experimental/node");
   const { acceptWebSockets, announce, HOST, isAcpPath, isForeign } = await import("./hosting.js");
 
-  const acp = new AcpServer({ createAgent: () => createAgent(LANGUAGE) });
+  const acp = new AcpServer({ createAgent: newAgent });
   const handleAcp = createNodeHttpHandler(acp);
   const server = createServer({ ServerResponse: LoggedResponse }, (request, response) => {
     if (!isAcpPath(request)) response.writeHead(404).end();

@@ -4,18 +4,20 @@ import { conventions } from "../catalogue.js";
 import { Flags } from "../flags.js";
 import type { Target } from "./link.js";
 
-const USAGE = `STEPS=ID,... client.sh --transport http|ws --url URL [--mode catalogue|raw]
-       STEPS=ID,... AGENT_CMD=COMMAND client.sh --transport stdio [--mode catalogue|raw]`;
+const USAGE = `STEPS=ID,... client.sh --transport http|ws --url URL [OPTION...]
+       STEPS=ID,... AGENT_CMD=COMMAND client.sh --transport stdio [OPTION...]
+options: --mode catalogue|raw, --protocol 1|2|all`;
 
 export interface Settings {
   target: Target;
   mode: "catalogue" | "raw";
+  protocol: "1" | "2" | "all";
   steps: string[];
   timeoutMs: (step: string) => number;
 }
 
 export function readSettings(): Settings {
-  const flags = new Flags(USAGE, ["transport", "url", "mode"]);
+  const flags = new Flags(USAGE, ["transport", "url", "mode", "protocol"]);
   const variable = (name: string): string =>
     process.env[name] || flags.refuse(`${name} is not set`);
   const millis = (name: string, text = ""): number =>
@@ -41,6 +43,7 @@ export function readSettings(): Settings {
         ? { transport, command: variable("AGENT_CMD") }
         : { transport, url: flags.required("url") },
     mode: flags.choice("mode", ["catalogue", "raw"], "catalogue"),
+    protocol: flags.choice("protocol", ["1", "2", "all"], "1"),
     steps: items(variable("STEPS")),
     timeoutMs: (step) => overrides.get(step) ?? usual,
   };

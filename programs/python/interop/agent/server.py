@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import sys
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import hypercorn.asyncio
 from acp.http.asgi import create_asgi_app
@@ -13,8 +13,11 @@ from hypercorn.typing import ASGIFramework
 
 from interop.agent.middleware import AccessLog, LocalOriginsOnly
 
+if TYPE_CHECKING:
+    from acp.experimental.negotiation import AgentProtocolRouter
 
-async def serve(factory: AgentFactory, port: int) -> None:
+
+async def serve(factory: "AgentFactory | AgentProtocolRouter", port: int) -> None:
     app = create_asgi_app(factory, use_unstable_protocol=True)
     listener = socket.create_server(("127.0.0.1", port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

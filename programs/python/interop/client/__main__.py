@@ -5,22 +5,24 @@ import asyncio
 import os
 import tempfile
 import time
+from collections.abc import Awaitable
 from pathlib import Path
 
 from acp import RequestError
 
 from interop.client.connection import Endpoint
-from interop.client.run import Run, Step, StepError
+from interop.client.player import Player
+from interop.client.run import StepError
 from interop.client.steps import CATALOGUE, RAW
 from interop.fixtures import STEP_TIMEOUT_MS
 from interop.lines import step_line
 from interop.values import compact
 
 
-async def attempt(step: Step, run: Run, timeout_ms: int) -> tuple[bool, str]:
+async def attempt(step: Awaitable[str | None], timeout_ms: int) -> tuple[bool, str]:
     try:
         async with asyncio.timeout(timeout_ms / 1000):
-            return True, await step(run) or "ok"
+            return True, await step or "ok"
     except TimeoutError:
         return False, f"TIMEOUT after {timeout_ms} ms"
     except StepError as error:
@@ -31,18 +33,18 @@ async def attempt(step: Step, run: Run, timeout_ms: int) -> tuple[bool, str]:
         return False, f"{type(error).__name__}: {error}"
 
 
-async def run_steps(run: Run, known: dict[str, Step], steps: list[tuple[str, int]]) -> None:
+async def run_steps(player: Player, steps: list[tuple[str, int]]) -> None:
     passes = 0
     for name, timeout_ms in steps:
         passed, detail, seconds = False, "unknown-step", 0.0
-        if name in known:
+        if step := player.steps.get(name):
             started = time.monotonic()
-            passed, detail = await attempt(known[name], run, timeout_ms)
+            passed, detail = await attempt(step(), timeout_ms)
             seconds = time.monotonic() - started
         passes += passed
         print(step_line(name, passed, seconds, detail), flush=True)
-    await run.close()
-    counts = run.endpoint.update_counts
+    await player.close()
+    counts = player.endpoint.update_counts
     kinds = "".join(f" upd_{kind}={count}" for kind, count in counts.items())
     fails = len(steps) - passes
     print(f"RESULT pass={passes} fail={fails} updates_total={counts.total()}{kinds}", flush=True)
@@ -57,6 +59,7 @@ def main() -> None:
     parser.add_argument("--transport", required=True, choices=["stdio", "http", "ws"])
     parser.add_argument("--url")
     parser.add_argument("--mode", default="catalogue", choices=["catalogue", "raw"])
+    parser.add_argument("--protocol", default="1", choices=["1", "2", "all"])
     args = parser.parse_args()
     address = os.environ.get("AGENT_CMD") if args.transport == "stdio" else args.url
     if not address:
@@ -74,8 +77,9 @@ def main() -> None:
     if args.transport != "stdio":
         os.environ["no_proxy"] = "127.0.0.1,localhost,::1"
     with tempfile.TemporaryDirectory(prefix="interop-python-") as folder:
-        run = Run(Endpoint(args.transport, address, Path(folder).resolve()))
-        asyncio.run(run_steps(run, RAW if args.mode == "raw" else CATALOGUE, steps))
+        endpoint = Endpoint(args.transport, address, Path(folder).resolve())
+        player = Player(endpoint, RAW if args.mode == "raw" else CATALOGUE, args.protocol)
+        asyncio.run(run_steps(player, steps))
 
 
 main()

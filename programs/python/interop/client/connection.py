@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from acp import Client, connect_to_agent, spawn_agent_process
 from acp.client.connection import ClientSideConnection
@@ -21,6 +21,11 @@ from interop.fixtures import FIXTURES, PROMPTLY, Json
 from interop.values import member
 
 _COUNTED_KINDS = ["agent_message_chunk", *(kind for kind in FIXTURES["emit"] if kind != "unknown")]
+
+CHILD_OPTIONS: dict[str, Any] = {
+    "stderr": asyncio.subprocess.PIPE,
+    "limit": DEFAULT_STDIO_BUFFER_LIMIT_BYTES,
+}
 
 
 @dataclass
@@ -42,6 +47,10 @@ class Endpoint:
     folder: Path
     update_counts: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def command(self) -> tuple[str, str, str]:
+        return "bash", "-c", f"exec {self.address}"
+
     async def connect(self) -> Connection:
         handlers, cancellations = Handlers(self.folder), CancellationWatch()
         # `Client` lists every method of the protocol. The SDK answers for those left out.
@@ -52,7 +61,7 @@ class Endpoint:
             if event.direction is StreamDirection.INCOMING and "method" not in event.message:
                 responses.append(event.message)
 
-        observers = [cancellations, keep_response, self._count_update]
+        observers = [cancellations, keep_response, self.count_update]
         process = None
         async with AsyncExitStack() as resources:
             resources.push_async_callback(handlers.release_all)
@@ -61,22 +70,16 @@ class Endpoint:
                 last = await resources.enter_async_context(AsyncExitStack())
                 child = spawn_agent_process(
                     client,
-                    *("bash", "-c", f"exec {self.address}"),
+                    *self.command,
                     env=os.environ,
-                    transport_kwargs={
-                        "stderr": asyncio.subprocess.PIPE,
-                        "limit": DEFAULT_STDIO_BUFFER_LIMIT_BYTES,
-                    },
+                    transport_kwargs=CHILD_OPTIONS,
                     use_unstable_protocol=True,
                     observers=observers,
                 )
                 agent, process = await resources.enter_async_context(child)
-                assert process.stderr
-                last.push_async_callback(
-                    _reap, process, asyncio.create_task(_relay(process.stderr))
-                )
+                watch_child(process, last)
             else:
-                stream = await self._open_stream()
+                stream = await self.open_stream()
                 agent = connect_to_agent(
                     client, stream, use_unstable_protocol=True, observers=observers
                 )
@@ -84,15 +87,21 @@ class Endpoint:
             kept = resources.pop_all()
             return Connection(agent, handlers, cancellations, responses, process, kept)
 
-    async def _open_stream(self) -> object:
+    async def open_stream(self) -> object:
         if self.transport == "http":
             return create_http_stream(self.address)
         return await create_websocket_stream(self.address)
 
-    def _count_update(self, event: StreamEvent) -> None:
+    def count_update(self, event: StreamEvent) -> None:
         if event.message.get("method") == "session/update":
             kind = member(event.message, "params.update.sessionUpdate")
             self.update_counts[kind if kind in _COUNTED_KINDS else "other"] += 1
+
+
+def watch_child(process: asyncio.subprocess.Process, resources: AsyncExitStack) -> None:
+    """Relays an agent's stderr, and sees that it has ended when `resources` is left."""
+    assert process.stderr
+    resources.push_async_callback(_reap, process, asyncio.create_task(_relay(process.stderr)))
 
 
 async def _reap(process: asyncio.subprocess.Process, relay: asyncio.Task[None]) -> None:

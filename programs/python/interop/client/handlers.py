@@ -3,13 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from acp import RequestError, schema
 from pydantic import BaseModel
 
+from interop.client.arrivals import Arrivals
 from interop.client.terminals import Terminals
 from interop.fixtures import EXT, FIXTURES, Json
 from interop.values import plain
@@ -27,23 +27,10 @@ class Handlers(Terminals):
         self.cancel_on_permission: dict[str, Callable[[], Awaitable[None]]] = {}
         # The parameters received, by method.
         self.notifications: defaultdict[str, list[Json]] = defaultdict(list)
-        self._recorded = asyncio.Event()
-
-    async def wait_until(self, condition: Callable[[], object], seconds: float | None) -> bool:
-        """Waits for the records to meet a condition, and says whether they do."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not condition():
-                    self._recorded.clear()
-                    await self._recorded.wait()
-        return bool(condition())
-
-    def _record(self, records: list[Json], value: Json) -> None:
-        records.append(value)
-        self._recorded.set()
+        self.arrivals = Arrivals()
 
     async def session_update(self, session_id: str, update: BaseModel, **_: Any) -> None:
-        self._record(self.updates[session_id], plain(update))
+        self.arrivals.record(self.updates[session_id], plain(update))
 
     async def request_permission(
         self,
@@ -53,7 +40,7 @@ class Handlers(Terminals):
         **meta: Any,
     ) -> schema.RequestPermissionResponse:
         request = {"options": [plain(option) for option in options], "_meta": meta}
-        self._record(self.permission_requests[session_id], request)
+        self.arrivals.record(self.permission_requests[session_id], request)
         outcome: schema.AllowedOutcome | schema.DeniedOutcome
         outcome = schema.DeniedOutcome(outcome="cancelled")
         if cancel := self.cancel_on_permission.get(session_id):
@@ -95,7 +82,9 @@ class Handlers(Terminals):
         return schema.AcceptElicitationResponse(action="accept")
 
     async def complete_elicitation(self, elicitation_id: str, **_: Any) -> None:
-        self._record(self.notifications["elicitation/complete"], {"elicitationId": elicitation_id})
+        self.arrivals.record(
+            self.notifications["elicitation/complete"], {"elicitationId": elicitation_id}
+        )
 
     async def ext_method(self, method: str, params: Json) -> Any:
         if f"_{method}" != EXT["method"]:
@@ -103,4 +92,4 @@ class Handlers(Terminals):
         return EXT["result"]
 
     async def ext_notification(self, method: str, params: Json) -> None:
-        self._record(self.notifications[f"_{method}"], params)
+        self.arrivals.record(self.notifications[f"_{method}"], params)

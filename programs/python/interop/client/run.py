@@ -86,7 +86,7 @@ class Session:
     async def slow_turn(self, prompt: str = "#slow") -> AsyncIterator[asyncio.Task[Json]]:
         """Enters once a `#slow` turn has ticked, and does not leave it running."""
         turn = asyncio.create_task(self.prompt(prompt))
-        tick = asyncio.create_task(self.connection.handlers.wait_until(self.chunks, None))
+        tick = asyncio.create_task(self.connection.handlers.arrivals.wait_until(self.chunks, None))
         try:
             await asyncio.wait([turn, tick], return_when=asyncio.FIRST_COMPLETED)
             if turn.done():
@@ -99,7 +99,9 @@ class Session:
     async def expect_chunks(
         self, want: str, holds: Callable[[list[str]], object], grace: float = UPDATE_GRACE
     ) -> None:
-        if not await self.connection.handlers.wait_until(lambda: holds(self.chunks()), grace):
+        if not await self.connection.handlers.arrivals.wait_until(
+            lambda: holds(self.chunks()), grace
+        ):
             raise mismatch("chunks", want, self.chunks())
 
     async def expect_chunk(self, text: str) -> None:
@@ -111,7 +113,7 @@ class Session:
         def found() -> list[Json]:
             return [update for update in self.updates if update["sessionUpdate"] == kind]
 
-        if not await self.connection.handlers.wait_until(found, grace):
+        if not await self.connection.handlers.arrivals.wait_until(found, grace):
             raise mismatch("updates", kind, [update["sessionUpdate"] for update in self.updates])
         return found()[0]
 

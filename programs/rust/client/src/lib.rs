@@ -71,7 +71,9 @@ impl Target {
 
     async fn talk(self, client: Client) -> Result<(), String> {
         let mut connection = self.open().await.map_err(|error| error.to_string())?;
-        declare(&connection, self.options.steps().filter_map(|id| Catalogue::builtin().step(id)));
+        let steps = self.options.steps().filter_map(|id| Catalogue::builtin().step(id));
+        let steps: Vec<_> = steps.filter_map(|step| step.in_version(client.version())).collect();
+        declare(&connection, &steps);
         let talked = drive(&mut connection, client.witness(), |channel| client.run(channel)).await;
 
         let Connection { receiver, link, .. } = connection;

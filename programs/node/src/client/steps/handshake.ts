@@ -3,6 +3,7 @@
 import type { ClientCapabilities, InitializeResponse } from "@agentclientprotocol/sdk";
 import { fixtures } from "../../catalogue.js";
 import { show } from "../../output.js";
+import { answerTo } from "../../promises.js";
 import { check, expect, expectItem } from "../expect.js";
 import type { Run, Step, Steps } from "../run.js";
 import { jsonOrText } from "./common.js";
@@ -38,6 +39,11 @@ export const handshake: Steps = {
   ),
 
   "init.config-boolean": (run) => expectEchoed(run, { session: offered?.session }),
+
+  "init.refused": async (run) => {
+    const answer = await answerTo(run.connect().then(({ handshake }) => handshake));
+    return expect("the error", answer, { code: -32022, data: { requested: 1, supported: [2] } });
+  },
 
   "auth.authenticate": async (run) => {
     const { agent, handshake } = await run.main();

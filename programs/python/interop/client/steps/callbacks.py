@@ -22,7 +22,7 @@ async def expect_notification(run: Run, prompt: str, method: str, params: Json) 
     received = run.main.handlers.notifications[method]
     received.clear()
     await run.turn(prompt)
-    if not await run.main.handlers.wait_until(lambda: params in received, UPDATE_GRACE):
+    if not await run.main.handlers.arrivals.wait_until(lambda: params in received, UPDATE_GRACE):
         raise mismatch(method, params, received)
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from interop.client.run import Run, Step, expect_among, mismatch
+from interop.client.run import Run, Step, expect, expect_among, expect_error, mismatch
 from interop.fixtures import AUTH_METHOD, FIXTURES
 from interop.values import compact, member, offers
 
@@ -11,6 +11,12 @@ async def initialize(run: Run) -> str:
     await run.open()
     version, info = run.profile["protocolVersion"], run.profile.get("agentInfo")
     return f"protocolVersion={version} agentInfo={compact(info)}"
+
+
+async def refused(run: Run) -> None:
+    error = await expect_error("initialize", run.open())
+    want = {"code": -32022, "data": {"requested": 1, "supported": [2]}}
+    expect("the error", error.to_error_obj(), want)
 
 
 async def agent_capabilities(run: Run) -> None:
@@ -66,6 +72,7 @@ STEPS: dict[str, Step] = {
     "init.auth-methods": auth_methods,
     "init.agent-info": agent_info,
     "init.config-boolean": echoes("session.configOptions.boolean"),
+    "init.refused": refused,
     "auth.authenticate": authenticate,
     "auth.logout": logout,
     "auth.logout-capability": logout_capability,

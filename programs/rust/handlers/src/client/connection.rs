@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{InitializeRequest, RequestId};
 use agent_client_protocol::{
-    Agent, ConnectTo, Error, ErrorCode, JsonRpcNotification, JsonRpcRequest, RawJsonRpcMessage,
+    Agent, Builder, ConnectTo, ConnectionTo, Error, ErrorCode, JsonRpcNotification, JsonRpcRequest, RawJsonRpcMessage,
     RawJsonRpcResponse, TransportFrame, UntypedMessage, is_connection_terminated,
     is_incoming_transport_closed,
 };
@@ -23,10 +22,10 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Host;
-use super::failure::{Failure, same};
+use super::failure::Failure;
 use super::inbox::{Inbox, keep};
 use super::router::Router;
+use super::{Host, Protocol};
 use crate::message::typed;
 
 /// How long a failed step waits for its transport to say why the connection ended.
@@ -46,17 +45,29 @@ impl Client {
         transport: impl ConnectTo<agent_client_protocol::Client>,
     ) -> Result<(), String> {
         let Self { router, connected, hung_up } = self;
-        let builder = agent_client_protocol::Client.v1().with_handler(router);
-        let talk = builder.connect_with(transport, async move |cx| {
+        let talk = async move |cx: ConnectionTo<Agent>| {
             let _ = connected.send(cx.clone());
             tokio::select! { _ = hung_up => {}, () = cx.incoming_closed() => {} }
             Ok(())
-        });
-        talk.await.map_err(|error| match error.data {
+        };
+        let role = agent_client_protocol::Client;
+        let talked = if router.version == 1 {
+            let builder = role.v1().with_handler(router);
+            builder.connect_with(transport, async move |cx| talk(cx.into_raw()).await).await
+        } else {
+            // The SDK's v2 types trail the schema. This builder leaves the messages to us.
+            Builder::new(role).with_handler(router).connect_with(transport, talk).await
+        };
+        talked.map_err(|error| match error.data {
             Some(Value::String(cause)) => cause,
             Some(cause) => cause.to_string(),
             None => error.message,
         })
+    }
+
+    /// The protocol version that it will ask for.
+    pub fn version(&self) -> u16 {
+        self.router.version
     }
 
     /// A transport that calls this with each frame from the agent lets steps see the errors that
@@ -75,6 +86,7 @@ impl Client {
 
 /// An initialized connection. Dropping it cuts it.
 pub(super) struct Connection {
+    pub version: u16,
     /// The result of `initialize`, as it was sent.
     pub greeting: Value,
     pub inbox: Arc<watch::Sender<Inbox>>,
@@ -88,17 +100,33 @@ pub(super) struct Connection {
 impl Connection {
     /// Connects to the agent under test, with the fixture's capabilities.
     pub async fn open(host: &Host) -> Result<Self, Failure> {
-        let request = typed(&fixtures().initialize_request(host.language));
-        Self::open_with(host, request, |client| host.connector.connect(client)).await
+        let protocol = host.options.protocol;
+        if protocol == Protocol::V1 {
+            return Self::open_v1(host).await;
+        }
+        let request = fixtures().v2.initialize_request(host.language);
+        match Self::open_with(host, 2, request, |client| host.connector.connect(client)).await {
+            // A v1 agent has not read v2's capabilities, and need not take a second `initialize`.
+            Err(Failure::Version { got, .. }) if got == 1 && protocol == Protocol::All => {
+                Self::open_v1(host).await
+            }
+            opened => opened,
+        }
+    }
+
+    pub async fn open_v1(host: &Host) -> Result<Self, Failure> {
+        let request: InitializeRequest = typed(&fixtures().initialize_request(host.language));
+        Self::open_with(host, 1, request, |client| host.connector.connect(client)).await
     }
 
     pub async fn open_with(
         host: &Host,
-        request: InitializeRequest,
+        version: u16,
+        request: impl Serialize,
         connect: impl FnOnce(Client) -> BoxFuture<'static, Result<(), String>>,
     ) -> Result<Self, Failure> {
         host.awaited.replace("the connection".into());
-        let router = Router::new(host);
+        let router = Router::new(host, version);
         let inbox = router.inbox.clone();
         let ((connected, cx), (hang_up, hung_up)) = (oneshot::channel(), oneshot::channel());
         let task =
@@ -109,7 +137,7 @@ impl Connection {
             return Err(Failure::Other(ended.await.err().unwrap_or_default()));
         };
         let (greeting, lost, awaited) = (Value::Null, Cell::new(false), host.awaited.clone());
-        let mut connection = Self { greeting, inbox, cx, hang_up, ended, lost, awaited };
+        let mut connection = Self { version, greeting, inbox, cx, hang_up, ended, lost, awaited };
         if let Err(failure) = connection.initialize(request).await {
             // ACP asks a client to hang up on a version that it does not speak.
             let _ = connection.close().await;
@@ -118,10 +146,10 @@ impl Connection {
         Ok(connection)
     }
 
-    async fn initialize(&mut self, request: InitializeRequest) -> Result<(), Failure> {
-        let version = request.protocol_version;
+    async fn initialize(&mut self, request: impl Serialize) -> Result<(), Failure> {
         self.greeting = self.call_untyped("initialize", request).await?;
-        same("protocolVersion", version, &self.greeting["protocolVersion"]).map(drop)
+        let (wanted, got) = (self.version, self.greeting["protocolVersion"].clone());
+        if got == wanted { Ok(()) } else { Err(Failure::Version { wanted, got }) }
     }
 
     /// Closes in good order. It fails if the agent was the first to go.
@@ -143,7 +171,7 @@ impl Connection {
         let method = request.method().to_owned();
         self.awaited.replace(method.clone());
         let sent = self.cx.send_request(request);
-        let id = sent.id().clone();
+        let id = sent.id().clone().into();
         let answer = async move {
             match sent.block_task().await {
                 Ok(response) => Ok(response),
@@ -180,6 +208,25 @@ impl Connection {
         let mut inbox = self.inbox.subscribe();
         let _ = timeout(grace, inbox.wait_for(|inbox| check(inbox).is_ok())).await;
         check(&inbox.borrow())
+    }
+
+    /// Waits until `find` finds something in what has arrived, or the connection ends.
+    pub async fn until<T>(
+        &self,
+        awaited: &str,
+        find: impl Fn(&Inbox) -> Option<T>,
+    ) -> Result<T, Failure> {
+        self.awaited.replace(awaited.to_owned());
+        let mut inbox = self.inbox.subscribe();
+        tokio::select! {
+            _ = inbox.wait_for(|inbox| find(inbox).is_some()) => {}
+            _ = self.ended.clone() => {}
+        }
+        let found = find(&inbox.borrow());
+        match found {
+            Some(found) => Ok(found),
+            None => Err(Failure::Other(format!("waiting for {awaited}: {}", self.loss().await))),
+        }
     }
 
     /// The SDK has one error type for the agent's refusals and for its own troubles.

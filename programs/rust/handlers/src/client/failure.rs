@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent_client_protocol::Error;
 use interop_transcript::shortened;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// How a step went, with what it saw.
 pub(super) type Verdict = Result<String, Failure>;
@@ -22,6 +22,11 @@ pub(super) enum Failure {
     Unreadable {
         method: String,
         cause: String,
+    },
+    /// The agent picked another protocol version.
+    Version {
+        wanted: u16,
+        got: Value,
     },
     Other(String),
 }
@@ -46,6 +51,9 @@ impl Display for Failure {
                 error.data.iter().try_for_each(|data| write!(f, " {data}"))
             }
             Self::Unreadable { method, cause } => write!(f, "bad result of {method}: {cause}"),
+            Self::Version { wanted, got } => {
+                Self::mismatch(format!("protocolVersion {wanted}"), got).fmt(f)
+            }
             Self::Other(text) => f.write_str(text),
         }
     }

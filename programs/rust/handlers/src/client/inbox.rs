@@ -35,6 +35,11 @@ pub(super) struct Inbox {
     pub errors: VecDeque<(RawJsonRpcId, i32)>,
     /// The step wants a permission request met by cancelling its turn.
     pub cancel_on_permission_request: bool,
+    /// In v2, the step wants permission requests left open for now.
+    pub holds_permissions: bool,
+    /// In v2, how many permission requests have come, and how many of them the agent withdrew.
+    pub asked: usize,
+    pub withdrawn: usize,
     /// The sessions whose current turn the client has cancelled.
     pub cancelled: HashSet<SessionId>,
 }

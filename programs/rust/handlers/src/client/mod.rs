@@ -8,6 +8,7 @@ mod router;
 mod services;
 mod session;
 mod steps;
+mod v2_router;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -27,7 +28,7 @@ use tokio::time::timeout;
 pub use self::connection::Client;
 use self::connection::Connection;
 use self::failure::{Failure, Verdict};
-pub use self::options::{Mode, Options};
+pub use self::options::{Mode, Options, Protocol};
 use self::steps::Stage;
 
 /// Opens connections to the agent under test.
@@ -118,6 +119,9 @@ impl Run<'_> {
     }
 
     async fn play(&mut self, id: &str) -> Verdict {
+        if id == "init.refused" {
+            return steps::refused_version(self.host).await;
+        }
         if id == "init.initialize" || self.may_connect {
             (self.main, self.may_connect) = (None, false);
             self.main = Some(Connection::open(self.host).await?);

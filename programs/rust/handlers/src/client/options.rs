@@ -25,6 +25,9 @@ pub struct Options {
     /// The steps to play, in order
     #[arg(long, env = "STEPS", value_name = "ID,...", value_parser = some_steps)]
     pub steps: String,
+    /// The version of ACP to speak
+    #[arg(long, value_enum, default_value_t)]
+    pub protocol: Protocol,
     /// The set of steps that the ids come from
     #[arg(long, value_enum, default_value_t)]
     pub mode: Mode,
@@ -55,6 +58,20 @@ impl Options {
         let own = self.step_timeouts.as_ref().and_then(|limits| limits.get(step));
         own.copied().unwrap_or(Duration::from_millis(self.step_timeout_ms))
     }
+}
+
+/// The versions that the client speaks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Protocol {
+    /// Only v1
+    #[default]
+    #[value(name = "1")]
+    V1,
+    /// Only v2
+    #[value(name = "2")]
+    V2,
+    /// Ask for v2, and connect again in v1 if the agent picks that
+    All,
 }
 
 /// A set of steps.

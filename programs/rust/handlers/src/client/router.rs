@@ -13,12 +13,13 @@ use agent_client_protocol::{
 use interop_contract::fixtures;
 use tokio::sync::watch;
 
-use super::Host;
 use super::inbox::{Inbox, keep, kind_of};
 use super::services::{Files, Terminals, consent};
+use super::{Host, v2_router};
 use crate::message::{answer, parse};
 
 pub(super) struct Router {
+    pub version: u16,
     pub inbox: Arc<watch::Sender<Inbox>>,
     counts: Arc<watch::Sender<BTreeMap<&'static str, u64>>>,
     files: Files,
@@ -26,8 +27,9 @@ pub(super) struct Router {
 }
 
 impl Router {
-    pub fn new(host: &Host) -> Self {
+    pub fn new(host: &Host, version: u16) -> Self {
         Self {
+            version,
             inbox: Arc::default(),
             counts: host.updates.clone(),
             files: Files::new(&host.dir),
@@ -109,6 +111,9 @@ impl HandleDispatchFrom<Agent> for Router {
         cx: ConnectionTo<Agent>,
     ) -> Result<Handled<Dispatch>> {
         match message {
+            Dispatch::Request(request, responder) if self.version == 2 => {
+                v2_router::request(&self.inbox, request, responder, &cx)?;
+            }
             Dispatch::Request(request, responder) => self.request(request, responder, &cx)?,
             Dispatch::Notification(notification) => self.notification(notification)?,
             Dispatch::Response(..) => return Ok(Handled::No { message, retry: false }),

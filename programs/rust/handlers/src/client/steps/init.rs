@@ -1,17 +1,35 @@
 //! The handshake and authentication.
 
 use agent_client_protocol::v1::schema::{AuthenticateRequest, LogoutRequest};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Stage;
-use crate::client::failure::{Verdict, require};
+use super::update::covers;
+use crate::client::Host;
+use crate::client::connection::Connection;
+use crate::client::failure::{Failure, Verdict, require};
 
-const AUTH_METHOD: &str = "interop-auth";
+pub const AUTH_METHOD: &str = "interop-auth";
 
 /// Opening the connection has checked the version.
 pub fn initialize(stage: &Stage) -> String {
     let greeting = &stage.agent.greeting;
-    format!("protocolVersion={} agentInfo={}", greeting["protocolVersion"], greeting["agentInfo"])
+    let key = info_key(stage);
+    format!("protocolVersion={} {key}={}", greeting["protocolVersion"], greeting[key])
+}
+
+fn info_key(stage: &Stage) -> &'static str {
+    if stage.agent.version == 1 { "agentInfo" } else { "info" }
+}
+
+pub async fn refused_version(host: &Host) -> Verdict {
+    let wanted = json!({"code": -32022, "data": {"requested": 1, "supported": [2]}});
+    match Connection::open_v1(host).await {
+        Err(Failure::Refused { error, .. }) => {
+            require(covers(&json!(error), &wanted), format!("the error {wanted}"), error)
+        }
+        opened => Err(Failure::mismatch(format!("the error {wanted}"), opened?.greeting)),
+    }
 }
 
 pub fn agent_capabilities(stage: &Stage) -> Verdict {
@@ -23,7 +41,7 @@ pub fn agent_capabilities(stage: &Stage) -> Verdict {
 }
 
 pub fn agent_info(stage: &Stage) -> Verdict {
-    let info = &stage.agent.greeting["agentInfo"];
+    let info = &stage.agent.greeting[info_key(stage)];
     let ours = info["name"].as_str().is_some_and(|name| name.starts_with("interop-"));
     require(ours, "a name that starts with interop-", info)
 }

@@ -10,10 +10,12 @@ mod services;
 mod session;
 mod transport;
 mod update;
+mod v2;
 
 use agent_client_protocol::v1::schema::{NewSessionResponse, StopReason};
 use interop_contract::Catalogue;
 
+pub(super) use self::init::refused_version;
 pub(super) use self::raw::RAW_STEPS;
 use super::Host;
 use super::connection::Connection;
@@ -25,6 +27,9 @@ const MIB: usize = 1024 * 1024;
 
 /// Plays a step on the main connection.
 pub(super) async fn play(stage: &Stage<'_>) -> Verdict {
+    if stage.agent.version == 2 {
+        return v2::play(stage).await;
+    }
     match stage.id {
         "init.initialize" => Ok(init::initialize(stage)),
         "init.agent-capabilities" => init::agent_capabilities(stage),
@@ -125,14 +130,14 @@ impl<'a> Stage<'a> {
     /// Fails if the agent lacks a capability that the step requires. ACP forbids calling it anyway.
     pub fn new(host: &'a Host, agent: &'a Connection, id: &'a str) -> Result<Self, Failure> {
         agent.inbox.send_replace(Inbox::default());
-        let step = Catalogue::builtin().step(id);
-        let prompt = match step {
+        let step = Catalogue::builtin().step(id).and_then(|step| step.in_version(agent.version));
+        let prompt = match &step {
             Some(step) => step.prompt.clone().unwrap_or_default(),
             None => id.replacen("raw.", "#raw ", 1),
         };
         let prompt = prompt.replace("{dir}", &host.dir.to_string_lossy());
         let stage = Self { id, host, agent, prompt };
-        let required = step.into_iter().flat_map(|step| &step.requires);
+        let required = step.iter().flat_map(|step| &step.requires);
         for capability in required.filter_map(|path| path.strip_prefix("agent.")) {
             stage.advertises(capability)?;
         }
@@ -140,7 +145,8 @@ impl<'a> Stage<'a> {
     }
 
     fn advertises(&self, path: &str) -> Verdict {
-        let capabilities = &self.agent.greeting["agentCapabilities"];
+        let key = if self.agent.version == 1 { "agentCapabilities" } else { "capabilities" };
+        let capabilities = &self.agent.greeting[key];
         let value = path.split('.').fold(capabilities, |value, key| &value[key]);
         require(*value == true || value.is_object(), format!("the capability {path}"), capabilities)
     }

@@ -72,6 +72,10 @@ pub async fn url_completed(stage: &Stage<'_>) -> Verdict {
 /// Plays the step's prompt, which must bring this notification.
 pub async fn notifies(stage: &Stage<'_>, method: &str, params: &Value) -> Verdict {
     stage.turn().await?;
+    notified(stage, method, params).await
+}
+
+pub async fn notified(stage: &Stage<'_>, method: &str, params: &Value) -> Verdict {
     let arrived = stage.agent.expect(|inbox| {
         let mut all = inbox.notifications.iter();
         let holds = all.any(|one| one.method == method && covers(&one.params, params));
