@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Listening, Script};
 use crate::support::{ACP_RUN, Ran, Scratch, eventually, is_alive};
 
-fn on_stdio() -> Script {
+pub(super) fn on_stdio() -> Script {
     let mut command = Command::new(ACP_RUN);
     command.arg("agent");
     Script::new(interop_wire::spawn(command, &Recorder::default(), None).unwrap())
@@ -36,7 +36,7 @@ fn place(session: &Value) -> Value {
     json!({"sessionId": session, "cwd": "/", "mcpServers": []})
 }
 
-fn prompt(session: &Value, text: &str) -> Value {
+pub(super) fn prompt(session: &Value, text: &str) -> Value {
     json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]})
 }
 
@@ -49,8 +49,6 @@ fn take_texts(client: &mut Script) -> Vec<Value> {
 async fn bad_requests_get_the_codes_of_the_spec() {
     let mut client = on_stdio();
     assert_eq!(client.error_code("session/new", place(&Value::Null)).await, -32600);
-    let future = json!({"protocolVersion": 65535, "info": {"name": "x", "version": "1"}});
-    assert_eq!(client.result("initialize", future).await["protocolVersion"], 1);
     let session = begin(&mut client, bare()).await;
 
     let unknown = json!({"sessionId": "gone", "cwd": "/", "mcpServers": [], "prompt": [],

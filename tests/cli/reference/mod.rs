@@ -1,6 +1,7 @@
 //! `acp-run agent` and `acp-run client`, against each other and against scripted peers.
 
 mod agent;
+mod agent_v2;
 mod cells;
 mod client;
 mod wrong_agents;

@@ -3,7 +3,8 @@
 //! [`agent::Agent`] serves connections and obeys the catalogue's directives. [`client::run`] plays
 //! the catalogue's steps over the connections that a [`client::Connector`] opens. Both are built on
 //! the Rust SDK's connection layer and message types. Plain JSON appears only where those types
-//! cannot hold a value, or would hide what was sent.
+//! cannot hold a value, or would hide what was sent. That is all of v2, since the SDK's types for it
+//! trail the schema.
 
 pub mod agent;
 pub mod client;

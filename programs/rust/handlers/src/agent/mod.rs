@@ -1,21 +1,27 @@
 //! The agent: an echo that does more when a prompt is a directive.
+//!
+//! `negotiation` gives a connection to `router`, which speaks v1, or to `v2`. Both use one `store`.
 
 mod directives;
 mod mcp;
+mod negotiation;
 mod router;
 mod sessions;
 mod settings;
 mod store;
 mod turn;
+mod v2;
 
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use agent_client_protocol::{Client, ConnectTo};
+use agent_client_protocol::{Builder, Client, ConnectTo, DynConnectTo};
 use interop_contract::StepLine;
 use interop_transcript::Transport;
 
+use self::negotiation::Negotiator;
+pub use self::negotiation::Speaks;
 use self::router::Router;
 use self::store::Store;
 
@@ -38,9 +44,12 @@ pub struct Options {
     /// Enforce the turn policies, and fail a turn that runs this long [default: 8000]
     #[arg(long, env = "INTEROP_MAX_PROMPT_MS", value_name = "MS")]
     pub max_prompt_ms: Option<u64>,
+    /// The protocol versions that it serves.
+    #[arg(skip)]
+    pub speaks: Speaks,
 }
 
-/// The Java SDK's limits on turns, which ACP does not require. With them a session also refuses a
+/// The Java SDK's limits on v1 turns, which ACP does not require. With them a session also refuses a
 /// second prompt while one is running.
 #[derive(Debug, Clone, Copy)]
 struct Policies {
@@ -52,6 +61,7 @@ struct Policies {
 #[derive(Debug)]
 pub struct Agent {
     language: &'static str,
+    speaks: Speaks,
     policies: Option<Policies>,
     think_time: Duration,
     /// An MCP entry is a command to run. Only the process that started us may name one.
@@ -70,6 +80,7 @@ impl Agent {
         let think_time = Duration::from_millis(options.think_ms.into());
         Arc::new(Self {
             language,
+            speaks: options.speaks,
             policies,
             think_time,
             starts_mcp_servers,
@@ -82,10 +93,20 @@ impl Agent {
     pub fn connection(self: &Arc<Self>) -> impl ConnectTo<Client> + use<> {
         let router = Router::new(self.clone());
         let tasks = router.tasks.clone();
-        agent_client_protocol::Agent.v1().with_handler(router).on_close(async move |_| {
+        let finish = async move {
             tasks.finish().await;
             Ok(())
-        })
+        };
+        let role = agent_client_protocol::Agent;
+        match self.speaks {
+            Speaks::V1 => {
+                DynConnectTo::<Client>::new(role.v1().with_handler(router).on_close(|_| finish))
+            }
+            // This builder leaves the version to its handler.
+            Speaks::V2 | Speaks::Both => DynConnectTo::new(
+                Builder::new(role).with_handler(Negotiator::new(router)).on_close(|_| finish),
+            ),
+        }
     }
 
     fn store(&self) -> MutexGuard<'_, Store> {

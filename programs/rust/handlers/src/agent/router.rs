@@ -1,4 +1,4 @@
-//! One connection's state, the handshake, and the table of methods.
+//! One v1 connection's state, the handshake, and the table of methods.
 //!
 //! Handlers run one at a time, in wire order. Whatever waits must go through [`Tasks::spawn`].
 
@@ -44,7 +44,7 @@ pub(super) struct Router {
     pub client: Arc<Handshake>,
     pub last_extension_notification: Option<Arc<str>>,
     pub tasks: Tasks,
-    initialized: bool,
+    pub initialized: bool,
 }
 
 impl Router {
@@ -58,7 +58,7 @@ impl Router {
         }
     }
 
-    fn request(
+    pub fn request(
         &mut self,
         UntypedMessage { method, params }: UntypedMessage,
         responder: Responder,
@@ -92,7 +92,10 @@ impl Router {
     }
 
     /// The SDK itself passes `$/cancel_request` on to the request that it names.
-    fn notification(&mut self, UntypedMessage { method, params }: UntypedMessage) -> Result<()> {
+    pub fn notification(
+        &mut self,
+        UntypedMessage { method, params }: UntypedMessage,
+    ) -> Result<()> {
         match method.as_str() {
             "session/cancel" if self.initialized => self.cancel(&parse(params)?),
             _ if method.starts_with('_') => self.last_extension_notification = Some(method.into()),
@@ -157,12 +160,25 @@ impl Tasks {
         responder: Responder,
         work: impl Future<Output = Result<Value>> + Send + 'static,
     ) -> Result<()> {
+        self.require_room()?;
+        self.run(cx, async move { responder.respond_with_result(work.await) })
+    }
+
+    pub fn require_room(&self) -> Result<()> {
         if self.running.len() >= MAX_TASKS {
             return Err(Error::internal_error().data(format!("{MAX_TASKS} requests are open")));
         }
-        cx.spawn(
-            self.running.track_future(async move { responder.respond_with_result(work.await) }),
-        )
+        Ok(())
+    }
+
+    /// Like [`spawn`](Self::spawn), for work that owes no answer and has room. Its error ends the
+    /// connection.
+    pub fn run(
+        &self,
+        cx: &ConnectionTo<Client>,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
+        cx.spawn(self.running.track_future(work))
     }
 
     /// Ends when the client will send no more.

@@ -19,7 +19,7 @@ use super::turn::Interrupt;
 use super::{assert_step, mcp};
 use crate::message::invalid;
 
-const PAGE_SIZE: usize = 100;
+pub(super) const PAGE_SIZE: usize = 100;
 
 /// Linux's `PATH_MAX`.
 const MAX_CWD_BYTES: usize = 4096;
@@ -35,7 +35,7 @@ impl Router {
         let session = store.create(checked(request.cwd)?, Settings::default());
         let response = NewSessionResponse::new(session.id.clone())
             .modes(session.settings.modes())
-            .config_options(session.settings.options(&self.client));
+            .config_options(session.settings.options(self.client.takes_boolean_options()));
         self.activate(session, &request.mcp_servers, response, responder, cx)
     }
 
@@ -48,11 +48,11 @@ impl Router {
         let mut store = self.agent.store();
         let session = reopen(&mut store, &request.session_id, request.cwd)?;
         for prompt in &session.history {
-            replay(cx, &session.id, serde_json::from_str(prompt)?)?;
+            replay(cx, &session.id, serde_json::from_str(&prompt.blocks)?)?;
         }
         let response = LoadSessionResponse::new()
             .modes(session.settings.modes())
-            .config_options(session.settings.options(&self.client));
+            .config_options(session.settings.options(self.client.takes_boolean_options()));
         self.activate(session, &request.mcp_servers, response, responder, cx)
     }
 
@@ -66,7 +66,7 @@ impl Router {
         let session = reopen(&mut store, &request.session_id, request.cwd)?;
         let response = ResumeSessionResponse::new()
             .modes(session.settings.modes())
-            .config_options(session.settings.options(&self.client));
+            .config_options(session.settings.options(self.client.takes_boolean_options()));
         self.activate(session, &request.mcp_servers, response, responder, cx)
     }
 
@@ -81,12 +81,12 @@ impl Router {
         let (settings, history) = (parent.settings.clone(), parent.history.clone());
         let id = store.create(checked(request.cwd)?, settings).id.clone();
         for prompt in history {
-            store.remember(&id, prompt);
+            store.remember(&id, prompt.blocks, None);
         }
         let session = store.any(&id)?;
         let response = ForkSessionResponse::new(id)
             .modes(session.settings.modes())
-            .config_options(session.settings.options(&self.client));
+            .config_options(session.settings.options(self.client.takes_boolean_options()));
         self.activate(session, &request.mcp_servers, response, responder, cx)
     }
 
@@ -127,17 +127,7 @@ impl Router {
     /// Closing what is closed or unknown succeeds, so that a client can always clean up.
     pub fn close(&self, request: CloseSessionRequest) -> CloseSessionResponse {
         if let Ok(session) = self.agent.store().any(&request.session_id) {
-            session.closed = true;
-            session.mcp_servers.clear();
-            if session.turns.interrupt(Interrupt::Close) {
-                assert_step(
-                    "session.close",
-                    Instant::now(),
-                    true,
-                    "",
-                    "cancelled the running turn",
-                );
-            }
+            session.close();
         }
         CloseSessionResponse::new()
     }
@@ -154,14 +144,30 @@ impl Router {
     }
 }
 
-fn reopen<'a>(store: &'a mut Store, id: &SessionId, cwd: PathBuf) -> Result<&'a mut Session> {
+impl Session {
+    /// Stops whatever runs in it, in either version.
+    pub fn close(&mut self) {
+        self.closed = true;
+        self.mcp_servers.clear();
+        let had_work = self.work.take().is_some();
+        if self.turns.interrupt(Interrupt::Close) || had_work {
+            assert_step("session.close", Instant::now(), true, "", "cancelled the running turn");
+        }
+    }
+}
+
+pub(super) fn reopen<'a>(
+    store: &'a mut Store,
+    id: &SessionId,
+    cwd: PathBuf,
+) -> Result<&'a mut Session> {
     let session = store.any(id)?;
     session.cwd = checked(cwd)?;
     session.closed = false;
     Ok(session)
 }
 
-fn checked(cwd: PathBuf) -> Result<PathBuf> {
+pub(super) fn checked(cwd: PathBuf) -> Result<PathBuf> {
     if cwd.is_absolute() && cwd.as_os_str().len() <= MAX_CWD_BYTES {
         return Ok(cwd);
     }

@@ -12,7 +12,7 @@ use agent_client_protocol::v1::schema::{
 use interop_contract::fixtures;
 
 use super::assert_step;
-use super::router::{Handshake, Router};
+use super::router::Router;
 use crate::message::{invalid, typed};
 
 /// Where a session differs from the fixtures. What it offers also depends on the client that
@@ -22,6 +22,11 @@ pub(super) struct Settings {
     pub mode: Option<SessionModeId>,
     pub values: BTreeMap<String, SessionConfigOptionValue>,
     pub has_grouped_option: bool,
+    /// In v2, a resume repeats the commands and the title that `#emit` has sent.
+    pub has_commands: bool,
+    pub has_title: bool,
+    /// How often v2 has used each tool call id of the fixtures.
+    pub tool_calls: BTreeMap<String, u64>,
 }
 
 impl Settings {
@@ -31,9 +36,9 @@ impl Settings {
         modes
     }
 
-    pub fn options(&self, client: &Handshake) -> Vec<SessionConfigOption> {
-        let mut options: Vec<SessionConfigOption> =
-            typed(&fixtures().config_options(client.takes_boolean_options()));
+    /// `booleans` says whether the client takes boolean options.
+    pub fn options(&self, booleans: bool) -> Vec<SessionConfigOption> {
+        let mut options: Vec<SessionConfigOption> = typed(&fixtures().config_options(booleans));
         if self.has_grouped_option {
             options.push(typed(&fixtures().grouped_config_option));
         }
@@ -43,6 +48,21 @@ impl Settings {
             }
         }
         options
+    }
+
+    /// Sets an option that is on offer, to a value that it can take.
+    pub fn set(&mut self, id: &str, value: SessionConfigOptionValue, booleans: bool) -> Result<()> {
+        let mut options = self.options(booleans);
+        let option = options.iter_mut().find(|option| &*option.id.0 == id);
+        if !assign(option.ok_or_else(|| invalid(&format!("unknown option: {id}")))?, &value) {
+            return Err(invalid(&format!("{id} cannot take that value")));
+        }
+        if let ("effort", SessionConfigOptionValue::ValueId { value }) = (id, &value) {
+            let wanted = "effort-high";
+            assert_step("config.grouped", Instant::now(), &*value.0 == wanted, wanted, &value.0);
+        }
+        self.values.insert(id.to_owned(), value);
+        Ok(())
     }
 }
 
@@ -93,17 +113,8 @@ impl Router {
     ) -> Result<SetSessionConfigOptionResponse> {
         let mut store = self.agent.store();
         let settings = &mut store.open(&request.session_id)?.settings;
-        let (id, value) = (request.config_id, request.value);
-        let mut options = settings.options(&self.client);
-        let option = options.iter_mut().find(|option| option.id == id);
-        if !assign(option.ok_or_else(|| invalid(&format!("unknown option: {id}")))?, &value) {
-            return Err(invalid(&format!("{id} cannot take that value")));
-        }
-        if let ("effort", SessionConfigOptionValue::ValueId { value }) = (&*id.0, &value) {
-            let wanted = "effort-high";
-            assert_step("config.grouped", Instant::now(), &*value.0 == wanted, wanted, &value.0);
-        }
-        settings.values.insert(id.to_string(), value);
-        Ok(SetSessionConfigOptionResponse::new(options))
+        let booleans = self.client.takes_boolean_options();
+        settings.set(&request.config_id.0, request.value, booleans)?;
+        Ok(SetSessionConfigOptionResponse::new(settings.options(booleans)))
     }
 }

@@ -1,5 +1,6 @@
 //! The sessions of the process, and their history. Both are bounded: the oldest goes first.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use uuid::Uuid;
 
 use super::settings::Settings;
 use super::turn::Turns;
+use super::v2::Work;
 
 const MAX_SESSIONS: usize = 65_536;
 
@@ -28,11 +30,26 @@ pub(super) struct Session {
     pub cwd: PathBuf,
     pub settings: Settings,
     pub turns: Turns,
+    /// What a v2 prompt has started.
+    pub work: Option<Box<Work>>,
+    /// When it was created or last prompted, by the store's clock.
+    pub active: u64,
     pub mcp_servers: Vec<Tree>,
     /// It takes no request until it is loaded or resumed.
     pub closed: bool,
-    /// The content blocks of each echoed prompt, as JSON. The answers follow from them.
-    pub history: VecDeque<Arc<str>>,
+    /// Its prompts, in v1 only the echoed ones. The answers follow from them.
+    pub history: VecDeque<Remembered>,
+}
+
+/// A prompt in a session's history.
+#[derive(Debug, Clone)]
+pub(super) struct Remembered {
+    /// When it came, by the store's clock. Its message ids follow from this.
+    pub number: u64,
+    /// Its content blocks, as JSON.
+    pub blocks: Arc<str>,
+    /// Its `idempotencyKey`.
+    pub key: Option<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -40,6 +57,8 @@ pub(super) struct Store {
     /// An id is this and a number, so that the ids of another process are unknown here.
     prefix: String,
     created: u64,
+    /// Counts the sessions and the prompts.
+    clock: u64,
     sessions: BTreeMap<u64, Session>,
     /// The session and the cost of each remembered prompt, oldest first.
     ledger: VecDeque<(u64, usize)>,
@@ -51,6 +70,7 @@ impl Store {
         Self {
             prefix: format!("sess-{:08x}-", Uuid::new_v4().as_fields().0),
             created: 0,
+            clock: 0,
             sessions: BTreeMap::new(),
             ledger: VecDeque::new(),
             history_bytes: 0,
@@ -62,11 +82,14 @@ impl Store {
             self.sessions.pop_first();
         }
         self.created += 1;
+        self.clock += 1;
         self.sessions.entry(self.created).or_insert(Session {
             id: SessionId::new(format!("{}{}", self.prefix, self.created)),
             cwd,
             settings,
             turns: Turns::default(),
+            work: None,
+            active: self.clock,
             mcp_servers: Vec::new(),
             closed: false,
             history: VecDeque::new(),
@@ -96,11 +119,42 @@ impl Store {
         Some(self.sessions.range((Bound::Excluded(last), Bound::Unbounded)).map(|(_, s)| s))
     }
 
-    /// Adds a prompt to a session's history.
-    pub fn remember(&mut self, id: &SessionId, prompt: Arc<str>) {
-        let cost = prompt.len() + PROMPT_OVERHEAD_BYTES;
-        let Some(number) = self.number(&id.0).filter(|_| cost <= MAX_HISTORY_BYTES) else { return };
-        self.sessions.entry(number).and_modify(|session| session.history.push_back(prompt));
+    /// The sessions that were last active before `cursor`, or all, with the latest first. `None`
+    /// if this process cannot have given out that cursor.
+    pub fn by_activity(&self, cursor: Option<&str>) -> Option<Vec<&Session>> {
+        let before = cursor.map_or(Some(u64::MAX), |cursor| {
+            let time = cursor.strip_prefix(&self.prefix)?.strip_prefix("before-")?;
+            time.parse().ok().filter(|time| *time <= self.clock)
+        })?;
+        let mut sessions: Vec<_> = self.sessions.values().filter(|s| s.active < before).collect();
+        sessions.sort_unstable_by_key(|session| Reverse(session.active));
+        Some(sessions)
+    }
+
+    /// The cursor with which [`by_activity`](Self::by_activity) goes on after this session.
+    pub fn cursor_after(&self, session: &Session) -> String {
+        format!("{}before-{}", self.prefix, session.active)
+    }
+
+    /// Adds a prompt to a session's history, and returns its number. Of one that is too large,
+    /// only the key stays.
+    pub fn remember(&mut self, id: &SessionId, blocks: Arc<str>, key: Option<Arc<str>>) -> u64 {
+        self.clock += 1;
+        let overhead = key.as_deref().map_or(0, str::len) + PROMPT_OVERHEAD_BYTES;
+        let fits = blocks.len() + overhead <= MAX_HISTORY_BYTES;
+        let Some(number) = self.number(&id.0) else { return self.clock };
+        let Some(session) = self.sessions.get_mut(&number) else { return self.clock };
+        session.active = self.clock;
+        if fits || key.is_some() {
+            let blocks = if fits { blocks } else { "[]".into() };
+            let cost = blocks.len() + overhead;
+            session.history.push_back(Remembered { number: self.clock, blocks, key });
+            self.charge(number, cost);
+        }
+        self.clock
+    }
+
+    fn charge(&mut self, number: u64, cost: usize) {
         self.ledger.push_back((number, cost));
         self.history_bytes += cost;
         while self.history_bytes > MAX_HISTORY_BYTES
@@ -145,11 +199,12 @@ mod tests {
         let mut store = Store::new();
         let (old, new) = (create(&mut store), create(&mut store));
         let half: Arc<str> = "x".repeat(MAX_HISTORY_BYTES / 2).into();
-        store.remember(&old, half.clone());
-        store.remember(&old, "kept".into());
-        store.remember(&new, half);
-        store.remember(&new, "x".repeat(MAX_HISTORY_BYTES).into());
-        assert_eq!(store.any(&old).unwrap().history, [Arc::from("kept")]);
+        store.remember(&old, half.clone(), None);
+        store.remember(&old, "kept".into(), None);
+        store.remember(&new, half, None);
+        store.remember(&new, "x".repeat(MAX_HISTORY_BYTES).into(), None);
+        let kept = store.any(&old).unwrap().history.iter().map(|prompt| &*prompt.blocks);
+        assert_eq!(kept.collect::<Vec<_>>(), ["kept"]);
         assert_eq!(store.any(&new).unwrap().history.len(), 1);
     }
 }

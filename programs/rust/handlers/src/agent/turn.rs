@@ -76,7 +76,8 @@ impl Router {
         }
         // Plain text is what load tests send, and needs no task.
         if let Ok(Directive::Echo(text)) = Directive::parse(first_text(&request.prompt)) {
-            store.remember(&request.session_id, serde_json::to_string(&request.prompt)?.into());
+            let blocks = serde_json::to_string(&request.prompt)?.into();
+            store.remember(&request.session_id, blocks, None);
             if self.agent.think_time.is_zero() {
                 directives::echo(&cx, &request.session_id, text)?;
                 return responder.respond_with_result(stop(StopReason::EndTurn));

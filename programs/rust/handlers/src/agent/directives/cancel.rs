@@ -9,8 +9,8 @@ use tokio::time::{sleep, timeout};
 
 use crate::agent::turn::{DirectiveContext, Interrupt, stop};
 
-const TICK: Duration = Duration::from_millis(100);
-const DURATION: Duration = Duration::from_secs(10);
+pub const TICK: Duration = Duration::from_millis(100);
+pub const SLOW_DURATION: Duration = Duration::from_secs(10);
 
 pub async fn slow(turn: &DirectiveContext, grace: Duration) -> Result<Value> {
     turn.say("tick")?;
@@ -30,7 +30,7 @@ async fn tick(turn: &DirectiveContext) -> Result<Value> {
 }
 
 async fn until_interrupted(turn: &DirectiveContext, grace: Duration) -> Result<Value> {
-    match timeout(DURATION, turn.interrupted()).await {
+    match timeout(SLOW_DURATION, turn.interrupted()).await {
         Ok(Interrupt::Cancel) => {
             turn.assert("cancel.prompt", true, "", "session/cancel reached the turn");
             sleep(grace).await;

@@ -40,6 +40,6 @@ fn request(turn: &DirectiveContext, mode: &str, fixture: &Value) -> CreateElicit
     typed(&params)
 }
 
-fn shown(answer: &Value) -> String {
+pub fn shown(answer: &Value) -> String {
     format!("elicit: {} {}", answer["action"].as_str().unwrap_or_default(), answer["content"])
 }

@@ -13,7 +13,9 @@ use agent_client_protocol::v1::schema::StopReason;
 use interop_contract::{Directive, FsRead, fixtures};
 use serde_json::Value;
 
-pub(super) use self::updates::{echo, replay};
+pub(super) use self::cancel::{SLOW_DURATION, TICK};
+pub(super) use self::elicit::shown as shown_elicitation;
+pub(super) use self::updates::{STREAM_BURST, echo, fits_a_frame, replay};
 use super::turn::{DirectiveContext, stop};
 
 /// Plays a turn, and returns the prompt's result.

@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{
     ConfigOptionUpdate, ContentBlock, ContentChunk, SessionId, SessionNotification, SessionUpdate,
 };
 use agent_client_protocol::{Client, ConnectionTo, Error, Result};
-use interop_contract::{BadDirective, fixtures};
+use interop_contract::{BadDirective, Directive, fixtures};
 use interop_transcript::MAX_FRAME_BYTES;
 use serde_json::{Value, json};
 use tokio::task::yield_now;
@@ -17,7 +17,7 @@ use crate::message::{invalid, typed};
 /// Leaves room in the frame for the message around the text.
 const MAX_CHUNK_BYTES: usize = MAX_FRAME_BYTES - 1024;
 
-const STREAM_BURST: u16 = 64;
+pub const STREAM_BURST: u16 = 64;
 
 pub fn echo(cx: &ConnectionTo<Client>, session: &SessionId, text: &str) -> Result<()> {
     cx.send_notification(SessionNotification::new(session.clone(), chunk("echo: ")))?;
@@ -53,7 +53,11 @@ pub fn replay(
         let update = SessionUpdate::UserMessageChunk(ContentChunk::new(block.clone()));
         cx.send_notification(SessionNotification::new(session.clone(), update))?;
     }
-    echo(cx, session, first_text(&prompt))
+    match Directive::parse(first_text(&prompt)) {
+        Ok(Directive::Echo(text)) => echo(cx, session, text),
+        // It came in v2, which remembers directives too.
+        _ => Ok(()),
+    }
 }
 
 pub fn emit(turn: &DirectiveContext, kind: &str, name: Option<&str>) -> Result<()> {
@@ -89,7 +93,7 @@ fn change_options(turn: &DirectiveContext, change: impl FnOnce(&mut Settings)) -
     let mut store = turn.agent.store();
     let settings = &mut store.open(&turn.session)?.settings;
     change(settings);
-    let update = ConfigOptionUpdate::new(settings.options(&turn.client));
+    let update = ConfigOptionUpdate::new(settings.options(turn.client.takes_boolean_options()));
     turn.update(SessionUpdate::ConfigOptionUpdate(update))
 }
 
@@ -127,8 +131,13 @@ pub fn capabilities(turn: &DirectiveContext) -> Result<()> {
 }
 
 pub fn big(turn: &DirectiveContext, bytes: usize) -> Result<()> {
+    fits_a_frame(bytes)?;
+    turn.say("x".repeat(bytes))
+}
+
+pub fn fits_a_frame(bytes: usize) -> Result<()> {
     if bytes > MAX_CHUNK_BYTES {
         return Err(invalid(&format!("#big sends at most {MAX_CHUNK_BYTES} bytes")));
     }
-    turn.say("x".repeat(bytes))
+    Ok(())
 }
