@@ -27,6 +27,8 @@ pub struct Offered<'a> {
     pub name: &'a str,
     /// The schema of its arguments.
     pub parameters: &'a Value,
+    /// The group that it is declared in.
+    pub namespace: Option<&'a str>,
 }
 
 impl<'a> Conversation<'a> {
@@ -55,7 +57,8 @@ impl<'a> Conversation<'a> {
 impl<'a> Offered<'a> {
     /// The tool that a declaration describes, with its schema under the key `parameters`.
     pub fn of(declaration: &'a Value, parameters: &str) -> Option<Self> {
-        Some(Self { name: declaration["name"].as_str()?, parameters: &declaration[parameters] })
+        let name = declaration["name"].as_str()?;
+        Some(Self { name, parameters: &declaration[parameters], namespace: None })
     }
 }
 

@@ -59,6 +59,10 @@ pub struct Count {
 pub enum Call {
     /// Runs this shell command.
     Shell(String),
+    /// Starts this shell command, and leaves it running if the agent's shell tool can.
+    Background(String),
+    /// Gives a subagent this task. A marker in it picks the subagent's script.
+    Delegate(String),
     /// Reads the file at this path.
     Read(String),
     /// Writes a file.
@@ -108,7 +112,8 @@ impl Call {
     /// What a preset calls the tool for it.
     pub(crate) fn job(&self) -> &'static str {
         match self {
-            Self::Shell(_) | Self::Tool { .. } => "shell",
+            Self::Shell(_) | Self::Background(_) | Self::Tool { .. } => "shell",
+            Self::Delegate(_) => "delegate",
             Self::Read(_) => "read",
             Self::Write { .. } => "write",
         }

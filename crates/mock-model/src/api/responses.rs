@@ -16,12 +16,11 @@ impl Api for Responses {
             None if item["role"].is_string() => message_text(item),
             None => Vec::new(),
         });
-        let tools = items(&request["tools"]).iter();
         let format = &request["text"]["format"];
         let wants_json = format["type"] == "json_schema" || format["type"] == "json_object";
         Conversation {
             entries: entries.collect(),
-            tools: tools.filter_map(|tool| Offered::of(tool, "parameters")).collect(),
+            tools: items(&request["tools"]).iter().flat_map(offered).collect(),
             format: wants_json.then(|| &format["schema"]),
         }
     }
@@ -77,6 +76,16 @@ impl Api for Responses {
     }
 }
 
+/// The tool of a declaration, or the tools of a namespace.
+fn offered(declaration: &Value) -> impl Iterator<Item = Offered<'_>> {
+    let (namespace, tools) = match declaration["type"].as_str() {
+        Some("namespace") => (declaration["name"].as_str(), items(&declaration["tools"])),
+        _ => (None, std::slice::from_ref(declaration)),
+    };
+    let tools = tools.iter().filter_map(|tool| Offered::of(tool, "parameters"));
+    tools.map(move |tool| Offered { namespace, ..tool })
+}
+
 fn begun(reply: &Reply) -> Value {
     json!({
         "id": format!("resp_{}", reply.id),
@@ -91,14 +100,18 @@ fn begun(reply: &Reply) -> Value {
 fn output(reply: &Reply) -> Vec<Value> {
     let said = message(reply, "completed", json!([part(&reply.text)]));
     let calls = reply.numbered_calls().map(|(_, id, call)| {
-        json!({
+        let mut item = json!({
             "type": "function_call",
             "id": format!("fc_{id}"),
             "call_id": id,
             "status": "completed",
             "name": call.name,
             "arguments": call.json(),
-        })
+        });
+        if let Some(namespace) = &call.namespace {
+            item["namespace"] = namespace.as_str().into();
+        }
+        item
     });
     (!reply.text.is_empty()).then_some(said).into_iter().chain(calls).collect()
 }

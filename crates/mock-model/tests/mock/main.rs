@@ -2,6 +2,7 @@
 
 mod apis;
 mod choice;
+mod jobs;
 mod sandbox;
 
 use std::io::{Read, Write};
