@@ -62,10 +62,10 @@ fn the_table_of_client_cases_is_current() {
 }
 
 /// `transport passed/all` for each of a pair's cells in the output of `gen --list`.
-fn steps_passed(listing: &str, cells: &str) -> String {
+fn steps_passed(listing: &str, cells: &str, suffix: &str) -> String {
     let mut figures = Vec::new();
     for transport in ["stdio", "http", "ws"] {
-        let name = format!("{cells}-{transport} ");
+        let name = format!("{cells}-{transport}{suffix} ");
         let Some(line) = listing.lines().find(|line| line.starts_with(&name)) else { continue };
         let numbers: Vec<u32> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
         figures.push(format!("{transport} {}/{}", numbers[0] - numbers[1], numbers[0]));
@@ -78,23 +78,24 @@ fn the_table_of_sdks_is_current() {
     let listing = Scratch::new().run(&["gen", "--list", "--self", "--root", REPO]).stdout;
     let matrix = std::fs::read_to_string(format!("{REPO}/matrix.json")).unwrap();
     let matrix: Value = serde_json::from_str(&matrix).unwrap();
-    let mut text =
-        "| Language | SDK | As client | As agent | Caveats |\n|---|---|---|---|---|\n".to_owned();
+    let mut text = "| Language | SDK | v1 client | v1 agent | v2 client | v2 agent | Caveats |\n".to_owned();
+    text += "|---|---|---|---|---|---|---|\n";
+    let mut versions = "| Language | SDK | ACP |\n|---|---|---|\n".to_owned();
     for (id, language) in matrix["languages"].as_object().unwrap() {
-        let [client, agent] =
-            [(id.as_str(), "rust"), ("rust", id.as_str())].map(|(client, agent)| {
-                let cells = if id == "rust" {
-                    "self-rust".to_owned()
-                } else {
-                    format!("x-{client}-{agent}")
-                };
-                steps_passed(&listing, &cells)
-            });
+        let pairs = match id.as_str() {
+            "rust" => ["self-rust", "self-rust"].map(str::to_owned),
+            _ => [format!("x-{id}-rust"), format!("x-rust-{id}")],
+        };
+        let passed = |suffix| pairs.each_ref().map(|pair| steps_passed(&listing, pair, suffix));
+        let steps = ["", "-v2"].map(passed).concat().join(" | ");
         let words = |value: &Value| value.as_str().unwrap().to_owned();
         let (name, version) = (words(&language["sdk"]["name"]), words(&language["sdk"]["version"]));
         let caveats: Vec<_> = language["caveats"].as_array().unwrap().iter().map(words).collect();
         let caveats = caveats.join("<br>");
-        writeln!(text, "| `{id}` | {name} {version} | {client} | {agent} | {caveats} |").unwrap();
+        writeln!(text, "| `{id}` | {name} {version} | {steps} | {caveats} |").unwrap();
+        let spoken = language["versions"].as_array().unwrap().iter().map(|it| format!("v{it}"));
+        writeln!(versions, "| `{id}` | {name} {version} | {} |", Vec::from_iter(spoken).join(", ")).unwrap();
     }
     require_section("results.md", "sdks", &text);
+    require_section("sdk-matrix.md", "versions", &versions);
 }

@@ -1,6 +1,6 @@
 //! The pair passes the whole catalogue with itself.
 
-use interop_contract::{Catalogue, Step};
+use interop_contract::{Catalogue, Profile, Step};
 use interop_wire::Transport;
 
 use super::{Listening, client};
@@ -25,6 +25,7 @@ fn passes(transport: Transport, steps: &[&Step], env: &[(&str, &str)], flags: &[
 
 fn catalogue(transport: Transport) -> Vec<&'static Step> {
     let steps = Catalogue::builtin().steps.iter();
+    let steps = steps.filter(|step| Profile::Stable.plays(step) || Profile::Unstable.plays(step));
     steps.filter(|step| step.applies("rust", "rust", transport)).collect()
 }
 
@@ -49,6 +50,25 @@ fn http2() {
 fn websocket() {
     let log = passes(Transport::Ws, &catalogue(Transport::Ws), &[], &[]);
     assert!(log.contains("[http] GET /acp HTTP/1.1 -> 101"));
+}
+
+#[test]
+fn v2_on_every_transport() {
+    let steps = Catalogue::builtin().steps.iter();
+    let steps: Vec<_> = steps.filter_map(|step| step.in_version(2)).collect();
+    for transport in Transport::ALL {
+        passes(transport, &Vec::from_iter(&steps), &[], &["--protocol", "2"]);
+    }
+}
+
+#[test]
+fn a_client_of_both_versions_speaks_the_one_that_the_agent_picks() {
+    for (agent, step, picked) in [("1", "fs.read", 1), ("all", "prompt.retry", 2)] {
+        let agent = format!("'{ACP_RUN}' agent --protocol {agent}");
+        let mut client = client(Transport::Stdio, &agent, &format!("init.initialize,{step}"));
+        let ran = Ran::of(client.args(["--protocol", "all"]));
+        ran.says(&format!("-> protocolVersion={picked} ")).says("RESULT pass=2 fail=0 ");
+    }
 }
 
 #[test]

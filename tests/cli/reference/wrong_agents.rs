@@ -35,6 +35,8 @@ const TABLE: &[(&str, Wrong, &str)] = &[
     ("init.auth-methods", Says(r#""interop-auth""#, r#""other""#), "wanted the method interop-auth"),
     ("init.agent-info", Says("interop-rust-agent", "stranger"), "stranger"),
     ("init.config-boolean", Hears(r#""boolean":{}"#, ""), "wanted session.configOptions.boolean"),
+    ("init.refused", Hears(r#""protocolVersion":1"#, r#""protocolVersion":0"#), r#""requested":0"#),
+    ("init.refused", Says("interop-rust-agent", "willing"), "got {\"protocolVersion\":1"),
     ("auth.authenticate", Hears(r#""authenticate""#, r#""other""#), "-32601"),
     ("auth.logout", Hears(r#""logout""#, r#""other""#), "-32601"),
     ("auth.logout-capability", Says(r#""logout":{}"#, ""), "auth.logout"),
@@ -119,25 +121,87 @@ const TABLE: &[(&str, Wrong, &str)] = &[
     ("conn.close", RefusesDelete, "HTTP 500"),
 ];
 
+#[rustfmt::skip]
+const V2_TABLE: &[(&str, Wrong, &str)] = &[
+    ("init.initialize", Hears(r#""protocolVersion":2"#, r#""protocolVersion":1"#), "wanted protocolVersion 2, got 1"),
+    ("init.agent-capabilities", Says(r#""delete":"#, r#""other":"#), "session.delete"),
+    ("init.agent-info", Says("interop-rust-agent", "stranger"), "stranger"),
+    ("auth.authenticate", Hears("auth/login", "authenticate"), "-32601"),
+    ("auth.logout", Says(r#""interop-auth""#, r#""other""#), "other"),
+    ("session.new", Says(r#""sessionId":"#, r#""sessionId":"","was":"#), "wanted a sessionId"),
+    ("session.resume", Hears(r#"/resume","params":{"#, r#"/resume","params":{"replayFrom":{"type":"start"},"#), "no replay"),
+    ("session.resume", Says(r#""state":"idle"}"#, r#""state":"unknown"}"#), "unknown"),
+    ("session.resume-replay", Says("replay_complete", "_other"), "wanted one replay_complete"),
+    ("session.resume-replay", Says(r#""user_message","messageId":""#, r#""user_message","messageId":"x"#), "the user messages"),
+    ("session.resume-replay", Says(r#""agent_message","#, r#""agent_thought","#), "got []"),
+    ("session.list", Says(r#"/list""#, r#"/other""#), "/other"),
+    ("session.close", Says(r#""cancelled""#, r#""end_turn""#), "end_turn"),
+    ("session.delete", Hears(r#""no-such-session""#, "42"), "-32602"),
+    ("session.multi", Says("multi B", "multi A"), r#"got ["echo: ","multi A"]"#),
+    ("prompt.message-id", Says(r#""result":{"messageId":""#, r#""result":{"messageId":"x"#), "wanted the user message"),
+    ("prompt.message-id", Hears(r#"/prompt","params":{"#, r#"/prompt","params":{"idempotencyKey":0,"#), "-32602"),
+    ("prompt.retry", Hears("idempotencyKey", "other"), "wanted messageId"),
+    ("prompt.during-work", Hears("during work", "#refuse"), "-32602"),
+    ("state.running", Says(r#""running""#, r#""requires_action""#), "requires_action"),
+    ("state.requires-action", Says("requires_action", "running"), r#"got "running""#),
+    ("state.requires-action", Says(r#""running""#, r#""requires_action""#), r#"got ["requires_action","idle"]"#),
+    ("update.agent_message_chunk", Says(r#""hello""#, r#""hello!""#), "hello!"),
+    ("update.agent_thought_chunk", Says("thinking", "dreaming"), "dreaming"),
+    ("update.tool_call_update", Says("completed", "failed"), "tool output"),
+    ("update.plan", Says("step two", "other"), "step one"),
+    ("update.session_info_update", Says("interop title", "other"), "other"),
+    ("update.usage_update", Says("USD", "EUR"), "EUR"),
+    ("stop.max_tokens", Says("max_tokens\"}}", "end_turn\"}}"), "end_turn"),
+    ("stop.refusal", Says(r#","stopReason":"refusal""#, ""), "got null"),
+    ("stop.max_turn_requests", Hears("max_turn_requests", "max_tokens"), "max_tokens"),
+    ("config.on-new", Says(r#""currentValue":"model-a""#, r#""currentValue":"model-b""#), "model-b"),
+    ("config.select", Hears("model-b", "model-a"), "model-a"),
+    ("config.boolean", Hears(r#""value":true"#, r#""value":false"#), r#""currentValue":true"#),
+    ("perm.selected", Hears(r#""optionId":"allow""#, r#""optionId":"reject""#), "selected reject"),
+    ("perm.cancelled", Says(r#""stopReason":"cancelled""#, r#""stopReason":"end_turn""#), "end_turn"),
+    ("perm.cancelled", Hears("#permission hold", "#stop cancelled"), "wanted a permission request"),
+    ("perm.withdrawn", Says("$/cancel_request", "_other"), "waiting for $/cancel_request"),
+    ("elicit.form", Hears(r#""name":"interop""#, r#""name":"other""#), "other"),
+    ("cancel.prompt", Says(r#""cancelled""#, r#""end_turn""#), "end_turn"),
+    ("cancel.prompt", Hears("#slow", "#stop cancelled"), "wanted a tick"),
+    ("ext.agent-request", Says("_interop/ping\",", "_interop/other\","), "ext error -32601"),
+    ("ext.agent-notification", Says(r#""n":1"#, r#""n":2"#), r#""n":2"#),
+    ("ext.client-request", Says(r#""pong":1"#, r#""pong":2"#), r#""pong":2"#),
+    ("ext.client-notification", Hears("_interop/note", "other"), "ext last: none"),
+    ("conn.close", RefusesDelete, "HTTP 500"),
+];
+
 #[test]
 fn every_step_has_a_wrong_agent() {
     for step in &Catalogue::builtin().steps {
-        assert!(TABLE.iter().any(|(id, ..)| *id == step.id), "{} has none", step.id);
+        for &version in &step.versions {
+            let table = if version == 1 { TABLE } else { V2_TABLE };
+            assert!(table.iter().any(|(id, ..)| *id == step.id), "{} in v{version}", step.id);
+        }
     }
 }
 
 #[tokio::test]
 async fn each_step_fails_against_its_wrong_agents() {
+    all_fail(TABLE, "1").await;
+}
+
+#[tokio::test]
+async fn each_v2_step_fails_against_its_wrong_agents() {
+    all_fail(V2_TABLE, "2").await;
+}
+
+async fn all_fail(table: &'static [(&str, Wrong, &str)], protocol: &'static str) {
     let agent = Listening::start(&[]);
     let upstream = Endpoint::new(&agent.url(Transport::Ws), Default::default()).unwrap();
     // Most of the time goes to waiting for updates that never come.
     let slots = Arc::new(Semaphore::new(16));
     let mut plays = JoinSet::new();
-    for &(step, wrong, shown) in TABLE.iter().rev() {
+    for &(step, wrong, shown) in table.iter().rev() {
         let (upstream, slots) = (upstream.clone(), slots.clone());
         plays.spawn(async move {
             let _slot = slots.acquire().await;
-            let ran = play(step, wrong, &upstream).await;
+            let ran = play(step, protocol, wrong, &upstream).await;
             let line =
                 ran.stdout.lines().find(|line| line.starts_with(&format!("STEP {step} FAIL")));
             let detail = line.and_then(|line| line.split_once(" -> ")).unwrap_or_default().1;
@@ -148,7 +212,7 @@ async fn each_step_fails_against_its_wrong_agents() {
     assert!(surprises.is_empty(), "{}", surprises.join("\n"));
 }
 
-async fn play(step: &str, wrong: Wrong, upstream: &Endpoint) -> Ran {
+async fn play(step: &str, protocol: &str, wrong: Wrong, upstream: &Endpoint) -> Ran {
     if let Lingers = wrong {
         let scratch = Scratch::new();
         let agent = scratch.script("agent", &format!("'{ACP_RUN}' agent; sleep 600"));
@@ -158,7 +222,8 @@ async fn play(step: &str, wrong: Wrong, upstream: &Endpoint) -> Ran {
     let transport = if needs_http { Transport::Http } else { Transport::Ws };
     let options = ServerOptions { tamper: Some(Arc::new(wrong)), ..Default::default() };
     let mut proxy = Server::bind(0, options).unwrap();
-    let command = client(transport, &proxy.url(transport), step);
+    let mut command = client(transport, &proxy.url(transport), step);
+    command.args(["--protocol", protocol]);
     let proxying = async {
         loop {
             let client = proxy.accept().await;

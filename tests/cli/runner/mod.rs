@@ -15,6 +15,7 @@ mod peers;
 mod processes;
 mod scale_out;
 mod selection;
+mod versions;
 
 use serde_json::{Value, json};
 
