@@ -78,7 +78,8 @@ fn the_table_of_sdks_is_current() {
     let listing = Scratch::new().run(&["gen", "--list", "--self", "--root", REPO]).stdout;
     let matrix = std::fs::read_to_string(format!("{REPO}/matrix.json")).unwrap();
     let matrix: Value = serde_json::from_str(&matrix).unwrap();
-    let mut text = "| Language | SDK | v1 client | v1 agent | v2 client | v2 agent | Caveats |\n".to_owned();
+    let mut text =
+        "| Language | SDK | v1 client | v1 agent | v2 client | v2 agent | Caveats |\n".to_owned();
     text += "|---|---|---|---|---|---|---|\n";
     let mut versions = "| Language | SDK | ACP |\n|---|---|---|\n".to_owned();
     for (id, language) in matrix["languages"].as_object().unwrap() {
@@ -94,7 +95,8 @@ fn the_table_of_sdks_is_current() {
         let caveats = caveats.join("<br>");
         writeln!(text, "| `{id}` | {name} {version} | {steps} | {caveats} |").unwrap();
         let spoken = language["versions"].as_array().unwrap().iter().map(|it| format!("v{it}"));
-        writeln!(versions, "| `{id}` | {name} {version} | {} |", Vec::from_iter(spoken).join(", ")).unwrap();
+        writeln!(versions, "| `{id}` | {name} {version} | {} |", Vec::from_iter(spoken).join(", "))
+            .unwrap();
     }
     require_section("results.md", "sdks", &text);
     require_section("sdk-matrix.md", "versions", &versions);

@@ -15,7 +15,9 @@ mod profile;
 
 pub use catalogue::{Catalogue, Conventions, DirectiveHelp, Only, PassRules, Rewording, Step};
 pub use directive::{BadDirective, Directive, FsRead};
-pub use fixtures::{Elicitation, Extension, Fixtures, Permission, UnknownEnums, V2Fixtures, fixtures};
+pub use fixtures::{
+    Elicitation, Extension, Fixtures, Permission, UnknownEnums, V2Fixtures, fixtures,
+};
 pub use lines::{Figures, StepLine, relayed};
 pub use lists::{StepTimeouts, list, step_timeouts};
 pub use probes::{Basis, CLIENT_LOST, Probe, Probes};

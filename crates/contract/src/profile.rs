@@ -42,7 +42,7 @@ impl Profile {
         }
     }
 
-    /// The `--protocol` of the client and of the agent. Only languages with v2 know that flag.
+    /// The `--protocol` of the client and of the agent. Only languages with v2 get that flag.
     pub fn protocol_flags(self) -> Option<[&'static str; 2]> {
         match self {
             Self::Stable | Self::Unstable => None,
@@ -50,6 +50,15 @@ impl Profile {
             Self::V1ToDual => Some(["1", "all"]),
             Self::DualToV1 => Some(["all", "1"]),
             Self::V1ToV2 => Some(["1", "2"]),
+        }
+    }
+
+    /// Whether the client's and the agent's language must have v2.
+    pub fn needs_v2(self) -> [bool; 2] {
+        match self {
+            Self::Stable | Self::Unstable => [false, false],
+            Self::DualToV1 => [true, false],
+            Self::V2 | Self::V1ToDual | Self::V1ToV2 => [true, true],
         }
     }
 

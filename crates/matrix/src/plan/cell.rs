@@ -91,9 +91,9 @@ impl Suite {
                 {
                     continue;
                 }
-                let have_v2 = [client, agent].iter().all(|id| matrix.languages[*id].speaks_v2());
+                let have_v2 = [client, agent].map(|id| matrix.languages[id].speaks_v2());
                 for (&profile, its) in &matrix.profiles {
-                    if profile.protocol_flags().is_some() && !have_v2
+                    if profile.needs_v2().into_iter().zip(have_v2).any(|(needs, has)| needs && !has)
                         || its.transports.as_ref().is_some_and(|only| !only.contains(&transport))
                     {
                         continue;

@@ -103,7 +103,9 @@ impl Cell<'_> {
         let [client, agent] = [Side::Client, Side::Agent].map(|role| self.describe_role(role));
         let steps = self.client_steps().len();
         let content = match self.kind {
-            Kind::Matrix(profile) => format!("{} profile, {}", profile.name(), counted(steps, "step")),
+            Kind::Matrix(profile) => {
+                format!("{} profile, {}", profile.name(), counted(steps, "step"))
+            }
             Kind::Agent => counted(steps, "probe"),
             Kind::Client => format!("raw mode, {steps} steps"),
             Kind::ClientCatalogue => {
@@ -122,8 +124,10 @@ impl Cell<'_> {
         let mut run = self.script(role, &name);
         let hosted = self.framework(role).filter(|_| role == Side::Agent);
         run.extend(hosted.and_then(|it| it.agent_args.as_ref()).map(|words| format!(" {words}")));
+        run += &format!(" --transport {}{arguments}", self.transport);
         if let Kind::Matrix(profile) = self.kind
             && let Some([client, agent]) = profile.protocol_flags()
+            && self.language(role).speaks_v2()
         {
             run += &format!(" --protocol {}", if role == Side::Client { client } else { agent });
         }
@@ -131,7 +135,7 @@ impl Cell<'_> {
             language: self.language_id(role).to_owned(),
             dir: self.dir(role),
             build: Some(self.build(role)),
-            run: format!("{run} --transport {}{arguments}", self.transport),
+            run,
             role: if role == Side::Agent { "server" } else { "client" }.to_owned(),
             name,
             env,

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{InitializeRequest, RequestId};
 use agent_client_protocol::{
-    Agent, Builder, ConnectTo, ConnectionTo, Error, ErrorCode, JsonRpcNotification, JsonRpcRequest, RawJsonRpcMessage,
-    RawJsonRpcResponse, TransportFrame, UntypedMessage, is_connection_terminated,
-    is_incoming_transport_closed,
+    Agent, Builder, ConnectTo, ConnectionTo, Error, ErrorCode, JsonRpcNotification, JsonRpcRequest,
+    RawJsonRpcMessage, RawJsonRpcResponse, TransportFrame, UntypedMessage,
+    is_connection_terminated, is_incoming_transport_closed,
 };
 use futures::FutureExt;
 use futures::future::{BoxFuture, LocalBoxFuture, Shared};

@@ -40,7 +40,8 @@ pub async fn eof_exit(stage: &Stage<'_>) -> Verdict {
     let pipes = ByteStreams::new(input.compat_write(), output.compat());
     let request: InitializeRequest = typed(&fixtures().initialize_request(stage.host.language));
     let request = request.client_capabilities(ClientCapabilities::new());
-    let connection = Connection::open_with(stage.host, 1, request, |client| client.run(pipes).boxed());
+    let connection =
+        Connection::open_with(stage.host, 1, request, |client| client.run(pipes).boxed());
     // An agent that has already gone is no fault here.
     let _ = connection.await?.close().await;
     match tokio::time::timeout(PROMPTLY, agent.wait()).await {

@@ -35,7 +35,8 @@ async fn arrive(stage: &Stage<'_>, wanted: &[Value]) -> Verdict {
     let arrived = session.common.expect(|updates| {
         // These would fill the detail of a failure.
         let is_framing = |kind: &Value| kind == "state_update" || kind == "user_message";
-        let updates: Vec<_> = updates.iter().filter(|it| !is_framing(&it["sessionUpdate"])).collect();
+        let updates: Vec<_> =
+            updates.iter().filter(|it| !is_framing(&it["sessionUpdate"])).collect();
         let mut rest = updates.iter();
         match wanted.iter().find(|wanted| !rest.any(|update| covers(update, wanted))) {
             Some(missing) => Err(Failure::mismatch(missing, &updates)),

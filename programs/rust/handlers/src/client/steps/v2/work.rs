@@ -21,7 +21,8 @@ pub async fn running(stage: &Stage<'_>) -> Verdict {
 pub async fn requires_action(stage: &Stage<'_>) -> Verdict {
     let session = session(stage).await?;
     session.asking(&stage.prompt).await?;
-    let waiting = session.common.expect(|all| same("the state", "requires_action", states(all).last()));
+    let waiting =
+        session.common.expect(|all| same("the state", "requires_action", states(all).last()));
     waiting.await?;
     session.answer();
     session.stops_with("end_turn").await?;
