@@ -44,7 +44,7 @@ pub fn run(Args { program, faults, protocol, script }: Args) -> anyhow::Result<E
         let _ = writeln!(io::stderr(), "acp-run agent: {hint}");
     }
     if !faults.are_given() && script.is_none() {
-        return Ok(interop_agent::run(program));
+        return Ok(interop_agent::run(program, protocol.unwrap_or(Versions::All)));
     }
     let recorder = || program.recording.recorder(Side::Agent);
     let serving = async {

@@ -12,8 +12,12 @@ use super::{Listening, Script};
 use crate::support::{ACP_RUN, Ran, Scratch, eventually, is_alive};
 
 pub(super) fn on_stdio() -> Script {
+    with_flags(&[])
+}
+
+pub(super) fn with_flags(flags: &[&str]) -> Script {
     let mut command = Command::new(ACP_RUN);
-    command.arg("agent");
+    command.arg("agent").args(flags);
     Script::new(interop_wire::spawn(command, &Recorder::default(), None).unwrap())
 }
 

@@ -3,8 +3,9 @@
 use interop_wire::{Endpoint, Recorder, Transport};
 use serde_json::{Value, json};
 
-use super::agent::{on_stdio, prompt};
+use super::agent::{on_stdio, prompt, with_flags};
 use super::{Listening, Script};
+use crate::support::Scratch;
 
 fn hello(version: impl Into<Value>) -> Value {
     let capabilities = json!({"elicitation": {"form": {}, "url": {}}});
@@ -106,6 +107,72 @@ async fn it_chooses_the_highest_version_that_is_asked_for_until_another_request_
     for version in [1, 2] {
         assert_eq!(client.error_code("initialize", hello(version)).await, -32600);
     }
+}
+
+#[tokio::test]
+async fn a_flag_limits_it_to_one_version() {
+    let mut client = with_flags(&["--protocol", "1"]);
+    for version in [0, 2, 65535] {
+        assert_eq!(client.result("initialize", hello(version)).await["protocolVersion"], 1);
+    }
+    let mut client = with_flags(&["--protocol", "2"]);
+    let refusal = client.call("initialize", hello(1)).await["error"].take();
+    assert_eq!(refusal["data"], json!({"requested": 1, "supported": [2]}));
+    assert_eq!(client.result("initialize", hello(2)).await["protocolVersion"], 2);
+}
+
+#[tokio::test]
+async fn a_session_keeps_its_history_from_one_version_to_the_other() {
+    let agent = Listening::start(&[]);
+    let mut new = connect(&agent, Transport::Ws).await;
+    let session = begin(&mut new).await;
+    new.turn(&session, "#len x").await;
+
+    let mut old = connect(&agent, Transport::Ws).await;
+    old.result("initialize", hello(1)).await;
+    old.ask("load", "session/load", json!({"sessionId": session, "cwd": "/", "mcpServers": []}))
+        .await;
+    assert_eq!(old.until("load").await, ["user_message_chunk", "load"]);
+    old.result("session/prompt", prompt(&session, "hi")).await;
+    assert_eq!(old.error_code("initialize", hello(2)).await, -32600);
+
+    new.ask("r", "session/resume", replaying(&session)).await;
+    assert_eq!(
+        new.until("replay_complete").await[..3],
+        ["user_message user-2", "user_message user-3", "agent_message agent-3"]
+    );
+}
+
+#[tokio::test]
+async fn every_directive_keeps_the_rules() {
+    let scratch = Scratch::new();
+    let transcript = scratch.path().join("v2.jsonl");
+    let mut client = with_flags(&["--transcript", transcript.to_str().unwrap()]);
+    let session = begin(&mut client).await;
+    let emitted = "user_message_chunk agent_thought_chunk tool_call tool_call_update plan \
+        available_commands_update config_option_update session_info_update usage_update unknown";
+    let emitted = emitted.split(' ').map(|kind| format!("#emit {kind}")).collect::<Vec<_>>();
+    let unknown = ["#enum tool_call", "#enum plan", "#enum stop", "#enum audience"];
+    let others = ["#config grouped", "#stop error", "#meta", "#stream 3", "#ext notify _x", "hi"];
+    for (texts, result) in [
+        (emitted.iter().map(String::as_str).chain(unknown).chain(others).collect(), json!({})),
+        (
+            vec!["#permission allow meta"],
+            json!({"outcome": {"outcome": "selected", "optionId": "allow"}}),
+        ),
+        (vec!["#elicit form"], json!({"action": "accept", "content": {"name": "interop"}})),
+        (vec!["#elicit url"], json!({"action": "accept"})),
+    ] {
+        client.reply = json!({"result": result});
+        for text in texts {
+            client.turn(&session, text).await;
+        }
+    }
+    let resumed = client.result("session/resume", replaying(&session)).await;
+    assert_eq!(resumed["availableCommands"][0]["name"], "interop");
+    client.connection.sender.finish();
+    client.connection.link.exited().await.unwrap();
+    scratch.run(&["lint", "--strict", "v2.jsonl"]).exits(0).never_says("DECLARED");
 }
 
 #[tokio::test]

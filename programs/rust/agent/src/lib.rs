@@ -7,8 +7,9 @@ use std::sync::Arc;
 use agent_client_protocol::{Client, ConnectTo};
 use anyhow::Context;
 use interop_contract::Catalogue;
-use interop_handlers::agent::{Agent, Options};
+use interop_handlers::agent::{Agent, Options, Speaks};
 use interop_link::{Recording, declare, drive};
+use interop_protocol::{Version, Versions};
 use interop_wire::{Connection, Recorder, Server, ServerOptions, Side, Transport};
 
 /// The agent's flags.
@@ -25,8 +26,13 @@ pub struct Args {
     no_access_log: bool,
 }
 
-/// Serves until the input ends, on stdio, or until a signal.
-pub fn run(args: Args) -> ExitCode {
+/// Serves these versions until the input ends, on stdio, or until a signal.
+pub fn run(mut args: Args, versions: Versions) -> ExitCode {
+    args.options.speaks = match versions {
+        Versions::Only(Version::V1) => Speaks::V1,
+        Versions::Only(Version::V2) => Speaks::V2,
+        Versions::All => Speaks::Both,
+    };
     interop_handlers::main(async move {
         let recorder = args.recording.recorder(Side::Agent)?;
         let agent = Agent::new("rust", &args.options);

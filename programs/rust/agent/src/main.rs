@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use interop_protocol::Versions;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -12,8 +13,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(flatten)]
     args: interop_agent::Args,
+    /// The versions of ACP to speak: 1, 2 or all
+    #[arg(long, value_name = "VERSION", default_value = "all")]
+    protocol: Versions,
 }
 
 fn main() -> ExitCode {
-    interop_agent::run(Cli::parse().args)
+    let Cli { args, protocol } = Cli::parse();
+    interop_agent::run(args, protocol)
 }

@@ -44,7 +44,7 @@ pub struct Options {
     /// Enforce the turn policies, and fail a turn that runs this long [default: 8000]
     #[arg(long, env = "INTEROP_MAX_PROMPT_MS", value_name = "MS")]
     pub max_prompt_ms: Option<u64>,
-    /// The protocol versions that it serves.
+    /// The protocol versions that it serves: v1, unless the program sets more.
     #[arg(skip)]
     pub speaks: Speaks,
 }

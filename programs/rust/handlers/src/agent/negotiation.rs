@@ -15,12 +15,12 @@ const UNSUPPORTED_VERSION: i32 = -32022;
 /// The protocol versions that an agent serves.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Speaks {
-    /// Version 1, whichever is asked for.
+    /// Version 1, whichever is asked for, behind the SDK's own version guard.
+    #[default]
     V1,
     /// Version 2. A request for less is refused.
     V2,
     /// The higher of them that the client asks for.
-    #[default]
     Both,
 }
 
