@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use interop_animus::Provider;
-use interop_load::{Access, BenchOptions, Fleet, MockModel, Place, Target, bench};
+use interop_load::{Access, BenchOptions, Fleet, MockModel, Place, Protocol, Target, bench};
 use interop_process::{Interrupt, block_on};
 use interop_report::{Report, comparison};
 
@@ -15,6 +15,7 @@ Examples:
   acp-run bench -- my-agent --acp
   acp-run bench --agent 'old=./old/my-agent --acp' --agent 'new=./my-agent --acp' --csv times.csv
   acp-run bench --url ws://127.0.0.1:8080/acp --stream long
+  acp-run bench --protocol all -- my-agent --acp
   acp-run bench --plugin -- ./my-animus-provider
 
 Every prompt to an agent with a real model costs what that model costs; --mock-model costs nothing.";
@@ -33,7 +34,7 @@ pub struct Args {
     agent: Vec<(Option<String>, Place)>,
     /// The commands are Animus provider plugins; time them against the mock model programs
     #[arg(long, conflicts_with_all = ["url", "header", "http1", "http2", "shared"])]
-    #[arg(conflicts_with_all = ["remote_cwd", "auth_method", "pid", "mock_model"])]
+    #[arg(conflicts_with_all = ["remote_cwd", "auth_method", "pid", "mock_model", "protocol"])]
     plugin: bool,
     /// The model that a plugin is asked for
     #[arg(long, value_name = "NAME", requires = "plugin")]
@@ -42,6 +43,8 @@ pub struct Args {
     options: BenchOptions,
     #[command(flatten)]
     access: Access,
+    #[command(flatten)]
+    protocol: Protocol,
     #[command(flatten)]
     mock: MockModel,
     #[command(flatten)]
@@ -67,15 +70,17 @@ fn provider(
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { command, url, agent, plugin, model, options, access, mock, reports } = args;
+    let Args { command, url, agent, plugin, model, options, access, protocol, mock, reports } =
+        args;
     let outputs = reports.checked()?;
     let command = (!command.is_empty()).then_some(Place::Command(command));
     let unnamed = url.into_iter().map(Place::Url).chain(command).map(|place| (None, place));
-    let mut targets: Vec<_> = (agent.into_iter().chain(unnamed))
+    let agents: Vec<_> = (agent.into_iter().chain(unnamed))
         .map(|(label, place)| Target::new(label, place, access.clone()))
         .collect();
-    let servers = targets.iter().filter(|target| matches!(target.place, Place::Url(_))).count();
+    let servers = agents.iter().filter(|target| matches!(target.place, Place::Url(_))).count();
     ensure!(access.pid.is_none() || servers == 1, "--pid needs exactly one URL");
+    let mut targets: Vec<_> = agents.into_iter().flat_map(|it| protocol.targets(it)).collect();
 
     let made = targets.clone();
     let timing = async {

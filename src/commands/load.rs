@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use interop_load::{Access, Fleet, LoadOptions, MockModel, Place, Target, load};
+use interop_load::{Access, Fleet, LoadOptions, MockModel, Place, Protocol, Target, load};
 use interop_process::{GRACE, Interrupt, block_on, block_on_threads, stop_all, until_interrupted};
-use interop_report::{Outputs, Report, measurement_text, print_findings};
+use interop_report::{Outputs, Report, measurement_text, print_findings, printable};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,6 +36,8 @@ pub struct Args {
     #[command(flatten)]
     access: Access,
     #[command(flatten)]
+    protocol: Protocol,
+    #[command(flatten)]
     mock: MockModel,
     #[command(flatten)]
     reports: Reports,
@@ -60,30 +62,41 @@ impl Reports {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { command, url, exit_zero, options, access, mock, reports } = args;
+    let Args { command, url, exit_zero, options, access, protocol, mock, reports } = args;
     let outputs = reports.checked()?;
-    let mut target = Target::new(None, url.map_or(Place::Command(command), Place::Url), access);
-    match block_on(async { until_interrupted(mock.attach(&mut target)).await }) {
-        Ok(attached) => attached?,
-        Err(code) => return Ok(outputs.write(&Report::interrupted()).map(|()| code.into())?),
+    let place = url.map_or(Place::Command(command), Place::Url);
+    let mut targets = protocol.targets(Target::new(None, place, access));
+    for target in &mut targets {
+        match block_on(async { until_interrupted(mock.attach(target)).await }) {
+            Ok(attached) => attached?,
+            Err(code) => return Ok(outputs.write(&Report::interrupted()).map(|()| code.into())?),
+        }
     }
     let interrupt = Interrupt::default();
     let work = async {
-        let run = load(&target, &options, interrupt.wait()).await;
-        stop_all(GRACE).await;
-        Fleet::delete_sessions(&target).await;
-        run
+        let mut runs = Vec::new();
+        for target in &targets {
+            let run = load(target, &options, interrupt.wait()).await;
+            stop_all(GRACE).await;
+            Fleet::delete_sessions(target).await;
+            runs.push(run?);
+            if interrupt.code().is_some() {
+                break;
+            }
+        }
+        anyhow::Ok(runs)
     };
-    let run = match block_on_threads(options.threads.into(), interrupt.supervise(work)) {
-        Ok(run) => run?,
+    let runs = match block_on_threads(options.threads.into(), interrupt.supervise(work)) {
+        Ok(runs) => runs?,
         Err(code) => return Ok(outputs.write(&Report::interrupted()).map(|()| code.into())?),
     };
-    let report = Report::new(vec![run]);
-    conclude(
-        &report,
-        &format!("\n{}", measurement_text(&report.runs[0].measurements[0])),
-        &outputs,
-    )?;
+    let report = Report::new(runs);
+    let figures = report.runs.iter().map(|run| {
+        let name =
+            if targets.len() > 1 { format!("{}\n", printable(&run.name)) } else { String::new() };
+        format!("\n{name}{}", measurement_text(&run.measurements[0]))
+    });
+    conclude(&report, &figures.collect::<String>(), &outputs)?;
     Ok(interrupt.code().unwrap_or(if exit_zero { 0 } else { report.verdict.exit_code() }).into())
 }
 

@@ -7,7 +7,7 @@
 mod acp;
 mod load;
 
-pub use acp::{Access, Fleet, MockModel, Place, Plan, Prompt, SetupError, Target};
+pub use acp::{Access, Fleet, MockModel, Place, Plan, Prompt, Protocol, SetupError, Target};
 pub use interop_measure::{
     BenchOptions, Fault, FaultKind, Faults, Limit, Running, Subject, Tally, Timings, Workload,
     bench,

@@ -10,15 +10,19 @@ use super::server::agent;
 use super::{acp_run, figure, load};
 use crate::support::{ACP_RUN, REPO, Ran, Scratch, signal};
 
-struct Reference {
+pub(super) struct Reference {
     child: Child,
-    port: String,
+    pub port: String,
 }
 
 impl Reference {
     fn start(scratch: &Scratch) -> Self {
+        Self::speaking(scratch, "all")
+    }
+
+    pub fn speaking(scratch: &Scratch, protocol: &str) -> Self {
         let mut command = scratch.acp_run(&["agent", "--transport", "http", "--no-access-log"]);
-        let mut child = command.spawn().unwrap();
+        let mut child = command.args(["--protocol", protocol]).spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, port: ready.replace("READY ", "") }
     }

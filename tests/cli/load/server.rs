@@ -9,6 +9,8 @@ use tokio::sync::oneshot;
 
 pub const ECHOING: &str = "interop-test-agent";
 
+pub const V1_ONLY: &str = "old";
+
 pub struct ServedPrompt {
     pub session: String,
     pub text: String,
@@ -102,7 +104,10 @@ async fn serve(
         let request: Value = serde_json::from_slice(&frame.bytes).unwrap();
         turn.id = request["id"].clone();
         if request["method"] == "initialize" {
-            let result = json!({"protocolVersion": 1, "agentInfo": {"name": name}});
+            let result = match request["params"]["protocolVersion"].as_u64() {
+                Some(2) if name != V1_ONLY => json!({"protocolVersion": 2, "info": {"name": name}}),
+                _ => json!({"protocolVersion": 1, "agentInfo": {"name": name}}),
+            };
             turn.send(turn.answer("result", result)).await;
         } else if request["method"] == "session/new" {
             // Real agents announce their commands before the client knows the session.

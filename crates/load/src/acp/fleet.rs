@@ -11,11 +11,10 @@ use interop_wire::Recorder;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
-use tokio::time::timeout;
 use tracing::debug;
 
 use super::clients::{Clients, Greeting, Plan, Schedule};
-use super::line::{timed_out, unreachable_server};
+use super::line::dial;
 use super::target::{Route, SetupError, Target};
 use super::totals::SharedTotals;
 use crate::{Faults, Tally};
@@ -43,6 +42,7 @@ impl Fleet {
         let greeting = Arc::new(Greeting {
             totals: totals.clone(),
             cwd: access.remote_cwd.clone().unwrap_or_else(|| cwd.path().display().to_string()),
+            version: target.version,
             auth_method: access.auth_method.clone(),
             timeout: access.timeout,
             began: Instant::now(),
@@ -53,7 +53,9 @@ impl Fleet {
             Route::Process(command) => {
                 let wire = interop_wire::spawn(command, &Recorder::default(), None)?;
                 let pid = wire.link.pid();
-                opening.spawn(async move { Some(Clients::open(wire, 0..size, &greeting).await) });
+                opening.spawn(
+                    async move { Some(Clients::open(wire, None, 0..size, &greeting).await) },
+                );
                 pid
             }
             Route::Server(endpoint) => {
@@ -181,11 +183,7 @@ async fn connect(
     numbers: Range<u32>,
     greeting: Arc<Greeting>,
 ) -> Option<Clients> {
-    let fault = match timeout(greeting.timeout, endpoint.connect(&Recorder::default())).await {
-        Ok(Ok(wire)) => return Some(Clients::open(wire, numbers, &greeting).await),
-        Ok(Err(error)) => unreachable_server(&error),
-        Err(_) => timed_out("connecting", greeting.timeout),
-    };
-    greeting.totals.fault(&fault, 1);
-    None
+    let wire = dial(&endpoint, greeting.timeout).await;
+    let wire = wire.inspect_err(|fault| greeting.totals.fault(fault, 1)).ok()?;
+    Some(Clients::open(wire, Some(&endpoint), numbers, &greeting).await)
 }

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interop_wire::{Connection, Error, Frame, Link, Stream, Transport};
+use interop_wire::{Connection, Endpoint, Error, Frame, Link, Recorder, Stream, Transport};
 use serde_json::value::RawValue;
 use tokio::time::{Sleep, sleep, timeout};
 
@@ -92,7 +92,12 @@ impl Line {
     }
 }
 
-pub(super) fn unreachable_server(error: &Error) -> Fault {
+pub(super) async fn dial(endpoint: &Endpoint, limit: Duration) -> Result<Connection, Fault> {
+    let wire = timeout(limit, endpoint.connect(&Recorder::default())).await;
+    wire.map_err(|_| timed_out("connecting", limit))?.map_err(|error| unreachable_server(&error))
+}
+
+fn unreachable_server(error: &Error) -> Fault {
     let kind = if let Error::Status { .. } | Error::Redirect(_) = error {
         FaultKind::Refused
     } else {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use interop_protocol::permission;
+use interop_protocol::{Version, permission};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -31,6 +31,22 @@ struct Body<'a> {
     kind: Kind,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    state: Option<&'a RawValue>,
+    #[serde(borrow, rename = "stopReason")]
+    stop_reason: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+/// What a v2 state update says of a session's work.
+pub(super) enum Work<'a> {
+    Active,
+    Ended {
+        is_cut_short: bool,
+    },
+    /// With the error, as JSON.
+    Failed(&'a str),
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -40,6 +56,11 @@ enum Kind {
     AgentThoughtChunk,
     ToolCall,
     Plan,
+    AgentMessage,
+    AgentThought,
+    ToolCallUpdate,
+    PlanUpdate,
+    StateUpdate,
     #[serde(other)]
     Other,
 }
@@ -105,8 +126,27 @@ impl<'a, P> Members<'a, P> {
 
 impl Update<'_> {
     /// Whether a person would see the turn begin. Agents send commands and usage at any time.
-    pub fn is_output(&self) -> bool {
-        self.update.kind != Kind::Other
+    pub fn is_output(&self, version: Version) -> bool {
+        match self.update.kind {
+            Kind::AgentMessageChunk | Kind::AgentThoughtChunk | Kind::ToolCall | Kind::Plan => true,
+            Kind::AgentMessage | Kind::AgentThought | Kind::ToolCallUpdate | Kind::PlanUpdate => {
+                version != Version::V1
+            }
+            Kind::StateUpdate | Kind::Other => false,
+        }
+    }
+
+    /// `None` unless it is a state update, with a state that tells.
+    pub fn work(&self) -> Option<Work<'_>> {
+        let Body { kind: Kind::StateUpdate, state, stop_reason, error, .. } = self.update else {
+            return None;
+        };
+        match (&*text_of(state)?, text_of(stop_reason).as_deref()) {
+            ("running" | "requires_action", _) => Some(Work::Active),
+            ("idle", Some("error")) => Some(Work::Failed(error.map_or("an error", RawValue::get))),
+            ("idle", reason) => Some(Work::Ended { is_cut_short: reason != Some("end_turn") }),
+            _ => None,
+        }
     }
 
     pub fn is_chunk(&self) -> bool {
@@ -124,7 +164,11 @@ impl Update<'_> {
     }
 }
 
-/// Whether the result of a prompt has the usual stop reason.
+fn text_of(member: Option<&RawValue>) -> Option<Cow<'_, str>> {
+    serde_json::from_str(member?.get()).ok().map(|Text(text)| text)
+}
+
+/// Whether the result of a v1 prompt has the usual stop reason.
 pub(super) fn ends_turn(result: Option<&RawValue>) -> bool {
     result.map(RawValue::get).is_some_and(|text| {
         // Nearly every result is just this.

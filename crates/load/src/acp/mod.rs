@@ -14,5 +14,5 @@ pub use clients::Plan;
 pub use delivery::Prompt;
 pub use fleet::Fleet;
 pub use mock::MockModel;
-pub use target::{Access, Place, SetupError, Target};
+pub use target::{Access, Place, Protocol, SetupError, Target};
 pub(crate) use totals::{SharedTotals, Totals};

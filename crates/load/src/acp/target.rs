@@ -9,6 +9,7 @@ use clap::{Args, FromArgMatches};
 use interop_input::{seconds, variable};
 use interop_mock_model::{NeverCalled, Sandbox, StartError};
 use interop_process::{Usage, raise_file_limit};
+use interop_protocol::{Version, Versions};
 use interop_transcript::Masker;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::{ClientOptions, Endpoint, HttpVersion, Transport, parse_header};
@@ -25,6 +26,8 @@ pub struct Target {
     pub place: Place,
     /// What it needs.
     pub access: Access,
+    /// The version that its clients speak. Without one it is 1, or 2 if the agent refuses that.
+    pub version: Option<Version>,
     /// See [`Fleet::delete_sessions`](super::Fleet::delete_sessions).
     pub sessions: Sessions,
 }
@@ -84,6 +87,30 @@ impl Default for Access {
     }
 }
 
+/// The choice of a protocol version.
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(about = None, long_about = None, next_help_heading = "Reaching the agent")]
+pub struct Protocol {
+    /// The ACP version: 1, 2, or all for one run each [default: 1, or 2 if the agent refuses 1]
+    #[arg(long, value_name = "VERSION")]
+    protocol: Option<Versions>,
+}
+
+impl Protocol {
+    /// The agent once for each version that was asked for. If they are several, its names say which.
+    pub fn targets(self, agent: Target) -> Vec<Target> {
+        let Some(versions) = self.protocol else { return vec![agent] };
+        let speaking = |version| {
+            let named =
+                (versions == Versions::All).then(|| format!("{} (v{version})", agent.name()));
+            let label = named.or_else(|| agent.label.clone());
+            let target = Target::new(label, agent.place.clone(), agent.access.clone());
+            Target { version: Some(version), ..target }
+        };
+        versions.iter().map(speaking).collect()
+    }
+}
+
 /// The run cannot begin.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -119,7 +146,7 @@ pub(super) enum Route {
 impl Target {
     /// An agent in which no session has been made yet.
     pub fn new(label: Option<String>, place: Place, access: Access) -> Self {
-        Self { label, place, access, sessions: Sessions::default() }
+        Self { label, place, access, version: None, sessions: Sessions::default() }
     }
 
     /// Its label, or its command or URL with credentials masked.

@@ -29,7 +29,7 @@ pub(crate) struct Totals {
     pub delayed: u64,
     /// Turns whose answer overtook one of their updates.
     pub overtaken: u64,
-    /// Turns whose answer does not say `end_turn`.
+    /// Turns whose end does not say `end_turn`.
     pub cut_short: u64,
     /// Frames that are no JSON-RPC message.
     pub unreadable: u64,

@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use interop_protocol::Version;
 use interop_wire::{Frame, Stream, Transport};
 use serde_json::Value;
 
 pub(super) use self::opening::Greeting;
 use super::delivery::{Owed, Prompt};
 use super::line::{Event, Line, error_answer, timed_out};
-use super::message::{Message, Update, denial, ends_turn};
+use super::message::{Message, Update, Work, denial, ends_turn};
 use super::totals::SharedTotals;
 use crate::{Fault, FaultKind, Limit};
 
@@ -99,11 +100,28 @@ struct TurnTimes {
     began: Instant,
     first_update: Option<Instant>,
     answered: bool,
+    work: Stage,
     deadline: Instant,
+}
+
+/// How far a turn's work has got. In v1 only the answer tells, so it counts as over from the start.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// An idle update is a snapshot from before the prompt.
+    Awaited,
+    Active,
+    Over,
+}
+
+impl TurnTimes {
+    fn has_ended(&self) -> bool {
+        self.answered && self.work == Stage::Over
+    }
 }
 
 pub(super) struct Clients {
     line: Line,
+    version: Version,
     totals: SharedTotals,
     timeout: Duration,
     clients: Vec<Client>,
@@ -187,7 +205,7 @@ impl Clients {
         match Message::parse(&frame.bytes, &mut Vec::new()) {
             Message::Update(update) => self.update(&update, frame, now),
             Message::Answer { id, outcome } => {
-                if outcome.is_ok_and(|result| !ends_turn(result)) {
+                if self.version == Version::V1 && outcome.is_ok_and(|result| !ends_turn(result)) {
                     self.totals.lock().cut_short += 1;
                 }
                 let error = outcome.err().map(|error| error_answer("session/prompt", frame, error));
@@ -208,7 +226,7 @@ impl Clients {
         let Some(index) = index else { return self.fail_one(&stray_update(&update.session)) };
         let client = &mut self.clients[index];
         if let State::Turn(turn) = &mut client.state
-            && update.is_output()
+            && update.is_output(self.version)
         {
             turn.first_update.get_or_insert(now);
         }
@@ -221,14 +239,46 @@ impl Clients {
             _ if update.is_chunk() => client.owed.take(update),
             _ => Ok(()),
         };
+        let work = if self.version == Version::V1 { None } else { update.work() };
         match (checked, client.state) {
             (Err(fault), _) => self.fail(index, &fault),
-            (_, State::Turn(turn)) if turn.answered && client.owed.is_settled() => {
+            (_, State::Turn(turn)) if let Some(work) = work => self.follow(index, turn, &work, now),
+            (_, State::Turn(turn)) if turn.has_ended() && client.owed.is_settled() => {
                 self.totals.lock().overtaken += 1;
                 self.end_turn(index, turn, now);
             }
             _ => {}
         }
+    }
+
+    /// Takes a state update in a v2 turn.
+    fn follow(&mut self, index: usize, mut turn: TurnTimes, work: &Work<'_>, now: Instant) {
+        turn.work = match (turn.work, work) {
+            _ if turn.has_ended() => return,
+            (_, Work::Active) => Stage::Active,
+            (Stage::Active, Work::Ended { is_cut_short }) => {
+                self.totals.lock().cut_short += u64::from(*is_cut_short);
+                Stage::Over
+            }
+            (Stage::Active, Work::Failed(error)) => {
+                let detail = format!("a turn's work ended with {error}");
+                return self.fail(index, &FaultKind::Error.because(detail));
+            }
+            _ => return,
+        };
+        self.go_on(index, turn, now);
+    }
+
+    /// Ends a turn that is complete. One that lacks only chunks has little time left.
+    fn go_on(&mut self, index: usize, mut turn: TurnTimes, now: Instant) {
+        if turn.has_ended() {
+            if self.clients[index].owed.is_settled() {
+                return self.end_turn(index, turn, now);
+            }
+            turn.deadline = turn.deadline.min(now + STRAGGLER_WAIT);
+            self.alarm = self.alarm.min(turn.deadline);
+        }
+        self.clients[index].state = State::Turn(turn);
     }
 
     fn answer(&mut self, id: Option<u64>, error: Option<Fault>, now: Instant) {
@@ -238,20 +288,12 @@ impl Clients {
             return self.fail_one(&error.unwrap_or_else(stray_answer));
         };
         let (index, number) = ((position % count) as usize, position / count + 1);
-        let client = &mut self.clients[index];
-        match (&mut client.state, error) {
+        let client = &self.clients[index];
+        match (client.state, error) {
             _ if number > client.turns => self.fail(index, &stray_answer()),
             (State::Turn(turn), error) if number == client.turns && !turn.answered => match error {
                 Some(fault) => self.fail(index, &fault),
-                None if client.owed.is_settled() => {
-                    let turn = *turn;
-                    self.end_turn(index, turn, now);
-                }
-                None => {
-                    turn.answered = true;
-                    turn.deadline = turn.deadline.min(now + STRAGGLER_WAIT);
-                    self.alarm = self.alarm.min(turn.deadline);
-                }
+                None => self.go_on(index, TurnTimes { answered: true, ..turn }, now),
             },
             _ => self.fail(index, &FaultKind::Duplicated.because("a prompt got two answers")),
         }
@@ -300,8 +342,9 @@ impl Clients {
         self.line.send(Frame { stream, ..request.concat().into() });
 
         let (began, deadline) = (due.min(now), now + self.timeout);
+        let work = if self.version == Version::V1 { Stage::Over } else { Stage::Awaited };
         client.state =
-            State::Turn(TurnTimes { began, first_update: None, answered: false, deadline });
+            State::Turn(TurnTimes { began, first_update: None, answered: false, work, deadline });
         self.alarm = self.alarm.min(deadline);
         let mut totals = self.totals.lock();
         totals.sent += 1;
@@ -321,12 +364,12 @@ impl Clients {
                 State::Turn(turn) if turn.deadline > now => {
                     self.alarm = self.alarm.min(turn.deadline);
                 }
-                State::Turn(turn) if turn.answered => {
+                State::Turn(turn) if turn.has_ended() => {
                     self.fail(index, &self.clients[index].owed.loss());
                 }
-                State::Turn(_) => {
+                State::Turn(turn) => {
                     let refused = self.line.refused_stream(&self.clients[index].session);
-                    let late = || timed_out("session/prompt", self.timeout);
+                    let late = || overdue(turn, self.timeout);
                     self.fail(index, &refused.unwrap_or_else(late));
                 }
                 State::Idle | State::Failed => {}
@@ -358,6 +401,17 @@ impl Clients {
     fn fail_all(&mut self, fault: &Fault) {
         (0..self.clients.len()).for_each(|index| self.fail(index, fault));
     }
+}
+
+fn overdue(turn: TurnTimes, limit: Duration) -> Fault {
+    let state = match (turn.answered, turn.work) {
+        (false, _) => return timed_out("session/prompt", limit),
+        (_, Stage::Awaited) => "running",
+        _ => "idle",
+    };
+    let seconds = limit.as_secs_f64();
+    FaultKind::Timeout
+        .because(format!("a prompt was answered, but no {state} state came in {seconds} s"))
 }
 
 fn stray_update(session: &str) -> Fault {

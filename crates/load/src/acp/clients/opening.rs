@@ -6,13 +6,13 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use interop_protocol::Call;
-use interop_protocol::{Capability, Offer, Version, method};
-use interop_wire::{Connection, Side, Stream};
+use interop_protocol::{Capability, Offer, Version, code, method};
+use interop_wire::{Connection, Endpoint, Side, Stream};
 use serde_json::{Value, json};
 
-use super::{Client, Clients, FAR, State, stray_update};
+use super::{COURTESY_WAIT, Client, Clients, FAR, State, stray_update};
 use crate::acp::delivery::Owed;
-use crate::acp::line::{Event, Line, error_answer, timed_out};
+use crate::acp::line::{Event, Line, dial, error_answer, timed_out};
 use crate::acp::message::Message;
 use crate::acp::target::Sessions;
 use crate::acp::totals::SharedTotals;
@@ -22,6 +22,8 @@ use crate::{Fault, FaultKind};
 pub(in crate::acp) struct Greeting {
     pub totals: SharedTotals,
     pub cwd: String,
+    /// See [`Target::version`](crate::Target::version).
+    pub version: Option<Version>,
     pub auth_method: Option<String>,
     pub timeout: Duration,
     /// When the agent was started or first called.
@@ -30,11 +32,37 @@ pub(in crate::acp) struct Greeting {
     pub sessions: Option<Sessions>,
 }
 
+/// Why a request has no result.
+struct NoResult {
+    fault: Fault,
+    /// That of the agent's error, if it sent one.
+    code: Option<i64>,
+}
+
+impl From<Fault> for NoResult {
+    fn from(fault: Fault) -> Self {
+        Self { fault, code: None }
+    }
+}
+
+impl From<NoResult> for Fault {
+    fn from(missing: NoResult) -> Self {
+        missing.fault
+    }
+}
+
 impl Clients {
     /// Opens a session for each of these clients. Those that get none are counted as failed.
-    pub async fn open(wire: Connection, numbers: Range<u32>, greeting: &Greeting) -> Self {
+    /// `server` is where the connection leads, unless it is a process's.
+    pub async fn open(
+        wire: Connection,
+        server: Option<&Endpoint>,
+        numbers: Range<u32>,
+        greeting: &Greeting,
+    ) -> Self {
         let mut all = Self {
             line: Line::new(wire),
+            version: greeting.version.unwrap_or_default(),
             totals: greeting.totals.clone(),
             timeout: greeting.timeout,
             clients: Vec::with_capacity(numbers.len()),
@@ -47,15 +75,34 @@ impl Clients {
             deletes: false,
         };
         let wanted = numbers.len();
-        if let Err(fault) = all.greet(numbers, greeting).await {
+        if let Err(fault) = all.greet(server, numbers, greeting).await {
             all.totals.fault(&fault, wanted - all.clients.len());
         }
         all
     }
 
-    async fn greet(&mut self, numbers: Range<u32>, greeting: &Greeting) -> Result<(), Fault> {
-        let version = Version::V1;
-        let greeted = self.call(version.initialize("acp-run-load", json!({}))).await?;
+    async fn greet(
+        &mut self,
+        server: Option<&Endpoint>,
+        numbers: Range<u32>,
+        greeting: &Greeting,
+    ) -> Result<(), Fault> {
+        let greeted = match self.initialize().await {
+            Err(NoResult { code: Some(code::UNSUPPORTED_VERSION), .. })
+                if greeting.version.is_none() =>
+            {
+                self.version = Version::V2;
+                // A server need not keep a connection whose `initialize` failed.
+                if let Some(server) = server {
+                    self.line.finish();
+                    let _ = tokio::time::timeout(COURTESY_WAIT, self.line.link().ended()).await;
+                    self.line = Line::new(dial(server, self.timeout).await?);
+                }
+                self.initialize().await?
+            }
+            greeted => greeted?,
+        };
+        let version = self.version;
         let chosen = &greeted["protocolVersion"];
         if *chosen != version.number() {
             let detail = format!("the agent speaks protocol version {chosen}, not {version}");
@@ -79,13 +126,17 @@ impl Clients {
         Ok(())
     }
 
+    async fn initialize(&mut self) -> Result<Value, NoResult> {
+        self.call(self.version.initialize("acp-run-load", json!({}))).await
+    }
+
     /// Deletes these sessions, and returns how many went.
     pub async fn delete(&mut self, sessions: &[Arc<str>]) -> usize {
         let mut deleted = 0;
         for session in sessions.iter().take(if self.deletes { usize::MAX } else { 0 }) {
             match self.call((method::DELETE, json!({"sessionId": session}))).await {
                 Ok(_) => deleted += 1,
-                Err(fault) if fault.kind == FaultKind::Error => {}
+                Err(NoResult { fault, .. }) if fault.kind == FaultKind::Error => {}
                 Err(_) => break,
             }
             self.line.link().http().inspect(|http| http.drop_stream(session));
@@ -111,7 +162,7 @@ impl Clients {
     }
 
     /// Makes a request and returns its result. Updates for a session that it creates may come first.
-    async fn call(&mut self, (method, params): Call) -> Result<Value, Fault> {
+    async fn call(&mut self, (method, params): Call) -> Result<Value, NoResult> {
         let id = self.first_prompt_id;
         self.first_prompt_id += 1;
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
@@ -122,27 +173,33 @@ impl Clients {
             let frame = match self.line.next(deadline).await {
                 Event::Frame(frame) => frame,
                 Event::Alarm => break,
-                Event::Ended => return Err(self.line.ending().await),
+                Event::Ended => return Err(self.line.ending().await.into()),
             };
             match Message::parse(&frame.bytes, &mut Vec::new()) {
                 Message::Answer { id: answered, outcome } if answered.is_none_or(|it| it == id) => {
-                    let result = outcome.map_err(|error| error_answer(method, &frame, error))?;
+                    let result = outcome.map_err(|error| NoResult {
+                        fault: error_answer(method, &frame, error),
+                        code: serde_json::from_str(error.get())
+                            .ok()
+                            .and_then(|it: Value| it["code"].as_i64()),
+                    })?;
                     let result = result.and_then(|raw| serde_json::from_str(raw.get()).ok());
                     let result: Value = result.unwrap_or_default();
                     let stranger = newcomer.filter(|session| result["sessionId"] != **session);
-                    return stranger.map_or(Ok(result), |session| Err(stray_update(&session)));
+                    return stranger
+                        .map_or(Ok(result), |session| Err(stray_update(&session).into()));
                 }
-                Message::Answer { .. } => return Err(super::stray_answer()),
+                Message::Answer { .. } => return Err(super::stray_answer().into()),
                 Message::Update(update) if !self.by_session.contains_key(&*update.session) => {
                     self.totals.lock().tally.update(frame.bytes.len(), Instant::now());
                     if *newcomer.get_or_insert_with(|| update.session.to_string()) != update.session
                     {
-                        return Err(stray_update(&update.session));
+                        return Err(stray_update(&update.session).into());
                     }
                 }
                 _ => self.hear(&frame, Instant::now()),
             }
         }
-        Err(timed_out(method, self.timeout))
+        Err(timed_out(method, self.timeout).into())
     }
 }
