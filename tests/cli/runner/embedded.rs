@@ -19,7 +19,7 @@ fn the_built_in_suite_runs_from_any_folder_with_no_cargo() {
     };
     // Both unpack it at once.
     for (run, count) in
-        [(start("self-rust-*"), "3 scenarios"), (start("conf-rust-*"), "6 scenarios")]
+        [(start("self-rust-*"), "5 scenarios"), (start("conf-rust-*"), "6 scenarios")]
     {
         Ran::wait(run).exits(0).says(count);
     }
