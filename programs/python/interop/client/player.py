@@ -20,10 +20,10 @@ class Player:
 
     def _use_v2(self, falls_back: bool) -> None:
         # Imported late, so that an SDK version without v2 can still be tested in v1.
-        from interop.client.v2.run import Run
+        from interop.client.v2.run import Run as V2Run
         from interop.client.v2.steps import STEPS
 
-        v2 = Run(self.endpoint)
+        v2 = V2Run(self.endpoint)
         self._closers.append(v2.close)
         v1_steps = self.steps
         self.steps = {name: partial(step, v2) for name, step in STEPS.items()}

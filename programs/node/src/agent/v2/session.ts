@@ -63,7 +63,7 @@ export class Session {
       this.#turn = turn;
       this.report({ state: "running" });
       const ending = await work(turn).then(
-        (stopReason = "end_turn") => ({ stopReason }) as acp.IdleStateUpdate,
+        (reason) => ({ stopReason: reason ?? "end_turn" }) as acp.IdleStateUpdate,
         (error): acp.IdleStateUpdate => ({
           stopReason: "error",
           error: { code: -32603, message: describe(error) },
