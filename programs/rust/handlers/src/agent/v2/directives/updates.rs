@@ -89,7 +89,7 @@ pub fn open_tool_call(turn: &Turn, mut call: Value) -> Result<String> {
         };
         call["sessionUpdate"] = "tool_call_update".into();
         call["toolCallId"] = id.as_str().into();
-        work.open_call = (call["status"] == "pending").then(|| id.clone());
+        work.open_call = Some(id.clone());
         work.send(call);
         id
     })
