@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::agent::{on_stdio, prompt, with_flags};
 use super::{Listening, Script};
-use crate::support::Scratch;
+use crate::support::{ACP_RUN, Scratch};
 
 fn hello(version: impl Into<Value>) -> Value {
     let capabilities = json!({"elicitation": {"form": {}, "url": {}}});
@@ -381,4 +381,14 @@ async fn held_prompts_are_answered_when_the_input_ends() {
         assert_eq!(client.response().await["id"], id);
     }
     assert_eq!(client.connection.link.exited().await.unwrap().code, Some(0));
+}
+
+#[test]
+fn it_passes_the_strict_check_on_every_transport() {
+    let agent = Listening::start(&[]);
+    let (http, ws) = (agent.url(Transport::Http), agent.url(Transport::Ws));
+    let check = ["check", "agent", "--protocol", "2", "--strict", "--long-prompt", "#slow"];
+    for way in [&["--", ACP_RUN, "agent"][..], &["--url", &http], &["--url", &ws]] {
+        Scratch::new().run(&[&check, way].concat()).exits(0).says("(v2)");
+    }
 }
