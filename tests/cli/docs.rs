@@ -11,6 +11,9 @@ use crate::support::{REPO, Scratch};
 
 /// Requires the text between a page's two `<!-- NAME -->` lines, or with `UPDATE_DOCS` writes it.
 fn require_section(page: &str, name: &str, wanted: &str) {
+    // Two tests may write sections of one page.
+    static WRITING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _writing = WRITING.lock();
     let (path, mark) = (format!("{REPO}/docs/{page}"), format!("<!-- {name} -->\n"));
     let stored = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
     let [before, section, after] = stored.split(&mark).collect::<Vec<_>>()[..] else {

@@ -13,6 +13,11 @@ use crate::state::{Connection, Handshake, HandshakeStage};
 /// No real version is as high as this, so an agent that names one has only echoed the request.
 const IMPOSSIBLE_VERSION: i64 = 100;
 
+/// The version in one part of a handshake. If that is no integer, `info` marks version 2.
+fn named_version(part: Json) -> Option<i64> {
+    part.get("protocolVersion").int().or(part.get("info").is_set().then_some(2))
+}
+
 impl Handshake {
     pub fn is_other_version(&self) -> bool {
         matches!(self.stage, HandshakeStage::OtherVersion { .. })
@@ -57,7 +62,7 @@ impl Connection {
         if method != method::INITIALIZE {
             return;
         }
-        let named = part.get("protocolVersion").int().and_then(Version::of);
+        let named = named_version(part).and_then(Version::of);
         let agreed = if let HandshakeStage::Done(version) = self.handshake.stage {
             Some(version)
         } else {
@@ -142,7 +147,7 @@ impl Connection {
             return;
         }
         let (result, at) = (reply.result, reply.result.get("protocolVersion"));
-        let asked = call.params.get("protocolVersion").int().unwrap_or(1);
+        let asked = named_version(call.params).unwrap_or(1);
         let chosen = at
             .int()
             .filter(|version| (0..=65535).contains(version))
@@ -162,8 +167,10 @@ impl Connection {
             });
         }
         let Some(version) = Version::of(chosen).filter(|_| chosen <= asked) else {
-            let why =
-                if chosen > asked { "which is above the client's" } else { "which is not judged" };
+            let why = match chosen > asked {
+                true => format!("but the client asks for protocol version {asked}"),
+                false => "which is not judged".to_owned(),
+            };
             r.ledger.block(format!("the agent chose protocol version {chosen}, {why}"));
             let unsupported = (chosen > asked).then(|| r.quote());
             self.handshake.stage = HandshakeStage::OtherVersion { unsupported };

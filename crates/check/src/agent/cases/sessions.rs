@@ -1,7 +1,7 @@
 //! Making and closing sessions, and the options of their set-up.
 
-use interop_engine::{CaseResult, Stop};
-use interop_protocol::{Capability, Reopen, code, content, merged, method};
+use interop_engine::{CaseResult, RpcError, Stop};
+use interop_protocol::{Capability, Reopen, Version, code, content, merged, method};
 use serde_json::{Value, json};
 
 use super::listing;
@@ -68,6 +68,18 @@ pub async fn unknown(cx: Context) -> Result<(), Stop> {
             "session.6",
             client.fails("for no session", method, params, code::NOT_FOUND).await,
         )?;
+    }
+    // An id of another form is as unknown, though an agent may also call it invalid.
+    if let Some(way) = reopening(&cx).next().filter(|_| client.version != Version::V1) {
+        let odd = Session { id: "acp-run-none".to_owned(), ..real };
+        let (method, params) = odd.reopening(way, Value::Null);
+        if client.peer.call(method, params.clone()).await?.error_code()
+            != Some(RpcError::INVALID_PARAMS)
+        {
+            let verdict =
+                client.fails("for an id that is no UUID", method, params, code::NOT_FOUND);
+            cx.give("session.6", verdict.await)?;
+        }
     }
     Ok(())
 }

@@ -52,13 +52,13 @@ pub async fn repeated_idle(turn: HeldTurn) -> CaseResult {
 }
 
 pub async fn unknown_states(turn: HeldTurn) -> CaseResult {
-    let mut seen = String::new();
-    for state in ["_acp-run", "unknown"] {
-        turn.update(json!({"sessionUpdate": "state_update", "state": state})).await?;
-        seen = stays(&turn, &format!("the state `{state}`")).await?;
-    }
-    turn.update(json!({"sessionUpdate": "state_update", "state": "running"})).await?;
-    Ok(seen)
+    let report = |state| turn.update(json!({"sessionUpdate": "state_update", "state": state}));
+    report("_acp-run").await?;
+    report("unknown").await?;
+    let seen = stays(&turn, "the states `_acp-run` and `unknown`").await;
+    // To learn whether the client survived may have taken the end of the turn.
+    let _ = report("running").await;
+    seen
 }
 
 /// Only a client that exits at the end of its turn shows when it takes that to be.

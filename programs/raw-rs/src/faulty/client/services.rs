@@ -120,7 +120,9 @@ impl Client {
                 && self.fault.is("takes-unknown-state-for-idle");
         let is_end = is_idle && (state.is_working || self.fault.is("takes-any-idle-for-the-end"));
         state.is_working |= !is_idle;
-        if is_end && (state.has_result || !self.fault.is("misses-idle-before-result")) {
+        // Any other ending may come right behind the result, which would make this fault a race.
+        let is_early = !state.has_result && update["stopReason"] == "end_turn";
+        if is_end && !(is_early && self.fault.is("misses-idle-before-result")) {
             let _ = self.idle.set(update["stopReason"] == "error");
         }
         None

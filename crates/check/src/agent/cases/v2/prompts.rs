@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
-use interop_protocol::{Capability, content, merged};
+use interop_protocol::{Capability, content};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use interop_engine::{CaseResult, Message, Stop, StopKind, frames};
 use interop_process::Usage;
-use interop_protocol::{Capability, code, method};
+use interop_protocol::{Capability, Version, code, method};
 use serde_json::{Value, json};
 
 use super::script::{HOLD, Terminal};
 use crate::client::agent::text_of;
 use crate::client::cases::answers::{eventually, granted, refused_with, served};
+use crate::client::fence::harmless_permission;
 use crate::client::turn::HeldTurn;
 use crate::lock;
 
@@ -227,6 +228,12 @@ pub async fn withdraw(turn: HeldTurn) -> CaseResult {
     let (method, params) = match &terminal {
         Some(terminal) => {
             (method::v1::WAIT_FOR_EXIT, turn.in_session(json!({"terminalId": terminal.id})))
+        }
+        None if turn.version() == Version::V2
+            && turn.can_ask(method::REQUEST_PERMISSION).is_ok() =>
+        {
+            let params = harmless_permission(Version::V2, "Do not answer this: it is withdrawn");
+            (method::REQUEST_PERMISSION, turn.in_session(params))
         }
         None => turn.fence_request()?,
     };
