@@ -90,8 +90,8 @@ fn what_cannot_be_judged_never_exits_0() {
     lint("", &[]).exits(2).says("t.jsonl: not a transcript");
     lint(format!("{HEADER}{{}}\n"), &[]).exits(2).says("t.jsonl: line 2");
     lint(recording("end_turn"), &["missing.jsonl"]).exits(2).says("missing.jsonl");
-    let version_2 = recording("end_turn").replace(r#"Version\":1"#, r#"Version\":2"#);
-    lint(version_2, &[]).exits(2).says("protocol version 2").never_says("FAIL");
+    let version_3 = recording("end_turn").replace(r#"Version\":1"#, r#"Version\":3"#);
+    lint(version_3, &[]).exits(2).says("protocol version 3").never_says("FAIL");
 
     let scratch = Scratch::new();
     scratch.write("good.jsonl", recording("end_turn"));
@@ -125,7 +125,7 @@ fn a_schema_file_replaces_the_built_in_one() {
     scratch.write("t.jsonl", recording("done"));
     scratch.run(&["lint", "t.jsonl", "--schema", "next.json"]).exits(0);
     let refused = scratch.run(&["lint", "t.jsonl", "--schema", "other.json"]);
-    refused.exits(2).says("other.json: not an ACP v1 schema");
+    refused.exits(2).says("other.json: not an ACP schema");
 }
 
 #[test]
