@@ -91,15 +91,20 @@ pub fn mismatch(fault: &Fault) -> Option<String> {
 
 fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
     // The model offers a login, and reaches this machine's files and programs only on stdio.
+    // There its sessions end with the process, so that no retry follows a restart.
     // Over HTTP, messages on different streams have no order to judge.
     let files = "session.4 dirs.3 perm.2 perm.3 perm.6 rpc.8 diff.1 diff.2";
     let unexercised = [
         (Version::V1, Transport::Stdio, "auth.5".to_owned()),
         (Version::V1, Transport::Ws, "auth.5 mcp.2 mcp.3".to_owned()),
         (Version::V1, Transport::Http, "auth.5 mcp.2 mcp.3 load.2 session.9".to_owned()),
-        (Version::V2, Transport::Stdio, "auth.5".to_owned()),
+        (Version::V2, Transport::Stdio, "auth.5 retry.2".to_owned()),
         (Version::V2, Transport::Ws, format!("auth.5 mcp.2 mcp.3 {files}")),
-        (Version::V2, Transport::Http, format!("auth.5 mcp.2 mcp.3 {files} replay.1 version.6")),
+        (
+            Version::V2,
+            Transport::Http,
+            format!("auth.5 mcp.2 mcp.3 {files} replay.1 sub.21 version.6"),
+        ),
     ];
     for (version, transport, unexercised) in unexercised {
         let (mut agent, options) = limits(version, LONG_LIMIT);

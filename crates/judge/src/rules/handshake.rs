@@ -62,7 +62,10 @@ impl Connection {
         if method != method::INITIALIZE {
             return;
         }
-        let named = named_version(part).and_then(Version::of);
+        // An answer to version 1 in that version's form stays in it, whatever number it gives.
+        let keeps_form =
+            r.from == Side::Agent && self.version() == Version::V1 && !part.get("info").is_set();
+        let named = named_version(part).and_then(Version::of).filter(|_| !keeps_form);
         let agreed = if let HandshakeStage::Done(version) = self.handshake.stage {
             Some(version)
         } else {

@@ -129,21 +129,21 @@ fn what_was_not_advertised_or_is_for_another_transport_is_skipped() {
 }
 
 #[test]
-fn nothing_passes_without_a_version_1_handshake() {
-    let version_2 = "c 0 initialize {protocolVersion:2}\na 0 = {protocolVersion:2}";
+fn nothing_passes_without_a_handshake_in_a_known_version() {
+    let version_3 = "c 0 initialize {protocolVersion:3}\na 0 = {protocolVersion:3}";
     for (script, reason) in [
         ("", "no message"),
         ("c 0 initialize {protocolVersion:1}", "`initialize`"),
-        (version_2, "version 2"),
+        (version_3, "version 3"),
     ] {
         let judgement = judge(&events(script));
         let run = judgement.run("", 0.0, View::default());
         assert_eq!((run.status, run.count(Status::Pass)), (Verdict::Blocked, 0), "{script}");
         assert!(judgement.blocked[0].contains(reason), "{script}");
     }
-    let mixed = judge(&events(&format!("{version_2}\nopen stdio client\n@bare")));
+    let mixed = judge(&events(&format!("{version_3}\nopen stdio client\n@bare")));
     let run = mixed.run("", 0.0, View::default());
-    assert!(run.status == Verdict::Pass && run.notes[0].contains("version 2"));
+    assert!(run.status == Verdict::Pass && run.notes[0].contains("version 3"));
 }
 
 #[test]
