@@ -9,6 +9,7 @@
 //! the home folder and the environment that a preset describes.
 
 mod api;
+mod call;
 mod conversation;
 mod cue;
 mod preset;
@@ -19,9 +20,10 @@ mod script;
 mod server;
 mod tools;
 
+pub use call::Call;
 pub use cue::Cue;
 pub use preset::{Credentials, Preset, PresetError};
 pub use sandbox::{NeverCalled, Sandbox, StartError};
-pub use script::{Call, Count, Script, Scripts, Step, marker};
+pub use script::{Count, Script, Scripts, Step, marker};
 pub use server::{Server, Settings};
 pub use tools::{Tool, Tools};

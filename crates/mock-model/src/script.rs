@@ -8,7 +8,8 @@ use interop_input::{Document, InputError};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+
+use crate::Call;
 
 const NAME: &str = "[A-Za-z0-9_.-]+";
 
@@ -53,35 +54,6 @@ pub struct Count {
     pub pause_ms: u32,
 }
 
-/// A tool call. All but [`Call::Tool`] go to whichever tool the agent has for the job.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub enum Call {
-    /// Runs this shell command.
-    Shell(String),
-    /// Starts this shell command, and leaves it running if the agent's shell tool can.
-    Background(String),
-    /// Gives a subagent this task. A marker in it picks the subagent's script.
-    Delegate(String),
-    /// Reads the file at this path.
-    Read(String),
-    /// Writes a file.
-    Write {
-        /// Most agents want it absolute.
-        path: String,
-        /// The whole content.
-        text: String,
-    },
-    /// Calls a tool exactly as given.
-    Tool {
-        /// The agent's name for it.
-        name: String,
-        /// Its arguments.
-        #[serde(default)]
-        arguments: Map<String, Value>,
-    },
-}
-
 impl Script {
     /// A script that says this in one piece.
     pub fn saying(text: impl Into<String>) -> Self {
@@ -105,18 +77,6 @@ impl Script {
             Step::Count(count) => count.steps().collect(),
             step => vec![step.clone()],
         })
-    }
-}
-
-impl Call {
-    /// What a preset calls the tool for it.
-    pub(crate) fn job(&self) -> &'static str {
-        match self {
-            Self::Shell(_) | Self::Background(_) | Self::Tool { .. } => "shell",
-            Self::Delegate(_) => "delegate",
-            Self::Read(_) => "read",
-            Self::Write { .. } => "write",
-        }
     }
 }
 
