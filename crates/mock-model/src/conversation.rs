@@ -1,8 +1,12 @@
 //! A request to the model, in no API's terms.
 
+use interop_transcript::{ModelPart, ModelRole};
 use serde_json::Value;
 
 use crate::script::last_marker;
+
+/// Enough of an attachment to tell its type and name.
+const ATTACHMENT_CHARS: usize = 1024;
 
 /// What an agent has sent.
 #[derive(Debug)]
@@ -11,14 +15,18 @@ pub struct Conversation<'a> {
     pub tools: Vec<Offered<'a>>,
     /// Set if the answer must be JSON: its schema, or null for any object.
     pub format: Option<&'a Value>,
+    /// Why the real API would refuse it.
+    pub flaw: Option<String>,
 }
 
-/// A part of the history. Instructions and tool calls are left out.
+/// A part of the history. Tool calls are left out.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Entry<'a> {
     User(&'a str),
+    Attachment(&'a Value),
     Model(&'a str),
-    ToolResult,
+    Instruction(&'a str),
+    ToolResult(&'a Value),
 }
 
 /// A tool that the agent has.
@@ -41,16 +49,49 @@ impl<'a> Conversation<'a> {
         });
         let marked = prompts.clone().find(|(_, name)| name.is_some());
         let (at, name) = marked.or_else(|| prompts.clone().next()).unwrap_or_default();
-        (name, self.entries[at..].iter().filter(|entry| **entry == Entry::ToolResult).count())
+        (
+            name,
+            self.entries[at..].iter().filter(|entry| matches!(entry, Entry::ToolResult(_))).count(),
+        )
     }
 
-    /// All that the user and the model have said.
-    pub fn text(&self) -> String {
+    /// All but the instructions.
+    pub fn history(&self) -> Vec<ModelPart> {
+        let part = |entry: &Entry| {
+            let (role, text) = match *entry {
+                Entry::User(text) => (ModelRole::User, text.to_owned()),
+                Entry::Model(text) => (ModelRole::Model, text.to_owned()),
+                Entry::Attachment(it) => {
+                    (ModelRole::Attachment, it.to_string().chars().take(ATTACHMENT_CHARS).collect())
+                }
+                Entry::ToolResult(it) => (ModelRole::ToolResult, strings(it).join("\n")),
+                Entry::Instruction(_) => return None,
+            };
+            Some(ModelPart { role, text })
+        };
+        self.entries.iter().filter_map(part).collect()
+    }
+
+    pub fn instructions(&self) -> String {
         let texts = self.entries.iter().filter_map(|entry| match entry {
-            Entry::User(text) | Entry::Model(text) => Some(*text),
-            Entry::ToolResult => None,
+            Entry::Instruction(text) => Some(*text),
+            _ => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The texts in a value, but for the names of types.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(members) => members
+            .iter()
+            .filter(|(key, _)| *key != "type")
+            .flat_map(|(_, it)| strings(it))
+            .collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -67,14 +108,19 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// The entry for a part of a message, which is a string or has a `text`.
+/// The entry for a part of a message. One that is no string and has no `text` is an attachment.
 pub fn spoken<'a>(role: &Value, part: &'a Value) -> Option<Entry<'a>> {
-    let text = part.as_str().or_else(|| part["text"].as_str())?;
-    match role.as_str() {
-        Some("user") | None => Some(Entry::User(text)),
-        Some("assistant" | "model") => Some(Entry::Model(text)),
-        Some(_) => None,
+    match (role.as_str(), part.as_str().or_else(|| part["text"].as_str())) {
+        (Some("user") | None, Some(text)) => Some(Entry::User(text)),
+        (Some("user") | None, None) => part.is_object().then_some(Entry::Attachment(part)),
+        (Some("assistant" | "model"), text) => text.map(Entry::Model),
+        (Some(_), text) => text.map(Entry::Instruction),
     }
+}
+
+/// The entries for instructions that stand outside the history.
+pub fn instructions(value: &Value) -> impl Iterator<Item = Entry<'_>> {
+    strings(value).into_iter().map(Entry::Instruction)
 }
 
 /// The entries for the text of a message with a `role` and `content`.

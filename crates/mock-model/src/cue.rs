@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use interop_transcript::{ConnectionLog, ModelEnding, ModelRequest, ModelRole};
 use tokio::sync::watch;
 
 use crate::reply::Reply;
@@ -15,17 +16,37 @@ pub struct Cue {
     seen: watch::Sender<Seen>,
 }
 
+/// A request that played a script.
+#[derive(Debug, Default)]
+pub struct Heard {
+    /// In no API's terms, with all its instructions.
+    pub request: ModelRequest,
+    /// As it was sent.
+    pub body: String,
+}
+
 #[derive(Debug, Default)]
 struct Seen {
-    conversation: Option<String>,
+    /// Where its requests are recorded, and under which session.
+    place: (ConnectionLog, String),
+    heard: Option<Arc<Heard>>,
+    /// How the reply to that request ended.
+    ending: Option<ModelEnding>,
     held: usize,
     is_let_go: bool,
-    has_garbled: bool,
+    has_failed: bool,
     dropped: Option<&'static str>,
 }
 
 /// A request that is being held open.
 struct Holding(watch::Sender<Seen>);
+
+impl Heard {
+    /// The texts of its history that have this role.
+    pub fn texts(&self, role: ModelRole) -> impl Iterator<Item = &str> {
+        self.request.history.iter().filter(move |part| part.role == role).map(|part| &*part.text)
+    }
+}
 
 impl Cue {
     pub(crate) fn new(script: Script) -> Self {
@@ -40,7 +61,42 @@ impl Cue {
 
     /// All that the user and the model had said, by the last request that played the script.
     pub fn conversation(&self) -> Option<String> {
-        self.seen.borrow().conversation.clone()
+        let heard = self.heard()?;
+        Some(
+            [ModelRole::User, ModelRole::Model]
+                .into_iter()
+                .flat_map(|role| heard.texts(role))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
+    }
+
+    /// The last request that played the script.
+    pub fn heard(&self) -> Option<Arc<Heard>> {
+        self.seen.borrow().heard.clone()
+    }
+
+    /// How the reply to the last request ended, if it has.
+    pub fn ending(&self) -> Option<ModelEnding> {
+        self.seen.borrow().ending
+    }
+
+    /// Waits until the script has been asked for.
+    pub async fn asked(&self) {
+        let _ = self.seen.subscribe().wait_for(|seen| seen.heard.is_some()).await;
+    }
+
+    /// Records its requests and replies on this connection, as those of a turn in this session.
+    pub fn record_on(&self, log: &ConnectionLog, session: &str) {
+        self.seen.send_modify(|seen| seen.place = (log.clone(), session.to_owned()));
+    }
+
+    pub(crate) fn place(&self) -> (ConnectionLog, String) {
+        self.seen.borrow().place.clone()
+    }
+
+    pub(crate) fn note_ending(&self, ending: ModelEnding) {
+        self.seen.send_modify(|seen| seen.ending = Some(ending));
     }
 
     /// Waits until the script holds a request open.
@@ -67,15 +123,16 @@ impl Cue {
     pub(crate) fn adapt(&self, reply: &mut Reply) {
         self.seen.send_modify(|seen| {
             seen.dropped = seen.dropped.or(reply.dropped);
-            let garbles = reply.steps.contains(&Step::Garble);
-            if garbles && std::mem::replace(&mut seen.has_garbled, true) {
-                reply.steps.retain(|step| *step != Step::Garble);
+            let fails =
+                |step: &Step| matches!(step, Step::Garble | Step::Break | Step::ErrorOnce(_));
+            if reply.steps.iter().any(fails) && std::mem::replace(&mut seen.has_failed, true) {
+                reply.steps.retain(|step| !fails(step));
             }
         });
     }
 
-    pub(crate) fn hear(&self, conversation: String) {
-        self.seen.send_modify(|seen| seen.conversation = Some(conversation));
+    pub(crate) fn hear(&self, heard: Heard) {
+        self.seen.send_modify(|seen| (seen.heard, seen.ending) = (Some(Arc::new(heard)), None));
     }
 
     pub(crate) async fn hold(&self) {

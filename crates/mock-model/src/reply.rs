@@ -1,5 +1,7 @@
 //! The part of a script that answers one request.
 
+use interop_transcript::ModelEnding;
+
 use crate::conversation::Offered;
 use crate::{Script, Step, Tool, Tools};
 
@@ -14,9 +16,13 @@ pub struct Reply {
     pub model: String,
     /// The text, waits and broken events, in order.
     pub steps: Vec<Step>,
+    pub thought: String,
     pub text: String,
     pub calls: Vec<Tool>,
+    /// The job of each call.
+    pub jobs: Vec<&'static str>,
     pub is_cut_short: bool,
+    pub is_refusal: bool,
     pub error: Option<u16>,
     /// The job of a call for which the agent has no tool.
     pub dropped: Option<&'static str>,
@@ -32,11 +38,11 @@ impl Reply {
                     let calls = calls.iter().filter_map(|call| {
                         let tool = tools.resolve(call, offered);
                         dropped = dropped.or(tool.is_none().then(|| call.job()));
-                        tool
+                        Some((tool?, call.job()))
                     });
-                    let calls: Vec<_> = calls.collect();
+                    let (calls, jobs): (Vec<_>, Vec<_>) = calls.unzip();
                     if results == 0 && !calls.is_empty() {
-                        reply.calls = calls;
+                        (reply.calls, reply.jobs) = (calls, jobs);
                         break;
                     }
                     results = results.saturating_sub(calls.len());
@@ -46,6 +52,12 @@ impl Reply {
                 }
                 Step::Error(status) => reply.error = Some(status),
                 Step::TokenLimit => reply.is_cut_short = true,
+                Step::Refuse => reply.is_refusal = true,
+                Step::Think(text) => {
+                    reply.thought += &text;
+                    let first_text = reply.steps.iter().position(|it| matches!(it, Step::Say(_)));
+                    reply.steps.insert(first_text.unwrap_or(reply.steps.len()), Step::Think(text));
+                }
                 step => {
                     if let Step::Say(text) = &step {
                         reply.text += text;
@@ -63,11 +75,29 @@ impl Reply {
         calls.map(|(index, call)| (index, format!("call_{}_{index}", self.id), call))
     }
 
-    /// The API's word for why it ends: out of tokens, at tool calls, or at the end of the turn.
-    pub fn ending<'a>(&self, limit: &'a str, calls: &'a str, done: &'a str) -> &'a str {
-        match (self.is_cut_short, self.calls.is_empty()) {
-            (true, _) => limit,
-            (_, false) => calls,
+    /// The status of the error that takes its place.
+    pub fn status(&self) -> Option<u16> {
+        let once =
+            |step: &Step| if let Step::ErrorOnce(status) = step { Some(*status) } else { None };
+        self.error.or_else(|| self.steps.iter().find_map(once))
+    }
+
+    /// Why it ends, if it is sent whole.
+    pub fn ending(&self) -> ModelEnding {
+        match self {
+            Self { is_cut_short: true, .. } => ModelEnding::TokenLimit,
+            Self { is_refusal: true, .. } => ModelEnding::Refusal,
+            Self { calls, .. } if !calls.is_empty() => ModelEnding::Calls,
+            _ => ModelEnding::Done,
+        }
+    }
+
+    /// The API's word for why it ends.
+    pub fn ending_in<'a>(&self, [limit, refusal, calls, done]: [&'a str; 4]) -> &'a str {
+        match self.ending() {
+            ModelEnding::TokenLimit => limit,
+            ModelEnding::Refusal => refusal,
+            ModelEnding::Calls => calls,
             _ => done,
         }
     }

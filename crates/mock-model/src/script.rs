@@ -25,6 +25,8 @@ pub struct Script(pub Vec<Step>);
 pub enum Step {
     /// One piece of text.
     Say(String),
+    /// One piece of reasoning. It is sent before the text of its reply.
+    Think(String),
     /// Many numbered pieces of text.
     Count(Count),
     /// Tool calls, all at once.
@@ -39,6 +41,12 @@ pub enum Step {
     Error(#[serde(deserialize_with = "error_status")] u16),
     /// The reply ends as if the model had run out of tokens.
     TokenLimit,
+    /// The reply ends as if the model had refused to go on.
+    Refuse,
+    /// The connection breaks. In a check, a second try gets a sound stream.
+    Break,
+    /// Like `error`, but in a check a second try gets the reply.
+    ErrorOnce(#[serde(deserialize_with = "error_status")] u16),
 }
 
 /// The pieces `word0 `, `word1 ` and so on.
@@ -142,7 +150,7 @@ pub fn marker(name: &str) -> String {
 }
 
 /// The name in the last marker of a text.
-pub(crate) fn last_marker(text: &str) -> Option<&str> {
+pub fn last_marker(text: &str) -> Option<&str> {
     static MARKER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!(r"\[mock:({NAME})\]")).expect("a valid pattern"));
     Some(MARKER.captures_iter(text).last()?.get(1)?.as_str())

@@ -180,7 +180,9 @@ fn describe(what: &What) -> Option<(Option<Side>, String, Cow<'_, str>)> {
         What::Exit { code, .. } => {
             aside(format!("the agent exited with code {}", code.unwrap_or_default()))
         }
-        What::Declare(_) | What::Case { .. } => return None,
+        What::ModelRequest(_) | What::ModelReply(_) | What::Declare(_) | What::Case { .. } => {
+            return None;
+        }
     })
 }
 

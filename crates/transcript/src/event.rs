@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Payload;
+use crate::{ModelReply, ModelRequest, Payload};
 
 /// One thing that happened on one connection.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -83,6 +83,10 @@ pub enum What {
         #[serde(default, skip_serializing_if = "is_false")]
         killed: bool,
     },
+    /// The agent asked the mock model.
+    ModelRequest(ModelRequest),
+    /// The mock model answered.
+    ModelReply(ModelReply),
     /// The recording side is about to break a rule on purpose, on this connection.
     Declare(Declaration),
     /// The name of the test case that uses this connection from here on.
@@ -287,6 +291,6 @@ impl std::str::FromStr for Transport {
     }
 }
 
-fn is_false(flag: &bool) -> bool {
+pub(crate) fn is_false(flag: &bool) -> bool {
     !flag
 }

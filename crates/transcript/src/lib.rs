@@ -7,6 +7,7 @@
 mod event;
 mod file;
 mod mask;
+mod model;
 mod output;
 mod payload;
 mod recorder;
@@ -18,6 +19,7 @@ pub use event::{
 };
 pub use file::{FORMAT, FileSink, ReadError, Reader, now_us, read_as_one};
 pub use mask::{Masker, is_credential, is_key_like, is_secret_name, login_in_url};
+pub use model::{ModelCall, ModelEnding, ModelPart, ModelReply, ModelRequest, ModelRole};
 pub use output::Output;
 pub use payload::Payload;
 pub use recorder::{ConnectionLog, Recorder, Sink};

@@ -54,7 +54,8 @@ impl Program {
                 Step::Hold => lines.push(Line::Pause(Duration::from_secs(86_400))),
                 Step::Garble => lines.push(Line::Print("{this is no JSON".to_owned())),
                 // These are events of an HTTP API.
-                Step::Error(_) | Step::TokenLimit => {}
+                Step::Error(_) | Step::ErrorOnce(_) | Step::Break => {}
+                Step::Think(_) | Step::TokenLimit | Step::Refuse => {}
                 Step::Count(_) => unreachable!("counts are spelled out"),
             }
         }

@@ -115,6 +115,7 @@ impl Connection {
                 self.exited = true;
                 self.framing.exited(signal.is_some());
             }
+            What::ModelRequest(_) | What::ModelReply(_) => {}
             What::Open { .. } | What::Declare(_) | What::Case { .. } => {}
         }
     }
@@ -132,6 +133,9 @@ impl Connection {
         self.rpc.finish(conn, ledger);
         self.framing.finish(scope, ledger);
         self.finish_crash(scope, ledger);
+        if self.sessions.creating == 0 {
+            self.report_strangers(scope, ledger);
+        }
         if self.closed.contains(&true) && !self.has_gaps {
             self.finish_replays(scope, ledger);
             self.finish_terminals(scope, ledger);

@@ -3,6 +3,7 @@
 use interop_protocol::{Capability, Version, method};
 use interop_transcript::Stream;
 
+use crate::ledger::{Ledger, Scope};
 use crate::message::{Call, Reply};
 use crate::recent::Recent;
 use crate::review::Review;
@@ -97,9 +98,9 @@ impl Connection {
         }
         if let Some((pending, _)) = early.get_mut(id) {
             pending.count += 1;
-        } else if *creating == 0 && !is_info {
+        } else if *creating == 0 && !is_info && r.ledger.version == Version::V1 {
             r.reject(self.stranger_rule(), at, || format!("the client knows no session {at}"));
-        } else if *creating > 0 && early.len() < MAX_EARLY {
+        } else if (*creating > 0 || !is_info) && early.len() < MAX_EARLY {
             early.extend(r.suspect(at).map(|it| (id.to_owned(), (it, call.stream.cloned()))));
         }
     }
@@ -170,10 +171,20 @@ impl Connection {
             None => {}
         }
         if self.sessions.creating == 0 {
-            for (pending, _) in std::mem::take(&mut self.sessions.early).into_values() {
-                if !pending.text.contains("session_info_update") {
-                    r.confirm(self.stranger_rule(), pending, "the client knows no such session");
-                }
+            self.report_strangers(r.scope, r.ledger);
+        }
+    }
+
+    /// Reports what has come for sessions that neither a result nor an announcement has explained.
+    pub(super) fn report_strangers(&mut self, scope: &Scope, ledger: &mut Ledger) {
+        for (pending, _) in std::mem::take(&mut self.sessions.early).into_values() {
+            if !pending.text.contains("session_info_update") {
+                ledger.confirm(
+                    scope,
+                    self.stranger_rule(),
+                    pending,
+                    "the client knows no such session",
+                );
             }
         }
     }
@@ -217,9 +228,8 @@ impl Connection {
 
     /// The rule that a message for an unknown session breaks.
     fn stranger_rule(&self) -> &'static str {
-        // Every client of version 2 takes children, so that says nothing of the agent.
-        let may_have_children = self.version() == Version::V1 || self.sessions.had_child;
-        if may_have_children && self.capabilities.has(Capability::Subagents) {
+        // Every client of version 2 takes children, so only a late announcement shows that it was one.
+        if self.version() == Version::V1 && self.capabilities.has(Capability::Subagents) {
             "sub.2"
         } else {
             "prompt.3"

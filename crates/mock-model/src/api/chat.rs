@@ -11,7 +11,11 @@ pub struct Chat;
 impl Api for Chat {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
         let entries = items(&request["messages"]).iter().flat_map(|message| {
-            if message["role"] == "tool" { vec![Entry::ToolResult] } else { message_text(message) }
+            if message["role"] == "tool" {
+                vec![Entry::ToolResult(&message["content"])]
+            } else {
+                message_text(message)
+            }
         });
         let tools = items(&request["tools"]).iter();
         let format = &request["response_format"];
@@ -20,11 +24,15 @@ impl Api for Chat {
             entries: entries.collect(),
             tools: tools.filter_map(|tool| Offered::of(&tool["function"], "parameters")).collect(),
             format: wants_json.then(|| &format["json_schema"]["schema"]),
+            flaw: None,
         }
     }
 
     fn whole(&self, reply: &Reply) -> Value {
         let mut message = json!({"role": "assistant", "content": reply.text});
+        if !reply.thought.is_empty() {
+            message["reasoning_content"] = json!(reply.thought);
+        }
         if !reply.calls.is_empty() {
             let calls = reply.numbered_calls().map(|(_, id, call)| {
                 let function = json!({"name": call.name, "arguments": call.json()});
@@ -37,6 +45,10 @@ impl Api for Chat {
 
     fn opening(&self, reply: &Reply) -> Vec<Value> {
         vec![chunk(reply, json!({"role": "assistant", "content": ""}))]
+    }
+
+    fn thought(&self, reply: &Reply, text: &str) -> Value {
+        chunk(reply, json!({"reasoning_content": text}))
     }
 
     fn piece(&self, reply: &Reply, text: &str) -> Value {
@@ -75,7 +87,8 @@ fn chunk(reply: &Reply, delta: Value) -> Value {
 }
 
 fn finished(reply: &Reply, mut completion: Value) -> Value {
-    completion["choices"][0]["finish_reason"] = reply.ending("length", "tool_calls", "stop").into();
+    completion["choices"][0]["finish_reason"] =
+        reply.ending_in(["length", "content_filter", "tool_calls", "stop"]).into();
     completion["usage"] =
         json!({"prompt_tokens": TOKENS, "completion_tokens": TOKENS, "total_tokens": 2 * TOKENS});
     completion

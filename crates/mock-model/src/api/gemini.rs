@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Api;
-use crate::conversation::{Conversation, Entry, Offered, items, spoken};
+use crate::conversation::{Conversation, Entry, Offered, instructions, items, spoken};
 use crate::reply::{Reply, TOKENS};
 
 /// How the path of a streamed request ends.
@@ -15,7 +15,7 @@ impl Api for Gemini {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
         let entries = items(&request["contents"]).iter().flat_map(|content| {
             items(&content["parts"]).iter().filter_map(|part| match part.get("functionResponse") {
-                Some(_) => Some(Entry::ToolResult),
+                Some(result) => Some(Entry::ToolResult(&result["response"])),
                 None => spoken(&content["role"], part),
             })
         });
@@ -28,9 +28,10 @@ impl Api for Gemini {
         let config = &request["generationConfig"];
         let schema = config.get("responseJsonSchema").unwrap_or(&config["responseSchema"]);
         Conversation {
-            entries: entries.collect(),
+            entries: instructions(&request["systemInstruction"]["parts"]).chain(entries).collect(),
             tools: tools.collect(),
             format: (config["responseMimeType"] == "application/json").then_some(schema),
+            flaw: None,
         }
     }
 
@@ -40,6 +41,10 @@ impl Api for Gemini {
 
     fn opening(&self, _: &Reply) -> Vec<Value> {
         Vec::new()
+    }
+
+    fn thought(&self, reply: &Reply, text: &str) -> Value {
+        response(reply, json!([{"text": text, "thought": true}]))
     }
 
     fn piece(&self, reply: &Reply, text: &str) -> Value {
@@ -65,7 +70,8 @@ fn finished(reply: &Reply, text: &str) -> Value {
         json!({"functionCall": {"id": id, "name": call.name, "args": call.arguments}})
     });
     let mut response = response(reply, said.into_iter().chain(calls).collect());
-    response["candidates"][0]["finishReason"] = reply.ending("MAX_TOKENS", "STOP", "STOP").into();
+    response["candidates"][0]["finishReason"] =
+        reply.ending_in(["MAX_TOKENS", "SAFETY", "STOP", "STOP"]).into();
     response["usageMetadata"] = json!({
         "promptTokenCount": TOKENS,
         "candidatesTokenCount": TOKENS,

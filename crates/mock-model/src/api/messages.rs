@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::Api;
-use crate::conversation::{Conversation, Entry, Offered, items, spoken};
+use crate::conversation::{Conversation, Entry, Offered, instructions, items, spoken};
 use crate::reply::{Reply, TOKENS};
+
+const SIGNATURE: &str = "bW9jaw==";
 
 pub struct Messages;
 
@@ -12,41 +14,63 @@ impl Api for Messages {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
         let entries = items(&request["messages"]).iter().flat_map(|message| {
             items(&message["content"]).iter().filter_map(|block| match block["type"].as_str() {
-                Some("tool_result") => Some(Entry::ToolResult),
+                Some("tool_result") => Some(Entry::ToolResult(&block["content"])),
                 _ => spoken(&message["role"], block),
             })
         });
         let tools = items(&request["tools"]).iter();
         Conversation {
-            entries: entries.collect(),
+            entries: instructions(&request["system"]).chain(entries).collect(),
             tools: tools.filter_map(|tool| Offered::of(tool, "input_schema")).collect(),
             format: request["output_config"]["format"].get("schema"),
+            flaw: None,
         }
     }
 
     fn whole(&self, reply: &Reply) -> Value {
+        let thought = (!reply.thought.is_empty()).then(|| thinking(&reply.thought, SIGNATURE));
         let said = (!reply.text.is_empty()).then(|| json!({"type": "text", "text": reply.text}));
         let calls = reply.numbered_calls().map(|(_, id, call)| {
             json!({"type": "tool_use", "id": id, "name": call.name, "input": call.arguments})
         });
-        message(reply, said.into_iter().chain(calls).collect(), Some(stop_reason(reply)))
+        message(
+            reply,
+            thought.into_iter().chain(said).chain(calls).collect(),
+            Some(stop_reason(reply)),
+        )
     }
 
     fn opening(&self, reply: &Reply) -> Vec<Value> {
         let start = json!({"type": "message_start", "message": message(reply, json!([]), None)});
-        let text = block_start(0, json!({"type": "text", "text": ""}));
-        [start].into_iter().chain((!reply.text.is_empty()).then_some(text)).collect()
+        let thought = (!reply.thought.is_empty()).then(|| block_start(0, thinking("", "")));
+        [start].into_iter().chain(thought).collect()
     }
 
-    fn piece(&self, _: &Reply, text: &str) -> Value {
-        block_delta(0, json!({"type": "text_delta", "text": text}))
+    fn thought(&self, _: &Reply, text: &str) -> Value {
+        block_delta(0, json!({"type": "thinking_delta", "thinking": text}))
+    }
+
+    fn answering(&self, reply: &Reply) -> Vec<Value> {
+        let mut events = Vec::new();
+        if !reply.thought.is_empty() {
+            events.push(block_delta(0, json!({"type": "signature_delta", "signature": SIGNATURE})));
+            events.push(block_stop(0));
+        }
+        if !reply.text.is_empty() {
+            events.push(block_start(text_index(reply), json!({"type": "text", "text": ""})));
+        }
+        events
+    }
+
+    fn piece(&self, reply: &Reply, text: &str) -> Value {
+        block_delta(text_index(reply), json!({"type": "text_delta", "text": text}))
     }
 
     fn closing(&self, reply: &Reply) -> Vec<Value> {
-        let text_blocks = usize::from(!reply.text.is_empty());
-        let mut events: Vec<_> = (0..text_blocks).map(block_stop).collect();
+        let first_call = text_index(reply) + usize::from(!reply.text.is_empty());
+        let mut events: Vec<_> = (text_index(reply)..first_call).map(block_stop).collect();
         for (index, id, call) in reply.numbered_calls() {
-            let index = text_blocks + index;
+            let index = first_call + index;
             let start = json!({"type": "tool_use", "id": id, "name": call.name, "input": {}});
             let input = json!({"type": "input_json_delta", "partial_json": call.json()});
             events.extend([
@@ -65,8 +89,17 @@ impl Api for Messages {
     }
 }
 
+fn thinking(text: &str, signature: &str) -> Value {
+    json!({"type": "thinking", "thinking": text, "signature": signature})
+}
+
+/// The index of the block of text, which follows any reasoning.
+fn text_index(reply: &Reply) -> usize {
+    usize::from(!reply.thought.is_empty())
+}
+
 fn stop_reason(reply: &Reply) -> &'static str {
-    reply.ending("max_tokens", "tool_use", "end_turn")
+    reply.ending_in(["max_tokens", "refusal", "tool_use", "end_turn"])
 }
 
 fn message(reply: &Reply, content: Value, stop_reason: Option<&str>) -> Value {

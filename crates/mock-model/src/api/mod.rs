@@ -17,8 +17,16 @@ pub trait Api: Sync {
     /// The body of a reply that is not streamed.
     fn whole(&self, reply: &Reply) -> Value;
 
-    /// The events before the first text.
+    /// The events before the first reasoning.
     fn opening(&self, reply: &Reply) -> Vec<Value>;
+
+    /// The event for one piece of reasoning.
+    fn thought(&self, reply: &Reply, text: &str) -> Value;
+
+    /// The events after the last reasoning, and before the first text.
+    fn answering(&self, _: &Reply) -> Vec<Value> {
+        Vec::new()
+    }
 
     /// The event for one piece of text.
     fn piece(&self, reply: &Reply, text: &str) -> Value;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Api;
-use crate::conversation::{Conversation, Entry, Offered, items, message_text};
+use crate::conversation::{Conversation, Entry, Offered, instructions, items, message_text};
 use crate::reply::{Reply, TOKENS};
 
 pub struct Responses;
@@ -12,24 +12,28 @@ impl Api for Responses {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
         let entries = items(&request["input"]).iter().flat_map(|item| match item.as_str() {
             Some(text) => vec![Entry::User(text)],
-            None if item["type"] == "function_call_output" => vec![Entry::ToolResult],
+            None if item["type"] == "function_call_output" => {
+                vec![Entry::ToolResult(&item["output"])]
+            }
             None if item["role"].is_string() => message_text(item),
             None => Vec::new(),
         });
         let format = &request["text"]["format"];
         let wants_json = format["type"] == "json_schema" || format["type"] == "json_object";
         Conversation {
-            entries: entries.collect(),
+            entries: instructions(&request["instructions"]).chain(entries).collect(),
             tools: items(&request["tools"]).iter().flat_map(offered).collect(),
             format: wants_json.then(|| &format["schema"]),
+            flaw: None,
         }
     }
 
     fn whole(&self, reply: &Reply) -> Value {
         let mut response = begun(reply);
-        response["status"] = reply.ending("incomplete", "completed", "completed").into();
-        if reply.is_cut_short {
-            response["incomplete_details"] = json!({"reason": "max_output_tokens"});
+        response["status"] = status(reply).into();
+        if status(reply) == "incomplete" {
+            response["incomplete_details"] =
+                json!({"reason": reply.ending_in(["max_output_tokens", "content_filter", "", ""])});
         }
         response["output"] = output(reply).into();
         response["usage"] =
@@ -39,8 +43,30 @@ impl Api for Responses {
 
     fn opening(&self, reply: &Reply) -> Vec<Value> {
         let mut events = vec![json!({"type": "response.created", "response": begun(reply)})];
+        if !reply.thought.is_empty() {
+            events.push(item_event("added", 0, reasoning(reply, json!([]))));
+            events.push(summary_event(reply, "part.added", "part", summary("")));
+        }
+        events
+    }
+
+    fn thought(&self, reply: &Reply, text: &str) -> Value {
+        summary_event(reply, "text.delta", "delta", text.into())
+    }
+
+    fn answering(&self, reply: &Reply) -> Vec<Value> {
+        let mut events = Vec::new();
+        if !reply.thought.is_empty() {
+            events.push(summary_event(reply, "text.done", "text", json!(reply.thought)));
+            events.push(summary_event(reply, "part.done", "part", summary(&reply.thought)));
+            events.push(item_event("done", 0, output(reply).swap_remove(0)));
+        }
         if !reply.text.is_empty() {
-            events.push(item_event("added", 0, message(reply, "in_progress", json!([]))));
+            events.push(item_event(
+                "added",
+                text_index(reply),
+                message(reply, "in_progress", json!([])),
+            ));
             events.push(text_event(reply, "content_part.added", "part", part("")));
         }
         events
@@ -52,7 +78,7 @@ impl Api for Responses {
 
     fn closing(&self, reply: &Reply) -> Vec<Value> {
         let mut events = Vec::new();
-        for (index, item) in output(reply).into_iter().enumerate() {
+        for (index, item) in output(reply).into_iter().enumerate().skip(text_index(reply)) {
             if item["type"] == "message" {
                 events.push(text_event(reply, "output_text.done", "text", json!(reply.text)));
                 events.push(text_event(reply, "content_part.done", "part", part(&reply.text)));
@@ -70,7 +96,7 @@ impl Api for Responses {
             }
             events.push(item_event("done", index, item));
         }
-        let end = reply.ending("response.incomplete", "response.completed", "response.completed");
+        let end = format!("response.{}", status(reply));
         events.push(json!({"type": end, "response": self.whole(reply)}));
         events
     }
@@ -113,7 +139,36 @@ fn output(reply: &Reply) -> Vec<Value> {
         }
         item
     });
-    (!reply.text.is_empty()).then_some(said).into_iter().chain(calls).collect()
+    let thought =
+        (!reply.thought.is_empty()).then(|| reasoning(reply, json!([summary(&reply.thought)])));
+    thought.into_iter().chain((!reply.text.is_empty()).then_some(said)).chain(calls).collect()
+}
+
+fn status(reply: &Reply) -> &'static str {
+    reply.ending_in(["incomplete", "incomplete", "completed", "completed"])
+}
+
+/// The index of the message, which follows any reasoning.
+fn text_index(reply: &Reply) -> usize {
+    usize::from(!reply.thought.is_empty())
+}
+
+fn reasoning(reply: &Reply, summary: Value) -> Value {
+    json!({"type": "reasoning", "id": format!("rs_{}", reply.id), "summary": summary})
+}
+
+fn summary(text: &str) -> Value {
+    json!({"type": "summary_text", "text": text})
+}
+
+fn summary_event(reply: &Reply, name: &str, key: &str, value: Value) -> Value {
+    json!({
+        "type": format!("response.reasoning_summary_{name}"),
+        "item_id": format!("rs_{}", reply.id),
+        "output_index": 0,
+        "summary_index": 0,
+        key: value,
+    })
 }
 
 fn message(reply: &Reply, status: &str, content: Value) -> Value {
@@ -133,7 +188,7 @@ fn text_event(reply: &Reply, name: &str, key: &str, value: Value) -> Value {
     json!({
         "type": format!("response.{name}"),
         "item_id": format!("msg_{}", reply.id),
-        "output_index": 0,
+        "output_index": text_index(reply),
         "content_index": 0,
         key: value,
     })

@@ -1,40 +1,26 @@
 //! From one HTTP request to its response.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
-use bytes::Bytes;
-use futures::{Stream, StreamExt, stream};
-use http::header::{CONTENT_TYPE, ORIGIN};
-use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
+use http::header::ORIGIN;
+use http::{Method, Request, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use interop_transcript::{ModelEnding, ModelRequest};
 use serde_json::{Value, json};
 
+use super::play::{Play, Response, error, whole};
 use super::{State, lock};
-use crate::api::{self, Api};
+use crate::api;
 use crate::conversation::Conversation;
 use crate::reply::{Reply, TOKENS};
-use crate::{Cue, Script, Step, schema};
+use crate::{Cue, Heard, Script, schema};
 
 const MAX_BODY_BYTES: usize = 64 * 1024 * 1024;
-/// JSON that stops short.
-const GARBLED: &str = r#"{"garbled": "#;
 const SIDE_ANSWER: &str = "Mock";
 
-type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
 type Refusal = (StatusCode, String);
-
-/// The answer to a request for a model's reply, before it is sent.
-struct Play {
-    api: &'static dyn Api,
-    reply: Reply,
-    is_streamed: bool,
-    cue: Option<Cue>,
-}
 
 pub async fn answer(state: Arc<State>, request: Request<Incoming>) -> Response {
     let asked = format!("{} {}", request.method(), request.uri().path());
@@ -75,9 +61,38 @@ async fn route(
     };
     let request: Value = serde_json::from_slice(&body.to_bytes())
         .map_err(|error| (StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")))?;
-    let (mut reply, cue) = choose(state, &api.read(&request), note)?;
-    api::model(path, &request).clone_into(&mut reply.model);
-    Ok(Play { api, reply, is_streamed: api::is_streamed(path, &request), cue }.respond().await)
+    let (conversation, model) = (api.read(&request), api::model(path, &request));
+    let cue = conversation.position().0.and_then(|name| lock(&state.cues).get(name).cloned());
+    let aside = side_answer(state, &conversation, cue.is_some(), &note);
+    let mut sending = cue.as_ref().map(|cue| {
+        let heard = heard(&conversation, model, &request);
+        let sending = lock(&state.recorded).request(cue, &heard, aside.is_some());
+        if aside.is_none() {
+            cue.hear(heard);
+        }
+        sending
+    });
+    if let Some(flaw) = conversation.flaw {
+        sending.iter_mut().for_each(|it| it.end(ModelEnding::Invalid, &flaw));
+        return Err((StatusCode::BAD_REQUEST, flaw));
+    }
+    let mut reply = match aside {
+        Some(text) => Reply::of(&Script::saying(text), 0, &state.settings.tools, &[]),
+        None => scripted(state, &conversation, cue.as_ref(), note)?,
+    };
+    model.clone_into(&mut reply.model);
+    Ok(Play { api, reply, cue, sending }.respond(api::is_streamed(path, &request)).await)
+}
+
+fn heard(conversation: &Conversation, model: &str, body: &Value) -> Heard {
+    let request = ModelRequest {
+        model: model.to_owned(),
+        instructions: conversation.instructions(),
+        history: conversation.history(),
+        tools: conversation.tools.iter().map(|tool| tool.name.to_owned()).collect(),
+        ..ModelRequest::default()
+    };
+    Heard { request, body: body.to_string() }
 }
 
 fn fixed_answer(path: &str) -> Option<Value> {
@@ -90,101 +105,43 @@ fn fixed_answer(path: &str) -> Option<Value> {
     })
 }
 
-fn choose(
+/// The answer to a request that is not for a turn's reply, such as one for a title.
+fn side_answer(
     state: &State,
     conversation: &Conversation,
+    is_cued: bool,
     note: impl Fn(&str),
-) -> Result<(Reply, Option<Cue>), Refusal> {
-    let State { settings, .. } = state;
-    let reply = |script, results| Reply::of(script, results, &settings.tools, &conversation.tools);
+) -> Option<String> {
+    let had_tools = state.has_tools.fetch_or(!conversation.tools.is_empty(), Ordering::Relaxed);
+    let least = state.settings.min_tools.max((is_cued && had_tools).into());
     if let Some(format) = conversation.format {
         note("a side call, since it asks for JSON");
-        return Ok((reply(&Script::saying(schema::example(format).to_string()), 0), None));
-    } else if conversation.tools.len() < settings.min_tools {
-        note(&format!("a side call, since it offers fewer than {} tools", settings.min_tools));
-        return Ok((reply(&Script::saying(SIDE_ANSWER), 0), None));
+        return Some(schema::example(format).to_string());
     }
+    (conversation.tools.len() < least).then(|| {
+        note(&format!("a side call, since it offers fewer than {least} tools"));
+        SIDE_ANSWER.to_owned()
+    })
+}
+
+fn scripted(
+    state: &State,
+    conversation: &Conversation,
+    cue: Option<&Cue>,
+    note: impl Fn(&str),
+) -> Result<Reply, Refusal> {
+    let State { settings, .. } = state;
     let (name, results) = conversation.position();
     let name = name.unwrap_or(&settings.unmarked);
-    let cue = lock(&state.cues).get(name).cloned();
-    let script = match &cue {
-        Some(cue) => {
-            cue.hear(conversation.text());
-            &cue.script
-        }
+    let script = match cue {
+        Some(cue) => &cue.script,
         None => settings.scripts.get(name).map_err(|why| (StatusCode::BAD_REQUEST, why))?,
     };
     state.has_played.store(true, Ordering::Relaxed);
-    let mut reply = reply(script, results);
+    let mut reply = Reply::of(script, results, &settings.tools, &conversation.tools);
     cue.iter().for_each(|cue| cue.adapt(&mut reply));
     let dropped =
         reply.dropped.map(|job| format!("; a call is left out, as no {job} tool is on offer"));
     note(&format!("{name}, after {results} tool results{}", dropped.unwrap_or_default()));
-    Ok((reply, cue.clone()))
-}
-
-impl Play {
-    async fn respond(self) -> Response {
-        if let Some(status) = self.reply.error.and_then(|it| StatusCode::from_u16(it).ok()) {
-            return error(status, "the mock's script asks for this error");
-        } else if self.is_streamed {
-            let events = self.events().map(|event| Ok(Frame::data(Bytes::from(event))));
-            return typed("text/event-stream", StreamBody::new(events).boxed_unsync());
-        }
-        for step in &self.reply.steps {
-            self.wait(step).await;
-        }
-        match self.reply.steps.contains(&Step::Garble) {
-            true => whole(GARBLED.to_owned()),
-            false => whole(self.api.whole(&self.reply).to_string()),
-        }
-    }
-
-    fn events(mut self) -> impl Stream<Item = String> {
-        let framed = |events: Vec<Value>| stream::iter(events).map(|data| api::event(&data));
-        let (opening, closing) = (self.api.opening(&self.reply), self.api.closing(&self.reply));
-        let steps = std::mem::take(&mut self.reply.steps);
-        let play = Arc::new(self);
-        let middle = stream::iter(steps).filter_map(move |step| {
-            let play = Arc::clone(&play);
-            async move {
-                play.wait(&step).await;
-                match step {
-                    Step::Say(text) if !text.is_empty() => {
-                        Some(api::event(&play.api.piece(&play.reply, &text)))
-                    }
-                    Step::Garble => Some(api::event(&GARBLED.into())),
-                    _ => None,
-                }
-            }
-        });
-        framed(opening).chain(middle).chain(framed(closing))
-    }
-
-    async fn wait(&self, step: &Step) {
-        match step {
-            Step::PauseMs(ms) => tokio::time::sleep(Duration::from_millis((*ms).into())).await,
-            Step::Hold => match &self.cue {
-                Some(cue) => cue.hold().await,
-                None => std::future::pending().await,
-            },
-            _ => {}
-        }
-    }
-}
-
-fn typed(content_type: &'static str, body: UnsyncBoxBody<Bytes, Infallible>) -> Response {
-    let mut response = Response::new(body);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
-}
-
-fn whole(json: String) -> Response {
-    typed("application/json", Full::from(json).boxed_unsync())
-}
-
-fn error(status: StatusCode, message: &str) -> Response {
-    let mut response = whole(api::error(status, message).to_string());
-    *response.status_mut() = status;
-    response
+    Ok(reply)
 }

@@ -1,6 +1,7 @@
 //! The mock's HTTP server. It has a thread of its own, so it disturbs no caller's timings.
 
 mod answer;
+mod play;
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -17,6 +18,7 @@ use hyper_util::server::conn::auto;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
+use crate::record::Recorded;
 use crate::{Cue, Script, Scripts, Tools};
 
 /// How a server answers.
@@ -52,6 +54,9 @@ struct State {
     settings: Settings,
     cues: Mutex<HashMap<String, Cue>>,
     has_played: AtomicBool,
+    /// The agent has offered tools, so a request with none is a side call.
+    has_tools: AtomicBool,
+    recorded: Mutex<Recorded>,
     /// The last line of the log.
     last_request: Mutex<Option<String>>,
 }
@@ -70,8 +75,9 @@ impl Server {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
-        let (cues, has_played, last_request) = Default::default();
-        let state = Arc::new(State { settings, cues, has_played, last_request });
+        let (cues, has_played, has_tools, recorded, last_request) = Default::default();
+        let state =
+            Arc::new(State { settings, cues, has_played, has_tools, recorded, last_request });
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let _inside = runtime.enter();
@@ -94,6 +100,12 @@ impl Server {
         let cue = Cue::new(script);
         lock(&self.state.cues).insert(cue.name.clone(), cue.clone());
         cue
+    }
+
+    /// The cue that a marker's name picks. For the name of a script, that is a new one each time.
+    pub fn cue_named(&self, name: &str) -> Option<Cue> {
+        let known = lock(&self.state.cues).get(name).cloned();
+        known.or_else(|| Some(self.cue(self.state.settings.scripts.get(name).ok()?.clone())))
     }
 
     /// Whether any request has been answered from a script.

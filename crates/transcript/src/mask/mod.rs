@@ -128,6 +128,8 @@ impl Masker {
                 self.payload(&mut frame.text);
             }
             What::Stderr { text } => self.mask(text, true),
+            What::ModelRequest(request) => request.texts().for_each(|it| *it = self.text(it)),
+            What::ModelReply(reply) => reply.texts().for_each(|it| *it = self.text(it)),
             What::HttpRequest(request) => {
                 request.path = self.address(&request.path);
                 self.headers(&mut request.headers);
