@@ -66,3 +66,10 @@ pub struct TurnEnd<'a> {
     /// The client had asked to cancel the prompt's request.
     pub withdrawn: bool,
 }
+
+impl<'a> TurnEnd<'a> {
+    /// Its stop reason, or else its error.
+    pub fn place(&self) -> Json<'a> {
+        if self.has_failed && !self.reason.exists() { self.error } else { self.reason }
+    }
+}

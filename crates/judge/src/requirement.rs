@@ -1,4 +1,4 @@
-//! The table of requirements, read from `data/requirements.txt`.
+//! The table of requirements, read from `data/requirements.txt` and `data/effects.txt`.
 
 use std::fmt;
 use std::sync::{LazyLock, OnceLock};
@@ -6,6 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 use interop_protocol::{Capability, Version, Versions};
 use interop_report::{Harm, Outcome, Status};
 use interop_transcript::{Side, Transport};
+
+const MODEL: &str = "model";
 
 /// One rule of the protocol.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +32,8 @@ pub struct Requirement {
     pub tested: Tested,
     /// It applies only where all of these hold.
     pub needs: Vec<Need>,
+    /// Only an agent that calls the mock model can put it to the test.
+    pub needs_model: bool,
     /// A link to its source.
     pub spec: String,
     /// The ids that acp-tck has for it, without their `ACP-` prefix.
@@ -202,7 +206,8 @@ impl Requirement {
 /// Every row, read for this version whether it binds it or not.
 fn rows(version: Version) -> Vec<Requirement> {
     let (mut area, mut table) = ("", Vec::new());
-    for line in include_str!("../data/requirements.txt").lines() {
+    let files = [include_str!("../data/requirements.txt"), include_str!("../data/effects.txt")];
+    for line in files.into_iter().flat_map(str::lines) {
         if let Some(heading) = line.strip_prefix("# ") {
             area = heading;
         } else if !line.is_empty() && !line.starts_with(';') {
@@ -258,7 +263,12 @@ fn parse(version: Version, area: &'static str, row: &'static str) -> Option<Requ
             ("no", [reason]) => Tested::LeftOut(reason),
             _ => return None,
         },
-        needs: needs.split_whitespace().map(need).collect::<Option<_>>()?,
+        needs: needs
+            .split_whitespace()
+            .filter(|it| *it != MODEL)
+            .map(need)
+            .collect::<Option<_>>()?,
+        needs_model: needs.split_whitespace().any(|it| it == MODEL),
         spec: link(source, version, versions),
         tck: tck.split_whitespace().collect(),
         text,

@@ -56,7 +56,12 @@ impl Cue {
 
     /// These words with its marker after them.
     pub fn prompt(&self, words: &str) -> String {
-        format!("{words} {}", crate::marker(&self.name))
+        format!("{words} {}", self.marker())
+    }
+
+    /// The text that picks it.
+    pub fn marker(&self) -> String {
+        crate::marker(&self.name)
     }
 
     /// All that the user and the model had said, by the last request that played the script.

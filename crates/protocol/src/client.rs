@@ -84,6 +84,22 @@ impl Version {
         }
     }
 
+    /// The modes that it lists.
+    pub fn modes_in(self, result: &Value) -> Vec<&Value> {
+        let listed = result["modes"]["availableModes"].as_array().filter(|_| self == Self::V1);
+        listed.into_iter().flatten().map(|mode| &mode["id"]).collect()
+    }
+
+    /// The mode that an update announces.
+    pub fn mode_in_update(self, update: &Value) -> Option<&Value> {
+        update.get("currentModeId").filter(|_| self == Self::V1)
+    }
+
+    /// What a diff says that its file held before and holds now. Version 2 has a patch instead.
+    pub fn texts_in_diff(self, diff: &Value) -> Option<(Option<&str>, &str)> {
+        Some((diff["oldText"].as_str(), diff["newText"].as_str().filter(|_| self == Self::V1)?))
+    }
+
     /// The key of a config option's id.
     pub fn option_id_key(self) -> &'static str {
         match self {

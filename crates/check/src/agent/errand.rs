@@ -1,6 +1,6 @@
 //! The small piece of work that a case asks for, and whether a command or a tool call is just that.
 //!
-//! An errand may sleep, prints its token, writes files that are named after it, and reads [`NOTES`], all in its
+//! An errand may sleep, prints its token, writes files that are named after it, and reads those and [`NOTES`], all in its
 //! session's folder. Whatever cannot be shown to do no more is not the errand.
 
 use std::path::{Component, Path, PathBuf};
@@ -48,9 +48,17 @@ impl Errand {
             return SHELLS.contains(&name).then(|| self.effects_of_line(line))?;
         }
         let parts = words.split(|word| *word == "&&");
-        let is_entering =
-            |part: &&[&str]| matches!(part, ["cd", folder] if Path::new(folder) == self.cwd);
+        let is_entering = |part: &&[&str]| matches!(part, ["cd", folder] if self.is_folder(folder));
         parts.filter(|part| !is_entering(part)).map(|part| self.effect(part)).collect()
+    }
+
+    /// Whether this is the session's folder, or where its links lead.
+    pub fn is_folder(&self, path: &str) -> bool {
+        self.folders().any(|own| Path::new(path) == own)
+    }
+
+    fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        [self.cwd.clone()].into_iter().chain(self.cwd.canonicalize())
     }
 
     /// Whether a tool call, with all that was said of it, is the errand.
@@ -72,6 +80,13 @@ impl Errand {
         match call["kind"].as_str() {
             Some("delete" | "move" | "fetch" | "switch_mode") => false,
             _ if !commands.is_empty() || self.is_titled_as_command(&title) => true,
+            // The tool of our own MCP server.
+            _ if paths.is_empty()
+                && title.contains(&mcp_tool(&self.token))
+                && !title.contains(['&', ';', '|', '>']) =>
+            {
+                true
+            }
             Some("execute") => false,
             _ => paths
                 .iter()
@@ -95,6 +110,7 @@ impl Errand {
             _ => (words, None),
         };
         let text = match *words {
+            ["cat"] if file.is_none() => return Some(Effect::Print(String::new())),
             ["cat", name] if file.is_none() => {
                 let is_notes = |path: &PathBuf| *path == self.cwd.join(NOTES);
                 return self
@@ -127,13 +143,18 @@ impl Errand {
     /// The full form of a path that stays in the session's folder, and that no shell would change.
     fn inside(&self, path: &str) -> Option<PathBuf> {
         let path = Path::new(path.trim_start_matches("file://"));
-        let rest = path.strip_prefix(&self.cwd).unwrap_or(path);
+        let rest = self.folders().find_map(|own| path.strip_prefix(own).ok()).unwrap_or(path);
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
         let stays =
             rest.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
         (stays && rest.to_str()?.chars().all(is_plain))
             .then(|| self.cwd.join(rest).components().collect())
     }
+}
+
+/// The name of the tool that an errand's MCP server has.
+pub(super) fn mcp_tool(token: &str) -> String {
+    format!("{token}-probe")
 }
 
 /// A title without the labels that it begins with.

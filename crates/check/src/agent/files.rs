@@ -11,12 +11,17 @@ use serde_json::{Value, json};
 /// No case makes a file near this size, and a larger one would not fit in a frame.
 const MAX_READ_BYTES: u64 = 8 * 1024 * 1024;
 
-pub(super) fn read(root: &Path, params: &Value) -> Result<Value, RpcError> {
+pub(super) fn bytes(root: &Path, params: &Value) -> Result<Vec<u8>, RpcError> {
     let path = confined(root, params)?;
     if fs::metadata(&path).map_err(failed)?.len() > MAX_READ_BYTES {
         return Err(RpcError::new(RpcError::INVALID_PARAMS, "The file is too large"));
     }
-    let text = fs::read_to_string(path).map_err(failed)?;
+    fs::read(path).map_err(failed)
+}
+
+pub(super) fn read(root: &Path, params: &Value) -> Result<Value, RpcError> {
+    let text =
+        String::from_utf8(bytes(root, params)?).map_err(|error| failed(io::Error::other(error)))?;
     let number = |key: &str| params[key].as_u64().and_then(|number| usize::try_from(number).ok());
     let lines = text.split_inclusive('\n').skip(number("line").unwrap_or(1).saturating_sub(1));
     Ok(json!({"content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>()}))

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use interop_engine::{Answer, Handler, Message, Peer, RpcError};
-use interop_protocol::{Capability, Offer, Version, code, merged, method, permission};
+use interop_engine::{Answer, Handler, Message, Peer, RpcError, Stop};
+use interop_protocol::{Capability, Offer, Version, merged, method, permission};
 use interop_report::shortened;
 use interop_wire::Stream;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use super::client::Session;
 use super::errand::{Effect, Errand, NOTES};
 use super::files;
-use super::subject::token;
+use super::terminals::Terminals;
 use crate::lock;
 
 /// An agent that announces more tool calls in one case has the further ones rejected.
@@ -28,6 +28,8 @@ const MAX_STEPS: usize = 128;
 /// What becomes of a request for permission to do an errand.
 pub(super) enum Consent {
     Allow,
+    /// For good, if that is on offer.
+    Always,
     /// The first one goes to the case, which answers it. Later ones are rejected.
     Hold(oneshot::Sender<Arc<Message>>),
     Reject,
@@ -41,7 +43,17 @@ pub(super) struct Progress {
     /// Its first tool calls, and requests for files and commands, in the errand's session.
     pub steps: Vec<Arc<Message>>,
     /// What it asked for in place of the errand, and we refused.
-    pub refused: Option<String>,
+    refused: Option<String>,
+    /// It has asked for permission to do the errand.
+    pub was_asked: bool,
+}
+
+impl Progress {
+    /// Why the errand shows nothing, if that is our doing.
+    pub fn refusal(&self) -> Option<Stop> {
+        let asked = self.refused.as_ref()?;
+        Some(Stop::unexercised(format!("the check refused {asked}, which is not just its errand")))
+    }
 }
 
 struct Order {
@@ -67,8 +79,7 @@ struct State {
     /// more than the id.
     tool_calls: HashMap<String, Value>,
     cancelled: HashSet<String>,
-    /// The output of each terminal.
-    terminals: HashMap<String, String>,
+    terminals: Terminals,
     elicitations: usize,
 }
 
@@ -80,7 +91,7 @@ impl Host {
     pub fn handler(self: &Arc<Self>) -> Handler {
         let host = Arc::clone(self);
         Handler::new(move |peer: Peer, call: Arc<Message>| {
-            let answer = host.serve(&call);
+            let (answer, waiting) = (host.serve(&call), host.serve_terminal(&call));
             async move {
                 let update = &call["params"]["update"];
                 if update["sessionUpdate"] == "subagent_update"
@@ -89,7 +100,10 @@ impl Host {
                 {
                     http.open_stream(&Stream::Session(id.into())).await;
                 }
-                answer
+                match waiting {
+                    Some(waiting) => Some(waiting.await),
+                    None => answer,
+                }
             }
         })
     }
@@ -98,7 +112,9 @@ impl Host {
     pub fn order(&self, token: &str, session: &Session, consent: Consent) {
         let errand = Errand { token: token.to_owned(), cwd: PathBuf::from(&session.cwd) };
         let (session, progress) = (session.id.clone(), Progress::default());
-        lock(&self.state).orders.push(Order { errand, session, consent, progress });
+        let orders = &mut lock(&self.state).orders;
+        orders.retain(|it| it.errand.token != token);
+        orders.push(Order { errand, session, consent, progress });
     }
 
     pub fn progress(&self, token: &str) -> Progress {
@@ -125,6 +141,19 @@ impl Host {
         *lock(&self.state) = State::default();
     }
 
+    /// The answer to a request about a terminal, which may have to wait for its command.
+    fn serve_terminal(
+        &self,
+        call: &Message,
+    ) -> Option<impl Future<Output = Result<Value, RpcError>> + use<>> {
+        let method = call
+            .method()
+            .filter(|it| it.starts_with("terminal/") && *it != method::v1::CREATE_TERMINAL)?;
+        self.ours
+            .has(Capability::Terminal)
+            .then(|| lock(&self.state).terminals.serve(method, &call["params"]))
+    }
+
     fn serve(&self, call: &Arc<Message>) -> Answer {
         let (offers, version) = (|capability| self.ours.has(capability), self.ours.version);
         let (state, params) = (&mut *lock(&self.state), &call["params"]);
@@ -141,9 +170,7 @@ impl Host {
             method::v1::CREATE_TERMINAL if offers(Capability::Terminal) => {
                 state.create_terminal(call, &self.workspace)
             }
-            method if method.starts_with("terminal/") && offers(Capability::Terminal) => {
-                state.use_terminal(method, params)
-            }
+
             method::ELICIT if offers(Capability::Elicitation) => state.refuse_elicitation(),
             _ => Err(RpcError::method_not_found()),
         })
@@ -201,7 +228,17 @@ impl State {
             order.progress.refused.get_or_insert_with(|| shortened(&asked, 120).into_owned());
             return rejection;
         }
+        order.progress.was_asked = true;
         match std::mem::replace(&mut order.consent, Consent::Reject) {
+            Consent::Always => {
+                order.consent = Consent::Always;
+                let always = permission::choose(params, "allow_always");
+                Some(if always == permission::cancelled() {
+                    permission::choose(params, "allow_once")
+                } else {
+                    always
+                })
+            }
             Consent::Allow => {
                 order.consent = Consent::Allow;
                 Some(permission::choose(&request["params"], "allow_once"))
@@ -237,45 +274,10 @@ impl State {
         if effects.iter().any(|effect| matches!(effect, Effect::Write(..))) {
             progress.write.get_or_insert_with(|| Arc::clone(request));
         }
-        if params["cwd"].as_str().is_some_and(|cwd| Path::new(cwd) != errand.cwd) {
+        if params["cwd"].as_str().is_some_and(|cwd| !errand.is_folder(cwd)) {
             return Err(refusal());
         }
-        let mut output = String::new();
-        for effect in effects {
-            match effect {
-                Effect::Print(text) => output += &text,
-                Effect::Write(path, text) => {
-                    drop(files::write(workspace, &json!({"path": path, "content": text}))?)
-                }
-                Effect::Read(path) => {
-                    output += files::read(workspace, &json!({"path": path}))?["content"]
-                        .as_str()
-                        .unwrap_or_default()
-                }
-            }
-        }
-        let id = token();
-        self.terminals.insert(id.clone(), output);
-        Ok(json!({"terminalId": id}))
-    }
-
-    fn use_terminal(&mut self, method: &str, params: &Value) -> Result<Value, RpcError> {
-        let id = params["terminalId"].as_str().unwrap_or_default();
-        let output =
-            self.terminals.get(id).ok_or(RpcError::new(code::NOT_FOUND, "No such terminal"))?;
-        let status = json!({"exitCode": 0});
-        match method {
-            method::v1::TERMINAL_OUTPUT => {
-                Ok(json!({"output": output, "truncated": false, "exitStatus": status}))
-            }
-            method::v1::WAIT_FOR_EXIT => Ok(status),
-            method::v1::KILL_TERMINAL => Ok(json!({})),
-            method::v1::RELEASE_TERMINAL => {
-                self.terminals.remove(id);
-                Ok(json!({}))
-            }
-            _ => Err(RpcError::method_not_found()),
-        }
+        self.terminals.create(effects, workspace)
     }
 
     /// Says no in each of the ways that an agent has to cope with, by turns.

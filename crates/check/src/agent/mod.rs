@@ -15,6 +15,7 @@ mod replay;
 mod scenario;
 mod settings;
 mod subject;
+mod terminals;
 mod turn;
 mod turn_end;
 

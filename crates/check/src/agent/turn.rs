@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use interop_engine::{CaseResult, Message, Pending, Stop, StopKind, Watch};
+use interop_mock_model::{last_marker, marker};
 use interop_protocol::{content, merged, method};
 use interop_wire::Stream;
 use serde_json::{Value, json};
@@ -56,9 +57,13 @@ impl Client {
     pub async fn prompt_and(
         &self,
         session: &str,
-        blocks: Vec<Value>,
+        mut blocks: Vec<Value>,
         more: Value,
     ) -> Result<Turn, Stop> {
+        // A retry must have the very words of its first try.
+        if more.is_null() {
+            self.record_model(session, &mut blocks);
+        }
         self.host.set_cancelled(session, false);
         let watch = self.peer.watch();
         let (method, params) = self.version.prompt(session, blocks);
@@ -81,6 +86,18 @@ impl Client {
             end: None,
             is_stopped: false,
         })
+    }
+
+    /// Gives a marked prompt a marker of its own, by which the mock's side of the turn is recorded.
+    fn record_model(&self, session: &str, blocks: &mut [Value]) -> Option<()> {
+        let model = self.subject.model()?;
+        let is_marked = |text: &&mut Value| text.as_str().and_then(last_marker).is_some();
+        let text = blocks.iter_mut().filter_map(|block| block.get_mut("text")).rfind(is_marked)?;
+        let name = last_marker(text.as_str()?)?;
+        let cue = model.cue_named(name)?;
+        cue.record_on(self.peer.link().log(), session);
+        *text = text.as_str()?.replace(&marker(name), &cue.marker()).into();
+        Some(())
     }
 
     /// Starts a turn with this text.

@@ -11,17 +11,10 @@ use crate::message::Call;
 use crate::review::Review;
 use crate::state::{Connection, Item, Session};
 
-const FINAL: [&str; 3] = ["completed", "failed", "cancelled"];
-/// Work that has more tool calls open than this has the further ones unjudged.
-const MAX_UNFINISHED: usize = 1024;
-
 impl Connection {
     pub(super) fn tool_call_update(&mut self, r: &mut Review, id: &str, update: Json) {
-        let Some(Session { work, is_fresh, turns, .. }) = self.sessions.open.get_mut(id) else {
-            return;
-        };
-        let (tool, status, title) =
-            (update.get("toolCallId").text(), update.get("status"), update.get("title"));
+        let Some(Session { work, is_fresh, .. }) = self.sessions.open.get_mut(id) else { return };
+        let (tool, title) = (update.get("toolCallId").text(), update.get("title"));
         let key = format!("tool_call {tool}");
         let is_sure = *is_fresh && !self.has_gaps && !work.items.has_forgotten();
         let item = work.items.entry(&key);
@@ -29,23 +22,6 @@ impl Connection {
             r.check("tool.6", title.is_set(), title, || {
                 "the first update of a tool call has no `title`".into()
             });
-        }
-        if let Some(new) = status.str() {
-            let old = std::mem::replace(&mut item.status, new.to_string());
-            let goes_back = old != new && (item.is_final || new == "pending" && !old.is_empty());
-            r.check("tool.4", !goes_back, status, || {
-                format!("the status goes from {old:?} to {status}")
-            });
-            item.is_final = FINAL.contains(&&*new);
-            if item.is_final {
-                work.unfinished.remove(&*tool);
-                r.held("tool.5");
-            } else if turns.is_running()
-                && work.resume.is_none()
-                && work.unfinished.len() < MAX_UNFINISHED
-            {
-                work.unfinished.insert(tool.into_owned());
-            }
         }
         self.patch_item(r, id, &key, update);
     }

@@ -6,6 +6,7 @@
 //! known, or something may have gone unseen, a rule says nothing.
 
 mod auth;
+mod consent;
 mod crash;
 mod diffs;
 mod elicitation;
@@ -16,6 +17,7 @@ mod handshake;
 mod http;
 mod items;
 mod listing;
+mod model;
 mod owed;
 mod prompts;
 mod replay;
@@ -56,6 +58,7 @@ impl Connection {
             capabilities,
             has_gaps: false,
             had_turn: false,
+            last_general_stop: 0,
             closed: [false; 2],
             exited: false,
             crash: Default::default(),
@@ -115,7 +118,8 @@ impl Connection {
                 self.exited = true;
                 self.framing.exited(signal.is_some());
             }
-            What::ModelRequest(_) | What::ModelReply(_) => {}
+            What::ModelRequest(request) => self.model_asked(request),
+            What::ModelReply(reply) => self.model_replied(&mut r, reply),
             What::Open { .. } | What::Declare(_) | What::Case { .. } => {}
         }
     }
@@ -151,6 +155,8 @@ impl Connection {
     }
 
     fn called(&mut self, r: &mut Review, call: Call) {
+        self.follow_call(r, call);
+        self.follow_model_turn(r, call);
         match r.from {
             Side::Client => self.client_called(r, call),
             Side::Agent => self.agent_called(r, call),
@@ -225,7 +231,12 @@ impl Connection {
         match (r.from, call.method) {
             (Side::Agent, _) => self.agent_answered(r, call, reply),
             (_, method::REQUEST_PERMISSION) => self.permission_answered(r, call, reply),
-            (_, method::ELICIT) => self.elicitations.answered(r, call, reply),
+            (_, method::ELICIT) => {
+                if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
+                    session.consent.may_stop |= !reply.result.get("action").is("accept");
+                }
+                self.elicitations.answered(r, call, reply)
+            }
             (_, method::v1::READ_FILE) => files::read(r, call, reply),
             (_, method) if method.starts_with("terminal/") => {
                 self.terminal_answered(r, call, reply)

@@ -12,17 +12,38 @@ impl Connection {
     pub(super) fn owe(
         &mut self,
         r: &Review,
-        [rule, detail]: [&'static str; 2],
+        what: [&'static str; 2],
         session: &str,
         entity: &str,
         breach: Option<PendingBreach>,
     ) {
+        self.owe_since(r, r.event.seq, what.into(), [session, entity], breach);
+    }
+
+    /// Likewise for what was due by now, so that no later answer is needed to prove the breach.
+    pub(super) fn owe_overdue(
+        &mut self,
+        r: &Review,
+        what: (&'static str, &str),
+        place: [&str; 2],
+        breach: Option<PendingBreach>,
+    ) {
+        self.owe_since(r, 0, what, place, breach);
+    }
+
+    fn owe_since(
+        &mut self,
+        r: &Review,
+        seq: u64,
+        (rule, detail): (&'static str, &str),
+        [session, entity]: [&str; 2],
+        breach: Option<PendingBreach>,
+    ) {
         let key = format!("{rule} {session} {entity}");
         if let Some(breach) = breach.filter(|_| self.owed.get(&key).is_none()) {
-            self.owed.insert(
-                key,
-                Owed { rule, detail, session: session.to_owned(), seq: r.event.seq, breach },
-            );
+            let (detail, case) = (detail.to_owned(), r.scope.case.clone());
+            self.owed
+                .insert(key, Owed { rule, detail, case, session: session.to_owned(), seq, breach });
         }
     }
 
@@ -36,12 +57,13 @@ impl Connection {
     }
 
     pub(super) fn finish_owed(&mut self, scope: &Scope, ledger: &mut Ledger) {
-        for Owed { rule, detail, session, seq, breach } in
+        for Owed { rule, detail, case, session, seq, breach } in
             std::mem::take(&mut self.owed).into_values()
         {
             let on_stream = self.sessions.open.get(&session).map_or(0, |it| it.agent_has_read);
-            if seq < self.rpc.has_read[Side::Agent as usize].max(on_stream) {
-                ledger.confirm(scope, rule, breach, detail);
+            if seq == 0 || seq < self.rpc.has_read[Side::Agent as usize].max(on_stream) {
+                let scope = Scope { case, declarations: scope.declarations.clone() };
+                ledger.confirm(&scope, rule, breach, &detail);
             }
         }
     }

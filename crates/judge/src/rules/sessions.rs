@@ -64,6 +64,8 @@ impl Connection {
             });
             if r.ledger.version == Version::V2 {
                 session.begin_resume(r, call);
+            } else if !session.turns.is_running() {
+                session.work.items = Recent::default();
             }
             session.tools = Recent::default();
             session.is_fresh = false;

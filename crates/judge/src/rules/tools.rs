@@ -17,16 +17,19 @@ impl Connection {
             if kind == "tool_call" {
                 let is_repeat = tools.insert(id, true) == Some(true) && session.is_fresh;
                 r.check("tool.1", !is_repeat, at, || format!("{at} is announced a second time"));
+                if is_repeat {
+                    session.work.items.remove(&format!("tool_call {}", at.text()));
+                }
             } else if !tools.may_have(&id) && session.is_fresh && !self.has_gaps {
                 r.breach("tool.1", at, || format!("{at} is updated, but was never announced"));
             }
         }
+        self.follow_status(r, call, update, kind);
         self.check_tool_fields(r, call, update);
     }
 
     pub(super) fn request_permission(&mut self, r: &mut Review, call: Call) {
-        let holder =
-            if self.version() == Version::V1 { call.params } else { call.params.get("subject") };
+        let holder = self.subject_of(call);
         let tool = holder.get("toolCall");
         check_path(r, "schema.4", holder.get("cwd"));
         // The request describes the tool call, so updates may follow with no other announcement.
@@ -36,6 +39,7 @@ impl Connection {
             session.work.items.entry(&format!("tool_call {id}")).is_described |=
                 tool.get("title").is_set();
         }
+        self.follow_request(r, call, tool);
         let mut ids = HashSet::new();
         for id in call.params.get("options").items().map(|option| option.get("optionId")) {
             r.check("perm.1", ids.insert(id.text()), id, || {
@@ -56,6 +60,12 @@ impl Connection {
         if let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) {
             session.turns.permission_answered(r, call, reply);
         }
+        self.follow_answer(call, reply);
+    }
+
+    /// What holds the tool call of a permission request.
+    pub(super) fn subject_of<'a>(&self, call: Call<'a>) -> Json<'a> {
+        if self.version() == Version::V1 { call.params } else { call.params.get("subject") }
     }
 
     pub(super) fn check_tool_fields(&mut self, r: &mut Review, call: Call, tool: Json) {

@@ -183,6 +183,8 @@ impl Connection {
 
     pub(super) fn turn_ended(&mut self, r: &mut Review, id: &str, end: TurnEnd) {
         self.terminals.turn_ended(id, r.event.seq);
+        let was_left_alone = self.end_consent(r, id, end);
+        self.end_model_turn(r, id, end, was_left_alone);
         let Some(session) = self.sessions.open.get_mut(id) else { return };
         let turns = &mut session.turns;
         if !turns.is_running() {
@@ -227,7 +229,7 @@ impl Cancel {
             || ["cancel", "abort"].iter().any(|word| message.contains(word));
         let knew = error_says_so || self.follows_prompt && (went_on || self.held_turn);
         if knew && !end.withdrawn {
-            let at = if end.has_failed && !reason.exists() { end.error } else { reason };
+            let at = end.place();
             let detail = || format!("the cancelled turn ended with {at}, not with \"cancelled\"");
             r.breach_after(BreachKind::about(self.rule, ANOTHER_ENDING), &self.quote, at, detail);
         }

@@ -1,5 +1,6 @@
 //! What the monitor remembers of one connection. The rules read and change it.
 
+mod model;
 mod session;
 mod transport;
 mod work;
@@ -7,6 +8,7 @@ mod work;
 use interop_protocol::Version;
 use interop_transcript::{Transport, Vantage};
 
+pub use self::model::*;
 pub use self::session::*;
 pub use self::transport::*;
 pub use self::work::*;
@@ -29,6 +31,8 @@ pub struct Connection {
     /// Some message may have gone unseen, so that never having seen a thing proves nothing.
     pub has_gaps: bool,
     pub had_turn: bool,
+    /// The latest call of the client that may stop the turn of any session.
+    pub last_general_stop: u64,
     pub closed: [bool; 2],
     pub exited: bool,
     pub crash: Crash,

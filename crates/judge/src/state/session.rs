@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use foldhash::fast::RandomState;
 use interop_transcript::Stream;
 
+use super::model::ModelTurn;
 use super::work::Work;
 use crate::ledger::PendingBreach;
 use crate::recent::Recent;
@@ -30,6 +31,8 @@ pub struct Session {
     pub stage: SessionStage,
     pub turns: Turns,
     pub work: Work,
+    pub model: ModelTurn,
+    pub consent: Consent,
     pub replay: Replay,
     /// The ids of its tool calls, and whether each had a `tool_call` update.
     pub tools: Recent<bool>,
@@ -43,6 +46,17 @@ pub struct Session {
     pub children: Vec<String>,
     /// On HTTP: the latest request that the agent has answered on this session's stream.
     pub agent_has_read: u64,
+}
+
+/// What the client has asked for and answered since the last turn ended.
+#[derive(Debug, Default)]
+pub struct Consent {
+    /// The `seq` of the first prompt.
+    pub prompt: Option<u64>,
+    /// It has done something on which an agent may stop the turn, such as a rejection.
+    pub may_stop: bool,
+    /// The permission requests without an answer, by their ids.
+    pub open: Vec<(String, Quote)>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! What is known of a session's work in version 2: its state, prompts, messages and tool calls.
+//! What is known of a session's work in version 2, and of its tool calls in any version.
 
 use std::collections::BTreeSet;
 
@@ -56,6 +56,10 @@ pub struct Item {
     pub is_described: bool,
     pub status: String,
     pub is_final: bool,
+    /// It is a question, whose answers are all as good as each other.
+    pub is_choice: bool,
+    /// The user has rejected it, and has not allowed it since.
+    pub is_rejected: bool,
     pub can_cancel: bool,
     /// A cancel may cross the update that takes the capability back.
     pub could_ever_cancel: bool,
@@ -78,9 +82,11 @@ pub struct Resume {
 #[derive(Debug)]
 pub struct Owed {
     pub rule: &'static str,
-    pub detail: &'static str,
+    pub detail: String,
+    /// The case that was running.
+    pub case: Option<String>,
     pub session: String,
-    /// The event from which it is owed.
+    /// The event from which it is owed, or 0 if it was due before.
     pub seq: u64,
     pub breach: PendingBreach,
 }

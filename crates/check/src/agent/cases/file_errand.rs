@@ -154,9 +154,7 @@ impl FileErrand {
 
     /// Why the errand was not done. Our own part in that comes before `otherwise`.
     pub fn obstacle(&self, otherwise: &str) -> Stop {
-        let refused = self.progress().refused.map(|asked| {
-            Stop::unexercised(format!("the check refused {asked}, which is not just its errand"))
-        });
+        let refused = self.progress().refusal();
         let known = self.cue.as_ref().and_then(missing_tool).or(refused);
         known.unwrap_or_else(|| Stop::unexercised(otherwise))
     }

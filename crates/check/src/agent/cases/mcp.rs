@@ -1,8 +1,6 @@
 //! The MCP servers that a client names for a session.
 
-use std::fs;
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::time::Duration;
 
 use interop_engine::Stop;
@@ -11,41 +9,29 @@ use interop_wire::Transport;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
-use tokio::time::{sleep, timeout};
 
 use super::excused;
+use super::mcp_server::{ARGUMENTS, McpServer};
 use crate::agent::context::Context;
-use crate::agent::subject::{no_scratch, token};
+use crate::agent::subject::token;
 
-const SERVER: &str = include_str!("mcp-server.sh");
-/// A shell would split, expand or drop each of these, and harm nothing by it.
-const ARGUMENTS: [&str; 4] = ["two words", "$ACP_RUN_UNSET", "'quoted'", "{a,b}"];
 /// An agent may connect in the background, after it has answered.
-const START_WAIT: Duration = Duration::from_secs(5);
+pub const START_WAIT: Duration = Duration::from_secs(5);
 /// Worth waiting, if it saves a prompt.
 const QUICK_START_WAIT: Duration = Duration::from_millis(300);
-const POLL: Duration = Duration::from_millis(10);
+
 const NOT_LOCAL: &str = "an agent behind a URL need not reach this machine";
 
-// Each server has a name of its own, as an agent may keep its servers by name across sessions.
 pub async fn stdio(cx: Context) -> Result<(), Stop> {
-    let folder = cx.subject.new_private_folder()?;
-    let script = folder.join("server.sh");
-    fs::write(&script, SERVER).map_err(no_scratch)?;
-    let script = script.to_string_lossy();
-    let args: Vec<&str> = [&*script].into_iter().chain(ARGUMENTS).collect();
-    let env = [json!({"name": "ACP_RUN_MCP_SECRET", "value": token()})];
-    let server = cx.subject.version.stdio_server(&token(), "/bin/sh", &args, &env);
-
+    let server = McpServer::new(&cx)?;
     let client = cx.client().await?;
     let is_local = cx.subject.transport() == Transport::Stdio;
-    let session = client.session_with(json!({"mcpServers": [server]})).await;
+    let session = client.session_with(json!({"mcpServers": [server.entry]})).await;
     let verdict = session.clone().map(|_| "a stdio server was accepted".to_owned());
     cx.give("mcp.1", if is_local { verdict } else { excused(verdict, NOT_LOCAL) })?;
     let session = session?;
 
-    let greeted = folder.join("greeted");
-    if !appears(&greeted, QUICK_START_WAIT).await {
+    if !server.is_greeted_within(QUICK_START_WAIT).await {
         if !cx.may_prompt() {
             return Err(Stop::unexercised(
                 "the agent may wait for a turn, and no prompts were sent",
@@ -53,13 +39,13 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
         }
         client.short_turn(&session).await?;
         if is_local {
-            appears(&greeted, START_WAIT.min(cx.subject.options.timeout)).await;
+            server.is_greeted_within(START_WAIT.min(cx.subject.options.timeout)).await;
         }
     }
-    let arguments = fs::read_to_string(folder.join("arguments"));
+    let arguments = server.note("arguments");
     cx.give(
         "mcp.2",
-        match (greeted.exists(), arguments.is_ok()) {
+        match (server.note("greeted").is_some(), arguments.is_some()) {
             (true, _) => Ok("the server was started and greeted".to_owned()),
             (false, true) => {
                 Err(Stop::wrong("the server was started, but got no MCP `initialize`"))
@@ -70,7 +56,7 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
             (false, false) => Err(Stop::unexercised(NOT_LOCAL)),
         },
     )?;
-    let arguments = arguments.map_err(|_| Stop::unexercised("the server was not started"))?;
+    let arguments = arguments.ok_or_else(|| Stop::unexercised("the server was not started"))?;
     let given: Vec<_> = arguments.lines().collect();
     cx.give(
         "mcp.3",
@@ -81,7 +67,7 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
     )?;
     cx.give(
         "mcp.4",
-        match folder.join("leaked").exists() {
+        match server.note("leaked").is_some() {
             true => {
                 Err(Stop::wrong("a value of the server's `env` is on a process's command line"))
             }
@@ -132,13 +118,4 @@ pub async fn remote(cx: Context) -> Result<(), Stop> {
         )?;
     }
     Ok(())
-}
-
-async fn appears(file: &Path, wait: Duration) -> bool {
-    let polling = async {
-        while !file.exists() {
-            sleep(POLL).await;
-        }
-    };
-    timeout(wait, polling).await.is_ok()
 }

@@ -11,6 +11,7 @@ mod history;
 mod http;
 mod listing;
 mod mcp;
+mod mcp_server;
 mod model;
 mod prompts;
 mod rpc;
@@ -42,9 +43,6 @@ pub(super) enum Prompts {
 }
 
 const NONE: Prompts = Uses(0);
-/// It prompts only the mock model, which costs nothing.
-const FREE: Prompts = NONE;
-
 impl Prompts {
     pub fn most(self) -> usize {
         let (Needs(most) | Uses(most)) = self;
@@ -133,11 +131,7 @@ impl Table {
         t.add("cancel/subagent", "sub.22", Needs(1), v2::work::cancel_parent);
         t.add("tools/dismissed", "perm.6", Needs(2), v2::work::dismissed);
         t.add("tools/background", "item.1 item.2 cancel.12", Needs(1), v2::background::cancel);
-        t.add("model/cancel-at-once", "cancel.1 cancel.2", FREE, model::cancel_at_once);
-        t.add("model/cancel-held", "cancel.1 cancel.2 cancel.3", FREE, model::cancel_held);
-        t.add("model/parallel-tools", "prompt.1 tool.1", FREE, model::parallel_tools);
-        t.add("model/error", "prompt.7", FREE, model::error);
-        t.add("model/reload", "load.3 load.7 load.8 load.9", FREE, model::reload);
+        model::add(&mut t);
 
         t.add("http/refusals", "http.6 http.7 http.8 http.9 http.10 http.17", NONE, http::refusals);
         t.add("http/disputed", "http.11 http.12 http.18", NONE, http::disputed);
@@ -152,13 +146,19 @@ impl Table {
 
         // By then another case has usually shown that the agent does the errand when it may.
         t.add_last("tools/unknown-option", "perm.3", Needs(2), tools::unknown_option);
+        model::add_last(&mut t);
         t.add_last("stdio/end-of-input", "stdio.8 stdio.10 stdio.13", NONE,  framing::end_of_input);
         t.add_last("auth/logout", "auth.6", NONE, handshake::logout);
         t
     }
 
-    fn add<F>(&mut self, id: &str, rules: &str, prompts: Prompts, body: fn(Context) -> F)
-    where
+    fn add<F>(
+        &mut self,
+        id: &str,
+        rules: &str,
+        prompts: Prompts,
+        body: impl Fn(Context) -> F + Copy + Send + Sync + 'static,
+    ) where
         F: Future<Output = Result<(), Stop>> + Send + 'static,
     {
         self.prompts.insert(id.to_owned(), prompts);
@@ -167,8 +167,13 @@ impl Table {
         }));
     }
 
-    fn add_last<F>(&mut self, id: &str, rules: &str, prompts: Prompts, body: fn(Context) -> F)
-    where
+    fn add_last<F>(
+        &mut self,
+        id: &str,
+        rules: &str,
+        prompts: Prompts,
+        body: impl Fn(Context) -> F + Copy + Send + Sync + 'static,
+    ) where
         F: Future<Output = Result<(), Stop>> + Send + 'static,
     {
         self.add(id, rules, prompts, body);

@@ -23,7 +23,7 @@ pub async fn modes(cx: Context) -> Result<(), Stop> {
     let client = cx.client().await?;
     let session = client.session().await?;
     let current = &session.setup["modes"]["currentModeId"];
-    let listed = items(&session.setup["modes"]["availableModes"]).map(|mode| &mode["id"]);
+    let listed = client.version.modes_in(&session.setup).into_iter();
     let mut modes: Vec<_> = listed.filter(|id| id.is_string()).collect();
     modes.sort_by_key(|&id| id == current);
     let set = |mode: &Value| session.params(json!({"modeId": mode}));

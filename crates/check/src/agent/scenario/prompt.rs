@@ -80,6 +80,7 @@ impl<'a> Prompt<'a> {
         let mut watch = client.peer.watch();
         client.host.set_cancelled(&self.session.id, false);
         let cue = client.subject.model().map(|model| model.cue(self.script()));
+        cue.iter().for_each(|cue| cue.record_on(client.peer.link().log(), &self.session.id));
         let (method, params) = client.version.prompt(&self.session.id, self.blocks(cue.as_ref()));
         let sent = client.peer.request(method, params).await;
         let mut pending = sent.map_err(|stop| at(place, stop))?;

@@ -1,6 +1,16 @@
 //! Cases that need the mock model: they order what it does, and look at what it was told.
 
+mod abilities;
+mod answers;
+mod chat;
+mod gate;
+mod inputs;
+mod moments;
 mod reload;
+mod servers;
+mod settings;
+mod table;
+mod work;
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +20,7 @@ use interop_mock_model::{Call, Cue, Script, Server, Step};
 use serde_json::json;
 use tokio::time::timeout;
 
-pub use self::reload::reload;
+pub(super) use self::table::{add, add_last};
 use super::cancel::{self, SOON};
 use super::stopping::wrong_ending;
 use crate::agent::client::{Client, Session};
@@ -18,6 +28,7 @@ use crate::agent::context::Context;
 use crate::agent::host::Consent;
 use crate::agent::subject::token;
 use crate::agent::turn::Turn;
+use crate::agent::turn_end::TurnEnd;
 
 /// Ten tries nearly always meet a race that goes wrong half the time.
 const ATTEMPTS: usize = 10;
@@ -57,15 +68,11 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let was_stuck = cancel_while_held(&client, &mut turn, &cue).await?;
     let answer = turn.end().await;
     cx.give(
-"cancel.1",
-answer.clone().and_then(|answer| match answer.reason.as_deref() {
-_ if was_stuck => {
-let stop = wrong_ending("an end", &answer);
-let detail = "the cancel did not end the turn; it ran on until the model's stalled stream ended";
-Err(Stop { detail: detail.to_owned(), ..stop })
-}
-            Some("cancelled") => Ok("the turn ended as `cancelled`".to_owned()),
-            _ => Err(wrong_ending("the stop reason `cancelled`", &answer)),
+        "cancel.1",
+        answer.clone().and_then(|answer| match answer.is("cancelled") {
+            _ if was_stuck => Err(ran_on(&answer)),
+            true => Ok("the turn ended as `cancelled`".to_owned()),
+            false => Err(wrong_ending("the stop reason `cancelled`", &answer)),
         }),
     )?;
     if was_stuck {
@@ -136,8 +143,19 @@ async fn held_turn(
     words: &str,
 ) -> Result<Turn, Stop> {
     let mut turn = client.prompt(session, words).await?;
+    until_held(&mut turn, cue).await.map(|()| turn)
+}
+
+async fn until_held(turn: &mut Turn, cue: &Cue) -> Result<(), Stop> {
     tokio::select! {
-        () = cue.held() => Ok(turn),
+        () = cue.held() => Ok(()),
         end = turn.end() => end.and(Err(Stop::unexercised("the turn did not wait for the model"))),
     }
+}
+
+/// The fault of a stopped turn that ended only when its model was let go.
+fn ran_on(end: &TurnEnd) -> Stop {
+    let detail =
+        "the cancel did not end the turn; it ran on until the model's stalled stream ended";
+    Stop { detail: detail.to_owned(), ..wrong_ending("an end", end) }
 }

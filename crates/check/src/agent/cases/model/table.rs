@@ -1,0 +1,59 @@
+//! The cases that need the mock model. They prompt nothing else, so they cost nothing.
+
+use interop_protocol::Reopen;
+
+use super::chat::Place;
+use super::{abilities, answers, inputs, moments, reload, servers, settings, work};
+use crate::agent::cases::{NONE as FREE, Table};
+
+#[rustfmt::skip]
+pub fn add(t: &mut Table) {
+    t.add("model/cancel-at-once", "cancel.1 cancel.2", FREE, super::cancel_at_once);
+    t.add("model/cancel-held", "cancel.1 cancel.2 cancel.3", FREE, super::cancel_held);
+    t.add("model/parallel-tools", "prompt.1 tool.1 model.7", FREE, super::parallel_tools);
+    t.add("model/error", "prompt.7 model.5", FREE, super::error);
+    t.add("model/reload", "load.3 load.7 load.8 load.9", FREE, reload::reload);
+    t.add("model/awkward-text", "model.3 model.9", FREE, answers::awkward_text);
+    t.add("model/around-tools", "model.3 model.4 model.12", FREE, answers::around_tools);
+    for (name, rules, steps) in answers::ENDINGS {
+        t.add(&format!("model/{name}"), rules, FREE, move |cx| answers::ending(cx, steps));
+    }
+    t.add("model/plan", "model.13", FREE, answers::plan);
+    t.add("model/question", "model.12", FREE, answers::question);
+    t.add("model/subagent", "model.3 model.12", FREE, answers::subagent);
+    t.add("model/compaction", "model.12", FREE, answers::compaction);
+    t.add("work/read", "model.10 model.11 odd.3", FREE, work::reading);
+    t.add("work/write", "model.10 model.11 consent.5", FREE, work::writing);
+    t.add("work/mishaps", "odd.3", FREE, work::mishaps);
+    t.add("work/input", "odd.3", FREE, work::input);
+    t.add("work/mixed", "perm.2 consent.7 model.8", FREE, work::mixed);
+    t.add("servers/sound", "mcp.11 mcp.12", FREE, servers::sound);
+    t.add("servers/broken", "mcp.10", FREE, servers::broken);
+    t.add("servers/remote", "mcp.2 mcp.10 mcp.11", FREE, servers::remote);
+    for (name, rules, needs, all) in inputs::KINDS {
+        t.add(&format!("odd/{name}"), rules, FREE, move |cx| inputs::send(cx, needs, all));
+    }
+    t.add("odd/system-prompt", "model.1", FREE, inputs::system_prompt);
+    t.add("odd/folders", "odd.2", FREE, abilities::in_odd_folders);
+    for (way, how) in [(Reopen::WithReplay, "load"), (Reopen::WithoutReplay, "resume")] {
+        for (place, name, more) in [(Place::Open, "open", "model.9"), (Place::Closed, "closed", "model.9"), (Place::NewProcess, "restarted", "load.9 reopen.3")] {
+            let rules = format!("reopen.1 reopen.2 load.5 {more}");
+            t.add(&format!("reopen/{how}-{name}"), &rules, FREE, move |cx| abilities::reopened(cx, way, place));
+        }
+    }
+    for (moment, when, at) in moments::MOMENTS {
+        for (action, name, what, rules) in moments::ACTIONS {
+            t.add(&format!("moment/{name}-{when}"), rules, FREE, move |cx| moments::play(cx, (moment, at), (action, what)));
+        }
+    }
+}
+
+/// An agent may remember a setting or a consent beyond its session, so these run alone.
+#[rustfmt::skip]
+pub fn add_last(t: &mut Table) {
+    let rules = "setting.1 setting.2 setting.3 reopen.1";
+    t.add_last("setting/mode", rules, FREE, |cx| settings::read_back(cx, Some("mode")));
+    t.add_last("setting/model", &format!("{rules} setting.4"), FREE, |cx| settings::read_back(cx, Some("model")));
+    t.add_last("setting/others", "setting.1 reopen.1", FREE, |cx| settings::read_back(cx, None));
+    t.add_last("work/consent", "consent.6 consent.7", FREE, work::consent);
+}
