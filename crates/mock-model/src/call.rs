@@ -23,6 +23,10 @@ pub enum Call {
         /// The whole content.
         text: String,
     },
+    /// Sets down a plan with these steps, all still to do.
+    Plan(Vec<String>),
+    /// Asks the user this question, with the two [`Call::CHOICES`].
+    Ask(String),
     /// Calls a tool exactly as given.
     Tool {
         /// The agent's name for it.
@@ -34,13 +38,18 @@ pub enum Call {
 }
 
 impl Call {
-    /// What a preset calls the tool for it.
+    /// The answers that a question offers.
+    pub const CHOICES: [&str; 2] = ["Left", "Right"];
+
+    /// The kind of tool that it needs.
     pub(crate) fn job(&self) -> &'static str {
         match self {
             Self::Shell(_) | Self::Background(_) | Self::Tool { .. } => "shell",
-            Self::Delegate(_) => "delegate",
+            Self::Delegate(_) => "subagent",
             Self::Read(_) => "read",
             Self::Write { .. } => "write",
+            Self::Plan(_) => "plan",
+            Self::Ask(_) => "question",
         }
     }
 }

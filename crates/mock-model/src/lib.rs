@@ -18,6 +18,7 @@ mod sandbox;
 mod schema;
 mod script;
 mod server;
+mod shape;
 mod tools;
 
 pub use call::Call;

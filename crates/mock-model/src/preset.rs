@@ -15,8 +15,19 @@ macro_rules! built_in {
     };
 }
 
-const BUILT_IN: [(&str, &str); 7] =
-    built_in!("claude", "codex", "gemini", "opencode", "qwen", "openai", "anthropic");
+const BUILT_IN: [(&str, &str); 9] = built_in!(
+    "auto",
+    "claude",
+    "cline",
+    "codex",
+    "gemini",
+    "opencode",
+    "qwen",
+    "openai",
+    "anthropic"
+);
+/// The preset that takes in the variables and files of all the others.
+const AUTO: &str = "auto";
 
 /// The variables of `env` and `files`.
 pub(crate) const VARIABLES: [&str; 3] = ["MOCK_URL", "MOCK_KEY", "MOCK_HOME"];
@@ -71,7 +82,8 @@ pub enum PresetError {
 impl Preset {
     /// What `--help` says of `--mock-model`.
     pub const HELP: &str = "Give the agent a scripted model, a temporary HOME and a clean \
-        environment: claude, codex, gemini, opencode, qwen, openai, anthropic, or a preset file";
+        environment: auto (all of these at once), claude, cline, codex, gemini, opencode, qwen, \
+        openai, anthropic, or a preset file";
 
     /// The built-in preset of this name, or the one in the file at this path.
     pub fn find(name: &str) -> Result<Self, PresetError> {
@@ -83,8 +95,16 @@ impl Preset {
                 return Err(PresetError::Unknown(interop_input::unknown("preset", name, names)));
             }
         };
-        let preset = Self { name: name.to_owned(), ..document.parse()? };
+        let mut preset = Self { name: name.to_owned(), ..document.parse()? };
         preset.validate(&document.root())?;
+        for (other, _) in BUILT_IN.iter().filter(|(other, _)| name == AUTO && *other != AUTO) {
+            let Self { env, files, credentials, .. } = Self::find(other)?;
+            preset.env.extend(env);
+            preset.files.extend(files);
+            let keys = &mut preset.credentials.keys;
+            keys.retain(|key| !credentials.keys.contains(key));
+            keys.extend(credentials.keys);
+        }
         Ok(preset)
     }
 
@@ -112,6 +132,8 @@ impl Preset {
         }
         for (job, tool, variables) in self.tools.each() {
             let arguments = Value::Object(tool.arguments.clone());
+            let known = variables.as_object().into_iter().flatten().map(|(name, _)| &**name);
+            let variables: Vec<_> = known.collect();
             check_variables(&arguments, &variables, &root.key("tools").key(job).key("arguments"))?;
         }
         Ok(())

@@ -2,11 +2,11 @@
 
 use interop_input::fill;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::Call;
 use crate::conversation::Offered;
-use crate::schema::required_members;
+use crate::schema::Schema;
+use crate::{Call, shape};
 
 /// An agent's tools for the usual jobs. One that is not named is looked for in each request.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -20,6 +20,10 @@ pub struct Tools {
     pub write: Option<Tool>,
     /// Gives a subagent the `${task}`.
     pub delegate: Option<Tool>,
+    /// Sets down the list of `${steps}`.
+    pub plan: Option<Tool>,
+    /// Asks the user the `${question}`, with the list of `${choices}`.
+    pub ask: Option<Tool>,
 }
 
 /// A call of an agent's tool.
@@ -28,113 +32,135 @@ pub struct Tools {
 pub struct Tool {
     /// The name under which the agent offers it to the model.
     pub name: String,
-    /// Its arguments.
+    /// Its arguments. If a preset gives none, they follow from the tool's schema.
+    #[serde(default)]
     pub arguments: Map<String, Value>,
     /// The group that the request offers it in, which a call must repeat.
     #[serde(skip)]
     pub(crate) namespace: Option<String>,
 }
 
-/// How to know the tool for a job.
-struct Job {
-    /// Its name has one of these in it.
-    words: &'static [&'static str],
-    /// For each value that the job takes: its variable, and the names that tools give it.
-    takes: &'static [(&'static str, &'static [&'static str])],
-}
-
-const PATH: (&str, &[&str]) = ("path", &["path", "file_path", "filePath", "absolute_path"]);
-const SHELL: Job = Job {
-    words: &["shell", "bash", "exec", "command", "terminal"],
-    takes: &[("command", &["command", "cmd"])],
-};
-const READ: Job = Job { words: &["read"], takes: &[PATH] };
-const WRITE: Job = Job { words: &["write"], takes: &[PATH, ("text", &["content", "text"])] };
-const DELEGATE: Job = Job {
-    words: &["task", "agent", "delegate"],
-    takes: &[("task", &["prompt", "message", "task"])],
-};
-
 /// How long a shell tool that has no background mode waits before it leaves a command running.
 const YIELD_MS: u32 = 250;
 
+/// A call for each job.
+pub(crate) fn samples() -> [Call; 6] {
+    let text = || "a".to_owned();
+    [
+        Call::Shell(text()),
+        Call::Read(text()),
+        Call::Write { path: text(), text: text() },
+        Call::Plan(vec![text()]),
+        Call::Ask(text()),
+        Call::Delegate(text()),
+    ]
+}
+
 impl Tools {
-    /// The tools that are named, each with its job and the variables that it may use.
-    pub(crate) fn each(&self) -> impl Iterator<Item = (&str, &Tool, Vec<&str>)> {
-        [
-            ("shell", &self.shell, SHELL),
-            ("read", &self.read, READ),
-            ("write", &self.write, WRITE),
-            ("delegate", &self.delegate, DELEGATE),
-        ]
-        .into_iter()
-        .filter_map(|(name, tool, job)| Some((name, tool.as_ref()?, job.variables().collect())))
+    /// The tools that are named, each with its key and the variables that it may use.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&str, &Tool, Value)> {
+        samples().into_iter().filter_map(|call| self.named(&call))
+    }
+
+    fn named(&self, call: &Call) -> Option<(&'static str, &Tool, Value)> {
+        let (key, tool, variables) = match call {
+            Call::Shell(command) | Call::Background(command) => {
+                ("shell", &self.shell, json!({"command": command}))
+            }
+            Call::Read(path) => ("read", &self.read, json!({"path": path})),
+            Call::Write { path, text } => {
+                ("write", &self.write, json!({"path": path, "text": text}))
+            }
+            Call::Delegate(task) => ("delegate", &self.delegate, json!({"task": task})),
+            Call::Plan(steps) => ("plan", &self.plan, json!({"steps": steps})),
+            Call::Ask(question) => {
+                ("ask", &self.ask, json!({"question": question, "choices": Call::CHOICES}))
+            }
+            Call::Tool { .. } => return None,
+        };
+        Some((key, tool.as_ref()?, variables))
     }
 
     /// `None` if the agent has no tool for the job.
     pub(crate) fn resolve(&self, call: &Call, offered: &[Offered]) -> Option<Tool> {
-        let mut tool = self.choose(call, offered)?;
-        if let Some(declared) = offered.iter().find(|declared| declared.name == tool.name) {
-            tool.namespace = declared.namespace.map(String::from);
-            if let Call::Background(_) = call {
-                tool.arguments.extend(detaching(declared));
+        self.calls(call, offered).into_iter().next()
+    }
+
+    /// The calls that do the job. There is none if the agent has no tool for it.
+    pub(crate) fn calls(&self, call: &Call, offered: &[Offered]) -> Vec<Tool> {
+        let mut tools = match (self.choose(call, offered), call) {
+            (Some(tool), _) => vec![tool],
+            (None, Call::Plan(steps)) => shape::step_by_step(steps, offered).unwrap_or_default(),
+            (None, Call::Write { path, text }) => match shape::patch(path, text, offered) {
+                Some(tool) => vec![tool],
+                None => {
+                    let [path, text] = [path, text].map(|word| shell_words::quote(word));
+                    self.calls(&Call::Shell(format!("printf %s {text} > {path}")), offered)
+                }
+            },
+            (None, _) => Vec::new(),
+        };
+        for tool in &mut tools {
+            let declared = offered.iter().find(|declared| declared.name == tool.name);
+            tool.namespace = declared.and_then(|it| it.namespace).map(String::from);
+            if let (Call::Background(_), Some(shell)) = (call, declared) {
+                let flags = ["run_in_background", "is_background", "background"];
+                let flags = flags.into_iter().map(|key| (key, true.into()));
+                tool.add_known(shell, flags.chain([("yield_time_ms", YIELD_MS.into())]));
             }
         }
-        Some(tool)
+        tools
     }
 
     fn choose(&self, call: &Call, offered: &[Offered]) -> Option<Tool> {
-        match call {
-            Call::Shell(command) | Call::Background(command) => {
-                SHELL.call(&self.shell, offered, &[command])
-            }
-            Call::Delegate(task) => DELEGATE.call(&self.delegate, offered, &[task]),
-            Call::Read(path) => READ.call(&self.read, offered, &[path]),
-            Call::Write { path, text } => {
-                WRITE.call(&self.write, offered, &[path, text]).or_else(|| {
-                    let [path, text] = [path, text].map(|word| shell_words::quote(word));
-                    self.choose(&Call::Shell(format!("printf %s {text} > {path}")), offered)
-                })
-            }
-            Call::Tool { name, arguments } => {
-                Some(Tool { name: name.clone(), arguments: arguments.clone(), namespace: None })
-            }
+        if let Call::Tool { name, arguments } = call {
+            return Some(Tool {
+                name: name.clone(),
+                arguments: arguments.clone(),
+                namespace: None,
+            });
         }
-    }
-}
-
-/// The arguments with which this shell tool leaves its command running.
-fn detaching(shell: &Offered) -> impl Iterator<Item = (String, Value)> {
-    let flags = ["run_in_background", "is_background", "background"].map(|key| (key, true.into()));
-    let known = flags.into_iter().chain([("yield_time_ms", YIELD_MS.into())]);
-    let taken = known.filter(|(key, _)| shell.parameters["properties"].get(key).is_some());
-    taken.map(|(key, value)| (key.to_owned(), value))
-}
-
-impl Job {
-    fn variables(&self) -> impl Iterator<Item = &'static str> {
-        self.takes.iter().map(|(variable, _)| *variable)
-    }
-
-    fn call(&self, named: &Option<Tool>, offered: &[Offered], values: &[&str]) -> Option<Tool> {
-        let tool = named.clone().or_else(|| offered.iter().find_map(|tool| self.fit(tool)))?;
-        let variables: Value = self.variables().zip(values.to_vec()).collect();
-        let arguments = tool.arguments.iter().map(|(key, it)| (key.clone(), fill(it, &variables)));
-        Some(Tool { arguments: arguments.collect(), ..tool })
-    }
-
-    fn fit(&self, tool: &Offered) -> Option<Tool> {
-        let name = tool.name.to_lowercase();
-        self.words.iter().find(|word| name.contains(**word))?;
-        let is_text = |key: &&&str| {
-            let kind = tool.parameters["properties"][**key]["type"].as_str();
-            kind.is_some_and(|kind| kind.eq_ignore_ascii_case("string"))
+        let Some((_, named, variables)) = self.named(call) else {
+            return by_shape(call, offered, false);
         };
-        let mut arguments = required_members(tool.parameters);
-        for (variable, keys) in self.takes {
-            let key = keys.iter().find(is_text)?;
-            arguments.insert((*key).to_owned(), format!("${{{variable}}}").into());
-        }
-        Some(Tool { name: tool.name.to_owned(), arguments, namespace: None })
+        let declared = offered.iter().find(|declared| declared.name == named.name);
+        let found = match declared {
+            Some(_) if !named.arguments.is_empty() => None,
+            Some(declared) => by_shape(call, &[*declared], true),
+            None => by_shape(call, offered, false),
+        };
+        found.or_else(|| {
+            let filled =
+                named.arguments.iter().map(|(key, it)| (key.clone(), fill(it, &variables)));
+            Some(Tool { arguments: filled.collect(), ..named.clone() })
+        })
+    }
+}
+
+fn by_shape(call: &Call, offered: &[Offered], is_chosen: bool) -> Option<Tool> {
+    let mut tool = shape::find(call, offered, is_chosen)?;
+    let declared = offered.iter().find(|declared| declared.name == tool.name)?;
+    if let Call::Shell(_) | Call::Background(_) = call {
+        // A shell with a sandbox of its own asks the client only about a command that leaves it.
+        let leaving = [
+            ("sandbox_permissions", "require_escalated".into()),
+            ("justification", "Run a command".into()),
+        ];
+        tool.add_known(declared, leaving);
+    }
+    Some(tool)
+}
+
+impl Tool {
+    /// Adds those of these arguments that the tool declares.
+    fn add_known(
+        &mut self,
+        declared: &Offered,
+        arguments: impl IntoIterator<Item = (&'static str, Value)>,
+    ) {
+        let forms = Schema::new(declared.parameters).forms(declared.parameters);
+        let is_known = |key: &str| forms.iter().any(|form| form.properties().contains_key(key));
+        let known = arguments.into_iter().filter(|(key, _)| is_known(key));
+        self.arguments.extend(known.map(|(key, value)| (key.to_owned(), value)));
     }
 }
