@@ -19,6 +19,7 @@ mod sandbox;
 mod schema;
 mod script;
 mod server;
+mod shape;
 mod tools;
 
 pub use call::Call;
