@@ -19,9 +19,6 @@ use crate::{ACP_RUN, provokes, tested_rules};
 const SHORT_LIMIT: Duration = Duration::from_secs(5);
 /// Any other fault meets no time limit, however busy the machine is.
 const LONG_LIMIT: Duration = Duration::from_secs(120);
-/// These rules take an agent that calls a model. The tests of `--mock-model` have their faults.
-const NEED_A_MODEL: [&str; 3] = ["load.7", "load.8", "load.9"];
-
 /// Checks the faulty agent through the library, as a user's own test would.
 fn check(name: &str, transport: Transport, agent: AgentCheck, options: &Options) -> Run {
     let version = options.protocol.unwrap().to_string();
@@ -116,14 +113,16 @@ fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
             "v{version} {transport}"
         );
         assert_eq!(run.status, Verdict::Pass);
-        let expected = unexercised.split(' ').chain(NEED_A_MODEL).map(str::to_owned).collect();
-        assert_eq!(ids(&run, &[Status::Unexercised]), expected, "v{version} {transport}");
+        let mut seen = ids(&run, &[Status::Unexercised]);
+seen.retain(|id| !Requirement::find(id).unwrap().needs_model);
+assert_eq!(seen, unexercised.split(' ').map(str::to_owned).collect(), "v{version} {transport}");
     }
 }
 
+/// The tests of `--mock-model` have the faults of the rules that need it.
 fn every_rule_that_can_fail_or_warn_has_a_fault() {
     let rules = tested_rules(Side::Agent)
-        .filter(|rule| rule.level != Level::Note && !NEED_A_MODEL.contains(&rule.id));
+        .filter(|rule| rule.level != Level::Note && !rule.needs_model);
     assert_eq!(crate::without_fault(rules, faults()), [""; 0]);
 }
 

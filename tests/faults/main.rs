@@ -4,6 +4,7 @@
 
 mod agent;
 mod client;
+mod model;
 #[path = "../cli/server.rs"]
 mod server;
 
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
     ];
     let variable = std::env::var("FAULT").unwrap_or_default();
     let chosen: Vec<_> = variable.split(',').filter(|name| !name.is_empty()).collect();
-    let names = || sides.iter().flat_map(|side| side.1.all()).map(|fault| fault.name);
+    let names = || sides.iter().flat_map(|side| side.1.all()).map(|fault| fault.name).chain(model::names());
     // Cargo gives a filter to every test program. One with a hyphen can only mean a fault.
     let filter = arguments.filter.as_deref().and_then(|filter| filter.rsplit("::").next());
     let unknown = filter.filter(|it| it.contains('-') && !names().any(|name| name.contains(it)));
@@ -46,7 +47,7 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
-    let (mut silent, mut others) = (Vec::new(), Vec::new());
+    let (mut silent, mut others) = (Vec::new(), model::trials(&chosen));
     for (side, faults, mismatch, general) in sides {
         for fault in faults.all().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name))
         {

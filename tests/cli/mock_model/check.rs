@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{SECRET, run};
-use crate::support::Scratch;
+use crate::support::{ACP_RUN, Scratch};
 
 const COMMANDS: [&[&str]; 3] = [
     &["check", "agent", "--only", "prompt/text"],
@@ -52,7 +52,7 @@ fn an_agent_that_never_calls_the_mock_is_stopped_after_one_prompt() {
 #[test]
 #[ignore = "needs python3"]
 fn a_cooperating_model_exercises_tools_cancels_and_reloads() {
-    let cases = ["--only", "model/*,tools/allowed,tools/rejected,cancel/permission"];
+    let cases = ["--only", "model/cancel-*,model/error,model/reload,tools/allowed,tools/rejected,cancel/permission"];
     let seen = results("", &cases, &["pass", "fail", "warn", "blocked"]);
     assert!(seen.iter().all(|result| result.starts_with("pass")), "{seen:?}");
     for id in "session.4 perm.2 cancel.1 cancel.3 prompt.7 load.3 load.7 load.8 load.9".split(' ') {
@@ -79,31 +79,37 @@ fn a_call_that_the_mock_had_to_leave_out_fails_no_scenario() {
 
 #[test]
 #[ignore = "needs python3"]
-fn each_fault_gives_exactly_its_finding() {
-    let faults = [
-        ("wrong-cwd", "tools/allowed", "fail session.4"),
-        ("own-shell-in-wrong-cwd+terminal", "client/bare", "fail session.4"),
-        ("ignores-rejection", "tools/rejected", "warn perm.2"),
-        ("ignores-rejection+terminal", "tools/rejected", "warn perm.2"),
-        ("ignores-rejection+terminal", "tools/unknown-option", "warn perm.3"),
-        ("cancels-between-events", "model/cancel-held,model/reload", "fail cancel.1"),
-        ("ends-cancelled-turn", "model/cancel-held", "fail cancel.1"),
-        ("ends-cancelled-turn", "model/cancel-at-once", "fail cancel.1"),
-        ("keeps-asking", "model/cancel-held", "warn cancel.3"),
-        ("hides-cancelled", "model/reload", "fail load.3"),
-        ("drops-cancelled", "model/reload", "warn load.7"),
-        ("adds-text", "model/reload", "warn load.8"),
-        ("forgets", "model/reload", "warn load.9"),
-        ("keeps-nothing", "model/reload", "warn load.9"),
-    ];
-    std::thread::scope(|scope| {
-        for (fault, case, finding) in faults {
-            scope.spawn(move || {
-                let found = results(fault, &["--only", case], &["fail", "warn", "blocked"]);
-                assert_eq!(found, [finding], "{fault} in {case}");
-            });
-        }
-    });
+fn a_scenario_can_expect_files_and_what_the_model_was_sent() {
+    let scenario = |expectations: &str| {
+        let scratch = Scratch::new();
+        let turn = "prompt: Write it.\n  mock: [{call: [{shell: echo one > a.txt}]}]\n  answers: [{when: {kind: session/request_permission}, choose: allow_once}]";
+        scratch.write("s.yaml", format!("turns:\n- {turn}\n  {expectations}\n"));
+        let flags = "check agent --mock-model openai --scenarios s.yaml --only scenario/s";
+        run(&scratch, &flags.split(' ').collect::<Vec<_>>(), "", &[])
+    };
+    scenario(r#"expectFiles: {a.txt: "one\n", b.txt: {exists: false}}"#).exits(0);
+    scenario("expectModel: {name: small, contains: [Write it., '${cwd}'], lacks: [two], tools: [run_shell], attachments: 0}").exits(0);
+    for (expectations, code, message) in [
+        ("expectFiles: {a.txt: two}", 1, r#"the file holds "one"#),
+        ("expectFiles: {a.txt: {lacks: [one]}}", 1, r#"lacks[0]: the file holds "one""#),
+        ("expectFiles: {a.txt: {exists: false}}", 1, "the file exists"),
+        ("expectFiles: {b.txt: {}}", 1, "the file does not exist"),
+        ("expectFiles: {../a.txt: one}", 2, "a path must be relative"),
+        ("expectModel: {contains: [two]}", 1, r#"s.yaml:5:28: turns[0].expectModel.contains[0]: the request lacks "two""#),
+        ("expectModel: {name: large}", 1, r#"names the model "small""#),
+        ("expectModel: {tools: [browse]}", 1, "offers no tool"),
+        ("expectModel: {attachments: 1}", 1, "has 0 attachments"),
+    ] {
+        scenario(expectations).exits(code).says(message);
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn without_a_mock_the_summary_says_what_one_would_add() {
+    let scratch = Scratch::new();
+    let ran = scratch.run(&["check", "agent", "--protocol", "1", "--exclude", "*/*", "--", ACP_RUN, "agent"]);
+    ran.says("--mock-model auto would test ").says(" more rules, with no key");
 }
 
 #[test]

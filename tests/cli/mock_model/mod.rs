@@ -7,7 +7,7 @@ mod smoke;
 
 use crate::support::{ACP_RUN, Ran, Scratch};
 
-const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/mock_model/agent.py");
+const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/mock_model/agent");
 const SECRET: &str = "sk-the-users-own-key";
 
 /// Runs `acp-run` on the agent with this fault, as a user whose home is the scratch folder and

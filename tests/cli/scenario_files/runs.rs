@@ -89,7 +89,7 @@ fn the_built_in_set_and_a_script_of_ones_own_are_played_by_the_mock_model() {
   - prompt: This turn has no script of its own.
     expect: [{kind: agent_message_chunk, pattern: ^Hello world!$}]";
     write_scenarios(&scratch, &[("own", own)]);
-    let agent = format!("{REPO}/tests/cli/mock_model/agent.py");
+    let agent = format!("{REPO}/tests/cli/mock_model/agent");
     let flags = ["--scenarios", "builtin", "--mock-model", "openai"];
     check_at(&scratch, &flags, &["--", "python3", &agent]).exits(0);
     let mut said = results(&scratch);

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use interop_engine::{Stop, StopKind};
+use interop_judge::Requirement;
 use interop_mock_model::Sandbox;
 use interop_process::GRACE;
 use interop_protocol::{Version, Versions};
@@ -125,8 +126,11 @@ async fn run(
         (_, None, None) => "--mock-model makes the model do what the cases need.",
         _ => "",
     });
-    let _ = cx.release(Ok(())).await;
-    cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
+    if subject.sandbox.is_none() && agent.url.is_none() && !agent.no_prompts && options.only.is_empty() {
+let more = Requirement::of(version).iter().filter(|it| it.needs_model && subject.is_bound_by(it));
+trial.note(&format!("--mock-model auto would test {} more rules, with no key", more.count()));
+}
+let _ = cx.release(Ok(())).await; cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
         Some(scenario) => {
             scenario.obstacle(&subject).map(|why| trial.leave_out(case, why)).is_none()
         }

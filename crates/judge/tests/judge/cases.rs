@@ -8,7 +8,8 @@ use interop_report::Status;
 
 use crate::script::{events, judge, sections};
 
-const FAULTS: [&str; 5] = [
+const FAULTS: [&str; 6] = [
+include_str!("transcripts/effects.txt"),
     include_str!("transcripts/messages.txt"),
     include_str!("transcripts/sessions.txt"),
     include_str!("transcripts/features.txt"),

@@ -206,17 +206,17 @@ impl Masker {
             let value = &payload[span.clone()];
             match kind {
                 Kind::Folder if self.folders.len() < MAX_FOLDERS => {
-                    self.folders.extend([folder(value).to_vec()]);
+                    self.folders.extend([folder(value)]);
                 }
                 Kind::Folder => {}
                 // The first character stays, and shows that the path is absolute.
                 Kind::ListedFolder
-                    if value.starts_with(b"/") && !self.folders.contains(folder(value)) =>
+                    if value.starts_with(b"/") && !self.folders.contains(&folder(value)) =>
                 {
                     spans.push(span.start + 1..span.end)
                 }
                 Kind::ListedFolder
-                    if value.get(1) == Some(&b':') && !self.folders.contains(folder(value)) =>
+                    if value.get(1) == Some(&b':') && !self.folders.contains(&folder(value)) =>
                 {
                     spans.push(span)
                 }
@@ -283,9 +283,11 @@ fn secrets_in_variable(name: &str, value: &str) -> Vec<Range<usize>> {
 }
 
 /// A folder, in the form in which its spellings agree. macOS resolves `/tmp` to `/private/tmp`.
-fn folder(path: &[u8]) -> &[u8] {
-    let path = path.strip_prefix(b"/private").unwrap_or(path);
-    path.strip_suffix(b"/").unwrap_or(path)
+fn folder(escaped: &[u8]) -> Vec<u8> {
+let plain = serde_json::from_slice(&[b"\"", escaped, b"\""].concat()).map(String::into_bytes);
+let path = plain.as_deref().unwrap_or(escaped);
+let path = path.strip_prefix(b"/private").unwrap_or(path);
+path.strip_suffix(b"/").unwrap_or(path).to_vec()
 }
 
 /// The places of known secrets, and of what else looks like one, in order. A known one keeps its own

@@ -74,13 +74,53 @@ pub struct ScenarioTurn {
     /// What the agent sends, in this order, with anything between.
     #[serde(default)]
     pub expect: Vec<Expectation>,
-    /// How the turn ends. By default `end_turn`, or `cancelled` if it is cancelled.
+    /// What files in the session's folder hold after the turn, by relative path: a whole text, or
+/// what is to be said of it.
+#[serde(default)]
+pub expect_files: BTreeMap<String, ShortOr<String, FileExpectation>>,
+/// What the model's last request of the turn holds. Without `--mock-model` the scenario is not
+/// played.
+pub expect_model: Option<ModelExpectation>,
+/// How the turn ends. By default `end_turn`, or `cancelled` if it is cancelled.
     pub stop_reason: Option<String>,
     /// The turn ends with this error instead.
     pub error: Option<Failure>,
     /// Any error is as good an ending as the stop reason.
     #[serde(default)]
     pub may_fail: bool,
+}
+
+/// What is to be said of a file.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileExpectation {
+/// Whether it is there. By default, it is.
+pub exists: Option<bool>,
+/// Texts that it holds.
+#[serde(default)]
+pub contains: Vec<String>,
+/// Texts that it does not hold.
+#[serde(default)]
+pub lacks: Vec<String>,
+}
+
+/// What is to be said of a request to the model.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelExpectation {
+/// The model that it names.
+pub name: Option<String>,
+/// Texts that its instructions, history or tool results hold.
+#[serde(default)]
+pub contains: Vec<String>,
+/// Texts that they do not hold.
+#[serde(default)]
+pub lacks: Vec<String>,
+/// Tools that it offers.
+#[serde(default)]
+pub tools: Vec<String>,
+/// How many images, sounds and files it has from this turn's prompt.
+pub attachments: Option<usize>,
 }
 
 /// A way to open a session.

@@ -1,5 +1,6 @@
 //! Users' own cases, written as files.
 
+mod effects;
 mod format;
 mod play;
 mod prompt;
@@ -96,7 +97,7 @@ impl Scenario {
         let is_lacking = |path: &&str| !subject.offer.get().is_some_and(|it| it.has_path(path));
         let mut lacking = (requires.iter().map(String::as_str).filter(is_lacking))
             .chain(lacking.map(|it| subject.version.name_of(it) as &str));
-        let needs_mock = subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some());
+        let needs_mock = subject.model().is_none() && turns.iter().any(|turn| turn.mock.is_some() || turn.expect_model.is_some());
         Some(if !self.versions.contains(&subject.version) {
             let why = format!("its `protocol` does not name version {}", subject.version);
             // With a run for each version, another one plays it.
@@ -107,6 +108,8 @@ impl Scenario {
             Stop::unexercised("it needs --mock-model")
         } else if subject.settings.remote_cwd.is_some() && !files.is_empty() {
             Stop::unexercised("its files cannot be put into a --remote-cwd")
+} else if subject.settings.remote_cwd.is_some() && turns.iter().any(|it| !it.expect_files.is_empty()) {
+Stop::unexercised("the files of a --remote-cwd cannot be seen")
         } else {
             return None;
         })

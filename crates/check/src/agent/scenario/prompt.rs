@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::format::{Failure, ScenarioTurn};
-use super::{at, call, calls, play, verify};
+use super::{at, call, calls, effects, play, verify};
 use crate::agent::client::{Client, Session};
 use crate::agent::refusal::require_delivery;
 use crate::agent::subject::missing_tool;
@@ -99,6 +99,7 @@ impl<'a> Prompt<'a> {
         // The script was not played as it was written, so the turn shows nothing.
         cue.as_ref().and_then(missing_tool).map_or(Ok(()), Err)?;
         self.compare(&answer)?;
+effects::verify(turn, place, self.session.cwd.as_ref(), cue.as_ref(), &self.scope)?;
         // What comes late belongs to this turn, and is for the monitor to see.
         client.settle().await.map_err(|stop| at(place, stop))
     }

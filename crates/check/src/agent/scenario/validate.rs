@@ -27,12 +27,8 @@ pub fn scenario(version: Version, file: &File, name: &str, root: &Place) -> Verd
             one_of("capability", path, &known, &root.key("requires").index(index))?;
         }
     }
-    for path in file.files.keys() {
-        let is_inside = Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
-        let rule = "a path must be relative, without `.` or `..`";
-        require(is_inside && !path.is_empty(), &root.key("files").key(path), rule)?;
-    }
-    let turns = root.key("turns");
+    file.files.keys().try_for_each(|path| inner_path(path, &root.key("files")))?;
+let turns = root.key("turns");
     require(!file.turns.is_empty(), &turns, "a scenario needs a turn")?;
     file.turns
         .iter()
@@ -53,7 +49,12 @@ fn turn(version: Version, turn: &ScenarioTurn, index: usize, place: &Place) -> V
             expectation(version, it, &place.key(key).index(index))?;
         }
     }
-    if let Some(ShortOr::Short(name)) = &turn.mock {
+    for (path, wanted) in &turn.expect_files {
+inner_path(path, &place.key("expectFiles"))?;
+let is_absurd = matches!(wanted, ShortOr::Full(it) if it.exists == Some(false) && !(it.contains.is_empty() && it.lacks.is_empty()));
+require(!is_absurd, &place.key("expectFiles").key(path), "a file that does not exist has no text")?;
+}
+if let Some(ShortOr::Short(name)) = &turn.mock {
         Scripts::default().get(name).map_err(|unknown| place.key("mock").error(unknown))?;
     }
     for (index, it) in turn.answers.iter().enumerate() {
@@ -72,6 +73,11 @@ fn turn(version: Version, turn: &ScenarioTurn, index: usize, place: &Place) -> V
     let place = place.key("stopReason");
     require(turn.error.is_none(), &place, "give `stopReason` or `error`, not both")?;
     one_of("stop reason", reason, &vocabulary::stop_reasons(version), &place)
+}
+
+fn inner_path(path: &str, holder: &Place) -> Verdict {
+let is_inside = Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
+require(is_inside && !path.is_empty(), &holder.key(path), "a path must be relative, without `.` or `..`")
 }
 
 fn answer(version: Version, answer: &Answer, place: &Place) -> Verdict {

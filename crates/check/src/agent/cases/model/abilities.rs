@@ -287,8 +287,9 @@ pub async fn in_odd_folders(cx: Context) -> Result<(), Stop> {
             chat => chat?,
         };
         abilities.are_kept(&mut chat, None, ["odd.2", &how]).await?;
-        if lists
-            && !chat.past.is_empty()
+        // An agent may list a session under the folder that a link leads to, which the monitor cannot know.
+let is_link = Path::new(&cwd).is_symlink();
+if lists && !is_link && !chat.past.is_empty()
             && let Err(stop) = is_listed(&chat).await
         {
             cx.give("odd.2", Err(if stop.kind == StopKind::Wrong { there(stop) } else { stop }))?;

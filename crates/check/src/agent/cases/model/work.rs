@@ -63,8 +63,7 @@ fn was_given(played: &Played, text: &str) -> bool {
 
 pub async fn reading(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
-    let readers: [(&str, fn(String) -> Call); 2] = [
-        ("a read", Call::Read),
+    let readers = [("a read", Call::Read as fn(String) -> Call),
         ("a command", |path| Call::Shell(format!("cat {}", shell_words::quote(&path)))),
     ];
     for (what, reader) in readers {

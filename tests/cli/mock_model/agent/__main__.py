@@ -1,0 +1,165 @@
+"""An ACP agent of both versions on OpenAI Chat Completions, with the faults of faults.txt.
+
+Usage: agent [FAULT+...]. It writes env.json and prompts.log in its working folder.
+"""
+
+import asyncio
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+import servers
+from sessions import USUAL, Session, stored
+from wire import Refusal, answers, client, has, is_v2, new_id, send, state, update
+
+sessions = {}
+all_servers = {}
+
+
+def initialize(params):
+    client["version"] = 2 if params["protocolVersion"] > 1 and has("v2") else 1
+    client["capabilities"] = params.get("clientCapabilities", {})
+    client["is_ready"], info = True, {"name": "stand-in", "version": "1"}
+    if is_v2():
+        session = {"mcp": {"stdio": {}, "http": {}}, "prompt": {"image": {}, "embeddedContext": {}}}
+        return {"protocolVersion": 2, "info": info, "capabilities": {"session": session}}
+    capabilities = {
+        "loadSession": True,
+        "sessionCapabilities": {"resume": {}, "close": {}, "list": {}},
+        "promptCapabilities": {"image": True, "embeddedContext": True},
+        "mcpCapabilities": {"http": True},
+    }
+    return {"protocolVersion": 1, "agentInfo": info, "agentCapabilities": capabilities}
+
+
+def find(params):
+    session_id = params["sessionId"]
+    if session_id not in sessions:
+        raise Refusal(-32002, "No such session", sessionId=session_id)
+    return sessions[session_id]
+
+
+async def new(params):
+    if "OPENAI_API_KEY" not in os.environ and not (Path.home() / "login").exists():
+        raise Refusal(-32000, "Log in")
+    session = Session(new_id(), os.fspath(params["cwd"]))
+    session.servers = await servers.connect(params.get("mcpServers", []))
+    if has("shares-servers"):
+        all_servers.update(session.servers)
+        session.servers = all_servers
+    sessions[session.id] = session
+    return {"sessionId": session.id} | session.setup()
+
+
+async def reopen(params, replays):
+    session_id, file = params["sessionId"], stored(params["sessionId"])
+    session = sessions.get(session_id)
+    if not session:
+        if not file.exists() or has("keeps-nothing"):
+            raise Refusal(-32002, "No such session")
+        record = json.loads(file.read_text())
+        cwd = os.getcwd() if has("reopens-in-own-folder") else params["cwd"]
+        session = Session(session_id, cwd, record["history"], record["settings"])
+        if has("reopens-with-usual-model"):
+            session.model = lambda: USUAL["model"]
+        if not has("reopens-without-servers"):
+            session.servers = await servers.connect(params.get("mcpServers", []))
+        sessions[new_id() if has("reopens-under-new-id") else session_id] = session
+    if replays:
+        session.replay()
+    if has("forgets"):
+        session.history = []
+    if is_v2():
+        if replays:
+            update(session, "replay_complete")
+        update(session, "session_info_update")
+        state(session, "running" if session.lock.locked() else "idle")
+    return {} if has("reopens-without-options") else session.setup()
+
+
+def listed(params):
+    if params.get("cursor"):
+        raise Refusal(-32602, "No such cursor")
+    records = [json.loads(file.read_text()) for file in Path.home().glob("session-*.json")]
+    if has("lists-only-open-sessions"):
+        records = [it for it in records if it["sessionId"] in sessions]
+    records = [it for it in records if params.get("cwd") in (None, it["cwd"])]
+    return {"sessions": [{"sessionId": it["sessionId"], "cwd": it["cwd"]} for it in records]}
+
+
+async def result_of(method, params):
+    if method != "initialize" and "is_ready" not in client:
+        raise Refusal(-32600, "Initialize first")
+    match method:
+        case "initialize":
+            return initialize(params)
+        case "session/new":
+            return await new(params)
+        case "session/load" | "session/resume":
+            return await reopen(params, method == "session/load" or "replayFrom" in params)
+        case "session/list":
+            return listed(params)
+        case "session/close":
+            if params["sessionId"] in sessions:
+                await find(params).cancel()
+                sessions.pop(params["sessionId"], None)
+            return {}
+        case "session/set_mode":
+            find(params).set("mode", params["modeId"])
+            return {}
+        case "session/set_config_option":
+            if has("setting-stops-turn"):
+                await find(params).cancel()
+            is_kept = params["configId"] != "mode" or not has("echoes-mode-option")
+            return find(params).set(params["configId"], params["value"], is_kept)
+    raise Refusal(-32601, "No such method")
+
+
+async def serve(message):
+    method, params, request_id = message["method"], message.get("params"), message.get("id")
+    try:
+        if "id" not in message:
+            if method == "session/cancel" and params["sessionId"] in sessions:
+                chosen = sessions.values() if has("cancels-every-session") else [find(params)]
+                await asyncio.gather(*[session.cancel() for session in chosen])
+        elif method != "session/prompt":
+            send(id=request_id, result=await result_of(method, params))
+        elif not has("silent"):
+            with open("prompts.log", "a") as log:
+                print(json.dumps(params["prompt"])[:200], file=log)
+            find(params).prompt(request_id, params["prompt"])
+    except Exception as error:
+        code = -32602 if isinstance(error, (KeyError, TypeError)) else -32603
+        refusal = error if isinstance(error, Refusal) else Refusal(code, repr(error))
+        if "id" in message:
+            send(id=request_id, error=refusal.error)
+
+
+def read(loop, lines):
+    for line in sys.stdin.buffer:
+        loop.call_soon_threadsafe(lines.put_nowait, line)
+    loop.call_soon_threadsafe(lines.put_nowait, None)
+
+
+async def main():
+    lines, tasks = asyncio.Queue(), []
+    threading.Thread(target=read, args=(asyncio.get_running_loop(), lines), daemon=True).start()
+    while line := await lines.get():
+        try:
+            message = dict(json.loads(line))
+        except (ValueError, TypeError):
+            continue
+        if "method" in message:
+            tasks.append(asyncio.create_task(serve(message)))
+        elif message.get("id") in answers:
+            answers.pop(message["id"]).set_result(message)
+    await asyncio.gather(*tasks)
+    # As a killed process would, it leaves a running turn as that was last saved.
+    os._exit(0)
+
+
+Path("env.json").write_text(json.dumps(dict(os.environ)))
+print("my key is", os.environ.get("OPENAI_API_KEY"), file=sys.stderr, flush=True)
+asyncio.run(main())
