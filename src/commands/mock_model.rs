@@ -11,12 +11,13 @@ use interop_report::printable;
 
 const EXAMPLES: &str = "\
 It speaks OpenAI Chat Completions and Responses, Anthropic Messages and Gemini, and takes any key.
-The last [mock:NAME] in the user's messages picks the script.
+The last [mock:NAME] in the user's messages picks the script. Standard error gets a line for each
+request, and one that names the tool found for each job.
 
 Examples:
   acp-run mock-model --port 8081
   acp-run mock-model --preset codex --scripts my-scripts.json
-  acp-run check agent --mock-model claude -- claude-agent-acp    (starts one by itself)";
+  acp-run check agent --mock-model auto -- claude-agent-acp    (starts one by itself)";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]

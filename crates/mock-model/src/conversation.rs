@@ -33,6 +33,7 @@ pub enum Entry<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Offered<'a> {
     pub name: &'a str,
+    pub description: &'a str,
     /// The schema of its arguments.
     pub parameters: &'a Value,
     /// The group that it is declared in.
@@ -99,7 +100,8 @@ impl<'a> Offered<'a> {
     /// The tool that a declaration describes, with its schema under the key `parameters`.
     pub fn of(declaration: &'a Value, parameters: &str) -> Option<Self> {
         let name = declaration["name"].as_str()?;
-        Some(Self { name, parameters: &declaration[parameters], namespace: None })
+        let description = declaration["description"].as_str().unwrap_or_default();
+        Some(Self { name, description, parameters: &declaration[parameters], namespace: None })
     }
 }
 

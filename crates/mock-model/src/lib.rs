@@ -10,6 +10,7 @@
 
 mod api;
 mod call;
+mod choice;
 mod conversation;
 mod cue;
 mod preset;

@@ -35,10 +35,10 @@ impl Reply {
         for step in script.steps() {
             match step {
                 Step::Call(calls) => {
-                    let calls = calls.iter().filter_map(|call| {
-                        let tool = tools.resolve(call, offered);
-                        dropped = dropped.or(tool.is_none().then(|| call.job()));
-                        Some((tool?, call.job()))
+                    let calls = calls.iter().flat_map(|call| {
+                        let found = tools.resolve(call, offered);
+                        dropped = dropped.or(found.is_empty().then(|| call.job()));
+                        found.into_iter().map(|tool| (tool, call.job()))
                     });
                     let (calls, jobs): (Vec<_>, Vec<_>) = calls.unzip();
                     if results == 0 && !calls.is_empty() {

@@ -81,13 +81,8 @@ impl Tools {
         Some((key, tool.as_ref()?, variables))
     }
 
-    /// `None` if the agent has no tool for the job.
-    pub(crate) fn resolve(&self, call: &Call, offered: &[Offered]) -> Option<Tool> {
-        self.calls(call, offered).into_iter().next()
-    }
-
     /// The calls that do the job. There is none if the agent has no tool for it.
-    pub(crate) fn calls(&self, call: &Call, offered: &[Offered]) -> Vec<Tool> {
+    pub(crate) fn resolve(&self, call: &Call, offered: &[Offered]) -> Vec<Tool> {
         let mut tools = match (self.choose(call, offered), call) {
             (Some(tool), _) => vec![tool],
             (None, Call::Plan(steps)) => shape::step_by_step(steps, offered).unwrap_or_default(),
@@ -95,7 +90,7 @@ impl Tools {
                 Some(tool) => vec![tool],
                 None => {
                     let [path, text] = [path, text].map(|word| shell_words::quote(word));
-                    self.calls(&Call::Shell(format!("printf %s {text} > {path}")), offered)
+                    self.resolve(&Call::Shell(format!("printf %s {text} > {path}")), offered)
                 }
             },
             (None, _) => Vec::new(),

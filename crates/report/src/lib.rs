@@ -3,6 +3,7 @@
 //! Every command that judges something builds a [`Report`] of [`Run`]s, each a list of
 //! [`Outcome`]s. Renderers read only this model, so a new format touches no other crate.
 
+mod areas;
 mod changes;
 mod conversation;
 mod findings;

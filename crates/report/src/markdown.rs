@@ -2,6 +2,7 @@
 //!
 //! A peer's text goes only into code spans, and never into a table, where a `|` would end one.
 
+use crate::areas::Areas;
 use crate::matrix::{Grid, Matrix, Square};
 use crate::{
     Change, Changes, Outcome, Report, Run, Status, measurement_text, printable, shortened,
@@ -15,6 +16,8 @@ const QUOTED_CHARS: usize = 300;
 pub fn markdown(report: &Report, changes: Option<&Changes>) -> String {
     let matrix = Matrix::of(report);
     let mut blocks = vec![format!("## acp-run: {}", report.verdict), report.tally() + "."];
+    let areas = Areas::of(report);
+    blocks.extend(areas.iter().flat_map(|areas| [grid(&areas.grid()), Areas::key()]));
     if let Some(changes) = changes {
         let lines = |all: &[Change]| all.iter().map(|it| change(&matrix, it)).collect();
         blocks.push(format!(

@@ -44,8 +44,8 @@ def stored(session_id):
 
 def stream(messages, events, is_cancelled):
     """Puts each delta of the model into `events`, and then None or the error."""
-    name = "weather" if FAULT == "no-shell" else "run_shell"
-    tools = [{"type": "function", "function": {"name": name, "parameters": SHELL}}]
+    name, schema = ("weather", {}) if FAULT == "no-shell" else ("run_shell", SHELL)
+    tools = [{"type": "function", "function": {"name": name, "parameters": schema}}]
     body = json.dumps({"model": "any", "stream": True, "messages": messages, "tools": tools})
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
     try:
@@ -81,6 +81,8 @@ def ask_model(session):
             call["arguments"] += part["function"]["arguments"]
     if is_cancelled.is_set() and FAULT != "keeps-asking":
         threading.Thread(target=hang_up, args=(socket, events), daemon=True).start()
+    if calls:
+        message["tool_calls"] = [{"id": call["id"]} for call in calls.values()]
     return list(calls.values())
 
 

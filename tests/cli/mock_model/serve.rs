@@ -1,9 +1,10 @@
 //! `acp-run mock-model` by itself.
 
 use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use super::run;
-use crate::support::{Ran, Scratch};
+use crate::support::{REPO, Ran, Scratch};
 
 #[test]
 fn it_plays_the_users_scripts_and_logs_each_request() {
@@ -17,7 +18,29 @@ fn it_plays_the_users_scripts_and_logs_each_request() {
     let ran = run(&scratch, &["live", "--preset", "openai", "--auth", "key"], "", &env);
     mock.kill().unwrap();
     ran.exits(0).says("7 updates, then end_turn");
-    Ran::wait(mock).says("POST /v1/chat/completions: mine, after 0 tool results");
+    Ran::wait(mock)
+        .says("POST /v1/chat/completions: mine, after 0 tool results")
+        .says("found these tools: shell: run_shell, read: none, write: run_shell, plan: none");
+}
+
+#[test]
+#[ignore = "needs python3, and installs the clients from PyPI"]
+fn the_official_python_clients_accept_it() {
+    let folder = format!("{REPO}/tests/cli/mock_model/clients");
+    let scratch = Scratch::new();
+    let scripts = format!("{folder}/scripts.json");
+    let mut mock = scratch
+        .acp_run(&["mock-model", "--scripts", &scripts])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let ready = BufReader::new(mock.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let url = ready.replace("READY ", "http://127.0.0.1:");
+    let output = Command::new(format!("{folder}/run.sh")).arg(url).output();
+    mock.kill().unwrap();
+    mock.wait().unwrap();
+    let output = output.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

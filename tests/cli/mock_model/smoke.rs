@@ -1,6 +1,7 @@
 //! What blocks a smoke scenario, and how `--auth` reaches one. No real agent is installed or run.
 
 use std::fs;
+use std::process::Command;
 
 use crate::support::{REPO, Ran, Scratch};
 
@@ -28,6 +29,18 @@ fn smoke(flags: &[&str], programs: &[(&str, &str)]) -> Ran {
 fn an_old_node_blocks_it_with_a_hint() {
     let ran = smoke(&[], &[("node", "echo 20"), ("npm", "")]);
     ran.exits(2).says("needs Node.js 22 or later, and PATH has 20");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn an_old_python_blocks_an_agent_in_python() {
+    let needs = |version| {
+        let mut command = Command::new(format!("{REPO}/programs/smoke/launch/requires.sh"));
+        command.args(["python", version]).env("SMOKE_AUTH_MODE", "none");
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    assert!(needs("3.100").starts_with("needs Python 3.100 or later"));
+    assert_eq!(needs("3.9"), "");
 }
 
 #[test]

@@ -23,6 +23,7 @@ impl MockModel {
             return Err(SetupError::MockAtUrl);
         }
         let sandbox = Arc::new(Sandbox::start(preset)?);
+        sandbox.model.on_left_out(|words| eprintln!("warning: mock model: {words}"));
         target.access.sandbox = Some(Arc::clone(&sandbox));
         let mut fleet = Fleet::launch(target, 1)?;
         fleet.ready().await;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, history};
+use crate::choice::Choice;
 use crate::conversation::{Conversation, Entry, Offered, items, message_text};
 use crate::reply::{Reply, TOKENS};
 
@@ -24,8 +25,13 @@ impl Api for Chat {
             entries: entries.collect(),
             tools: tools.filter_map(|tool| Offered::of(&tool["function"], "parameters")).collect(),
             format: wants_json.then(|| &format["json_schema"]["schema"]),
-            flaw: None,
+            flaw: history::chat(items(&request["messages"])),
         }
+    }
+
+    fn choice<'a>(&self, request: &'a Value) -> Choice<'a> {
+        let choice = &request["tool_choice"];
+        Choice::of(choice.get("type").unwrap_or(choice), [&choice["function"]["name"]])
     }
 
     fn whole(&self, reply: &Reply) -> Value {

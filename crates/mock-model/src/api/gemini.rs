@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, history};
+use crate::choice::Choice;
 use crate::conversation::{Conversation, Entry, Offered, instructions, items, spoken};
 use crate::reply::{Reply, TOKENS};
 
@@ -14,29 +15,36 @@ pub struct Gemini;
 impl Api for Gemini {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a> {
         let entries = items(&request["contents"]).iter().flat_map(|content| {
-            items(&content["parts"]).iter().filter_map(|part| match part.get("functionResponse") {
-                Some(result) => Some(Entry::ToolResult(&result["response"])),
-                None => spoken(&content["role"], part),
+            let parts = items(&content["parts"]).iter().filter(|part| part["thought"] != true);
+            parts.filter_map(|part| match member(part, "functionResponse") {
+                Value::Null => spoken(&content["role"], part),
+                result => Some(Entry::ToolResult(&result["response"])),
             })
         });
+        let tools = items(&request["tools"]).iter();
         let tools =
-            items(&request["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
-        let tools = tools.filter_map(|tool| {
-            let has_plain_schema = tool.get("parametersJsonSchema").is_some();
-            Offered::of(tool, if has_plain_schema { "parametersJsonSchema" } else { "parameters" })
-        });
-        let config = &request["generationConfig"];
-        let schema = config.get("responseJsonSchema").unwrap_or(&config["responseSchema"]);
+            tools.flat_map(|it| items(member(it, "functionDeclarations"))).filter_map(|it| {
+                let parameters = either(it, "parametersJsonSchema", "parameters");
+                Some(Offered { parameters, ..Offered::of(it, "parameters")? })
+            });
+        let config = member(request, "generationConfig");
+        let schema = either(config, "responseJsonSchema", "responseSchema");
+        let system = instructions(&member(request, "systemInstruction")["parts"]);
         Conversation {
-            entries: instructions(&request["systemInstruction"]["parts"]).chain(entries).collect(),
+            entries: system.chain(entries).collect(),
             tools: tools.collect(),
-            format: (config["responseMimeType"] == "application/json").then_some(schema),
-            flaw: None,
+            format: (member(config, "responseMimeType") == "application/json").then_some(schema),
+            flaw: history::gemini(items(&request["contents"])),
         }
     }
 
+    fn choice<'a>(&self, request: &'a Value) -> Choice<'a> {
+        let config = member(member(request, "toolConfig"), "functionCallingConfig");
+        Choice::of(&config["mode"], items(member(config, "allowedFunctionNames")))
+    }
+
     fn whole(&self, reply: &Reply) -> Value {
-        finished(reply, &reply.text)
+        finished(reply, &reply.thought, &reply.text)
     }
 
     fn opening(&self, _: &Reply) -> Vec<Value> {
@@ -52,8 +60,20 @@ impl Api for Gemini {
     }
 
     fn closing(&self, reply: &Reply) -> Vec<Value> {
-        vec![finished(reply, "")]
+        vec![finished(reply, "", "")]
     }
+}
+
+/// The member of this name in camel case. The API takes it in snake case as well.
+pub fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
+    object.get(name).unwrap_or_else(|| {
+        let letters = name.chars().flat_map(|c| [c.is_uppercase().then_some('_'), Some(c)]);
+        &object[letters.flatten().collect::<String>().to_lowercase()]
+    })
+}
+
+fn either<'a>(object: &'a Value, first: &str, second: &str) -> &'a Value {
+    Some(member(object, first)).filter(|it| !it.is_null()).unwrap_or(member(object, second))
 }
 
 fn response(reply: &Reply, parts: Value) -> Value {
@@ -64,12 +84,13 @@ fn response(reply: &Reply, parts: Value) -> Value {
     })
 }
 
-fn finished(reply: &Reply, text: &str) -> Value {
+fn finished(reply: &Reply, thought: &str, text: &str) -> Value {
+    let thought = (!thought.is_empty()).then(|| json!({"text": thought, "thought": true}));
     let said = (!text.is_empty() || reply.calls.is_empty()).then(|| json!({"text": text}));
     let calls = reply.numbered_calls().map(|(_, id, call)| {
         json!({"functionCall": {"id": id, "name": call.name, "args": call.arguments}})
     });
-    let mut response = response(reply, said.into_iter().chain(calls).collect());
+    let mut response = response(reply, thought.into_iter().chain(said).chain(calls).collect());
     response["candidates"][0]["finishReason"] =
         reply.ending_in(["MAX_TOKENS", "SAFETY", "STOP", "STOP"]).into();
     response["usageMetadata"] = json!({

@@ -1,8 +1,11 @@
 //! Anthropic Messages.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, history};
+use crate::choice::Choice;
 use crate::conversation::{Conversation, Entry, Offered, instructions, items, spoken};
 use crate::reply::{Reply, TOKENS};
 
@@ -21,10 +24,16 @@ impl Api for Messages {
         let tools = items(&request["tools"]).iter();
         Conversation {
             entries: instructions(&request["system"]).chain(entries).collect(),
-            tools: tools.filter_map(|tool| Offered::of(tool, "input_schema")).collect(),
-            format: request["output_config"]["format"].get("schema"),
-            flaw: None,
+            tools: tools.filter_map(offered).collect(),
+            format: request["output_config"]["format"]
+                .get("schema")
+                .or(request["output_format"].get("schema")),
+            flaw: history::messages(items(&request["messages"])),
         }
+    }
+
+    fn choice<'a>(&self, request: &'a Value) -> Choice<'a> {
+        Choice::of(&request["tool_choice"]["type"], [&request["tool_choice"]["name"]])
     }
 
     fn whole(&self, reply: &Reply) -> Value {
@@ -87,6 +96,27 @@ impl Api for Messages {
         events.push(json!({"type": "message_stop"}));
         events
     }
+
+    fn garbled_name(&self) -> Option<&'static str> {
+        Some("content_block_delta")
+    }
+}
+
+/// The API's own tools are declared by a dated type, and the model knows their schemas.
+fn offered(declaration: &Value) -> Option<Offered<'_>> {
+    static BUILT_IN: LazyLock<[(&str, Value); 2]> = LazyLock::new(|| {
+        let text = json!({"type": "string"});
+        let editor =
+            json!({"command": {"enum": ["view", "create"]}, "path": text, "file_text": text});
+        [
+            ("bash_", json!({"properties": {"command": text}, "required": ["command"]})),
+            ("text_editor_", json!({"properties": editor, "required": ["command", "path"]})),
+        ]
+    });
+    let tool = Offered::of(declaration, "input_schema")?;
+    let kind = declaration["type"].as_str().unwrap_or_default();
+    let built_in = BUILT_IN.iter().find(|(start, _)| kind.starts_with(start));
+    Some(built_in.map_or(tool, |(_, parameters)| Offered { parameters, ..tool }))
 }
 
 fn thinking(text: &str, signature: &str) -> Value {

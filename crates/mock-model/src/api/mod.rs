@@ -1,18 +1,24 @@
 //! The four model APIs. Each reads its requests, and writes a reply whole or as events.
 
 mod chat;
+pub mod fixed;
 mod gemini;
+mod history;
 mod messages;
 mod responses;
 
+use bytes::Bytes;
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use crate::choice::Choice;
 use crate::conversation::Conversation;
 use crate::reply::Reply;
 
 pub trait Api: Sync {
     fn read<'a>(&self, request: &'a Value) -> Conversation<'a>;
+
+    fn choice<'a>(&self, request: &'a Value) -> Choice<'a>;
 
     /// The body of a reply that is not streamed.
     fn whole(&self, reply: &Reply) -> Value;
@@ -33,6 +39,16 @@ pub trait Api: Sync {
 
     /// The events after the last text, with the tool calls. A string is sent bare.
     fn closing(&self, reply: &Reply) -> Vec<Value>;
+
+    /// The name for an event that is not JSON, if a client would skip one that has none.
+    fn garbled_name(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether each event says its place in the stream.
+    fn numbers_events(&self) -> bool {
+        false
+    }
 }
 
 /// The API that a path belongs to. Agents differ in what they put before the end.
@@ -56,17 +72,52 @@ pub fn model<'a>(path: &'a str, request: &'a Value) -> &'a str {
     request["model"].as_str().or_else(|| path.rsplit(['/', ':']).nth(1)).unwrap_or_default()
 }
 
-/// A server-sent event, named after its `type` if it has one.
-pub fn event(data: &Value) -> String {
-    match (data, data["type"].as_str()) {
-        (Value::String(bare), _) => format!("data: {bare}\n\n"),
-        (_, Some(name)) => format!("event: {name}\ndata: {data}\n\n"),
-        (_, None) => format!("data: {data}\n\n"),
+/// Writes the server-sent events of one stream, each named after its `type` if it has one.
+pub struct Framer {
+    api: &'static dyn Api,
+    sent: usize,
+}
+
+impl Framer {
+    pub fn new(api: &'static dyn Api) -> Self {
+        Self { api, sent: 0 }
+    }
+
+    pub fn frame(&mut self, events: Vec<Value>) -> Bytes {
+        events.into_iter().map(|data| self.event(data)).collect::<String>().into()
+    }
+
+    fn event(&mut self, mut data: Value) -> String {
+        if self.api.numbers_events() && data.is_object() {
+            data["sequence_number"] = self.sent.into();
+        }
+        self.sent += 1;
+        let (name, data) = match &data {
+            Value::String(bare) => (self.api.garbled_name(), bare.clone()),
+            _ => (data["type"].as_str(), data.to_string()),
+        };
+        match name {
+            Some(name) => format!("event: {name}\ndata: {data}\n\n"),
+            None => format!("data: {data}\n\n"),
+        }
     }
 }
 
 /// An error, in a form that the clients of all four read.
 pub fn error(status: StatusCode, message: &str) -> Value {
-    let kind = if status.is_server_error() { "api_error" } else { "invalid_request_error" };
-    json!({"type": "error", "error": {"type": kind, "code": status.as_u16(), "message": message}})
+    let code = status.as_u16();
+    let (kind, status) = match code {
+        401 => ("authentication_error", "UNAUTHENTICATED"),
+        403 => ("permission_error", "PERMISSION_DENIED"),
+        404 => ("not_found_error", "NOT_FOUND"),
+        413 => ("request_too_large", "INVALID_ARGUMENT"),
+        429 => ("rate_limit_error", "RESOURCE_EXHAUSTED"),
+        503 | 529 => ("overloaded_error", "UNAVAILABLE"),
+        504 => ("timeout_error", "DEADLINE_EXCEEDED"),
+        500.. => ("api_error", "INTERNAL"),
+        _ => ("invalid_request_error", "INVALID_ARGUMENT"),
+    };
+    let error =
+        json!({"type": kind, "code": code, "status": status, "message": message, "param": null});
+    json!({"type": "error", "error": error})
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, history};
+use crate::choice::Choice;
 use crate::conversation::{Conversation, Entry, Offered, instructions, items, message_text};
 use crate::reply::{Reply, TOKENS};
 
@@ -24,8 +25,13 @@ impl Api for Responses {
             entries: instructions(&request["instructions"]).chain(entries).collect(),
             tools: items(&request["tools"]).iter().flat_map(offered).collect(),
             format: wants_json.then(|| &format["schema"]),
-            flaw: None,
+            flaw: history::responses(request),
         }
+    }
+
+    fn choice<'a>(&self, request: &'a Value) -> Choice<'a> {
+        let choice = &request["tool_choice"];
+        Choice::of(choice.get("type").unwrap_or(choice), [&choice["name"]])
     }
 
     fn whole(&self, reply: &Reply) -> Value {
@@ -36,13 +42,21 @@ impl Api for Responses {
                 json!({"reason": reply.ending_in(["max_output_tokens", "content_filter", "", ""])});
         }
         response["output"] = output(reply).into();
-        response["usage"] =
-            json!({"input_tokens": TOKENS, "output_tokens": TOKENS, "total_tokens": 2 * TOKENS});
+        response["usage"] = json!({
+            "input_tokens": TOKENS,
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens": TOKENS,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": 2 * TOKENS,
+        });
         response
     }
 
     fn opening(&self, reply: &Reply) -> Vec<Value> {
-        let mut events = vec![json!({"type": "response.created", "response": begun(reply)})];
+        let mut events = Vec::from(
+            ["response.created", "response.in_progress"]
+                .map(|name| json!({"type": name, "response": begun(reply)})),
+        );
         if !reply.thought.is_empty() {
             events.push(item_event("added", 0, reasoning(reply, json!([]))));
             events.push(summary_event(reply, "part.added", "part", summary("")));
@@ -93,12 +107,27 @@ impl Api for Responses {
                     "output_index": index,
                     "delta": arguments,
                 }));
+                events.push(json!({
+                    "type": "response.function_call_arguments.done",
+                    "item_id": item["id"],
+                    "output_index": index,
+                    "name": item["name"],
+                    "arguments": arguments,
+                }));
             }
             events.push(item_event("done", index, item));
         }
         let end = format!("response.{}", status(reply));
         events.push(json!({"type": end, "response": self.whole(reply)}));
         events
+    }
+
+    fn garbled_name(&self) -> Option<&'static str> {
+        Some("response.output_text.delta")
+    }
+
+    fn numbers_events(&self) -> bool {
+        true
     }
 }
 
@@ -120,6 +149,11 @@ fn begun(reply: &Reply) -> Value {
         "model": reply.model,
         "status": "in_progress",
         "output": [],
+        "error": null,
+        "incomplete_details": null,
+        "parallel_tool_calls": true,
+        "tool_choice": "auto",
+        "tools": [],
     })
 }
 
@@ -185,11 +219,15 @@ fn item_event(stage: &str, index: usize, item: Value) -> Value {
 }
 
 fn text_event(reply: &Reply, name: &str, key: &str, value: Value) -> Value {
-    json!({
+    let mut event = json!({
         "type": format!("response.{name}"),
         "item_id": format!("msg_{}", reply.id),
         "output_index": text_index(reply),
         "content_index": 0,
         key: value,
-    })
+    });
+    if name.starts_with("output_text") {
+        event["logprobs"] = json!([]);
+    }
+    event
 }

@@ -1,6 +1,7 @@
 //! The mock's HTTP server. It has a thread of its own, so it disturbs no caller's timings.
 
 mod answer;
+mod found;
 mod play;
 
 use std::collections::HashMap;
@@ -56,6 +57,7 @@ struct State {
     has_played: AtomicBool,
     /// The agent has offered tools, so a request with none is a side call.
     has_tools: AtomicBool,
+    found: Mutex<found::Found>,
     recorded: Mutex<Recorded>,
     /// The last line of the log.
     last_request: Mutex<Option<String>>,
@@ -75,9 +77,16 @@ impl Server {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
-        let (cues, has_played, has_tools, recorded, last_request) = Default::default();
-        let state =
-            Arc::new(State { settings, cues, has_played, has_tools, recorded, last_request });
+        let (cues, has_played, has_tools, found, recorded, last_request) = Default::default();
+        let state = Arc::new(State {
+            settings,
+            cues,
+            has_played,
+            has_tools,
+            found,
+            recorded,
+            last_request,
+        });
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let _inside = runtime.enter();

@@ -57,7 +57,8 @@ impl Play {
     }
 
     fn events(mut self) -> impl Stream<Item = io::Result<Bytes>> {
-        let opening = framed(self.api.opening(&self.reply));
+        let mut framer = api::Framer::new(self.api);
+        let opening = framer.frame(self.api.opening(&self.reply));
         let steps = std::mem::take(&mut self.reply.steps).into_iter();
         let rest = stream::unfold(Some((self, steps, false)), async |state| {
             let (mut play, mut steps, mut is_answering) = state?;
@@ -71,14 +72,15 @@ impl Play {
             let Some(step) = step else {
                 play.finish();
                 events.extend(play.api.closing(&play.reply));
-                return Some((Ok(framed(events)), None));
+                return Some((Ok(events), None));
             };
             if let Err(broken) = play.take(&step).await {
                 return Some((Err(broken), None));
             }
             events.extend(play.event(&step));
-            Some((Ok(framed(events)), Some((play, steps, is_answering))))
+            Some((Ok(events), Some((play, steps, is_answering))))
         });
+        let rest = rest.map(move |events| Ok(framer.frame(events?)));
         stream::iter([Ok(opening)]).chain(rest).flat_map(in_packets)
     }
 
@@ -115,10 +117,6 @@ impl Play {
     fn end(&mut self, ending: ModelEnding, error: &str) {
         self.sending.iter_mut().for_each(|it| it.end(ending, error));
     }
-}
-
-fn framed(events: Vec<Value>) -> Bytes {
-    events.iter().map(api::event).collect::<String>().into()
 }
 
 /// A network cuts a stream anywhere, so the first character of several bytes is cut in two.

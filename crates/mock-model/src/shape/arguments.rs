@@ -159,7 +159,7 @@ impl<'a> Writer<'a> {
                 ("id", Some((at, _))) if choices.is_empty() => (at + 1).into(),
                 ("priority", Some(_)) if is_free => "medium".into(),
                 (_, Some((_, text))) if is_free => text.into(),
-                (key, _) if AGENT_KINDS.contains(&key) => self.general_agent(part, &choices),
+                (key, _) if AGENT_KINDS.contains(&key) => self.general_agent(key, part, &choices),
                 ("cwd" | "cd" | "workdir" | "directory" | "workingdirectory", _) if is_free => {
                     ".".into()
                 }
@@ -179,7 +179,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The kind of subagent that takes any task. Most tools list the kinds only in their text.
-    fn general_agent(&self, part: &Value, choices: &[&Value]) -> Value {
+    fn general_agent(&self, key: &str, part: &Value, choices: &[&Value]) -> Value {
         static GENERAL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?:^|[-*] +|["'`>])\**(general[\w-]*)["'`*]*(?::|<|["'`]|$)"#)
                 .expect("a valid pattern")
@@ -187,10 +187,12 @@ impl<'a> Writer<'a> {
         let general = |text: &str| Some(GENERAL.captures(text)?[1].into());
         let listed = choices.iter().filter_map(|it| it.as_str()).find_map(general);
         let described = [part["description"].as_str().unwrap_or_default(), self.description];
+        // Gemini CLI, which asks for a name, lists its subagents only in its instructions.
+        let usual = if key == "agentname" { "generalist" } else { "general-purpose" };
         listed
             .or_else(|| choices.first().map(|it| (*it).clone()))
             .or_else(|| described.into_iter().find_map(general))
-            .unwrap_or_else(|| "general-purpose".into())
+            .unwrap_or_else(|| usual.into())
     }
 }
 

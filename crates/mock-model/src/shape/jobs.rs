@@ -109,6 +109,8 @@ const SHELL: Job = Job {
         "powershell",
         "ssh",
         "remote",
+        "workflow",
+        "search",
     ],
     signs: &["command", "cmd", "commands", "commandline", "shellcommand"],
 };
@@ -154,8 +156,8 @@ pub const PLAN: Job = Job {
     signs: &["todos", "todolist"],
 };
 const ASK: Job = Job {
-    words: &["ask", "question", "questions", "clarify", "elicit", "input", "human"],
-    other_words: &["agent", "codebase", "docs", "web"],
+    words: &["ask", "question", "questions", "clarify", "elicit", "user", "human", "input"],
+    other_words: &["agent", "codebase", "docs", "web", "send", "notify", "tell", "message"],
     signs: &["options", "choices"],
 };
 const DELEGATE: Job = Job {

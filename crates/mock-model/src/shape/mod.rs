@@ -58,7 +58,7 @@ pub fn patch(path: &str, text: &str, offered: &[Offered]) -> Option<Tool> {
 }
 
 fn writer<'a>(job: &'a Job, tool: &Offered<'a>) -> Writer<'a> {
-    Writer { schema: Schema::new(tool.parameters), job, description: "" }
+    Writer { schema: Schema::new(tool.parameters), job, description: tool.description }
 }
 
 fn calling(tool: &Offered, arguments: Map<String, Value>) -> Tool {

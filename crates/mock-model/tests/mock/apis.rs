@@ -18,16 +18,17 @@ fn shell() -> Value {
     json!({"properties": {"command": {"type": "string"}}})
 }
 
-fn history(prompt: Value, result: Value, results: usize) -> Value {
-    std::iter::once(prompt).chain(vec![result; results]).collect()
+fn history(prompt: Value, [call, result]: [Value; 2], results: usize) -> Value {
+    std::iter::once(prompt).chain([call, result].into_iter().cycle().take(2 * results)).collect()
 }
 
 const APIS: [Api; 4] = [
     Api {
         path: "/v1/chat/completions",
         request: |text, results| {
-            let (prompt, result) =
-                (json!({"role": "user", "content": text}), json!({"role": "tool"}));
+            let prompt = json!({"role": "user", "content": text});
+            let call = json!({"role": "assistant", "tool_calls": [{"id": "a"}]});
+            let result = [call, json!({"role": "tool", "tool_call_id": "a"})];
             let tool = json!({"function": {"name": "bash", "parameters": shell()}});
             json!({"messages": history(prompt, result, results), "tools": [tool]})
         },
@@ -38,7 +39,9 @@ const APIS: [Api; 4] = [
         path: "/v1/responses",
         request: |text, results| {
             let prompt = json!({"role": "user", "content": [{"type": "input_text", "text": text}]});
-            let input = history(prompt, json!({"type": "function_call_output"}), results);
+            let result = ["function_call", "function_call_output"]
+                .map(|it| json!({"type": it, "call_id": "a"}));
+            let input = history(prompt, result, results);
             json!({"input": input, "tools": [{"name": "bash", "parameters": shell()}]})
         },
         text: ["/output/0/content/0/text", "/delta"],
@@ -47,7 +50,10 @@ const APIS: [Api; 4] = [
     Api {
         path: "/v1/messages?beta=true",
         request: |text, results| {
-            let result = json!({"role": "user", "content": [{"type": "tool_result"}]});
+            let result = [
+                json!({"role": "assistant", "content": [{"type": "tool_use", "id": "a"}]}),
+                json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]}),
+            ];
             let messages = history(json!({"role": "user", "content": text}), result, results);
             json!({"messages": messages, "tools": [{"name": "bash", "input_schema": shell()}]})
         },
@@ -57,7 +63,10 @@ const APIS: [Api; 4] = [
     Api {
         path: "/v1beta/models/m:generateContent",
         request: |text, results| {
-            let result = json!({"role": "user", "parts": [{"functionResponse": {}}]});
+            let result = [
+                json!({"role": "model", "parts": [{"functionCall": {}}]}),
+                json!({"role": "user", "parts": [{"functionResponse": {}}]}),
+            ];
             let contents = history(json!({"parts": [{"text": text}]}), result, results);
             let tools =
                 json!([{"functionDeclarations": [{"name": "bash", "parameters": shell()}]}]);

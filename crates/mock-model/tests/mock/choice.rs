@@ -47,6 +47,46 @@ fn side_calls_get_an_answer_that_fits_and_play_no_script() {
 }
 
 #[test]
+fn a_request_for_a_title_is_a_side_call_before_any_tool_was_seen() {
+    let server = server();
+    let asking = |instructions: &str| {
+        let system = json!({"role": "system", "content": instructions});
+        message(&server, &json!({"messages": [system, user("Hi")]}))["content"].take()
+    };
+    assert_eq!(asking("You are a title generator. Be brief."), "Mock");
+    assert!(!server.has_played());
+    assert_eq!(asking("You write code. Give each file a title too."), "Hello world!");
+}
+
+#[test]
+fn a_json_answer_follows_references_and_bounds_and_always_ends() {
+    let server = server();
+    let answer = |schema: Value| {
+        let format = json!({"type": "json_schema", "json_schema": {"schema": schema}});
+        let said = message(&server, &json!({"messages": [user("x")], "response_format": format}));
+        said["content"].as_str().unwrap().parse::<Value>().unwrap()
+    };
+    let properties = json!({
+        "inner": {"allOf": [{"$ref": "#/$defs/In"}]},
+        "tags": {"type": "array", "items": {"type": "string", "minLength": 6}, "minItems": 2},
+    });
+    let inner =
+        json!({"properties": {"a": {"type": "integer", "exclusiveMinimum": 4}}, "required": ["a"]});
+    let schema =
+        json!({"$defs": {"In": inner}, "properties": properties, "required": ["inner", "tags"]});
+    assert_eq!(answer(schema), json!({"inner": {"a": 5}, "tags": ["MockMo", "MockMo"]}));
+    let itself = json!({"$ref": "#"});
+    let list = json!({"anyOf": [itself, {"type": "null"}]});
+    let chain = answer(json!({"properties": {"a": list}, "required": ["a"]}));
+    assert_eq!(chain, json!({"a": {"a": {"a": {"a": null}}}}));
+    let many = json!({"type": "array", "minItems": u64::MAX, "items": itself});
+    let tree = json!({"properties": {"a": itself, "b": many}, "required": ["a", "b"]});
+    for endless in [json!({"anyOf": [itself, itself]}), many, tree] {
+        assert!(answer(endless).to_string().len() < 1 << 20);
+    }
+}
+
+#[test]
 fn a_call_goes_to_the_tool_that_fits_or_is_left_out() {
     let server = server();
     let write = Call::Write { path: "a b".to_owned(), text: "${path}".to_owned() };
@@ -66,6 +106,7 @@ fn a_call_goes_to_the_tool_that_fits_or_is_left_out() {
         offering("search", json!({"cmd": text})),
         json!({"role": "assistant", "content": "done."})
     );
+    assert!(server.tools_found().unwrap().ends_with("; calls left out: read"));
 }
 
 #[test]

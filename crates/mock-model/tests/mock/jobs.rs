@@ -15,7 +15,9 @@ fn tool(name: &str, texts: &[&str], required: &[&str]) -> Value {
 fn reply(prompt: &str, results: usize, tools: &[Value]) -> Value {
     let server = Server::bind(0, Settings::default()).unwrap();
     let mut input = vec![json!({"role": "user", "content": prompt})];
-    input.resize(1 + results, json!({"type": "function_call_output"}));
+    for kind in ["function_call", "function_call_output"] {
+        input.extend((0..results).map(|id| json!({"type": kind, "call_id": id.to_string()})));
+    }
     let (_, body) = post(&server, "/v1/responses", &json!({"input": input, "tools": tools}));
     body.parse::<Value>().unwrap()["output"].as_array_mut().unwrap().pop().unwrap()
 }

@@ -2,8 +2,10 @@
 
 mod apis;
 mod choice;
+mod history;
 mod jobs;
 mod sandbox;
+mod shapes;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

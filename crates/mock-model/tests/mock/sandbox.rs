@@ -7,9 +7,22 @@ use serde_json::json;
 
 use crate::post;
 
+const OTHERS: [&str; 8] =
+    ["claude", "cline", "codex", "gemini", "opencode", "qwen", "openai", "anthropic"];
+
+#[test]
+fn auto_has_every_variable_and_file_of_the_others_unchanged() {
+    let auto = Preset::find("auto").unwrap();
+    for other in OTHERS.map(|name| Preset::find(name).unwrap()) {
+        for (own, all) in [(&other.env, &auto.env), (&other.files, &auto.files)] {
+            own.iter().for_each(|(key, it)| assert_eq!(all.get(key), Some(it), "{}", other.name));
+        }
+    }
+}
+
 #[test]
 fn every_built_in_preset_leads_to_the_mock() {
-    for name in ["claude", "codex", "gemini", "opencode", "qwen", "openai", "anthropic"] {
+    for name in OTHERS.into_iter().chain(["auto"]) {
         let sandbox = Sandbox::start(&Preset::find(name).unwrap()).unwrap();
         let mut command = Command::new("sh");
         sandbox.confine(command.args(["-c", r#"env; find "$HOME" -type f -exec cat {} +"#]));

@@ -1,5 +1,6 @@
 //! The stored format, and what is made from it.
 
+mod areas;
 mod compare;
 mod conversation;
 mod page;
