@@ -114,15 +114,19 @@ fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
         );
         assert_eq!(run.status, Verdict::Pass);
         let mut seen = ids(&run, &[Status::Unexercised]);
-seen.retain(|id| !Requirement::find(id).unwrap().needs_model);
-assert_eq!(seen, unexercised.split(' ').map(str::to_owned).collect(), "v{version} {transport}");
+        seen.retain(|id| !Requirement::find(id).unwrap().needs_model);
+        assert_eq!(
+            seen,
+            unexercised.split(' ').map(str::to_owned).collect(),
+            "v{version} {transport}"
+        );
     }
 }
 
 /// The tests of `--mock-model` have the faults of the rules that need it.
 fn every_rule_that_can_fail_or_warn_has_a_fault() {
-    let rules = tested_rules(Side::Agent)
-        .filter(|rule| rule.level != Level::Note && !rule.needs_model);
+    let rules =
+        tested_rules(Side::Agent).filter(|rule| rule.level != Level::Note && !rule.needs_model);
     assert_eq!(crate::without_fault(rules, faults()), [""; 0]);
 }
 

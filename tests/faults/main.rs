@@ -36,7 +36,8 @@ fn main() -> ExitCode {
     ];
     let variable = std::env::var("FAULT").unwrap_or_default();
     let chosen: Vec<_> = variable.split(',').filter(|name| !name.is_empty()).collect();
-    let names = || sides.iter().flat_map(|side| side.1.all()).map(|fault| fault.name).chain(model::names());
+    let names =
+        || sides.iter().flat_map(|side| side.1.all()).map(|fault| fault.name).chain(model::names());
     // Cargo gives a filter to every test program. One with a hyphen can only mean a fault.
     let filter = arguments.filter.as_deref().and_then(|filter| filter.rsplit("::").next());
     let unknown = filter.filter(|it| it.contains('-') && !names().any(|name| name.contains(it)));

@@ -52,7 +52,10 @@ fn an_agent_that_never_calls_the_mock_is_stopped_after_one_prompt() {
 #[test]
 #[ignore = "needs python3"]
 fn a_cooperating_model_exercises_tools_cancels_and_reloads() {
-    let cases = ["--only", "model/cancel-*,model/error,model/reload,tools/allowed,tools/rejected,cancel/permission"];
+    let cases = [
+        "--only",
+        "model/cancel-*,model/error,model/reload,tools/allowed,tools/rejected,cancel/permission",
+    ];
     let seen = results("", &cases, &["pass", "fail", "warn", "blocked"]);
     assert!(seen.iter().all(|result| result.starts_with("pass")), "{seen:?}");
     for id in "session.4 perm.2 cancel.1 cancel.3 prompt.7 load.3 load.7 load.8 load.9".split(' ') {
@@ -95,7 +98,11 @@ fn a_scenario_can_expect_files_and_what_the_model_was_sent() {
         ("expectFiles: {a.txt: {exists: false}}", 1, "the file exists"),
         ("expectFiles: {b.txt: {}}", 1, "the file does not exist"),
         ("expectFiles: {../a.txt: one}", 2, "a path must be relative"),
-        ("expectModel: {contains: [two]}", 1, r#"s.yaml:5:28: turns[0].expectModel.contains[0]: the request lacks "two""#),
+        (
+            "expectModel: {contains: [two]}",
+            1,
+            r#"s.yaml:5:28: turns[0].expectModel.contains[0]: the request lacks "two""#,
+        ),
         ("expectModel: {name: large}", 1, r#"names the model "small""#),
         ("expectModel: {tools: [browse]}", 1, "offers no tool"),
         ("expectModel: {attachments: 1}", 1, "has 0 attachments"),
@@ -108,7 +115,17 @@ fn a_scenario_can_expect_files_and_what_the_model_was_sent() {
 #[ignore = "needs python3"]
 fn without_a_mock_the_summary_says_what_one_would_add() {
     let scratch = Scratch::new();
-    let ran = scratch.run(&["check", "agent", "--protocol", "1", "--exclude", "*/*", "--", ACP_RUN, "agent"]);
+    let ran = scratch.run(&[
+        "check",
+        "agent",
+        "--protocol",
+        "1",
+        "--exclude",
+        "*/*",
+        "--",
+        ACP_RUN,
+        "agent",
+    ]);
     ran.says("--mock-model auto would test ").says(" more rules, with no key");
 }
 

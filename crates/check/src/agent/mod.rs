@@ -126,11 +126,20 @@ async fn run(
         (_, None, None) => "--mock-model makes the model do what the cases need.",
         _ => "",
     });
-    if subject.sandbox.is_none() && agent.url.is_none() && !agent.no_prompts && options.only.is_empty() {
-let more = Requirement::of(version).iter().filter(|it| it.needs_model && subject.is_bound_by(it));
-trial.note(&format!("--mock-model auto would test {} more rules, with no key", more.count()));
-}
-let _ = cx.release(Ok(())).await; cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
+    if subject.sandbox.is_none()
+        && agent.url.is_none()
+        && !agent.no_prompts
+        && options.only.is_empty()
+    {
+        let more =
+            Requirement::of(version).iter().filter(|it| it.needs_model && subject.is_bound_by(it));
+        trial.note(&format!(
+            "--mock-model auto would test {} more rules, with no key",
+            more.count()
+        ));
+    }
+    let _ = cx.release(Ok(())).await;
+    cases.retain(|case| match scenarios.iter().find(|scenario| scenario.id == case.id()) {
         Some(scenario) => {
             scenario.obstacle(&subject).map(|why| trial.leave_out(case, why)).is_none()
         }

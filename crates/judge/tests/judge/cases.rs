@@ -9,7 +9,7 @@ use interop_report::Status;
 use crate::script::{events, judge, sections};
 
 const FAULTS: [&str; 6] = [
-include_str!("transcripts/effects.txt"),
+    include_str!("transcripts/effects.txt"),
     include_str!("transcripts/messages.txt"),
     include_str!("transcripts/sessions.txt"),
     include_str!("transcripts/features.txt"),

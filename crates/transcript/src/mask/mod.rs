@@ -284,10 +284,10 @@ fn secrets_in_variable(name: &str, value: &str) -> Vec<Range<usize>> {
 
 /// A folder, in the form in which its spellings agree. macOS resolves `/tmp` to `/private/tmp`.
 fn folder(escaped: &[u8]) -> Vec<u8> {
-let plain = serde_json::from_slice(&[b"\"", escaped, b"\""].concat()).map(String::into_bytes);
-let path = plain.as_deref().unwrap_or(escaped);
-let path = path.strip_prefix(b"/private").unwrap_or(path);
-path.strip_suffix(b"/").unwrap_or(path).to_vec()
+    let plain = serde_json::from_slice(&[b"\"", escaped, b"\""].concat()).map(String::into_bytes);
+    let path = plain.as_deref().unwrap_or(escaped);
+    let path = path.strip_prefix(b"/private").unwrap_or(path);
+    path.strip_suffix(b"/").unwrap_or(path).to_vec()
 }
 
 /// The places of known secrets, and of what else looks like one, in order. A known one keeps its own

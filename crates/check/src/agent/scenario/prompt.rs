@@ -99,7 +99,7 @@ impl<'a> Prompt<'a> {
         // The script was not played as it was written, so the turn shows nothing.
         cue.as_ref().and_then(missing_tool).map_or(Ok(()), Err)?;
         self.compare(&answer)?;
-effects::verify(turn, place, self.session.cwd.as_ref(), cue.as_ref(), &self.scope)?;
+        effects::verify(turn, place, self.session.cwd.as_ref(), cue.as_ref(), &self.scope)?;
         // What comes late belongs to this turn, and is for the monitor to see.
         client.settle().await.map_err(|stop| at(place, stop))
     }

@@ -63,7 +63,8 @@ fn was_given(played: &Played, text: &str) -> bool {
 
 pub async fn reading(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
-    let readers = [("a read", Call::Read as fn(String) -> Call),
+    let readers = [
+        ("a read", Call::Read as fn(String) -> Call),
         ("a command", |path| Call::Shell(format!("cat {}", shell_words::quote(&path)))),
     ];
     for (what, reader) in readers {
