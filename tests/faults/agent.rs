@@ -123,10 +123,9 @@ fn without_a_fault_nothing_is_found_and_next_to_nothing_is_unexercised() {
     }
 }
 
-/// The tests of `--mock-model` have the faults of the rules that need it.
 fn every_rule_that_can_fail_or_warn_has_a_fault() {
-    let rules =
-        tested_rules(Side::Agent).filter(|rule| rule.level != Level::Note && !rule.needs_model);
+    let rules = tested_rules(Side::Agent)
+        .filter(|rule| rule.level != Level::Note && !crate::model::finds(rule.id));
     assert_eq!(crate::without_fault(rules, faults()), [""; 0]);
 }
 

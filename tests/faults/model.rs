@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use interop_judge::Level;
 use interop_protocol::Version;
 use interop_wire::Side;
 use libtest_mimic::Trial;
@@ -37,6 +36,11 @@ fn rows() -> impl Iterator<Item = Row> {
         let versions = Version::ALL.into_iter().zip([finds.0, finds.1]).filter(|it| it.1 != "-");
         versions.map(move |(version, finds)| Row { name, version, finds, cases, is_silent })
     })
+}
+
+/// Whether one of the faults breaks this rule.
+pub fn finds(rule: &str) -> bool {
+    rows().any(|row| row.finds.split(' ').any(|id| id == rule))
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> + Clone {
@@ -113,14 +117,7 @@ fn without_a_fault_each_rule_holds(name: &'static str, version: Version) {
     );
 }
 
-fn the_table_has_every_rule_and_only_known_faults() {
-    let found: BTreeSet<_> = rows().flat_map(|row| row.finds.split(' ')).collect();
-    let rules =
-        tested_rules(Side::Agent).filter(|rule| rule.needs_model && rule.level != Level::Note);
-    assert_eq!(
-        rules.map(|rule| rule.id).filter(|id| !found.contains(id)).collect::<Vec<_>>(),
-        [""; 0]
-    );
+fn the_agent_has_each_fault() {
     let files = fs::read_dir(AGENT)
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -150,10 +147,7 @@ pub fn trials(chosen: &[&str]) -> Vec<Trial> {
                 without_a_fault_each_rule_holds(name, version)
             }));
         }
-        trials.push(trial(
-            "the_table_is_whole".to_owned(),
-            the_table_has_every_rule_and_only_known_faults,
-        ));
+        trials.push(trial("the_agent_has_each_fault".to_owned(), the_agent_has_each_fault));
     }
     for row in rows().filter(|row| chosen.is_empty() || chosen.contains(&row.name)) {
         trials.push(trial(format!("v{}::{}::{}", row.version, row.cases, row.name), move || {

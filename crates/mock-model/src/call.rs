@@ -44,7 +44,8 @@ impl Call {
     /// The kind of tool that it needs.
     pub(crate) fn job(&self) -> &'static str {
         match self {
-            Self::Shell(_) | Self::Background(_) | Self::Tool { .. } => "shell",
+            Self::Shell(_) | Self::Background(_) => "shell",
+            Self::Tool { .. } => "named",
             Self::Delegate(_) => "subagent",
             Self::Read(_) => "read",
             Self::Write { .. } => "write",

@@ -42,6 +42,7 @@ impl Recorded {
                 session: session.clone(),
                 call: self.calls,
                 aside: is_aside,
+                marker: cue.marker(),
                 ..heard.request.clone()
             };
             request.cut = bound(request.texts());

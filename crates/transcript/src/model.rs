@@ -13,6 +13,9 @@ pub struct ModelRequest {
     pub session: String,
     /// Pairs it with its reply; unique in its transcript.
     pub call: u64,
+    /// The text by which the mock knew that prompt.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub marker: String,
     /// The model that it names.
     pub model: String,
     /// It is not for the turn's answer, but for something such as a title.

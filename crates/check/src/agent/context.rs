@@ -56,7 +56,16 @@ impl Context {
             .is_some_and(|it| it.id == rule && it.level != Level::Note)
     }
 
-    /// Whether prompts may be sent, and are known to work.
+    /// Whether only other cases have seen that a cancel waits for the model. This one then need not
+/// wait that out. One that has seen it may be played again, and has to see it again.
+pub fn knows_that_cancels_stall(&self) -> bool {
+let cases = lock(&self.subject.stalled_cancels);
+!cases.is_empty() && !cases.contains(self.verdicts.case())
+}
+
+pub fn note_stalled_cancel(&self) { lock(&self.subject.stalled_cancels).insert(self.verdicts.case().to_owned()); }
+
+/// Whether prompts may be sent, and are known to work.
     pub fn may_prompt(&self) -> bool {
         self.subject.speaks.get().is_some()
     }

@@ -1,5 +1,6 @@
 //! The agent under test: how to reach it, and what the first contact taught us.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
@@ -45,7 +46,9 @@ pub(super) struct Subject {
     pub does_errands: AtomicBool,
     /// How many cancels the agent has read in good time, and yet finished its turn.
     pub ignored_cancels: AtomicUsize,
-    pub changes: Changes,
+    /// The cases in which a cancel did not end a turn while the model was silent.
+pub stalled_cancels: Mutex<BTreeSet<String>>,
+pub changes: Changes,
     /// What the agent's processes have left running, which later ones may share.
     pub daemons: Daemons,
     /// The last redirect that a connection has met.
@@ -117,7 +120,8 @@ impl Subject {
             outage: OnceLock::new(),
             does_errands: AtomicBool::new(false),
             ignored_cancels: AtomicUsize::new(0),
-            changes: Changes::default(),
+            stalled_cancels: Mutex::default(),
+changes: Changes::default(),
             daemons: Daemons::default(),
             redirect: Mutex::default(),
             stderr_bytes: Arc::default(),

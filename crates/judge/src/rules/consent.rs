@@ -19,6 +19,9 @@ impl Connection {
         else {
             return;
         };
+        if work.has_mixed_replay {
+            return work.unfinished.clear();
+        }
         let (tool, status) = (update.get("toolCallId").text(), update.get("status"));
         let item = work.items.entry(&format!("tool_call {tool}"));
         item.is_choice |= is_choice(update);
@@ -98,6 +101,7 @@ impl Connection {
             work.unfinished.remove(&*id);
         } else if self.capabilities.version == Version::V1
             && turns.is_running()
+            && !work.has_mixed_replay
             && !item.is_final
             && !item.is_choice
             && work.unfinished.len() < MAX_OPEN

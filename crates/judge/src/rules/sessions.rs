@@ -64,9 +64,10 @@ impl Connection {
             });
             if r.ledger.version == Version::V2 {
                 session.begin_resume(r, call);
-            } else if !session.turns.is_running() {
+            } else {
                 session.work.items = Recent::default();
             }
+            session.work.has_mixed_replay = session.turns.is_running();
             session.tools = Recent::default();
             session.is_fresh = false;
             session.replay.begin(call, session.turns.is_running());

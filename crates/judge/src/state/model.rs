@@ -8,6 +8,7 @@ use crate::review::Quote;
 pub struct ModelTurn {
     /// The running turn's prompt, whole.
     pub prompt: Option<Quote>,
+    pub has_attachment: bool,
     /// Another prompt, a replay or a limit makes it unclear what belongs to the turn.
     pub is_mixed: bool,
     /// The calls that are for the turn's answer. Nothing below is kept until there is one.
@@ -21,6 +22,8 @@ pub struct ModelTurn {
     pub said: Vec<(String, String)>,
     pub thought: Vec<(String, String)>,
     pub has_notice: bool,
+    /// Before it asked the model, the agent told the user of something that it leaves out.
+    pub has_told_of_omission: bool,
     /// The frames about its tool calls, joined.
     pub tool_frames: String,
     pub tool_ids: Vec<String>,

@@ -38,6 +38,8 @@ pub struct Work {
     /// The keys of the items in the latest `background`.
     pub background: BTreeSet<String>,
     pub resume: Option<Resume>,
+    /// The last replay was asked for during a turn, so old and new statuses come in any order.
+    pub has_mixed_replay: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

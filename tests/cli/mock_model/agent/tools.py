@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 import servers
-from wire import announce, ask, client, has, is_v2, new_id, state, update
+from wire import announce, ask, client, has, is_v2, new_id, send, state, update
 
 STRING = {"type": "string"}
 STEP = {"type": "object", "properties": {"step": STRING}, "required": ["step"]}
@@ -47,8 +47,15 @@ async def is_allowed(session, card):
     about = {"toolCallId": card["toolCallId"]}
     if has("asks-under-new-id"):
         about = {"toolCallId": new_id(), "title": card["title"]}
+    if has("asks-with-no-title"):
+        about = {"toolCallId": new_id()}
+    if has("asks-when-done"):
+        update(session, "tool_call_update", status="completed", **about)
     subject = {"title": "Allow?", "subject": {"type": "tool_call", "toolCall": about}}
     params = subject if is_v2() else {"toolCall": about}
+    if has("does-not-wait-for-answer"):
+        params |= {"sessionId": session.id, "options": options}
+        return send(id=new_id(), method="session/request_permission", params=params)
     state(session, "requires_action")
     try:
         answer = await ask(session, "session/request_permission", options=options, **params)
@@ -153,7 +160,7 @@ async def use(session, call, delegate):
         if name in ("run_shell", "write_file") and not await is_allowed(session, card):
             end("completed" if has("completes-rejected-call") else "failed")
             return card, "The user rejected this."
-        if not is_hidden:
+        if not is_hidden and not has("asks-when-done"):
             update(session, "tool_call_update", toolCallId=call["id"], status="in_progress")
         result = await run(session, card, name, arguments, delegate)
     except OSError as error:

@@ -36,11 +36,16 @@ impl Connection {
             (Side::Client, method::PROMPT)
                 if turn.prompt.is_none() && r.text.len() <= MAX_BYTES =>
             {
+                turn.has_attachment =
+                    call.params.get("prompt").items().any(|it| !it.get("type").is("text"));
                 turn.prompt =
                     Some(Quote { seq: call.seq, from: r.from, text: r.text.to_owned().into() });
             }
             (Side::Client, method::PROMPT | method::v1::LOAD | method::RESUME) => {
                 turn.is_mixed |= turn.prompt.is_some()
+            }
+            (Side::Agent, method::UPDATE) if turn.requests.is_empty() && turn.has_attachment => {
+                turn.has_told_of_omission |= prompt::tells_of_omission(update);
             }
             _ if turn.requests.is_empty() || !turn.takes(r.text.len()) => {}
             (Side::Agent, method::UPDATE) => turn.update(r, update),
@@ -54,7 +59,10 @@ impl Connection {
 
     pub(super) fn model_asked(&mut self, request: &ModelRequest) {
         let Some(turn) = self.model_turn(&request.session) else { return };
-        if turn.prompt.is_some() && !request.aside && turn.takes(size_of::<u64>()) {
+        // A later turn may have requests that hold no marker of its own.
+        let is_own =
+            turn.prompt.as_ref().is_some_and(|it| it.text.lossy().contains(&request.marker));
+        if is_own && !request.aside && turn.takes(size_of::<u64>()) {
             turn.look_for_prompt(request);
             turn.requests.push(request.call);
         }

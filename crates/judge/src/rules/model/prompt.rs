@@ -45,7 +45,7 @@ impl ModelTurn {
 
     pub(super) fn check_prompt_arrived(&self, r: &mut Review, at: Json) {
         let Some(prompt) = &self.prompt else { return };
-        let is_told = self.has_own_words();
+        let is_told = self.has_told_of_omission || self.has_own_words();
         for wanted in self.missing.iter().filter(|it| it.is_text || !is_told) {
             let rule = if wanted.is_text { "model.1" } else { "model.2" };
             let detail = || format!("{} of the prompt did not reach the model", wanted.what);
@@ -55,13 +55,7 @@ impl ModelTurn {
             Some(flaw) => r.breach_after("model.1", prompt, at, || flaw.into()),
             None => r.held("model.1"),
         }
-        let blocks: Option<Value> = serde_json::from_slice(&prompt.text).ok();
-        if blocks
-            .iter()
-            .flat_map(|it| it["params"]["prompt"].as_array())
-            .flatten()
-            .any(|it| it["type"] != "text")
-        {
+        if self.has_attachment {
             r.held("model.2");
         }
     }
@@ -110,6 +104,19 @@ impl Wanted {
         };
         (!wanted.signs.iter().any(|it| it.contains(Masker::PREFIX))).then_some(wanted)
     }
+}
+
+/// Whether a message or notice of the agent's own is about a part of the prompt.
+pub(super) fn tells_of_omission(update: Json) -> bool {
+    const WORDS: [&str; 8] =
+        ["image", "audio", "attach", "link", "resource", "file", "support", "omit"];
+    let is_shown = ["agent_message_chunk", "agent_message", "notice"]
+        .iter()
+        .any(|kind| update.get("sessionUpdate").is(kind));
+    let content = update.get("content");
+let texts = content.items().chain([content]).map(|it| it.get("text")).chain([update.get("title")]);
+let text: String = texts.filter(|_| is_shown).map(|it| it.text().to_lowercase()).collect();
+    WORDS.iter().any(|word| text.contains(word))
 }
 
 fn file_name(uri: &Value) -> Option<String> {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::chat::{Chat, Place, making};
-use super::{cancel_while_held, until_held};
+use super::{cancel_while_held, ends_cancelled, until_held};
 use crate::agent::cases::mcp_server::McpServer;
 use crate::agent::cases::settings::items;
 use crate::agent::context::Context;
@@ -41,12 +41,18 @@ impl Abilities {
         if let Some(stop) = chat.client.host.progress(&errand).refusal() {
             return Err(stop);
         }
-        let mut held = chat.start(vec![Step::Hold]).await?;
-        until_held(&mut held.turn, &held.cue).await?;
-        let was_stuck = cancel_while_held(&chat.client, &mut held.turn, &held.cue).await?;
-        let last = chat.finish(held).await?;
+        let is_held = !chat.cx.knows_that_cancels_stall();
+let mut second = chat.start(is_held.then_some(Step::Hold).into_iter().collect()).await?;
+if is_held {
+until_held(&mut second.turn, &second.cue).await?;
+let was_stuck = cancel_while_held(&chat.client, &mut second.turn, &second.cue).await?;
+chat.cx.give("cancel.1", ends_cancelled(&chat.cx, second.turn.end().await, was_stuck))?;
+}
+let last = chat.finish(second).await?;
+// A cancel names no turn, so the agent may still be acting on it.
+chat.client.settle().await?;
 
-        let (version, setup, id) = (chat.client.version, &chat.session.setup, &chat.session.id);
+let (version, setup, id) = (chat.client.version, &chat.session.setup, &chat.session.id);
         let news = chat.since_setup.drain();
         let reports: Vec<&Value> =
             news.iter().filter_map(|it| update_of(it, id)).chain([setup]).collect();
@@ -72,7 +78,7 @@ impl Abilities {
                 "offer the tools of its MCP server",
                 server.is_some_and(|it| it.is_offered(&last.heard)),
             ),
-            ("end a turn on a cancel", !was_stuck && last.end.is("cancelled")),
+            
             (
                 HAS_COMMANDS,
                 reports.iter().any(|it| items(&it["availableCommands"]).next().is_some()),

@@ -15,7 +15,7 @@ mod work;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use interop_engine::Stop;
+use interop_engine::{CaseResult, Stop};
 use interop_mock_model::{Call, Cue, Script, Server, Step};
 use serde_json::json;
 use tokio::time::timeout;
@@ -67,15 +67,8 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let began = Instant::now();
     let was_stuck = cancel_while_held(&client, &mut turn, &cue).await?;
     let answer = turn.end().await;
-    cx.give(
-        "cancel.1",
-        answer.clone().and_then(|answer| match answer.is("cancelled") {
-            _ if was_stuck => Err(ran_on(&answer)),
-            true => Ok("the turn ended as `cancelled`".to_owned()),
-            false => Err(wrong_ending("the stop reason `cancelled`", &answer)),
-        }),
-    )?;
-    if was_stuck {
+    cx.give("cancel.1", ends_cancelled(&cx, answer.clone(), was_stuck))?;
+if was_stuck {
         return Err(Stop::unexercised("the cancel did not end the turn"));
     }
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
@@ -153,9 +146,16 @@ async fn until_held(turn: &mut Turn, cue: &Cue) -> Result<(), Stop> {
     }
 }
 
-/// The fault of a stopped turn that ended only when its model was let go.
-fn ran_on(end: &TurnEnd) -> Stop {
-    let detail =
-        "the cancel did not end the turn; it ran on until the model's stalled stream ended";
-    Stop { detail: detail.to_owned(), ..wrong_ending("an end", end) }
+/// Holds if a stopped turn ended as `cancelled`, and not only when its model was let go.
+fn ends_cancelled(cx: &Context, end: Result<TurnEnd, Stop>, was_stuck: bool) -> CaseResult {
+    let end = end?;
+    if was_stuck {
+        cx.note_stalled_cancel();
+        let detail = "the cancel did not end the turn; it ran on until the model's stalled stream ended";
+        return Err(Stop { detail: detail.to_owned(), ..wrong_ending("an end", &end) });
+    }
+    match end.is("cancelled") {
+        true => Ok("the turn ended as `cancelled`".to_owned()),
+        false => Err(wrong_ending("the stop reason `cancelled`", &end)),
+    }
 }

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::chat::{Chat, Place, Running, making};
 use super::gate::Gate;
 use super::settings::Setting;
-use super::{ran_on, until_held};
+use super::{ends_cancelled, until_held};
 use crate::agent::cases::cancel::SOON;
 use crate::agent::cases::stopping::wrong_ending;
 use crate::agent::context::Context;
@@ -78,6 +78,8 @@ struct Held {
     moment: Moment,
     request: Option<Arc<Message>>,
     gate: Option<Gate>,
+/// Another case has shown that a cancel will not end it.
+is_hurried: bool,
 }
 
 pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -> Result<(), Stop> {
@@ -151,10 +153,12 @@ impl Held {
         if matches!(moment, Moment::Reasoning | Moment::Streaming) {
             let _ = timeout(MOMENT, turn.first_output()).await;
         }
-        Ok(Self { running, moment, request, gate })
+        Ok(Self { running, moment, request, gate, is_hurried: false })
     }
 
-    /// Lets the turn go on.
+    fn waits_for_model(&self) -> bool { !matches!(self.moment, Moment::Running | Moment::Asking) }
+
+/// Lets the turn go on.
     async fn release(&mut self, chat: &Chat) -> Result<(), Stop> {
         self.running.cue.let_go();
         self.gate = None;
@@ -174,8 +178,9 @@ impl Held {
         if let Some(request) = self.request.take() {
             chat.client.peer.respond(&request, Ok(permission::cancelled())).await?;
         }
-        let has_stopped =
-            timeout(SOON.min(chat.client.peer.timeout()), self.running.turn.end()).await.is_ok();
+        self.is_hurried = self.waits_for_model() && chat.cx.knows_that_cancels_stall();
+let limit = if self.is_hurried { MOMENT } else { SOON.min(chat.client.peer.timeout()) };
+let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
         if !has_stopped {
             self.release(chat).await?;
         }
@@ -188,17 +193,9 @@ impl Held {
         if self.moment == Moment::Over {
             return Ok(());
         }
-        let waits_for_model =
-            !has_stopped && !matches!(self.moment, Moment::Running | Moment::Asking);
-        cx.give(
-            rule,
-            end.clone().and_then(|end| match end.is("cancelled") {
-                _ if waits_for_model => Err(ran_on(&end)),
-                true => Ok("the turn ended as `cancelled`".to_owned()),
-                false => Err(wrong_ending("the stop reason `cancelled`", &end)),
-            }),
-        )?;
-        let end = end?;
+        let was_stuck = !has_stopped && self.waits_for_model();
+if !(was_stuck && self.is_hurried) { cx.give(rule, ends_cancelled(cx, end.clone(), was_stuck))?; }
+let end = end?;
         // In version 2 a command may go on as background work.
         let is_background =
             end.frame["params"]["update"]["background"].as_array().is_some_and(|it| !it.is_empty());

@@ -316,27 +316,17 @@ async fn exercise(
             false => Err(Stop::wrong(format!("whatever {name} was set to, the agent {}, with the same instructions and tools", usual.describe(kind))).because(format!("a new {kind} has no effect"))),
         })?;
     }
-    let telling = seen.iter().find(|(_, it)| !it.agrees(&usual, kind)).or(seen.first());
-    let kept = match telling {
-        Some((value, conduct)) => {
-            is_kept(&mut chat, setting, value, [&usual, conduct], &named).await
-        }
-        None => Ok(()),
-    };
     if setting.set(&mut chat, &setting.current).await? {
-        cx.subject.changes.restored(&undo);
-        kept?;
-        // The new session's conduct is part of its abilities.
-        abilities
-            .are_kept(
-                &mut chat,
-                server.as_ref(),
-                ["reopen.1", &format!("after {name} was changed and set back")],
-            )
-            .await?;
-        chat.still_works(["reopen.1", "model.9"], "a setting was changed").await?;
-    }
-    Ok(seen)
+abilities.are_kept(&mut chat, server.as_ref(), ["reopen.1", &format!("after {name} was changed and set back")]).await?;
+chat.still_works(["reopen.1", "model.9"], "a setting was changed").await?;
+}
+let kept = match seen.iter().find(|(_, it)| !it.agrees(&usual, kind)).or(seen.first()) {
+Some((value, conduct)) => is_kept(&mut chat, setting, value, [&usual, conduct], &named).await,
+None => Ok(()),
+};
+if setting.set(&mut chat, &setting.current).await? { cx.subject.changes.restored(&undo); }
+kept?;
+Ok(seen)
 }
 
 /// Takes the session up again, and judges whether it has the value, and acts as it reports.

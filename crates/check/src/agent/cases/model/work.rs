@@ -164,7 +164,7 @@ fn has_true_diff(chat: &Chat, played: &Played, before: Option<&str>, now: &str) 
         return Err(Stop::unexercised("the client was shown no diff"));
     };
     let is_part = |part: &str, whole: &str| {
-        !part.trim().is_empty() && part.lines().all(|line| whole.contains(line))
+        !part.trim().is_empty() && part.lines().all(|line| whole.contains(line.trim()))
     };
     let flaw = match (old.filter(|it| !it.is_empty()), before) {
         _ if !is_part(new, now) => "the diff's new text is not that of the file",
