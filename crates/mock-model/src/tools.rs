@@ -86,13 +86,13 @@ impl Tools {
         let mut tools = match (self.choose(call, offered), call) {
             (Some(tool), _) => vec![tool],
             (None, Call::Plan(steps)) => shape::step_by_step(steps, offered).unwrap_or_default(),
-            (None, Call::Write { path, text }) => match shape::patch(path, text, offered) {
-                Some(tool) => vec![tool],
-                None => {
-                    let [path, text] = [path, text].map(|word| shell_words::quote(word));
-                    self.resolve(&Call::Shell(format!("printf %s {text} > {path}")), offered)
-                }
-            },
+            (None, Call::Write { path, text }) => {
+                let [quoted_path, quoted_text] = [path, text].map(|word| shell_words::quote(word));
+                let command = Call::Shell(format!("printf %s {quoted_text} > {quoted_path}"));
+                // A patch comes last: it may not replace a file, or keep the end of its last line.
+                let tool = self.choose(&command, offered);
+                tool.or_else(|| shape::patch(path, text, offered)).into_iter().collect()
+            }
             (None, _) => Vec::new(),
         };
         for tool in &mut tools {

@@ -52,7 +52,7 @@ fn every_real_agents_tools_are_found_in_any_order_and_get_valid_arguments() {
     for (agent, wanted) in [
         ("agentao", "run_shell_command read_file write_file todo_write ask_user none"),
         ("claude", "Bash Read Write none AskUserQuestion Agent"),
-        ("cline", "run_commands read_files apply_patch none none spawn_agent"),
+        ("cline", "run_commands read_files run_commands none none spawn_agent"),
         ("codex", "exec_command none exec_command none request_user_input spawn_agent"),
         ("deepagents", "none read_file write_file none none task"),
         ("fast-agent", "execute read_text_file write_text_file none none none"),
@@ -136,6 +136,11 @@ fn values_reach_their_place_in_a_schema_of_any_form() {
         (&read, editor.clone(), json!({"command": "view", "path": "/p"})),
         (&write, editor, json!({"command": "create", "path": "/p", "file_text": "t"})),
         (&write, referring, json!({"request": {"fileName": "/p", "contents": "t"}})),
+        (
+            &write,
+            tool("apply_patch", json!({"input": text})),
+            json!({"input": "*** Begin Patch\n*** Add File: /p\n+t\n*** End Patch"}),
+        ),
         (&plan, tool("set_plan", json!({"steps": list(&text)})), json!({"steps": ["one", "two"]})),
         (&plan, tool("note", json!({"todos": text})), json!({"todos": "- [ ] one\n- [ ] two\n"})),
         (
