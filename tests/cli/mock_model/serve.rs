@@ -20,7 +20,7 @@ fn it_plays_the_users_scripts_and_logs_each_request() {
     ran.exits(0).says("7 updates, then end_turn");
     Ran::wait(mock)
         .says("POST /v1/chat/completions: mine, after 0 tool results")
-        .says("found these tools: shell: run_shell, read: none, write: run_shell, plan: none");
+        .says("found these tools: shell: run_shell, read: read_file, write: write_file");
 }
 
 #[test]
