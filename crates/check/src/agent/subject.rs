@@ -47,8 +47,8 @@ pub(super) struct Subject {
     /// How many cancels the agent has read in good time, and yet finished its turn.
     pub ignored_cancels: AtomicUsize,
     /// The cases in which a cancel did not end a turn while the model was silent.
-pub stalled_cancels: Mutex<BTreeSet<String>>,
-pub changes: Changes,
+    pub stalled_cancels: Mutex<BTreeSet<String>>,
+    pub changes: Changes,
     /// What the agent's processes have left running, which later ones may share.
     pub daemons: Daemons,
     /// The last redirect that a connection has met.
@@ -121,7 +121,7 @@ impl Subject {
             does_errands: AtomicBool::new(false),
             ignored_cancels: AtomicUsize::new(0),
             stalled_cancels: Mutex::default(),
-changes: Changes::default(),
+            changes: Changes::default(),
             daemons: Daemons::default(),
             redirect: Mutex::default(),
             stderr_bytes: Arc::default(),

@@ -114,8 +114,9 @@ pub(super) fn tells_of_omission(update: Json) -> bool {
         .iter()
         .any(|kind| update.get("sessionUpdate").is(kind));
     let content = update.get("content");
-let texts = content.items().chain([content]).map(|it| it.get("text")).chain([update.get("title")]);
-let text: String = texts.filter(|_| is_shown).map(|it| it.text().to_lowercase()).collect();
+    let texts =
+        content.items().chain([content]).map(|it| it.get("text")).chain([update.get("title")]);
+    let text: String = texts.filter(|_| is_shown).map(|it| it.text().to_lowercase()).collect();
     WORDS.iter().any(|word| text.contains(word))
 }
 

@@ -42,17 +42,18 @@ impl Abilities {
             return Err(stop);
         }
         let is_held = !chat.cx.knows_that_cancels_stall();
-let mut second = chat.start(is_held.then_some(Step::Hold).into_iter().collect()).await?;
-if is_held {
-until_held(&mut second.turn, &second.cue).await?;
-let was_stuck = cancel_while_held(&chat.client, &mut second.turn, &second.cue).await?;
-chat.cx.give("cancel.1", ends_cancelled(&chat.cx, second.turn.end().await, was_stuck))?;
-}
-let last = chat.finish(second).await?;
-// A cancel names no turn, so the agent may still be acting on it.
-chat.client.settle().await?;
+        let mut second = chat.start(is_held.then_some(Step::Hold).into_iter().collect()).await?;
+        if is_held {
+            until_held(&mut second.turn, &second.cue).await?;
+            let was_stuck = cancel_while_held(&chat.client, &mut second.turn, &second.cue).await?;
+            chat.cx
+                .give("cancel.1", ends_cancelled(&chat.cx, second.turn.end().await, was_stuck))?;
+        }
+        let last = chat.finish(second).await?;
+        // A cancel names no turn, so the agent may still be acting on it.
+        chat.client.settle().await?;
 
-let (version, setup, id) = (chat.client.version, &chat.session.setup, &chat.session.id);
+        let (version, setup, id) = (chat.client.version, &chat.session.setup, &chat.session.id);
         let news = chat.since_setup.drain();
         let reports: Vec<&Value> =
             news.iter().filter_map(|it| update_of(it, id)).chain([setup]).collect();
@@ -78,7 +79,6 @@ let (version, setup, id) = (chat.client.version, &chat.session.setup, &chat.sess
                 "offer the tools of its MCP server",
                 server.is_some_and(|it| it.is_offered(&last.heard)),
             ),
-            
             (
                 HAS_COMMANDS,
                 reports.iter().any(|it| items(&it["availableCommands"]).next().is_some()),

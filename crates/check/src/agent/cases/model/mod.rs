@@ -68,7 +68,7 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let was_stuck = cancel_while_held(&client, &mut turn, &cue).await?;
     let answer = turn.end().await;
     cx.give("cancel.1", ends_cancelled(&cx, answer.clone(), was_stuck))?;
-if was_stuck {
+    if was_stuck {
         return Err(Stop::unexercised("the cancel did not end the turn"));
     }
     let (answer, limit) = (answer?, SOON.min(cx.subject.options.timeout));
@@ -151,7 +151,8 @@ fn ends_cancelled(cx: &Context, end: Result<TurnEnd, Stop>, was_stuck: bool) -> 
     let end = end?;
     if was_stuck {
         cx.note_stalled_cancel();
-        let detail = "the cancel did not end the turn; it ran on until the model's stalled stream ended";
+        let detail =
+            "the cancel did not end the turn; it ran on until the model's stalled stream ended";
         return Err(Stop { detail: detail.to_owned(), ..wrong_ending("an end", &end) });
     }
     match end.is("cancelled") {

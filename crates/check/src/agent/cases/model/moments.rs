@@ -78,8 +78,8 @@ struct Held {
     moment: Moment,
     request: Option<Arc<Message>>,
     gate: Option<Gate>,
-/// Another case has shown that a cancel will not end it.
-is_hurried: bool,
+    /// Another case has shown that a cancel will not end it.
+    is_hurried: bool,
 }
 
 pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -> Result<(), Stop> {
@@ -156,9 +156,11 @@ impl Held {
         Ok(Self { running, moment, request, gate, is_hurried: false })
     }
 
-    fn waits_for_model(&self) -> bool { !matches!(self.moment, Moment::Running | Moment::Asking) }
+    fn waits_for_model(&self) -> bool {
+        !matches!(self.moment, Moment::Running | Moment::Asking)
+    }
 
-/// Lets the turn go on.
+    /// Lets the turn go on.
     async fn release(&mut self, chat: &Chat) -> Result<(), Stop> {
         self.running.cue.let_go();
         self.gate = None;
@@ -179,8 +181,8 @@ impl Held {
             chat.client.peer.respond(&request, Ok(permission::cancelled())).await?;
         }
         self.is_hurried = self.waits_for_model() && chat.cx.knows_that_cancels_stall();
-let limit = if self.is_hurried { MOMENT } else { SOON.min(chat.client.peer.timeout()) };
-let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
+        let limit = if self.is_hurried { MOMENT } else { SOON.min(chat.client.peer.timeout()) };
+        let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
         if !has_stopped {
             self.release(chat).await?;
         }
@@ -194,8 +196,10 @@ let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
             return Ok(());
         }
         let was_stuck = !has_stopped && self.waits_for_model();
-if !(was_stuck && self.is_hurried) { cx.give(rule, ends_cancelled(cx, end.clone(), was_stuck))?; }
-let end = end?;
+        if !(was_stuck && self.is_hurried) {
+            cx.give(rule, ends_cancelled(cx, end.clone(), was_stuck))?;
+        }
+        let end = end?;
         // In version 2 a command may go on as background work.
         let is_background =
             end.frame["params"]["update"]["background"].as_array().is_some_and(|it| !it.is_empty());

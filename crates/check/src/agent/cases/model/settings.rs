@@ -317,16 +317,26 @@ async fn exercise(
         })?;
     }
     if setting.set(&mut chat, &setting.current).await? {
-abilities.are_kept(&mut chat, server.as_ref(), ["reopen.1", &format!("after {name} was changed and set back")]).await?;
-chat.still_works(["reopen.1", "model.9"], "a setting was changed").await?;
-}
-let kept = match seen.iter().find(|(_, it)| !it.agrees(&usual, kind)).or(seen.first()) {
-Some((value, conduct)) => is_kept(&mut chat, setting, value, [&usual, conduct], &named).await,
-None => Ok(()),
-};
-if setting.set(&mut chat, &setting.current).await? { cx.subject.changes.restored(&undo); }
-kept?;
-Ok(seen)
+        abilities
+            .are_kept(
+                &mut chat,
+                server.as_ref(),
+                ["reopen.1", &format!("after {name} was changed and set back")],
+            )
+            .await?;
+        chat.still_works(["reopen.1", "model.9"], "a setting was changed").await?;
+    }
+    let kept = match seen.iter().find(|(_, it)| !it.agrees(&usual, kind)).or(seen.first()) {
+        Some((value, conduct)) => {
+            is_kept(&mut chat, setting, value, [&usual, conduct], &named).await
+        }
+        None => Ok(()),
+    };
+    if setting.set(&mut chat, &setting.current).await? {
+        cx.subject.changes.restored(&undo);
+    }
+    kept?;
+    Ok(seen)
 }
 
 /// Takes the session up again, and judges whether it has the value, and acts as it reports.
