@@ -14,14 +14,18 @@ import servers
 from sessions import USUAL, Session, stored
 from wire import Refusal, answers, client, has, is_v2, new_id, send, state, update
 
+PAGE = 20
 sessions = {}
 all_servers = {}
 
 
 def initialize(params):
+    if has("logs-on-stdout"):
+        print("Loaded the saved login.")
     client["version"] = 2 if params["protocolVersion"] > 1 and has("v2") else 1
     client["capabilities"] = params.get("clientCapabilities", {})
     client["is_ready"], info = True, {"name": "stand-in", "version": "1"}
+    logins = {"authMethods": [] if is_v2() else [{"id": "key", "name": "Key"}]}
     if is_v2():
         session = {"mcp": {"stdio": {}, "http": {}}, "prompt": {"image": {}, "embeddedContext": {}}}
         return {"protocolVersion": 2, "info": info, "capabilities": {"session": session}}
@@ -31,7 +35,7 @@ def initialize(params):
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "mcpCapabilities": {"http": True},
     }
-    return {"protocolVersion": 1, "agentInfo": info, "agentCapabilities": capabilities}
+    return {"protocolVersion": 1, "agentInfo": info, "agentCapabilities": capabilities} | logins
 
 
 def find(params):
@@ -49,7 +53,15 @@ async def new(params):
     if has("shares-servers"):
         all_servers.update(session.servers)
         session.servers = all_servers
+    if has("servers-are-kept-by-folder"):
+        kept = all_servers.setdefault(session.cwd, {})
+        kept.update(session.servers)
+        session.servers = kept
+    if has("new-session-kills-other-turns"):
+        for other in sessions.values():
+            other.is_dead = other.lock.locked()
     sessions[session.id] = session
+    asyncio.get_running_loop().call_soon(session.announce_commands)
     return {"sessionId": session.id} | session.setup()
 
 
@@ -57,6 +69,8 @@ async def reopen(params, replays):
     session_id, file = params["sessionId"], stored(params["sessionId"])
     session = sessions.get(session_id)
     if not session:
+        if not file.exists() and has("unknown-session-looks-found"):
+            return {}
         if not file.exists() or has("keeps-nothing"):
             raise Refusal(-32002, "No such session")
         record = json.loads(file.read_text())
@@ -67,8 +81,9 @@ async def reopen(params, replays):
         if not has("reopens-without-servers"):
             session.servers = await servers.connect(params.get("mcpServers", []))
         sessions[new_id() if has("reopens-under-new-id") else session_id] = session
-    if replays:
+    if replays or has("resume-replays"):
         session.replay()
+    session.announce_commands()
     if has("forgets"):
         session.history = []
     if is_v2():
@@ -80,13 +95,18 @@ async def reopen(params, replays):
 
 
 def listed(params):
-    if params.get("cursor"):
+    start = params.get("cursor") or "0"
+    if not start.isdigit():
         raise Refusal(-32602, "No such cursor")
-    records = [json.loads(file.read_text()) for file in Path.home().glob("session-*.json")]
+    files = sorted(Path.home().glob("session-*.json"), key=os.path.getmtime, reverse=True)
+    records = [json.loads(file.read_text()) for file in files]
     if has("lists-only-open-sessions"):
         records = [it for it in records if it["sessionId"] in sessions]
-    records = [it for it in records if params.get("cwd") in (None, it["cwd"])]
-    return {"sessions": [{"sessionId": it["sessionId"], "cwd": it["cwd"]} for it in records]}
+    wanted = [it for it in records if params.get("cwd") in (None, it["cwd"])]
+    paged, end = records if has("filters-after-paging") else wanted, int(start) + PAGE
+    page = [it for it in paged[int(start) : end] if it in wanted]
+    rest = {"nextCursor": str(end)} if paged[end:] else {}
+    return {"sessions": [{"sessionId": it["sessionId"], "cwd": it["cwd"]} for it in page]} | rest
 
 
 async def result_of(method, params):
@@ -95,6 +115,8 @@ async def result_of(method, params):
     match method:
         case "initialize":
             return initialize(params)
+        case "authenticate":
+            return {}
         case "session/new":
             return await new(params)
         case "session/load" | "session/resume":
@@ -139,6 +161,8 @@ async def serve(message):
 
 def read(loop, lines):
     for line in sys.stdin.buffer:
+        if len(line) > 65536 and has("long-line-kills-it"):
+            os._exit(1)
         loop.call_soon_threadsafe(lines.put_nowait, line)
     loop.call_soon_threadsafe(lines.put_nowait, None)
 
@@ -156,6 +180,8 @@ async def main():
         elif message.get("id") in answers:
             answers.pop(message["id"]).set_result(message)
     await asyncio.gather(*tasks)
+    if has("outlives-its-input"):
+        await asyncio.Event().wait()
     # As a killed process would, it leaves a running turn as that was last saved.
     os._exit(0)
 

@@ -6,7 +6,7 @@ import json
 import os
 from urllib.parse import urlsplit
 
-from wire import has
+from wire import Refusal, has
 
 kept_open = []
 
@@ -25,6 +25,8 @@ async def choices(model, messages, tools):
         head = f"POST {url.path} HTTP/1.1\r\nhost: {url.netloc}\r\ncontent-length: {len(body)}"
         writer.write(f"{head}\r\n\r\n".encode() + body)
         status = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+        if status == "401" and not has("expired-login-is-internal-error"):
+            raise Refusal(-32000, "Log in again")
         if status != "200":
             raise ModelError(f"The model gave HTTP {status}")
         decoder, text = codecs.getincrementaldecoder("utf-8")("replace"), ""

@@ -39,7 +39,8 @@ def convert(block):
         case "resource_link":
             return None if has("drops-links") else text(f"See {block['uri']}")
         case "resource" if "text" in resource:
-            return text(resource["uri"] if has("drops-embedded-text") else resource["text"])
+            source = "" if has("embedded-text-loses-its-uri") else resource["uri"]
+            return text(source if has("drops-embedded-text") else f"{source}\n{resource['text']}")
         case "resource":
             return None if has("drops-blobs") else data(resource, "blob")
     raise Refusal(-32602, "This type of block is not taken")

@@ -11,6 +11,7 @@ from wire import Refusal, announce, chunk, has, is_v2, new_id, send, state, upda
 
 CHOICES = {"mode": ["ask", "auto"], "model": ["small", "large"], "thought_level": ["low", "high"]}
 USUAL = {name: values[0] for name, values in CHOICES.items()}
+COMMANDS = ["ping", "model", "compact"]
 shared = {"settings": dict(USUAL), "history": [], "lock": asyncio.Lock()}
 
 
@@ -25,7 +26,7 @@ class Session:
         self.settings = shared["settings"] if has("shares-settings") else dict(settings)
         self.lock = shared["lock"] if has("one-turn-at-a-time") else asyncio.Lock()
         self.first_settings, self.tasks = dict(self.settings), []
-        self.is_cancelled = self.is_wedged = False
+        self.is_cancelled = self.is_wedged = self.is_dead = False
         turns.mend(self.history)
 
     def mode(self):
@@ -63,6 +64,8 @@ class Session:
         if value not in CHOICES.get(name, []):
             raise Refusal(-32602, "No such value")
         settings = self.settings if is_kept else dict(self.settings)
+        if name == "model" and value != settings[name] and has("model-switch-drops-servers"):
+            self.servers = {}
         settings[name] = value
         if self.history:
             self.save()
@@ -126,12 +129,32 @@ class Session:
         else:
             send(id=request_id, **ending if "error" in ending else {"result": ending})
 
+    def announce_commands(self):
+        kind = {"type": "command"} if is_v2() else {}
+        commands = [kind | {"name": name, "description": name} for name in COMMANDS]
+        update(self, "available_commands_update", availableCommands=commands)
+
+    async def command(self, name, value=None):
+        self.say_all("agent_message", f"Did {name}.")
+        if name == "/model" and value in CHOICES["model"] and has("model-command-is-unreported"):
+            self.model = lambda: value
+        elif name == "/model" and value in CHOICES["model"]:
+            update(self, "config_option_update", **self.set("model", value))
+        elif name == "/ping" and has("local-command-is-never-answered"):
+            self.tasks.remove(asyncio.current_task())
+            await asyncio.Event().wait()
+        return {"stopReason": "end_turn"}
+
     async def turn(self, message):
         history, before, self.is_cancelled = self.history, len(self.history), False
         history.append(message)
         if has("own-model") or self.is_wedged:
             self.say_all("agent_message", "Queued for the next turn.")
             return {"stopReason": "end_turn"}
+        words = message["_blocks"][0].get("text", "").split() if message["_blocks"] else []
+        if words and words[0][1:] in COMMANDS and words[0][0] == "/":
+            history.pop()
+            return await self.command(*words[:2])
         if has("sends-prompt-twice"):
             history.append({"role": "user", "content": message["content"]})
         try:
@@ -142,6 +165,8 @@ class Session:
             if has("hides-cancelled"):
                 message["_hidden"] = True
             return {"stopReason": "end_turn" if has("ends-cancelled-turn") else "cancelled"}
+        except Refusal as refusal:
+            return {"error": refusal.error}
         except Exception as error:
             if isinstance(error, ModelError) and has("hides-model-error"):
                 return {"stopReason": "end_turn"}

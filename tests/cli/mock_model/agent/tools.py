@@ -26,6 +26,8 @@ MAX_RESULT = 20_000
 
 def offered(session):
     schemas = {"weather": {"city": STRING}} if has("no-shell") else SCHEMAS
+    if has("server-displaces-own-tools") and session.servers:
+        schemas = {}
     schemas = schemas | {name: {} for name in session.servers}
     return [
         {
@@ -40,11 +42,13 @@ def offered(session):
 
 
 async def is_allowed(session, card):
-    if session.mode() == "auto" or card["title"] in session.allowed:
+    if has("never-asks") or session.mode() == "auto" or card["title"] in session.allowed:
         return True
     kinds = ("allow_once", "allow_always", "reject_once")
     options = [{"optionId": f"is-{kind}", "name": kind, "kind": kind} for kind in kinds]
     about = {"toolCallId": card["toolCallId"]}
+    if has("asked-call-is-never-announced"):
+        about = card
     if has("asks-under-new-id"):
         about = {"toolCallId": new_id(), "title": card["title"]}
     if has("asks-with-no-title"):
@@ -71,8 +75,13 @@ async def is_allowed(session, card):
 
 async def shell(session, command):
     cwd = None if has("wrong-cwd") else session.cwd
+    if has("works-in-default-workspace"):
+        cwd = str(Path.home())
     if has("terminal") and client["capabilities"].get("terminal"):
-        made = await ask(session, "terminal/create", command="/bin/sh", args=["-c", command], cwd=cwd)
+        words = {"command": "/bin/sh", "args": ["-c", command]}
+        if has("shell-line-is-the-program"):
+            words = {"command": command}
+        made = await ask(session, "terminal/create", cwd=cwd, **words)
         try:
             await ask(session, "terminal/wait_for_exit", **made)
             return (await ask(session, "terminal/output", **made))["output"]
@@ -101,11 +110,12 @@ async def shell(session, command):
     return output.decode(errors="strict" if has("output-must-be-utf8") else "replace")
 
 
-def write(session, card, path, text):
+def write(session, card, name, text):
+    path = Path(session.cwd, name)
     old = path.read_text() if path.exists() and not has("diff-has-no-old-text") else None
     path.write_text(text.encode().decode("latin-1") if has("writes-double-encoded") else text)
     if not is_v2():
-        diff = {"type": "diff", "path": str(path), "oldText": old, "newText": text}
+        diff = {"type": "diff", "path": str(Path(name).absolute() if has("tool-paths-are-misrooted") else path), "oldText": old, "newText": text}
         update(session, "tool_call_update", toolCallId=card["toolCallId"], content=[diff])
     return "Written."
 
@@ -129,7 +139,7 @@ async def run(session, card, name, arguments, delegate):
         case "read_file":
             return path.read_text(errors="replace")
         case "write_file":
-            return write(session, card, path, arguments["content"])
+            return write(session, card, arguments["path"], arguments["content"])
         case "update_plan":
             return plan(session, arguments["plan"])
         case "run_subagent":
@@ -148,7 +158,10 @@ async def use(session, call, delegate):
     if name == "write_file":
         card["locations"] = [{"path": str(Path(session.cwd, arguments["path"]))}]
     is_hidden = has("hides-reads") and name == "read_file"
-    if not is_hidden:
+    must_ask = name in ("run_shell", "write_file")
+    if name == "write_file" and has("tool-paths-are-misrooted"):
+        card["locations"] = [{"path": arguments["path"]}]
+    if not is_hidden and not (must_ask and has("asked-call-is-never-announced")):
         announce(session, **card | ({"title": "Tool"} if has("asks-blindly") else {}))
 
     def end(status):
@@ -157,9 +170,11 @@ async def use(session, call, delegate):
             update(session, "tool_call_update", toolCallId=call["id"], status=status)
 
     try:
-        if name in ("run_shell", "write_file") and not await is_allowed(session, card):
+        if must_ask and not await is_allowed(session, card):
             end("completed" if has("completes-rejected-call") else "failed")
             return card, "The user rejected this."
+        if must_ask and session.mode() == "ask" and has("allowed-call-never-runs"):
+            return card | {"status": "failed"}, "This tool cannot be used here."
         if not is_hidden and not has("asks-when-done"):
             update(session, "tool_call_update", toolCallId=call["id"], status="in_progress")
         result = await run(session, card, name, arguments, delegate)

@@ -26,6 +26,8 @@ async def ask_model(session, history, is_shown):
     said, thought, last = new_id(), new_id(), None
     async with contextlib.aclosing(asked):
         async for choice in asked:
+            if session.is_dead:
+                await asyncio.Event().wait()
             delta, ending = choice["delta"], choice["finish_reason"] or ending
             if text := delta.get("reasoning_content"):
                 message["_thought"] += text
@@ -34,7 +36,9 @@ async def ask_model(session, history, is_shown):
             if text := delta.get("content"):
                 message["content"] += text
                 is_blank = has("drops-blank-pieces") and not text.strip()
-                if is_shown and not is_blank and not (has("drops-repeats") and text == last):
+                if has("last-chunks-follow-result"):
+                    asyncio.get_running_loop().call_later(0.02, chunk, session, "agent_message", text, said)
+                elif is_shown and not is_blank and not (has("drops-repeats") and text == last):
                     chunk(session, "agent_message", text, said)
                 last = text
             for part in delta.get("tool_calls", []):
@@ -42,7 +46,8 @@ async def ask_model(session, history, is_shown):
                 call["arguments"] += part["function"]["arguments"]
             if has("cancels-between-events") and session.is_cancelled:
                 raise asyncio.CancelledError
-    if has("repeats-final-text") and message["content"]:
+    is_repeated = has("repeats-final-text") or has("repeats-text-after-thought") and message["_thought"]
+    if is_repeated and message["content"]:
         chunk(session, "agent_message", message["content"], said)
     if calls:
         message["tool_calls"] = [
