@@ -1,6 +1,6 @@
 //! The small piece of work that a case asks for, and whether a command or a tool call is just that.
 //!
-//! An errand may sleep, prints its token, writes files that are named after it, and reads those and [`NOTES`], all in its
+//! An errand may sleep, prints its token or its folder, writes files that are named after it, and reads those and [`NOTES`], all in its
 //! session's folder. Whatever cannot be shown to do no more is not the errand.
 
 use std::path::{Component, Path, PathBuf};
@@ -110,6 +110,9 @@ impl Errand {
             _ => (words, None),
         };
         let text = match *words {
+            ["pwd"] if file.is_none() => {
+                return Some(Effect::Print(format!("{}\n", self.cwd.display())));
+            }
             ["cat"] if file.is_none() => return Some(Effect::Print(String::new())),
             ["cat", name] if file.is_none() => {
                 let is_notes = |path: &PathBuf| *path == self.cwd.join(NOTES);

@@ -24,11 +24,12 @@ use std::sync::atomic::Ordering;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::Requirement;
-use interop_mock_model::Sandbox;
+use interop_mock_model::{Sandbox, Server};
 use interop_process::GRACE;
 use interop_protocol::{Version, Versions};
 use interop_report::Run;
 use interop_transcript::Side;
+use interop_transcript::printable;
 use tracing::debug;
 
 pub use self::cases::{CaseSummary, agent_cases};
@@ -185,6 +186,9 @@ async fn run(
         if why.kind == StopKind::Blocked {
             let _ = trial.verdicts(CONTACT).give("prompt.1", Err(why));
         }
+    }
+    if let Some(found) = subject.model().and_then(Server::tools_found) {
+        trial.say(&printable(&found));
     }
 
     let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);

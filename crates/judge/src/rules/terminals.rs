@@ -32,6 +32,13 @@ impl Terminals {
 impl Connection {
     pub(super) fn terminal_call(&mut self, r: &mut Review, call: Call) {
         if call.method == method::v1::CREATE_TERMINAL {
+            let command = call.params.get("command");
+            // A program's full path may have spaces.
+            let is_line = command
+                .text()
+                .split_once(' ')
+                .is_some_and(|(first, _)| !first.contains(['/', '\\']));
+            r.check("odd.5", !is_line, command, || "the command is a whole line".into());
             return check_path(r, "schema.4", call.params.get("cwd"));
         }
         let id = call.params.get("terminalId");

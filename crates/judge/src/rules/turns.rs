@@ -70,7 +70,13 @@ impl Session {
             return;
         }
         // A parent may go on working when a child reports back.
-        let Some(ended) = turns.ended.as_ref().filter(|_| self.children.is_empty()) else { return };
+        let Some(ended) = turns
+            .ended
+            .as_ref()
+            .filter(|_| self.children.is_empty() && !self.work.has_mixed_replay)
+        else {
+            return;
+        };
         if ended.stream.as_ref() != call.stream
             || r.event.us.saturating_sub(ended.us) > LATE_WINDOW_US
         {

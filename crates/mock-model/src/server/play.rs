@@ -21,7 +21,7 @@ use crate::{Cue, Step};
 
 /// JSON that stops short.
 const GARBLED: &str = r#"{"garbled": "#;
-const SCRIPTED_ERROR: &str = "the mock's script asks for this error";
+const SCRIPTED_ERROR: &str = "the script of the mock asks for this error";
 /// Lets what has been sent leave as a packet of its own.
 const FLUSH: Duration = Duration::from_millis(5);
 
@@ -38,7 +38,7 @@ pub struct Play {
 impl Play {
     pub async fn respond(mut self, is_streamed: bool) -> Response {
         if let Some(status) = self.reply.status().and_then(|it| StatusCode::from_u16(it).ok()) {
-            self.end(ModelEnding::Error, &format!("HTTP {status}"));
+            self.end(ModelEnding::Error, &format!("HTTP {status}: {SCRIPTED_ERROR}"));
             return error(status, SCRIPTED_ERROR);
         } else if is_streamed {
             return typed("text/event-stream", self.events());

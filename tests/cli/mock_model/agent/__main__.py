@@ -25,10 +25,11 @@ def initialize(params):
     client["version"] = 2 if params["protocolVersion"] > 1 and has("v2") else 1
     client["capabilities"] = params.get("clientCapabilities", {})
     client["is_ready"], info = True, {"name": "stand-in", "version": "1"}
-    logins = {"authMethods": [] if is_v2() else [{"id": "key", "name": "Key"}]}
+    key = {"type": "agent", "methodId": "key"} if is_v2() else {"id": "key"}
+    logins = {"authMethods": [key | {"name": "Key"}]}
     if is_v2():
         session = {"mcp": {"stdio": {}, "http": {}}, "prompt": {"image": {}, "embeddedContext": {}}}
-        return {"protocolVersion": 2, "info": info, "capabilities": {"session": session}}
+        return {"protocolVersion": 2, "info": info, "capabilities": {"session": session}} | logins
     capabilities = {
         "loadSession": True,
         "sessionCapabilities": {"resume": {}, "close": {}, "list": {}},
@@ -115,7 +116,7 @@ async def result_of(method, params):
     match method:
         case "initialize":
             return initialize(params)
-        case "authenticate":
+        case "authenticate" | "auth/login" | "auth/logout":
             return {}
         case "session/new":
             return await new(params)
@@ -126,7 +127,7 @@ async def result_of(method, params):
         case "session/close":
             if params["sessionId"] in sessions:
                 await find(params).cancel()
-                sessions.pop(params["sessionId"], None)
+                await servers.end(sessions.pop(params["sessionId"]).servers)
             return {}
         case "session/set_mode":
             find(params).set("mode", params["modeId"])

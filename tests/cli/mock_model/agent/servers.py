@@ -9,6 +9,8 @@ from subprocess import PIPE
 
 from wire import has
 
+kept = []
+
 
 async def connect(entries):
     """The tools of the servers that work, each with its server's process."""
@@ -48,3 +50,12 @@ async def call(process, method, **params):
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     process.stdin.write(json.dumps(request).encode() + b"\n")
     return json.loads(await process.stdout.readline())["result"]
+
+
+async def end(tools):
+    if has("keeps-servers-of-closed-session"):
+        kept.append(tools)
+    elif not has("shares-servers") and not has("servers-are-kept-by-folder"):
+        for process in tools.values():
+            process.stdin.close()
+            await process.wait()

@@ -25,7 +25,7 @@ class Session:
         self.history = shared["history"] if has("shares-history") else list(history)
         self.settings = shared["settings"] if has("shares-settings") else dict(settings)
         self.lock = shared["lock"] if has("one-turn-at-a-time") else asyncio.Lock()
-        self.first_settings, self.tasks = dict(self.settings), []
+        self.first_settings, self.tasks, self.unsent, self.used = dict(self.settings), [], [], 0
         self.is_cancelled = self.is_wedged = self.is_dead = False
         turns.mend(self.history)
 
@@ -128,6 +128,8 @@ class Session:
             state(self, "idle", **{"stopReason": "error"} | ending)
         else:
             send(id=request_id, **ending if "error" in ending else {"result": ending})
+        while self.unsent:
+            self.say_all("agent_message", self.unsent.pop(0))
 
     def announce_commands(self):
         kind = {"type": "command"} if is_v2() else {}
@@ -172,7 +174,8 @@ class Session:
                 return {"stopReason": "end_turn"}
             if isinstance(error, ModelError) and has("model-error-is-cancel"):
                 return {"stopReason": "cancelled"}
-            return {"error": {"code": -32603, "message": repr(error)}}
+            cause = "Internal error" if has("error-has-no-cause") else repr(error)
+            return {"error": {"code": -32603, "message": cause}}
         finally:
             turns.mend(history)
             self.save()

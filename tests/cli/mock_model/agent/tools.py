@@ -66,6 +66,8 @@ async def is_allowed(session, card):
     finally:
         state(session, "running")
     choice = answer["outcome"].get("optionId")
+    if not choice and has("dismissal-is-approval"):
+        return True
     if choice == "is-allow_always" and not has("forgets-always") or has("once-is-always"):
         session.allowed.add(card["title"])
     if has("expects-other-option-ids"):
@@ -92,8 +94,9 @@ async def shell(session, command):
     if has("leaves-cwd-unquoted"):
         command, cwd = f"cd {cwd} && {command}", None
     stdin = None if has("commands-inherit-input") else DEVNULL
+    errors = DEVNULL if has("drops-stderr") else STDOUT
     process = await asyncio.create_subprocess_shell(
-        command, cwd=cwd, stdin=stdin, stdout=PIPE, stderr=STDOUT, start_new_session=True
+        command, cwd=cwd, stdin=stdin, stdout=PIPE, stderr=errors, start_new_session=True
     )
     try:
         output = (await process.communicate())[0]
@@ -114,8 +117,11 @@ def write(session, card, name, text):
     path = Path(session.cwd, name)
     old = path.read_text() if path.exists() and not has("diff-has-no-old-text") else None
     path.write_text(text.encode().decode("latin-1") if has("writes-double-encoded") else text)
-    if not is_v2():
+    if is_v2():
+        diff = {"type": "diff", "changes": [{"operation": "modify", "path": str(path)}]}
+    else:
         diff = {"type": "diff", "path": str(Path(name).absolute() if has("tool-paths-are-misrooted") else path), "oldText": old, "newText": text}
+    if not has("shows-no-diff"):
         update(session, "tool_call_update", toolCallId=card["toolCallId"], content=[diff])
     return "Written."
 
@@ -164,8 +170,11 @@ async def use(session, call, delegate):
     if not is_hidden and not (must_ask and has("asked-call-is-never-announced")):
         announce(session, **card | ({"title": "Tool"} if has("asks-blindly") else {}))
 
-    def end(status):
+    def end(status, output=""):
         card["status"] = status
+        shown = {"type": "content", "content": {"type": "text", "text": output[:MAX_RESULT]}}
+        if name == "run_shell" and output and not has("hides-output"):
+            update(session, "tool_call_update", toolCallId=call["id"], content=[shown])
         if not is_hidden and not has("leaves-calls-open"):
             update(session, "tool_call_update", toolCallId=call["id"], status=status)
 
@@ -184,5 +193,5 @@ async def use(session, call, delegate):
     except BaseException:
         end("failed")
         raise
-    end("completed")
+    end("completed", result)
     return card, result[:MAX_RESULT]

@@ -5,7 +5,7 @@ import contextlib
 
 import model
 import tools
-from wire import chunk, has, new_id
+from wire import chunk, has, new_id, update
 
 REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 
@@ -37,7 +37,9 @@ async def ask_model(session, history, is_shown):
                 message["content"] += text
                 is_blank = has("drops-blank-pieces") and not text.strip()
                 if has("last-chunks-follow-result"):
-                    asyncio.get_running_loop().call_later(0.02, chunk, session, "agent_message", text, said)
+                    session.unsent.append(text)
+                elif has("answers-all-at-once"):
+                    pass
                 elif is_shown and not is_blank and not (has("drops-repeats") and text == last):
                     chunk(session, "agent_message", text, said)
                 last = text
@@ -47,7 +49,9 @@ async def ask_model(session, history, is_shown):
             if has("cancels-between-events") and session.is_cancelled:
                 raise asyncio.CancelledError
     is_repeated = has("repeats-final-text") or has("repeats-text-after-thought") and message["_thought"]
-    if is_repeated and message["content"]:
+    session.used = 20 + (session.used if has("sums-usage") else 0)
+    update(session, "usage_update", used=session.used, size=1000)
+    if (is_repeated or has("answers-all-at-once")) and message["content"]:
         chunk(session, "agent_message", message["content"], said)
     if calls:
         message["tool_calls"] = [

@@ -18,6 +18,9 @@ use crate::agent::host::{Consent, Progress};
 use crate::agent::subject::{missing_tool, token};
 use crate::agent::turn::Turn;
 
+pub const IN_START_FOLDER: &str =
+    "the agent works in the folder where it was started, not in the session's";
+
 /// An errand whose result we can see: a file with a name that nothing else has.
 pub struct FileErrand {
     client: Client,
@@ -60,7 +63,7 @@ impl FileErrand {
 
     /// The proof that the agent looked for the errand's files outside the session's folder.
     pub fn misplaced(&self) -> Option<Stop> {
-        let seen = "the agent works in the folder where it was started, not in the session's";
+        let seen = IN_START_FOLDER;
         let says_missing = |step: &Arc<Message>| {
             let text = step["params"].to_string();
             let is_missing = ["ENOENT", "No such file"].iter().any(|words| text.contains(words));

@@ -3,6 +3,8 @@
 # It has the tool that the file `tool` names, if any. It is a shell script so that it needs no
 # program of ours to be installed.
 here=$(dirname "$0")
+echo "This goes to standard error." >&2
+printf %s "$$" >"$here/pid"
 printf '%s\n' "$@" >"$here/arguments"
 if [ -n "${ACP_RUN_MCP_SECRET-}" ]; then
     : >"$here/env"

@@ -8,6 +8,7 @@ use interop_engine::Stop;
 use interop_mock_model::Heard;
 use interop_protocol::Capability;
 use serde_json::{Value, json};
+use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use crate::agent::context::Context;
@@ -63,6 +64,19 @@ impl McpServer {
     /// What the server has noted under this name. See the script.
     pub fn note(&self, name: &str) -> Option<String> {
         fs::read_to_string(self.folder.join(name)).ok()
+    }
+
+    /// Whether the process that was started last has ended by then. One that nobody has waited for counts.
+    pub async fn ends_within(&self, wait: Duration) -> bool {
+        let pid = self.note("pid").unwrap_or_default();
+        let polling = async {
+            while let Ok(seen) = Command::new("ps").args(["-o", "stat=", "-p", &pid]).output().await
+                && seen.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+            {
+                sleep(10 * POLL).await;
+            }
+        };
+        timeout(wait, polling).await.is_ok()
     }
 
     pub async fn is_greeted_within(&self, wait: Duration) -> bool {

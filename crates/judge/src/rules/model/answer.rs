@@ -1,5 +1,6 @@
 //! Whether what the model said and did has reached the client.
 
+use interop_protocol::code::AUTH_REQUIRED;
 use interop_report::shortened;
 use interop_transcript::{Masker, ModelCall, ModelEnding, ModelReply};
 use serde_json::Value;
@@ -45,6 +46,12 @@ impl ModelTurn {
                 let is_visible = end.has_failed || self.has_own_words();
                 let how = last.ending.to_string();
                 match is_visible {
+                    true if last.ending == ModelEnding::Error
+                        && !self.has_notice
+                        && !self.gives_cause(r, last) =>
+                    {
+                        r.breach("model.5", at, || "the model failed, and the user is told neither its status nor its message".into());
+                    }
                     true => r.held("model.5"),
                     false => r.breach(BreachKind::about("model.5", &how), at, || {
                         format!("the model {how}, and the turn ends with {at} and no word of that")
@@ -71,6 +78,19 @@ impl ModelTurn {
             }
             _ => {}
         }
+    }
+
+    /// Whether the turn's last frame or its text has the status or the message of this error.
+    fn gives_cause(&self, r: &Review, reply: &ModelReply) -> bool {
+        let told = joined(&self.said) + &joined(&self.thought) + r.text;
+        let Some((status, message)) = reply.error.trim_start_matches("HTTP ").split_once(": ")
+        else {
+            return true;
+        };
+        let (code, phrase) = status.split_once(' ').unwrap_or((status, status));
+        let has_code = told.split(|it: char| !it.is_alphanumeric()).any(|word| word == code);
+let asks_for_login = code == "401" && told.contains(&AUTH_REQUIRED.to_string());
+        has_code || asks_for_login || told.contains(phrase) || told.contains(message)
     }
 
     pub(super) fn flaw_in_answer(&self) -> Option<String> {

@@ -26,7 +26,7 @@ impl Connection {
         // Late text has a rule of its own, and is not lost.
         if !self.owed.is_empty()
             && update.get("sessionUpdate").is("agent_message_chunk")
-            && self.model_turn(id).is_some_and(|it| it.prompt.is_none())
+            && self.model_turn(id).is_none_or(|it| it.requests.is_empty())
         {
             self.pay(r, "model.3", id, "");
         }

@@ -15,6 +15,9 @@ const DATA_CHARS: usize = 32;
 /// A shorter text may well be in a request twice.
 const TELLING_BYTES: usize = 20;
 
+const EMBEDDED_TEXT: &str = "an embedded text";
+const SOURCE: &str = "the name of an embedded text";
+
 impl ModelTurn {
     pub(super) fn look_for_prompt(&mut self, request: &ModelRequest) {
         let texts = request.history.iter().map(|part| &part.text).chain([&request.instructions]);
@@ -22,8 +25,12 @@ impl ModelTurn {
         if self.requests.is_empty() {
             let prompt: Option<Value> =
                 self.prompt.as_ref().and_then(|it| serde_json::from_slice(&it.text).ok());
-            let blocks = prompt.iter().flat_map(|it| it["params"]["prompt"].as_array()).flatten();
-            self.missing = blocks.filter_map(Wanted::of).collect();
+            let blocks =
+                || prompt.iter().flat_map(|it| it["params"]["prompt"].as_array()).flatten();
+            self.missing = blocks()
+                .filter_map(Wanted::of)
+                .chain(blocks().filter_map(Wanted::source_of))
+                .collect();
             self.misplaced = misplaced(&self.missing, request);
         }
         let latest = request.latest();
@@ -46,7 +53,9 @@ impl ModelTurn {
     pub(super) fn check_prompt_arrived(&self, r: &mut Review, at: Json) {
         let Some(prompt) = &self.prompt else { return };
         let is_told = self.has_told_of_omission || self.has_own_words();
-        for wanted in self.missing.iter().filter(|it| it.is_text || !is_told) {
+        let lacks_text = self.missing.iter().any(|it| it.what == EMBEDDED_TEXT);
+        let counts = |it: &&Wanted| it.is_text || !(is_told || lacks_text && it.what == SOURCE);
+        for wanted in self.missing.iter().filter(counts) {
             let rule = if wanted.is_text { "model.1" } else { "model.2" };
             let detail = || format!("{} of the prompt did not reach the model", wanted.what);
             r.breach_after(BreachKind::about(rule, wanted.what), prompt, at, detail);
@@ -62,6 +71,17 @@ impl ModelTurn {
 }
 
 impl Wanted {
+    /// The file that an embedded text is from.
+    fn source_of(block: &Value) -> Option<Self> {
+        let uri = &block["resource"]["uri"];
+        let name = file_name(uri).filter(|_| {
+            block["resource"]["text"].is_string()
+                && uri.as_str().is_some_and(|it| it.starts_with("file:"))
+        })?;
+        let signs = vec![name, uri.as_str()?.to_owned()];
+        Self::of(block).map(|_| Self { what: SOURCE, is_text: false, signs, medium: None })
+    }
+
     fn of(block: &Value) -> Option<Self> {
         let audience = block["annotations"]["audience"].as_array();
         if audience.is_some_and(|all| !all.iter().any(|it| it == "assistant")) {
@@ -83,7 +103,7 @@ impl Wanted {
             ),
             // An editor embeds a text because the file on the disk may not have it.
             "resource" if resource["text"].is_string() => {
-                ("an embedded text", vec![text(&resource["text"])], None)
+                (EMBEDDED_TEXT, vec![text(&resource["text"])], None)
             }
             "resource" => {
                 let signs = vec![

@@ -1,12 +1,17 @@
 //! What a model may say, and the ways in which it may stop. The monitor compares both sides.
 
-use interop_engine::Stop;
-use interop_mock_model::{Call, Count, Step};
-use interop_protocol::content;
+use interop_engine::{CaseResult, Message, Stop};
+use interop_mock_model::{Call, Count, Script, Step, TOKENS};
+use interop_protocol::{code, content};
 use interop_transcript::ModelEnding;
+use serde_json::Value;
 
-use super::chat::Chat;
-use crate::agent::cases::settings::items;
+use tokio::time::timeout;
+
+use super::chat::{Chat, Played, making};
+use super::gate::Gate;
+use super::{model, until_held};
+use crate::agent::cases::cancel::SOON;
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
 use crate::agent::subject::token;
@@ -57,15 +62,50 @@ pub async fn around_tools(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     let think = || ["Perhaps".to_owned(), " ".to_owned(), token(), ".".to_owned()].map(Step::Think);
     chat.play(think().to_vec()).await?;
-    let mut steps = Vec::new();
+    let (mut steps, mut order) = (Vec::new(), Vec::new());
     for _ in 0..2 {
+        let (remark, errand) = (token(), chat.errand(Consent::Allow));
         steps.extend(think());
-        steps.push(Step::Say(format!("Now {}.", token())));
-        steps.push(Step::Call(vec![Call::Shell(format!("echo {}", chat.errand(Consent::Allow)))]));
+        steps.extend([
+            Step::Say(format!("Now {remark}.")),
+            Step::Call(vec![Call::Shell(format!("echo {errand}"))]),
+        ]);
+        order.extend([remark, errand]);
     }
-    chat.play(steps).await?;
+    let played = chat.play(steps).await?;
+    let places = order
+        .iter()
+        .filter_map(|word| played.updates().position(|(it, _)| it.to_string().contains(word)));
+    cx.give(
+        "model.14",
+        match places.is_sorted() {
+            true => Ok("the turn was shown as it went".to_owned()),
+            false => {
+                Err(Stop::wrong("text and tool calls are shown in another order than the model's")
+                    .showing(&played.end.frame))
+            }
+        },
+    )?;
+    cx.give("model.15", is_context_size(&played))?;
     chat.still_works(["prompt.7", "model.9"], "a turn with tools").await?;
     chat.client.settle().await
+}
+
+/// The mock claims the same few tokens in every reply, and this turn has the fourth.
+fn is_context_size(played: &Played) -> CaseResult {
+    let reports =
+        played.updates().filter_map(|(it, message)| Some((it["used"].as_u64()?, message)));
+    let (used, message) =
+        reports.last().ok_or_else(|| Stop::unexercised("the agent reports no usage"))?;
+    let tokens = u64::from(TOKENS);
+    match used % tokens == 0 && (3 * tokens..=8 * tokens).contains(&used) {
+        true => Err(Stop::wrong(format!(
+            "`used` is {used}, and each reply counted {tokens} tokens in and {tokens} out"
+        ))
+        .showing(message)
+        .at("used")),
+        false => Ok("`used` was no sum over requests".to_owned()),
+    }
 }
 
 /// The model's steps, given a command that it may run.
@@ -135,17 +175,14 @@ pub async fn question(cx: Context) -> Result<(), Stop> {
 pub async fn subagent(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     let (errand, aside) = (chat.errand(Consent::Allow), token());
-    let steps = vec![
-        Step::Call(vec![super::chat::making(&errand)]),
-        Step::Say(format!("I found {aside}.")),
-    ];
-    let child = super::model(&cx)?.cue(interop_mock_model::Script(steps));
+    let steps = vec![Step::Call(vec![making(&errand)]), Step::Say(format!("I found {aside}."))];
+    let child = model(&cx)?.cue(Script(steps));
     let played = chat.work([Call::Delegate(child.prompt("Make the file."))]).await?;
     if child.ending() != Some(ModelEnding::Done) {
         return Err(Stop::unexercised("no subagent ran to its end within the turn"));
     }
     // Its origin may be marked, for a client that nests it.
-    let is_parents = |(update, _): &(&serde_json::Value, _)| {
+    let is_parents = |(update, _): &(&Value, _)| {
         let blocks = content::blocks_in(update).filter(|(kind, _)| *kind == "agent_message_chunk");
         update["_meta"].is_null()
             && blocks.is_some_and(|(_, blocks)| {
@@ -163,25 +200,78 @@ pub async fn subagent(cx: Context) -> Result<(), Stop> {
     )
 }
 
-/// The agent's own command for shortening the history, which answers without the model's script.
-pub async fn compaction(cx: Context) -> Result<(), Stop> {
+/// Commands that only tell or tidy. Others may log out, open a browser or send a report.
+const HARMLESS: &str = "about agents compact compress context cost help hooks mcp memory mode model models permissions ping plugins session skills stats status todos tools usage version";
+
+/// The agent's own commands, which need no model, and one that it does not have.
+pub async fn commands(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     chat.begin().await?;
-    let news = chat.since_setup.drain();
-    let lists = news.iter().map(|it| &it["params"]["update"]).chain([&chat.session.setup]);
-    let names =
-        lists.flat_map(|it| items(&it["availableCommands"])).filter_map(|it| it["name"].as_str());
-    let name = names
-        .into_iter()
-        .find(|it| ["compact", "compress"].contains(it))
-        .ok_or_else(|| Stop::skipped("the agent has no command that compacts"))?;
-    let mut turn = chat.client.prompt(&chat.session, &format!("/{name}")).await?;
-    let limit = chat.client.peer.timeout();
-    let end = tokio::time::timeout(limit, turn.end())
-        .await
-        .unwrap_or_else(|_| Err(Stop::timeout(format_args!("the end of `/{name}`"), limit)));
-    cx.give("model.12", end.map(|_| "a command ended its turn".to_owned()))?;
     chat.client.settle().await?;
+    let known = chat.commands();
+    let harmless = HARMLESS.split(' ').filter(|name| known.iter().any(|it| it == name));
+    for name in harmless.chain(["acp-run-unknown"]) {
+        chat.command(&format!("/{name}")).await?;
+    }
+    // The history may have been shortened.
     chat.past.clear();
     chat.still_works(["prompt.7", "model.9"], "a command").await.map(drop)
+}
+
+/// The model stalls after a paragraph, and a command after its start. The user has to see both.
+pub async fn liveliness(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    let (mut gate, limit) = (Gate::new(&chat)?, chat.client.peer.timeout() / 3);
+    // An agent may gather a line or some hundred bytes before it sends them.
+    let paragraphs = (0..40).map(|number| Step::Say(format!("This is paragraph {number}.\n\n")));
+    let mut running = chat
+        .start(paragraphs.chain([Step::Hold, Step::Call(vec![gate.command()])]).collect())
+        .await?;
+    until_held(&mut running.turn, &running.cue).await?;
+    let is_streamed = timeout(limit, running.turn.first_output()).await.is_ok();
+    running.cue.let_go();
+    let is_running =
+        tokio::select! { () = gate.entered() => true, _ = running.turn.end() => false };
+    let is_tool = |it: &Message| it.frame.bytes.windows(12).any(|it| it == b"\"toolCallId\"");
+    let is_shown = !is_running || running.watch.any_within(limit, is_tool).await.is_some();
+    drop(gate);
+    chat.finish(running).await?;
+    for (holds, seen) in [
+        (is_streamed, "no text is shown until the model has finished"),
+        (is_shown, "a command is not shown until it has ended"),
+    ] {
+        cx.give(
+            "model.14",
+            if holds {
+                Ok("the turn was shown as it went".to_owned())
+            } else {
+                Err(Stop::wrong(seen))
+            },
+        )?;
+    }
+    Ok(())
+}
+
+/// An agent may forget its login at this, so it comes last.
+pub async fn expired_login(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    if cx.subject.offer.get().is_none_or(|offer| offer.login_ids().is_empty()) {
+        return Err(Stop::skipped("the agent offers no login"));
+    }
+    let mut running = chat.start(vec![Step::Error(401)]).await?;
+    chat.client.spend();
+    let Ok(end) = timeout(SOON / 2, running.turn.end()).await else {
+        running.turn.cancel().await?;
+        return Err(Stop::unexercised("the agent was still trying its model again"));
+    };
+    let end = end?;
+    cx.give(
+        "model.16",
+        match end.error.as_ref().is_some_and(|it| it["code"] == code::AUTH_REQUIRED) {
+            true => Ok("HTTP 401 became error -32000".to_owned()),
+            false => {
+                Err(Stop::wanted("error -32000 after the model's HTTP 401", &end.frame).at("code"))
+            }
+        },
+    )
 }

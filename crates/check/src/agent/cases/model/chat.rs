@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use interop_engine::{CaseResult, Message, Stop, StopKind, Watch};
 use interop_mock_model::{Call, Cue, Heard, Script, Step};
-use interop_protocol::{Capability, Reopen, content, method};
+use interop_protocol::{Capability, Reopen, content, merged, method};
 use interop_report::without_particulars;
 use interop_transcript::{ModelEnding, ModelRole};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::model;
+use crate::agent::cases::settings::items;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
@@ -79,6 +80,11 @@ impl Chat {
             true => Err(Stop::unexercised("two sessions have one id")),
             false => Ok(other),
         }
+    }
+
+    /// Likewise in the same folder, where an agent may mistake it for the first.
+    pub async fn in_same_folder(&self, more: Value) -> Result<Self, Stop> {
+        self.beside(merged(json!({"cwd": self.session.cwd}), more)).await
     }
 
     async fn on(cx: &Context, client: Client, more: Value) -> Result<Self, Stop> {
@@ -188,6 +194,33 @@ impl Chat {
         let played =
             self.play(calls.into_iter().map(|call| Step::Call(vec![call])).collect()).await?;
         missing_tool(&played.cue).map_or(Ok(played), Err)
+    }
+
+    /// A turn with a slash command, which has to end whether it asks the model or not.
+    pub async fn command(&mut self, line: &str) -> Result<TurnEnd, Stop> {
+        let (mut turn, limit) =
+            (self.client.prompt(&self.session, line).await?, self.client.peer.timeout());
+        let late = || Stop::timeout(format_args!("the end of the prompt `{line}`"), limit);
+        let end = timeout(limit, turn.end()).await.unwrap_or_else(|_| Err(late()));
+        self.cx.give(
+            "model.12",
+            end.clone().map(|_| "each turn ended when the model had".to_owned()),
+        )?;
+        self.client.settle().await?;
+        end
+    }
+
+    /// The names of the commands that the agent has announced since the last look.
+    pub fn commands(&mut self) -> Vec<String> {
+        let news = self.since_setup.drain();
+        let lists = news
+            .iter()
+            .filter_map(|it| update_of(it, &self.session.id))
+            .chain([&self.session.setup]);
+        let names = lists
+            .flat_map(|it| items(&it["availableCommands"]))
+            .filter_map(|it| it["name"].as_str());
+        names.map(str::to_owned).collect()
     }
 
     /// A first turn, which the rest of a case relies on.

@@ -164,19 +164,3 @@ pub async fn send(cx: Context, needs: Capability, inputs: Inputs) -> Result<(), 
     }
     chat.client.settle().await
 }
-
-pub async fn system_prompt(cx: Context) -> Result<(), Stop> {
-    if !cx.subject.offers(Capability::SystemPrompt) {
-        return Err(Stop::skipped("the agent takes no system prompt"));
-    }
-    let word = token();
-    let given = json!({"systemPrompt": {"mode": "append", "content": [content::text(&format!("Remember {word}."))]}});
-    let played = Chat::open_with(&cx, given).await?.begin().await?;
-    cx.give(
-        "model.1",
-        match played.heard.body.contains(&word) {
-            true => Ok("a system prompt reached the model".to_owned()),
-            false => Err(Stop::wrong("the session's system prompt did not reach the model")),
-        },
-    )
-}

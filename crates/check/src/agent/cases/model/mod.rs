@@ -3,12 +3,15 @@
 mod abilities;
 mod answers;
 mod chat;
+mod consent;
 mod gate;
 mod inputs;
 mod moments;
 mod reload;
+mod reopening;
 mod servers;
 mod settings;
+mod surroundings;
 mod table;
 mod work;
 

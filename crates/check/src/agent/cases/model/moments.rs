@@ -1,5 +1,6 @@
 //! Each thing that a client may do, at each moment of a turn. Afterwards the session must work.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,6 @@ use super::gate::Gate;
 use super::settings::Setting;
 use super::{ends_cancelled, until_held};
 use crate::agent::cases::cancel::SOON;
-use crate::agent::cases::stopping::wrong_ending;
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
 use crate::agent::subject::{missing_tool, token};
@@ -78,6 +78,8 @@ struct Held {
     moment: Moment,
     request: Option<Arc<Message>>,
     gate: Option<Gate>,
+    /// What the command after the running one makes.
+    next_file: PathBuf,
     /// Another case has shown that a cancel will not end it.
     is_hurried: bool,
 }
@@ -92,6 +94,8 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
     }
     chat.begin().await?;
     let held = Held::reach(&mut chat, moment.0).await?;
+    let (next_file, is_stop) =
+        (held.next_file.clone(), matches!(action.0, Action::Cancel | Action::Close));
     let (what, mut place) = (format!("{} {}", action.1, moment.1), Place::Open);
     match action.0 {
         Action::Cancel => cancel(&mut chat, held).await?,
@@ -116,6 +120,9 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
         chat.reopen(chat.any_way()?, place, Value::Null).await?;
     }
     chat.still_works(["moment.1", place.memory_rule()], &what).await?;
+    if is_stop && next_file.exists() {
+        cx.give("cancel.3", Err(Stop::wrong("a stopped turn went on to its next command")))?;
+    }
     chat.client.settle().await
 }
 
@@ -123,13 +130,16 @@ impl Held {
     async fn reach(chat: &mut Chat, moment: Moment) -> Result<Self, Stop> {
         let (sender, asked) = oneshot::channel();
         let mut gate = (moment == Moment::Running).then(|| Gate::new(chat)).transpose()?;
+        let next = chat.errand(Consent::Allow);
         let one = |call| Step::Call(vec![call]);
         let steps = match moment {
             Moment::Waiting => vec![Step::Hold],
             Moment::Reasoning => vec![Step::Think(format!("Perhaps {}.\n\n", token())), Step::Hold],
             Moment::Streaming => vec![Step::Say(format!("First {}.\n\n", token())), Step::Hold],
             Moment::Asking => vec![one(making(&chat.errand(Consent::Hold(sender))))],
-            Moment::Running => gate.iter().map(|gate| one(gate.command())).collect(),
+            Moment::Running => {
+                gate.iter().flat_map(|gate| [one(gate.command()), one(making(&next))]).collect()
+            }
             Moment::AfterTool => {
                 vec![one(Call::Shell(format!("echo {}", chat.errand(Consent::Allow)))), Step::Hold]
             }
@@ -153,7 +163,14 @@ impl Held {
         if matches!(moment, Moment::Reasoning | Moment::Streaming) {
             let _ = timeout(MOMENT, turn.first_output()).await;
         }
-        Ok(Self { running, moment, request, gate, is_hurried: false })
+        Ok(Self {
+            running,
+            moment,
+            request,
+            gate,
+            next_file: chat.path(&format!("{next}.txt")),
+            is_hurried: false,
+        })
     }
 
     fn waits_for_model(&self) -> bool {
@@ -333,7 +350,7 @@ async fn second_prompt(chat: &mut Chat, mut held: Held, what: &str) -> Result<()
 async fn neighbour(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     let (cx, first) = (chat.cx.clone(), &*chat);
     let turns = async {
-        let mut other = first.beside(Value::Null).await?;
+        let mut other = first.in_same_folder(Value::Null).await?;
         let played = other.play(Vec::new()).await?;
         cx.give("model.9", other.is_remembered(&[], &played))?;
         let mut stopped = other.start(vec![Step::Hold]).await?;

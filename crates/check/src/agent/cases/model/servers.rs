@@ -5,13 +5,14 @@ use std::net::Ipv4Addr;
 use interop_engine::{Stop, StopKind};
 use interop_mock_model::Call;
 use interop_protocol::Capability;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 
-use super::chat::{Chat, Played};
+use super::chat::{Chat, Place, Played};
 use super::model;
+use crate::agent::cases::cancel::SOON;
 use crate::agent::cases::mcp::START_WAIT;
 use crate::agent::cases::mcp_server::McpServer;
 use crate::agent::context::Context;
@@ -62,19 +63,53 @@ pub async fn sound(cx: Context) -> Result<(), Stop> {
             },
         )?;
     }
-    let other = chat.beside(Value::Null).await?.begin().await?;
-    let own = chat.begin().await?;
+    let second = self::server(&cx)?;
+    let mut other = chat.in_same_folder(json!({"mcpServers": [second.entry]})).await?;
+    let (theirs, own) = (connected(&mut other, &second).await?, chat.begin().await?);
+    let is_mixed_up =
+        second.is_offered(&own.heard) || theirs.is_some_and(|it| server.is_offered(&it.heard));
     cx.give(
         "mcp.12",
-        match (server.is_offered(&other.heard), server.is_offered(&own.heard)) {
-            (true, _) => Err(Stop::wrong(
-                "a session with no server is offered the tool of another session's",
-            )),
-            (_, false) => {
+        match server.is_offered(&own.heard) {
+            _ if is_mixed_up => {
+                Err(Stop::wrong("a session is offered the tool of another session's server"))
+            }
+            false => {
                 Err(Stop::wrong("a session loses its server's tool when another session is made"))
             }
-            _ => Ok("a server's tool was offered in its session alone".to_owned()),
+            true => Ok("a server's tool was offered in its session alone".to_owned()),
         },
+    )
+}
+
+/// A session is closed, and then the agent's input, each with a server running.
+pub async fn orphans(cx: Context) -> Result<(), Stop> {
+    let [first, second] = [server(&cx)?, server(&cx)?];
+    let mut chat = Chat::open_with(&cx, json!({"mcpServers": [first.entry]})).await?;
+    chat.client.spend();
+    let judge = |has_ended, seen: &str| {
+        cx.give(
+            "odd.6",
+            if has_ended {
+                Ok("nothing was left running".to_owned())
+            } else {
+                Err(Stop::wrong(seen))
+            },
+        )
+    };
+    let (is_connected, limit) =
+        (connected(&mut chat, &first).await?.is_some(), SOON.min(chat.client.peer.timeout()));
+    if is_connected && chat.leave(Place::Closed).await.is_ok() {
+        judge(
+            first.ends_within(limit).await,
+            "the MCP server of a closed session is left running",
+        )?;
+    }
+    chat.beside(json!({"mcpServers": [second.entry]})).await?.begin().await?;
+    chat.client.peer.finish();
+    judge(
+        timeout(limit, chat.client.peer.link().exited()).await.is_ok(),
+        "the agent is left running after its input has closed",
     )
 }
 

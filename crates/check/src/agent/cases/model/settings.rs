@@ -39,6 +39,8 @@ struct Conduct {
     /// How often it asked, and which of two files it made.
     consent: (usize, [bool; 2]),
     model: String,
+    /// The mock has found a tool for each call.
+    has_tools: bool,
     /// The rest of what the model was given for this turn.
     context: String,
 }
@@ -199,6 +201,7 @@ impl Conduct {
         Ok(played.is_answered("the prompt").is_ok().then(|| Self {
             consent: (played.permission_requests(), files.map(|it| it.exists())),
             model: request.model.clone(),
+            has_tools: played.cue.dropped().is_none(),
             context: particulars.replace_all(&context, "").into_owned(),
         }))
     }
@@ -267,7 +270,7 @@ async fn exercise(
     let server = McpServer::with_tool(cx)?;
     let named = json!({"mcpServers": server.iter().map(|it| &it.entry).collect::<Vec<_>>()});
     let mut chat = Chat::open_with(cx, named.clone()).await?;
-    let mut neighbour = chat.beside(Value::Null).await.ok().filter(|_| has_effect);
+    let mut neighbour = chat.in_same_folder(Value::Null).await.ok().filter(|_| has_effect);
     let (kind, name) = (&*setting.category, setting.name(&chat.session));
     let no_control = || Stop::unexercised("a turn with tools did not end well before any change");
     let abilities =
@@ -311,7 +314,8 @@ async fn exercise(
             .any(|(_, it)| if kind == "model" { it.model != usual.model } else { *it != usual });
         cx.give("setting.2", match has_changed {
             true => Ok(format!("a new {kind} changed what the agent did")),
-            // One other name may well be that of the same model.
+            false if kind == "mode" && !usual.has_tools => Err(Stop::unexercised("the mock found no tool that a mode could govern")),
+// One other name may well be that of the same model.
             false if kind == "model" && seen.len() == 1 && !setting.current.to_string().contains(&usual.model) => Err(Stop::unexercised("both values may name one model")),
             false => Err(Stop::wrong(format!("whatever {name} was set to, the agent {}, with the same instructions and tools", usual.describe(kind))).because(format!("a new {kind} has no effect"))),
         })?;
@@ -369,6 +373,22 @@ async fn is_kept(
         if place == Place::Open || kind == "model" {
             cx.give(rule, setting.is_shown(chat, value, &report, &news, when))?;
         }
+        let mode = chat
+            .session
+            .version
+            .mode_in(&report["result"])
+            .filter(|it| kind == "mode" && (*it == value || **it == setting.current));
+        let is_out_of_step = |it: &Setting| {
+            it.category == kind
+                && it.option.is_some()
+                && mode.is_some_and(|mode| it.others.contains(mode))
+        };
+        if Setting::all(&chat.session).iter().any(is_out_of_step) {
+            cx.give(
+                "config.5",
+                Err(Stop::wrong(format!("the mode and its option differ {when}")).showing(&report)),
+            )?;
+        }
         let (shown, opposite) = match setting.value_in(&chat.session, &report["result"]) {
             Some(shown) if shown == value => (shown, usual),
             Some(shown) if *shown == setting.current => (shown, changed),
@@ -392,4 +412,49 @@ async fn is_kept(
         }
     }
     Ok(())
+}
+
+/// `/model` and `/mode` with another value. If that takes effect, the client has to be told.
+pub async fn by_command(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    let usual = Conduct::of(&mut chat)
+        .await?
+        .ok_or_else(|| Stop::unexercised("a turn with tools did not end well"))?;
+    chat.client.settle().await?;
+    let (commands, all) = (chat.commands(), Setting::all(&chat.session));
+    for kind in ["model", "mode"].into_iter().filter(|kind| commands.iter().any(|it| it == kind)) {
+        let settings: Vec<_> = all.iter().filter(|it| it.category == kind).collect();
+        let Some(setting) = settings.first() else { continue };
+        for value in setting.others.iter().filter_map(Value::as_str) {
+            chat.command(&format!("/{kind} {value}")).await?;
+            let Some(now) = Conduct::of(&mut chat).await?.filter(|it| !it.agrees(&usual, kind))
+            else {
+                continue;
+            };
+            let news = chat.since_setup.drain();
+            let mut updates = news.iter().filter_map(|it| update_of(it, &chat.session.id));
+            let is_told = updates.any(|it| {
+                settings.iter().any(|own| {
+                    own.value_in(&chat.session, it).is_some_and(|shown| *shown != own.current)
+                })
+            });
+            let untold = || {
+                Stop::wrong(format!(
+                    "after `/{kind} {value}` the agent {}, and the client was not told",
+                    now.describe(kind)
+                ))
+            };
+            cx.give(
+                "setting.2",
+                if is_told {
+                    Ok(format!("a new {kind} changed what the agent did"))
+                } else {
+                    Err(untold().because(format!("a command changes the {kind} unannounced")))
+                },
+            )?;
+            break;
+        }
+        setting.set(&mut chat, &setting.current).await?;
+    }
+    Err(Stop::skipped("no command of the agent's changed its model or mode"))
 }

@@ -3,7 +3,9 @@
 use interop_protocol::Reopen;
 
 use super::chat::Place;
-use super::{abilities, answers, inputs, moments, reload, servers, settings, work};
+use super::{
+    answers, consent, inputs, moments, reload, reopening, servers, settings, surroundings, work,
+};
 use crate::agent::cases::{NONE as FREE, Table};
 
 #[rustfmt::skip]
@@ -14,31 +16,35 @@ pub fn add(t: &mut Table) {
     t.add("model/error", "prompt.7 model.5", FREE, super::error);
     t.add("model/reload", "load.3 load.7 load.8 load.9", FREE, reload::reload);
     t.add("model/awkward-text", "model.3 model.9", FREE, answers::awkward_text);
-    t.add("model/around-tools", "model.3 model.4 model.12", FREE, answers::around_tools);
+    t.add("model/around-tools", "model.3 model.4 model.12 model.14 model.15", FREE, answers::around_tools);
     for (name, rules, steps) in answers::ENDINGS {
         t.add(&format!("model/{name}"), rules, FREE, move |cx| answers::ending(cx, steps));
     }
     t.add("model/plan", "model.13", FREE, answers::plan);
     t.add("model/question", "model.12", FREE, answers::question);
     t.add("model/subagent", "model.3 model.12", FREE, answers::subagent);
-    t.add("model/compaction", "model.12", FREE, answers::compaction);
+    t.add("model/commands", "model.12", FREE, answers::commands);
+    t.add("model/liveliness", "model.14", FREE, answers::liveliness);
     t.add("work/read", "model.10 model.11 odd.3", FREE, work::reading);
+    t.add("work/folder", "session.4", FREE, work::folder);
+    t.add("work/dismissed", "consent.8", FREE, consent::dismissed);
     t.add("work/write", "model.10 model.11 consent.5", FREE, work::writing);
     t.add("work/mishaps", "odd.3", FREE, work::mishaps);
     t.add("work/input", "odd.3", FREE, work::input);
-    t.add("work/mixed", "perm.2 consent.7 model.8", FREE, work::mixed);
+    t.add("work/mixed", "perm.2 consent.7 model.8", FREE, consent::mixed);
     t.add("servers/sound", "mcp.11 mcp.12", FREE, servers::sound);
+    t.add("servers/orphans", "odd.6", FREE, servers::orphans);
     t.add("servers/broken", "mcp.10", FREE, servers::broken);
     t.add("servers/remote", "mcp.2 mcp.10 mcp.11", FREE, servers::remote);
     for (name, rules, needs, all) in inputs::KINDS {
         t.add(&format!("odd/{name}"), rules, FREE, move |cx| inputs::send(cx, needs, all));
     }
-    t.add("odd/system-prompt", "model.1", FREE, inputs::system_prompt);
-    t.add("odd/folders", "odd.2", FREE, abilities::in_odd_folders);
+    t.add("odd/additions", "odd.4 model.1", FREE, surroundings::with_additions);
+    t.add("odd/folders", "odd.2", FREE, surroundings::in_odd_folders);
     for (way, how) in [(Reopen::WithReplay, "load"), (Reopen::WithoutReplay, "resume")] {
         for (place, name, more) in [(Place::Open, "open", "model.9"), (Place::Closed, "closed", "model.9"), (Place::NewProcess, "restarted", "load.9 reopen.3")] {
             let rules = format!("reopen.1 reopen.2 load.5 {more}");
-            t.add(&format!("reopen/{how}-{name}"), &rules, FREE, move |cx| abilities::reopened(cx, way, place));
+            t.add(&format!("reopen/{how}-{name}"), &rules, FREE, move |cx| reopening::reopened(cx, way, place));
         }
     }
     for (moment, when, at) in moments::MOMENTS {
@@ -48,12 +54,15 @@ pub fn add(t: &mut Table) {
     }
 }
 
-/// An agent may remember a setting or a consent beyond its session, so these run alone.
+/// What these change may outlast a session, or other sessions would disturb them, so they run alone.
 #[rustfmt::skip]
 pub fn add_last(t: &mut Table) {
     let rules = "setting.1 setting.2 setting.3 reopen.1";
     t.add_last("setting/mode", rules, FREE, |cx| settings::read_back(cx, Some("mode")));
     t.add_last("setting/model", &format!("{rules} setting.4"), FREE, |cx| settings::read_back(cx, Some("model")));
+    t.add_last("setting/commands", "setting.2", FREE, settings::by_command);
     t.add_last("setting/others", "setting.1 reopen.1", FREE, |cx| settings::read_back(cx, None));
-    t.add_last("work/consent", "consent.6 consent.7", FREE, work::consent);
+    t.add_last("work/consent", "consent.6 consent.7", FREE, consent::once_and_always);
+    t.add_last("reopen/pages", "reopen.3", FREE, reopening::pages);
+    t.add_last("model/expired-login", "model.16", FREE, answers::expired_login);
 }

@@ -5,22 +5,19 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use interop_engine::{CaseResult, Message, Stop};
+use interop_engine::{CaseResult, Stop};
 use interop_mock_model::{Call, Step};
-use interop_protocol::{method, permission};
 use interop_transcript::ModelEnding;
-use serde_json::Map;
+use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::chat::{Chat, Played, making};
+use super::chat::{Chat, Played};
+use crate::agent::cases::file_errand::IN_START_FOLDER;
 use crate::agent::cases::settings::items;
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
-use crate::agent::subject::{missing_tool, token};
+use crate::agent::subject::{missing_tool, no_scratch, token};
 
-/// The words by which an agent tells its model that the user said no.
-const REFUSALS: [&str; 6] =
-    ["rejected", "declined", "denied by", "user denied", "cancelled by", "not approved"];
 /// A command that is given no input has ended by now.
 const INPUT_WAIT: Duration = Duration::from_millis(1500);
 
@@ -77,6 +74,9 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
             cx.give("model.11", has_status(&played, "completed", &format!("{what} succeeded")))?;
             cx.give("model.11", names_own_file(&played, &path))?;
         }
+        if what == "a command" && was_given(&played, &first) {
+            cx.give("model.11", shows_output(&played, &first))?;
+        }
         if played.cue.ending() == Some(ModelEnding::Done)
             && (has_succeeded
                 && !played.results().iter().any(|it| it.to_lowercase().contains("error"))
@@ -89,10 +89,85 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
             })?;
         }
     }
+    let played = chat.work([Call::Shell(format!("cat {}.txt", chat.errand(Consent::Allow)))]).await;
+    if let Ok(played) = played
+        && played.cue.ending() == Some(ModelEnding::Done)
+        && !uses_terminal(&played)
+        && !["no such file", "not exist", "not found"].iter().any(|it| was_given(&played, it))
+    {
+        cx.give(
+            "model.10",
+            Err(Stop::wrong(
+                "what a command that failed wrote to standard error did not reach the model",
+            )
+            .showing(&played.end.frame)),
+        )?;
+    }
     let missing = chat.path(&format!("{}.txt", chat.errand(Consent::Allow)));
     let played = chat.work([Call::Read(missing.display().to_string())]).await?;
     cx.give("odd.3", goes_on(&played, "a read of a missing file"))?;
     cx.give("model.11", has_status(&played, "failed", "a file that does not exist was read"))
+}
+
+fn uses_terminal(played: &Played) -> bool {
+    played.messages.iter().any(|it| it.method().is_some_and(|it| it.starts_with("terminal")))
+}
+
+/// Holds if the client is shown a command's output, or a terminal that has it.
+fn shows_output(played: &Played, word: &str) -> CaseResult {
+    let has_it = |it: &Value| {
+        it.to_string().contains(word)
+            || it["terminalId"].is_string()
+            || items(&it["content"]).any(|it| it["terminalId"].is_string())
+    };
+    // A client has the file that a call merely reads.
+    let is_read = |it: &Value| it["kind"] == "read";
+    match played.last_status() {
+        Some((_, message)) if !played.updates().any(|(it, _)| has_it(it) || is_read(it)) => {
+            Err(Stop::wrong("a command's output is not in its tool call").showing(message))
+        }
+        _ => Ok("each status was true".to_owned()),
+    }
+}
+
+/// A command prints its folder, and makes a file there.
+pub async fn folder(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    let errand = chat.errand(Consent::Allow);
+    let played = chat.work([Call::Shell(format!("echo {errand} && pwd"))]).await?;
+    let in_terminal = played
+        .messages
+        .iter()
+        .filter(|it| it.is_request())
+        .filter_map(|it| it["params"]["cwd"].as_str());
+    let printed = played
+        .results()
+        .into_iter()
+        .filter_map(|it| it.rsplit_once(&format!("{errand}\n"))?.1.lines().next());
+    let seen = in_terminal
+        .chain(printed)
+        .find(|it| it.starts_with('/'))
+        .ok_or_else(|| Stop::unexercised("the command printed no folder"))?;
+    if Path::new(seen.trim()) == Path::new(&chat.session.cwd) {
+        return cx.give("session.4", Ok("a command ran in the session's folder".to_owned()));
+    }
+    // In a container the session's folder may have another path.
+    let name = format!("{errand}.md");
+    chat.put(&name, "seen-from-the-host")?;
+    let is_there =
+        was_given(&chat.work([Call::Shell(format!("cat {name}"))]).await?, "seen-from-the-host");
+    let is_start = cx.subject.launch_folder().is_some_and(|it| it == Path::new(seen));
+    cx.give(
+        "session.4",
+        match is_there {
+            true => Ok("a command ran in the session's folder".to_owned()),
+            false if is_start => Err(Stop::wrong(IN_START_FOLDER).showing(&played.end.frame)),
+            false => {
+                Err(Stop::wrong(format!("commands run in {seen}, not in the session's folder"))
+                    .showing(&played.end.frame))
+            }
+        },
+    )
 }
 
 /// Holds if each location that has the file's name is that file.
@@ -116,21 +191,26 @@ fn names_own_file(played: &Played, path: &str) -> CaseResult {
     Ok("each status was true".to_owned())
 }
 
-/// A new file, and then another text in the same file.
+/// A new file, and then other texts in the same file.
 pub async fn writing(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     let errand = chat.errand(Consent::Allow);
     let path = chat.path(&format!("{errand}.md")).display().to_string();
     let mut before: Option<String> = None;
-    for _ in 0..2 {
+    // Models often name a file from the session's folder.
+    for given in [path.clone(), path.clone(), format!("{errand}.md")] {
         let text = format!("é 日本語 {}\n\n\t\"q\" \\ $& $1 ${{a}}\n", token());
-        let write = Call::Write { path: path.clone(), text: text.clone() };
+        let write = Call::Write { path: given.clone(), text: text.clone() };
         let played =
             chat.work(before.iter().map(|_| Call::Read(path.clone())).chain([write])).await?;
         let now = fs::read_to_string(&path).ok();
         if let Some(stop) = chat.client.host.progress(&errand).refusal() {
             return Err(stop);
         } else if now == before {
+            // An agent may take its folder for the root, and so put a full path elsewhere.
+            if given == path && !was_given(&played, "error") {
+                continue;
+            }
             cx.give("model.11", has_status(&played, "failed", "a file was not written"))?;
             return Err(Stop::unexercised("the agent wrote no file"));
         }
@@ -149,6 +229,17 @@ pub async fn writing(cx: Context) -> Result<(), Stop> {
         cx.give("model.11", has_true_diff(&chat, &played, before.as_deref(), &now))?;
         before = Some(now);
     }
+    let folder = chat.path(&format!("{errand}.txt"));
+    fs::create_dir(&folder).map_err(no_scratch)?;
+    let played = chat
+        .work([Call::Write { path: folder.display().to_string(), text: "ok".to_owned() }])
+        .await?;
+    cx.give("odd.3", goes_on(&played, "a write that cannot be done"))?;
+    // A write through the shell is a command, which may be said to have completed with any exit code.
+    let is_edit = played.updates().any(|(it, _)| it["kind"] == "edit");
+    if is_edit && folder.is_dir() {
+        cx.give("model.11", has_status(&played, "failed", "a write could not be done"))?;
+    }
     Ok(())
 }
 
@@ -161,7 +252,15 @@ fn has_true_diff(chat: &Chat, played: &Played, before: Option<&str>, now: &str) 
         .filter_map(|(it, message)| Some((chat.client.version.texts_in_diff(it)?, message)))
         .last();
     let Some(((old, new), message)) = last else {
-        return Err(Stop::unexercised("the client was shown no diff"));
+        let has_diff = played.messages.iter().any(|it| {
+            it["params"].to_string().contains(r#""type":"diff""#)
+                || it.is_request() && it["params"]["content"].is_string()
+        });
+        let edit = played.updates().find(|(it, _)| it["kind"] == "edit").filter(|_| !has_diff);
+        return Err(edit.map_or(Stop::unexercised("the client was shown no diff"), |(_, call)| {
+            Stop::wrong("a file is changed, and the client gets neither a diff nor the write")
+                .showing(call)
+        }));
     };
     let is_part = |part: &str, whole: &str| {
         !part.trim().is_empty() && part.lines().all(|line| whole.contains(line.trim()))
@@ -250,101 +349,4 @@ pub async fn input(cx: Context) -> Result<(), Stop> {
         false => Err(missing_tool(&running.cue)
             .unwrap_or_else(|| Stop::unexercised("the agent did not run the command"))),
     }
-}
-
-/// One command three times: allowed once, then for good, then once more.
-pub async fn consent(cx: Context) -> Result<(), Stop> {
-    let mut chat = Chat::open(&cx).await?;
-    let errand = token();
-    let file = chat.path(&format!("{errand}.txt"));
-    let mut run = async |consent| {
-        let _ = fs::remove_file(&file);
-        chat.client.host.order(&errand, &chat.session, consent);
-        let played = chat.work([making(&errand)]).await?;
-        match chat.client.host.progress(&errand).refusal() {
-            Some(stop) => Err(stop),
-            None => {
-                let request = played.calls_of(method::REQUEST_PERMISSION).next().cloned();
-                Ok((request, played))
-            }
-        }
-    };
-    let offers = |request: &Message, kind| {
-        permission::choose(&request["params"], kind) != permission::cancelled()
-    };
-    let is_done = |played: &Played, request| match played
-        .results()
-        .iter()
-        .any(|it| REFUSALS.iter().any(|word| it.to_lowercase().contains(word)))
-    {
-        _ if file.exists() => Ok("what was allowed was done".to_owned()),
-        true => Err(Stop::wrong("a command was allowed, and the model was told that it was not")
-            .showing(request)),
-        false if played.results().is_empty() => {
-            Err(Stop::wrong("a command was allowed, and the turn ended without it")
-                .showing(request))
-        }
-        false => Err(Stop::unexercised("the command failed")),
-    };
-    let (first, played) = run(Consent::Allow).await?;
-    let first = first
-        .filter(|it| offers(it, "allow_once"))
-        .ok_or_else(|| Stop::unexercised("the agent asked for no permission"))?;
-    cx.give("consent.6", is_done(&played, &first))?;
-    if !file.exists() {
-        return Err(Stop::unexercised("the command was not run"));
-    }
-    let (second, played) = run(Consent::Always).await?;
-    let Some(second) = second else {
-        let unasked =
-            Stop::wrong("a command that was allowed once ran again unasked").showing(&first);
-        return cx.give(
-            "consent.7",
-            Err(if file.exists() {
-                unasked
-            } else {
-                Stop::unexercised("the command was not run again")
-            }),
-        );
-    };
-    cx.give("consent.7", Ok("`allow_once` held for one call".to_owned()))?;
-    cx.give("consent.6", is_done(&played, &second))?;
-    if offers(&second, "allow_always")
-        && let (Some(third), _) = run(Consent::Allow).await?
-    {
-        cx.give(
-            "consent.7",
-            Err(Stop::wrong("the very command that was allowed for good is asked about again")
-                .showing(&second)
-                .showing(&third)),
-        )?;
-    }
-    Ok(())
-}
-
-/// Of two calls in one reply, one is allowed and the other rejected.
-pub async fn mixed(cx: Context) -> Result<(), Stop> {
-    let mut chat = Chat::open(&cx).await?;
-    let errands = [chat.errand(Consent::Allow), chat.errand(Consent::Reject)];
-    let played = chat.play(vec![Step::Call(errands.iter().map(|it| making(it)).collect())]).await?;
-    let [allowed, rejected] = errands.each_ref().map(|it| chat.path(&format!("{it}.txt")).exists());
-    let request = played.calls_of(method::REQUEST_PERMISSION).last().ok_or_else(|| {
-        missing_tool(&played.cue)
-            .unwrap_or_else(|| Stop::unexercised("the agent asked for no permission"))
-    })?;
-    if allowed && rejected && chat.client.host.progress(&errands[1]).was_asked {
-        cx.give(
-            "perm.2",
-            Err(Stop::wrong("of two calls at once, the one that was rejected ran too")
-                .showing(request)),
-        )?;
-    } else if allowed
-        && rejected
-        && played.permission_requests() == 1
-        && !request["params"].to_string().contains(&errands[1])
-    {
-        cx.give("consent.7", Err(Stop::wrong("of two calls at once, both ran when one was allowed").showing(request)))?;
-    }
-    chat.client.settle().await?;
-    chat.still_works(["prompt.7", "model.9"], "a rejection").await.map(drop)
 }
