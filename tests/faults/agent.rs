@@ -35,7 +35,12 @@ fn check(name: &str, transport: Transport, agent: AgentCheck, options: &Options)
 }
 
 fn limits(version: Version, limit: Duration) -> (AgentCheck, Options) {
-    let agent = AgentCheck { allow_logout: true, turn_timeout: limit, ..AgentCheck::default() };
+    let agent = AgentCheck {
+        allow_logout: true,
+        max_prompts: Some(100),
+        turn_timeout: limit,
+        ..AgentCheck::default()
+    };
     (
         agent,
         Options {

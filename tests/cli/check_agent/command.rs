@@ -127,3 +127,24 @@ fn both_agent_commands_list_the_faults() {
         Scratch::new().run(command).exits(0).says("chunk-after-turn ").says("(prompt.14)");
     }
 }
+
+#[test]
+fn a_real_model_gets_no_more_prompts_than_the_limit_in_either_version() {
+    for (flags, limit) in
+        [("--protocol 1", 45), ("--protocol 2", 45), ("--protocol 1 --max-prompts 5", 5)]
+    {
+        let scratch = Scratch::new();
+        let line = format!(
+            "check agent {flags} --exclude framing/large --transcript t.jsonl --report-json r.json --"
+        );
+        let agent = [ACP_RUN, "agent", "--fault", "none", "--protocol", "all"];
+        scratch.run(&line.split(' ').chain(agent).collect::<Vec<_>>()).exits(0);
+        let sent = scratch.read("t.jsonl").matches("session/prompt").count();
+        assert!((1..=limit).contains(&sent), "{flags}: {sent}");
+        assert_eq!(
+            scratch.read("r.json").contains("beyond --max-prompts"),
+            flags != "--protocol 1",
+            "{flags}"
+        );
+    }
+}

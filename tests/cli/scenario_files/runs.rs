@@ -92,7 +92,6 @@ fn the_built_in_set_and_a_script_of_ones_own_are_played_by_the_mock_model() {
     let agent = format!("{REPO}/tests/cli/mock_model/agent");
     let flags = ["--scenarios", "builtin", "--mock-model", "openai"];
     check_at(&scratch, &flags, &["--", "python3", &agent]).exits(0);
-    let mut said = results(&scratch);
-    assert!(said.remove("resume-session").unwrap().starts_with("skip"));
-    assert_eq!(said.values().filter(|it| it.starts_with("pass")).count(), 8, "{said:?}");
+    let said = results(&scratch);
+    assert_eq!(said.values().filter(|it| it.starts_with("pass")).count(), 9, "{said:?}");
 }

@@ -1,5 +1,6 @@
 //! The check of an agent: we are its client, and provoke each rule while the monitor watches.
 
+mod budget;
 mod cases;
 mod clean_up;
 mod client;
@@ -153,6 +154,9 @@ async fn run(
         }
     });
 
+    if subject.sandbox.is_none() && !agent.no_prompts {
+        budget::apply(&subject, &mut trial, &mut cases, &prompts);
+    }
     let prompts_of = |case: &RuleCase<Context>| prompts[case.id()];
     let most: usize = cases.iter().map(|case| prompts_of(case).most()).sum();
     let no_turns = match subject.no_sessions.get() {

@@ -57,6 +57,10 @@ pub struct AgentCheck {
     /// Send no prompts, and leave the rules about turns unexercised
     #[arg(long, help_heading = "Prompts")]
     pub no_prompts: bool,
+    /// Leave out cases until a real model gets no more prompts than this in one version, besides
+    /// those of scenarios [default: 45, or 47 over HTTP]
+    #[arg(long, value_name = "N", help_heading = "Prompts")]
+    pub max_prompts: Option<usize>,
     /// How long one turn may take
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     #[arg(help_heading = "Limits")]
@@ -91,6 +95,8 @@ impl AgentCheck {
         let is_absolute = |path: &str| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
         if self.command.is_empty() == self.url.is_none() {
             Err("give the agent's command after `--`, or else its --url")
+        } else if self.max_prompts == Some(0) {
+            Err("for no prompts at all, pass --no-prompts")
         } else if self.mock_model.is_some() && self.url.is_some() {
             Err("--mock-model needs a command, not a URL")
         } else if !self.remote_cwd.as_deref().is_none_or(is_absolute) {
@@ -126,6 +132,7 @@ impl AgentCheck {
         flags.extend(self.http2.then(|| "--http2".to_owned()));
         flags.extend(self.allow_logout.then(|| "--allow-logout".to_owned()));
         flags.extend(self.no_prompts.then(|| "--no-prompts".to_owned()));
+        flags.extend(self.max_prompts.map(|most| format!("--max-prompts={most}")));
         flags.extend(limit_flag("--turn-timeout", self.turn_timeout, usual.turn_timeout));
         Invocation { flags, command: self.command.clone(), url: self.url.clone() }
     }

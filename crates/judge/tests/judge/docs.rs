@@ -30,6 +30,7 @@ fn row(rule: &Requirement) -> String {
     } else {
         format!(" Needs {}.", rule.needs_in_words())
     };
+    let needs = needs + if rule.needs_model { " Takes `--mock-model`." } else { "" };
     let later = Requirement::find_in(Version::V2, rule.id);
     let versions = match later {
         Some(later) if later.id != rule.id => format!("1; then {}", later.id),
@@ -52,7 +53,7 @@ fn page() -> String {
     let mut page = format!(
         "# Rules
 
-<!-- Generated from crates/judge/data/requirements.txt by `{COMMAND}`. -->
+<!-- Generated from crates/judge/data by `{COMMAND}`. -->
 
 The kit knows {all} rules of ACP, and tests {tested}: {in_v1} in v1 and {in_v2} in v2. Of all, {must} are of level MUST,
 and only they can fail a run without `--strict`. {watched} are *watched*: the judge sees a breach in

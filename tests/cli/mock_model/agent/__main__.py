@@ -12,7 +12,7 @@ from pathlib import Path
 
 import servers
 from sessions import USUAL, Session, stored
-from wire import Refusal, answers, client, has, is_v2, new_id, send, state, update
+from wire import RpcError, answers, client, has, is_v2, new_id, send, state, update
 
 PAGE = 20
 sessions = {}
@@ -42,13 +42,13 @@ def initialize(params):
 def find(params):
     session_id = params["sessionId"]
     if session_id not in sessions:
-        raise Refusal(-32002, "No such session", sessionId=session_id)
+        raise RpcError(-32002, "No such session", sessionId=session_id)
     return sessions[session_id]
 
 
 async def new(params):
     if "OPENAI_API_KEY" not in os.environ and not (Path.home() / "login").exists():
-        raise Refusal(-32000, "Log in")
+        raise RpcError(-32000, "Log in")
     session = Session(new_id(), os.fspath(params["cwd"]))
     session.servers = await servers.connect(params.get("mcpServers", []))
     if has("shares-servers"):
@@ -73,7 +73,7 @@ async def reopen(params, replays):
         if not file.exists() and has("unknown-session-looks-found"):
             return {}
         if not file.exists() or has("keeps-nothing"):
-            raise Refusal(-32002, "No such session")
+            raise RpcError(-32002, "No such session")
         record = json.loads(file.read_text())
         cwd = os.getcwd() if has("reopens-in-own-folder") else params["cwd"]
         session = Session(session_id, cwd, record["history"], record["settings"])
@@ -98,7 +98,7 @@ async def reopen(params, replays):
 def listed(params):
     start = params.get("cursor") or "0"
     if not start.isdigit():
-        raise Refusal(-32602, "No such cursor")
+        raise RpcError(-32602, "No such cursor")
     files = sorted(Path.home().glob("session-*.json"), key=os.path.getmtime, reverse=True)
     records = [json.loads(file.read_text()) for file in files]
     if has("lists-only-open-sessions"):
@@ -112,7 +112,7 @@ def listed(params):
 
 async def result_of(method, params):
     if method != "initialize" and "is_ready" not in client:
-        raise Refusal(-32600, "Initialize first")
+        raise RpcError(-32600, "Initialize first")
     match method:
         case "initialize":
             return initialize(params)
@@ -137,7 +137,7 @@ async def result_of(method, params):
                 await find(params).cancel()
             is_kept = params["configId"] != "mode" or not has("echoes-mode-option")
             return find(params).set(params["configId"], params["value"], is_kept)
-    raise Refusal(-32601, "No such method")
+    raise RpcError(-32601, "No such method")
 
 
 async def serve(message):
@@ -155,7 +155,7 @@ async def serve(message):
             find(params).prompt(request_id, params["prompt"])
     except Exception as error:
         code = -32602 if isinstance(error, (KeyError, TypeError)) else -32603
-        refusal = error if isinstance(error, Refusal) else Refusal(code, repr(error))
+        refusal = error if isinstance(error, RpcError) else RpcError(code, repr(error))
         if "id" in message:
             send(id=request_id, error=refusal.error)
 

@@ -6,7 +6,7 @@ import json
 import os
 from urllib.parse import urlsplit
 
-from wire import Refusal, has
+from wire import RpcError, has
 
 kept_open = []
 
@@ -26,7 +26,7 @@ async def choices(model, messages, tools):
         writer.write(f"{head}\r\n\r\n".encode() + body)
         status = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
         if status == "401" and not has("expired-login-is-internal-error"):
-            raise Refusal(-32000, "Log in again")
+            raise RpcError(-32000, "Log in again")
         if status != "200":
             raise ModelError(f"The model gave HTTP {status}")
         decoder, text = codecs.getincrementaldecoder("utf-8")("replace"), ""

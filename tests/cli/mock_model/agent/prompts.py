@@ -3,14 +3,14 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wire import Refusal, has
+from wire import RpcError, has
 
 
 def parts(blocks):
     if has("takes-last-block"):
         blocks = blocks[-1:]
     if has("needs-text") and not any(block["type"] == "text" for block in blocks):
-        raise Refusal(-32602, "The prompt is empty")
+        raise RpcError(-32602, "The prompt is empty")
     all_parts = [part for block in blocks if (part := convert(block))]
     if has("keeps-one-image"):
         images = [part for part in all_parts if part["type"] == "image_url"]
@@ -43,4 +43,4 @@ def convert(block):
             return text(source if has("drops-embedded-text") else f"{source}\n{resource['text']}")
         case "resource":
             return None if has("drops-blobs") else data(resource, "blob")
-    raise Refusal(-32602, "This type of block is not taken")
+    raise RpcError(-32602, "This type of block is not taken")

@@ -7,7 +7,7 @@ from pathlib import Path
 import prompts
 import turns
 from model import ModelError
-from wire import Refusal, announce, chunk, has, is_v2, new_id, send, state, update
+from wire import RpcError, announce, chunk, has, is_v2, new_id, send, state, update
 
 CHOICES = {"mode": ["ask", "auto"], "model": ["small", "large"], "thought_level": ["low", "high"]}
 USUAL = {name: values[0] for name, values in CHOICES.items()}
@@ -62,7 +62,7 @@ class Session:
 
     def set(self, name, value, is_kept=True):
         if value not in CHOICES.get(name, []):
-            raise Refusal(-32602, "No such value")
+            raise RpcError(-32602, "No such value")
         settings = self.settings if is_kept else dict(self.settings)
         if name == "model" and value != settings[name] and has("model-switch-drops-servers"):
             self.servers = {}
@@ -106,7 +106,8 @@ class Session:
 
     def prompt(self, request_id, blocks):
         if has("swallows-second-prompt") and self.lock.locked():
-            return send(id=request_id, result={"stopReason": "end_turn"})
+            send(id=request_id, result={"stopReason": "end_turn"})
+            return
         message = {"role": "user", "content": prompts.parts(blocks), "_blocks": blocks}
         self.tasks = [task for task in self.tasks if not task.done()]
         self.tasks.append(asyncio.create_task(self.answer(request_id, message | {"_id": new_id()})))
@@ -116,8 +117,10 @@ class Session:
             await self.lock.acquire()
         except asyncio.CancelledError:
             if is_v2():
-                return send(id=request_id, error={"code": -32800, "message": "Cancelled"})
-            return send(id=request_id, result={"stopReason": "cancelled"})
+                send(id=request_id, error={"code": -32800, "message": "Cancelled"})
+            else:
+                send(id=request_id, result={"stopReason": "cancelled"})
+            return
         if is_v2():
             update(self, "user_message", messageId=message["_id"], content=message["_blocks"])
             send(id=request_id, result={"messageId": message["_id"]})
@@ -167,7 +170,7 @@ class Session:
             if has("hides-cancelled"):
                 message["_hidden"] = True
             return {"stopReason": "end_turn" if has("ends-cancelled-turn") else "cancelled"}
-        except Refusal as refusal:
+        except RpcError as refusal:
             return {"error": refusal.error}
         except Exception as error:
             if isinstance(error, ModelError) and has("hides-model-error"):

@@ -68,7 +68,7 @@ async def is_allowed(session, card):
     choice = answer["outcome"].get("optionId")
     if not choice and has("dismissal-is-approval"):
         return True
-    if choice == "is-allow_always" and not has("forgets-always") or has("once-is-always"):
+    if (choice == "is-allow_always" and not has("forgets-always")) or has("once-is-always"):
         session.allowed.add(card["title"])
     if has("expects-other-option-ids"):
         return choice == "allow"
@@ -120,7 +120,12 @@ def write(session, card, name, text):
     if is_v2():
         diff = {"type": "diff", "changes": [{"operation": "modify", "path": str(path)}]}
     else:
-        diff = {"type": "diff", "path": str(Path(name).absolute() if has("tool-paths-are-misrooted") else path), "oldText": old, "newText": text}
+        diff = {
+            "type": "diff",
+            "path": str(Path(name).absolute() if has("tool-paths-are-misrooted") else path),
+            "oldText": old,
+            "newText": text,
+        }
     if not has("shows-no-diff"):
         update(session, "tool_call_update", toolCallId=card["toolCallId"], content=[diff])
     return "Written."

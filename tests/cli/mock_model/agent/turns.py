@@ -48,14 +48,20 @@ async def ask_model(session, history, is_shown):
                 call["arguments"] += part["function"]["arguments"]
             if has("cancels-between-events") and session.is_cancelled:
                 raise asyncio.CancelledError
-    is_repeated = has("repeats-final-text") or has("repeats-text-after-thought") and message["_thought"]
+    is_repeated = has("repeats-final-text") or (
+        has("repeats-text-after-thought") and message["_thought"]
+    )
     session.used = 20 + (session.used if has("sums-usage") else 0)
     update(session, "usage_update", used=session.used, size=1000)
     if (is_repeated or has("answers-all-at-once")) and message["content"]:
         chunk(session, "agent_message", message["content"], said)
     if calls:
         message["tool_calls"] = [
-            {"id": it["id"], "type": "function", "function": it["function"] | {"arguments": it["arguments"]}}
+            {
+                "id": it["id"],
+                "type": "function",
+                "function": it["function"] | {"arguments": it["arguments"]},
+            }
             for it in calls.values()
         ]
     return ending
@@ -81,7 +87,9 @@ async def converse(session, history, is_shown=True):
         session.save()
         for call in history[-1]["tool_calls"]:
             card, result = await tools.use(session, call, delegate)
-            history.append({"role": "tool", "tool_call_id": call["id"], "content": result, "_card": card})
+            history.append(
+                {"role": "tool", "tool_call_id": call["id"], "content": result, "_card": card}
+            )
         if has("hangs-after-failed-tool") and card["status"] == "failed":
             await asyncio.Event().wait()
     return "end_turn" if has("always-end-turn") else REASONS.get(ending, "end_turn")

@@ -10,7 +10,7 @@ client = {"version": 1, "capabilities": {}}
 answers = {}
 
 
-class Refusal(Exception):
+class RpcError(Exception):
     def __init__(self, code, message, **data):
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
 

@@ -115,7 +115,7 @@ impl Table {
         t.add("cancel/request", "cancel.8", Uses(1), cancel::request);
         t.add("tools/allowed", "session.4 dirs.3 term.2", Needs(1), tools::allowed);
         t.add("tools/rejected", "perm.2 rpc.7 rpc.8", Needs(2), tools::rejected);
-        t.add("tools/unknown-error", "rpc.18 perm.6", Needs(2), tools::unknown_error);
+        t.add("tools/unknown-error", "rpc.18 perm.6", Needs(1), tools::unknown_error);
         t.add("tools/elicitation", "elicit.3", Needs(3), tools::elicitation);
         t.add("tools/subagent", "sub.15 sub.16 sub.17", Needs(1), subagents::delegate);
 

@@ -1,6 +1,7 @@
 //! Turns in which the agent is asked to do something, and has to ask us in return.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop};
@@ -133,7 +134,8 @@ pub async fn unknown_error(cx: Context) -> Result<(), Stop> {
         .await?;
     let verdict = turn.end().await.map(|_| "the turn ended after error 4711".to_owned());
     cx.give("rpc.18", verdict)?;
-    if cx.binds("perm.6") {
+    // A control of its own would cost another prompt.
+    if cx.binds("perm.6") && (errand.is_done() || cx.subject.does_errands.load(Ordering::Relaxed)) {
         cx.give("perm.6", errand.is_undone("its request got an error", &request, None).await)?;
     }
     Ok(())

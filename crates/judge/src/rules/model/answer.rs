@@ -89,7 +89,7 @@ impl ModelTurn {
         };
         let (code, phrase) = status.split_once(' ').unwrap_or((status, status));
         let has_code = told.split(|it: char| !it.is_alphanumeric()).any(|word| word == code);
-let asks_for_login = code == "401" && told.contains(&AUTH_REQUIRED.to_string());
+        let asks_for_login = code == "401" && told.contains(&AUTH_REQUIRED.to_string());
         has_code || asks_for_login || told.contains(phrase) || told.contains(message)
     }
 

@@ -29,7 +29,7 @@ const OBSTACLES: [&str; 7] = [
 pub async fn once_and_always(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     let (errand, host) = (token(), Arc::clone(&chat.client.host));
-let file = chat.path(&format!("{errand}.txt"));
+    let file = chat.path(&format!("{errand}.txt"));
     let mut run = async |consent| {
         let _ = fs::remove_file(&file);
         chat.client.host.order(&errand, &chat.session, consent);
@@ -49,7 +49,9 @@ let file = chat.path(&format!("{errand}.txt"));
         let told = played.results().concat().to_lowercase();
         match OBSTACLES.iter().any(|words| told.contains(words)) {
             _ if file.exists() => Ok("what was allowed was done".to_owned()),
-_ if !host.progress(&errand).was_asked => Err(Stop::unexercised("the request did not show the errand, so the check rejected it")),
+            _ if !host.progress(&errand).was_asked => Err(Stop::unexercised(
+                "the request did not show the errand, so the check rejected it",
+            )),
             true => Err(Stop::unexercised("the command failed")),
             false => Err(Stop::wrong(format!(
                 "a command was allowed, and did not run; the model was told {:?}",
