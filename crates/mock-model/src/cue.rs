@@ -35,6 +35,7 @@ struct Seen {
     held: usize,
     is_let_go: bool,
     has_failed: bool,
+    repeats_ids: bool,
     dropped: Option<&'static str>,
 }
 
@@ -94,6 +95,15 @@ impl Cue {
     /// Records its requests and replies on this connection, as those of a turn in this session.
     pub fn record_on(&self, log: &ConnectionLog, session: &str) {
         self.seen.send_modify(|seen| seen.place = (log.clone(), session.to_owned()));
+    }
+
+    /// On Chat Completions, whose providers differ, gives its calls the ids of any other such cue's.
+    pub fn repeat_call_ids(&self) {
+        self.seen.send_modify(|seen| seen.repeats_ids = true);
+    }
+
+    pub(crate) fn repeats_ids(&self) -> bool {
+        self.seen.borrow().repeats_ids
     }
 
     pub(crate) fn place(&self) -> (ConnectionLog, String) {

@@ -14,6 +14,8 @@ pub struct Reply {
     /// Agents refuse an id that they have seen before, also in an earlier run.
     pub id: String,
     pub model: String,
+    /// Every reply numbers its calls alike.
+    pub repeats_ids: bool,
     /// The text, waits and broken events, in order.
     pub steps: Vec<Step>,
     pub thought: String,
@@ -52,6 +54,7 @@ impl Reply {
                 }
                 Step::Error(status) => reply.error = Some(status),
                 Step::TokenLimit => reply.is_cut_short = true,
+
                 Step::Refuse => reply.is_refusal = true,
                 Step::Think(text) => {
                     reply.thought += &text;
@@ -72,7 +75,9 @@ impl Reply {
     /// Each call, with its place and an id of its own.
     pub fn numbered_calls(&self) -> impl Iterator<Item = (usize, String, &Tool)> {
         let calls = self.calls.iter().enumerate();
-        calls.map(|(index, call)| (index, format!("call_{}_{index}", self.id), call))
+        calls.map(|(index, call)| {
+            (index, format!("call_{}_{index}", if self.repeats_ids { "0" } else { &self.id }), call)
+        })
     }
 
     /// The status of the error that takes its place.

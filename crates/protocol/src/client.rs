@@ -65,6 +65,14 @@ impl Version {
         }
     }
 
+    /// Where an agent advertises `session/fork`, which is unstable.
+    pub fn fork_path(self) -> &'static str {
+        match self {
+            Self::V1 => "sessionCapabilities.fork",
+            Self::V2 => "session.fork",
+        }
+    }
+
     /// Sends these content blocks as a prompt.
     pub fn prompt(self, session: &str, blocks: Vec<Value>) -> Call {
         (method::PROMPT, json!({"sessionId": session, "prompt": blocks}))

@@ -125,7 +125,8 @@ impl Connection {
         {
             match call.method {
                 method::PROMPT if consent.prompt.is_none() => consent.prompt = Some(call.seq),
-                method::PROMPT | method::CANCEL => consent.may_stop = true,
+                method::PROMPT => consent.may_stop = true,
+                method::CANCEL => (consent.may_stop, self.last_cancel) = (true, call.seq),
                 _ => consent.may_stop |= consent.prompt.is_some(),
             }
         } else if call.method == method::CANCEL_REQUEST || call.method == self.version().logout().0
@@ -138,7 +139,11 @@ impl Connection {
     pub(super) fn end_consent(&mut self, r: &mut Review, id: &str, end: TurnEnd) -> bool {
         let Some(session) = self.sessions.open.get_mut(id) else { return false };
         let is_last = session.turns.running <= 1 && session.work.open_prompts == 0;
-        let next = Consent { may_stop: !is_last, ..Consent::default() };
+        // A cancel that also hits the next turn, or another session, breaks a rule of its own.
+        let next = Consent {
+            may_stop: !is_last || end.reason.is("cancelled") && session.consent.may_stop,
+            ..Consent::default()
+        };
         let Consent { prompt, may_stop, open } = std::mem::replace(&mut session.consent, next);
         let is_v1 = r.ledger.version == Version::V1;
         let unfinished =
@@ -147,7 +152,7 @@ impl Connection {
             && !self.has_gaps
             && !self.closed[Side::Client as usize];
         let (was_left_alone, at) = (is_plain && !may_stop, end.place());
-        if was_left_alone && !end.has_failed {
+        if was_left_alone && !end.has_failed && prompt > Some(self.last_cancel) {
             r.check("turn.1", !end.reason.is("cancelled"), at, || {
                 "the client did not stop this turn".into()
             });

@@ -59,6 +59,7 @@ impl Connection {
             has_gaps: false,
             had_turn: false,
             last_general_stop: 0,
+            last_cancel: 0,
             closed: [false; 2],
             exited: false,
             crash: Default::default(),

@@ -33,6 +33,8 @@ pub struct Connection {
     pub had_turn: bool,
     /// The latest call of the client that may stop the turn of any session.
     pub last_general_stop: u64,
+    /// The latest `session/cancel`, for any session.
+    pub last_cancel: u64,
     pub closed: [bool; 2],
     pub exited: bool,
     pub crash: Crash,

@@ -87,6 +87,8 @@ async fn route(
     };
     choice.enforce(&mut reply, &allowed);
     model.clone_into(&mut reply.model);
+    reply.repeats_ids =
+        path.ends_with("/chat/completions") && cue.as_ref().is_some_and(Cue::repeats_ids);
     Ok(Play { api, reply, cue, sending }.respond(api::is_streamed(path, &request)).await)
 }
 

@@ -32,7 +32,7 @@ def initialize(params):
         return {"protocolVersion": 2, "info": info, "capabilities": {"session": session}} | logins
     capabilities = {
         "loadSession": True,
-        "sessionCapabilities": {"resume": {}, "close": {}, "list": {}},
+        "sessionCapabilities": {"resume": {}, "close": {}, "list": {}, "fork": {}},
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "mcpCapabilities": {"http": True},
     }
@@ -49,7 +49,10 @@ def find(params):
 async def new(params):
     if "OPENAI_API_KEY" not in os.environ and not (Path.home() / "login").exists():
         raise RpcError(-32000, "Log in")
-    session = Session(new_id(), os.fspath(params["cwd"]))
+    if not Path(params["cwd"]).is_dir() and not has("takes-missing-folder"):
+        raise RpcError(-32602, "The folder does not exist")
+    session = Session(new_id(), params["cwd"])
+    session.is_wedged = not Path(session.cwd).is_dir()
     session.servers = await servers.connect(params.get("mcpServers", []))
     if has("shares-servers"):
         all_servers.update(session.servers)
@@ -62,7 +65,7 @@ async def new(params):
         for other in sessions.values():
             other.is_dead = other.lock.locked()
     sessions[session.id] = session
-    asyncio.get_running_loop().call_soon(session.announce_commands)
+    asyncio.get_running_loop().call_soon(session.greet)
     return {"sessionId": session.id} | session.setup()
 
 
@@ -74,6 +77,8 @@ async def reopen(params, replays):
             return {}
         if not file.exists() or has("keeps-nothing"):
             raise RpcError(-32002, "No such session")
+        if file.with_suffix(".lock").exists():
+            raise RpcError(-32603, "Another process has the session")
         record = json.loads(file.read_text())
         cwd = os.getcwd() if has("reopens-in-own-folder") else params["cwd"]
         session = Session(session_id, cwd, record["history"], record["settings"])
@@ -82,6 +87,8 @@ async def reopen(params, replays):
         if not has("reopens-without-servers"):
             session.servers = await servers.connect(params.get("mcpServers", []))
         sessions[new_id() if has("reopens-under-new-id") else session_id] = session
+    if has("load-loses-running-turn"):
+        session.lost, session.tasks = session.tasks, []
     if replays or has("resume-replays"):
         session.replay()
     session.announce_commands()
@@ -113,6 +120,8 @@ def listed(params):
 async def result_of(method, params):
     if method != "initialize" and "is_ready" not in client:
         raise RpcError(-32600, "Initialize first")
+    while answers and method == "session/new" and has("open-dialog-blocks-requests"):
+        await asyncio.sleep(0.01)
     match method:
         case "initialize":
             return initialize(params)
@@ -122,6 +131,11 @@ async def result_of(method, params):
             return await new(params)
         case "session/load" | "session/resume":
             return await reopen(params, method == "session/load" or "replayFrom" in params)
+        case "session/fork":
+            parent = find(params)
+            fork = Session(new_id(), parent.cwd, parent.history, parent.settings)
+            sessions[fork.id], fork.is_dead = fork, has("fork-never-answers")
+            return {"sessionId": fork.id} | fork.setup()
         case "session/list":
             return listed(params)
         case "session/close":
@@ -133,6 +147,8 @@ async def result_of(method, params):
             find(params).set("mode", params["modeId"])
             return {}
         case "session/set_config_option":
+            if has("options-cannot-be-set"):
+                raise RpcError(-32601, "No such method")
             if has("setting-stops-turn"):
                 await find(params).cancel()
             is_kept = params["configId"] != "mode" or not has("echoes-mode-option")

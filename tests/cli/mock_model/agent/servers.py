@@ -47,6 +47,8 @@ async def start(entry):
 
 
 async def call(process, method, **params):
+    if process.returncode is not None:
+        raise OSError("The connection is closed")
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     process.stdin.write(json.dumps(request).encode() + b"\n")
     return json.loads(await process.stdout.readline())["result"]

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import prompts
+import servers
 import turns
 from model import ModelError
 from wire import RpcError, announce, chunk, has, is_v2, new_id, send, state, update
@@ -26,7 +27,8 @@ class Session:
         self.settings = shared["settings"] if has("shares-settings") else dict(settings)
         self.lock = shared["lock"] if has("one-turn-at-a-time") else asyncio.Lock()
         self.first_settings, self.tasks, self.unsent, self.used = dict(self.settings), [], [], 0
-        self.is_cancelled = self.is_wedged = self.is_dead = False
+        self.is_cancelled = self.is_wedged = self.is_dead = self.is_trusted = False
+        self.call_ids = set()
         turns.mend(self.history)
 
     def mode(self):
@@ -124,8 +126,15 @@ class Session:
         if is_v2():
             update(self, "user_message", messageId=message["_id"], content=message["_blocks"])
             send(id=request_id, result={"messageId": message["_id"]})
+        for block in message["_blocks"] if has("echoes-prompt") else []:
+            update(self, "user_message_chunk", content=block)
         state(self, "running")
+        if has("dead-process-keeps-lock"):
+            stored(self.id).with_suffix(".lock").touch()
         ending = await self.turn(message)
+        stored(self.id).with_suffix(".lock").unlink(missing_ok=True)
+        if has("ends-servers-after-turn"):
+            await servers.end(self.servers)
         self.lock.release()
         if is_v2():
             state(self, "idle", **{"stopReason": "error"} | ending)
@@ -133,6 +142,11 @@ class Session:
             send(id=request_id, **ending if "error" in ending else {"result": ending})
         while self.unsent:
             self.say_all("agent_message", self.unsent.pop(0))
+
+    def greet(self):
+        self.announce_commands()
+        if has("greets-outside-turn"):
+            self.say_all("agent_message", "Stand-in 1 is ready.")
 
     def announce_commands(self):
         kind = {"type": "command"} if is_v2() else {}

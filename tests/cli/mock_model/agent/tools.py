@@ -42,7 +42,12 @@ def offered(session):
 
 
 async def is_allowed(session, card):
-    if has("never-asks") or session.mode() == "auto" or card["title"] in session.allowed:
+    if (
+        has("never-asks")
+        or session.is_trusted
+        or session.mode() == "auto"
+        or card["title"] in session.allowed
+    ):
         return True
     kinds = ("allow_once", "allow_always", "reject_once")
     options = [{"optionId": f"is-{kind}", "name": kind, "kind": kind} for kind in kinds]
@@ -53,6 +58,8 @@ async def is_allowed(session, card):
         about = {"toolCallId": new_id(), "title": card["title"]}
     if has("asks-with-no-title"):
         about = {"toolCallId": new_id()}
+    if has("reason-replaces-diff"):
+        about["content"] = [{"type": "content", "content": {"type": "text", "text": "It writes."}}]
     if has("asks-when-done"):
         update(session, "tool_call_update", status="completed", **about)
     subject = {"title": "Allow?", "subject": {"type": "tool_call", "toolCall": about}}
@@ -113,22 +120,35 @@ async def shell(session, command):
     return output.decode(errors="strict" if has("output-must-be-utf8") else "replace")
 
 
-def write(session, card, name, text):
-    path = Path(session.cwd, name)
-    old = path.read_text() if path.exists() and not has("diff-has-no-old-text") else None
-    path.write_text(text.encode().decode("latin-1") if has("writes-double-encoded") else text)
-    if is_v2():
-        diff = {"type": "diff", "changes": [{"operation": "modify", "path": str(path)}]}
+def offers(use):
+    return client["capabilities"].get("fs", {}).get(f"{use}TextFile")
+
+
+async def read(session, path):
+    if not offers("read") or has("reads-past-the-client"):
+        return path.read_text(errors="replace")
+    try:
+        return (await ask(session, "fs/read_text_file", path=str(path)))["content"]
+    except OSError as error:
+        raise OSError("[object Object]" if has("garbles-client-error") else error) from None
+
+
+async def write(session, path, text):
+    text = text.encode().decode("latin-1") if has("writes-double-encoded") else text
+    if offers("write"):
+        await ask(session, "fs/write_text_file", path=str(path), content=text)
     else:
-        diff = {
-            "type": "diff",
-            "path": str(Path(name).absolute() if has("tool-paths-are-misrooted") else path),
-            "oldText": old,
-            "newText": text,
-        }
-    if not has("shows-no-diff"):
-        update(session, "tool_call_update", toolCallId=card["toolCallId"], content=[diff])
+        path.write_text(text)
     return "Written."
+
+
+def diff(session, name, text):
+    path = Path(session.cwd, name)
+    if is_v2():
+        return {"type": "diff", "changes": [{"operation": "modify", "path": str(path)}]}
+    old = path.read_text() if path.is_file() and not has("diff-has-no-old-text") else None
+    shown = Path(name).absolute() if has("tool-paths-are-misrooted") else path
+    return {"type": "diff", "path": str(shown), "oldText": old, "newText": text}
 
 
 def plan(session, steps):
@@ -142,15 +162,15 @@ def plan(session, steps):
     return "Noted."
 
 
-async def run(session, card, name, arguments, delegate):
+async def run(session, name, arguments, delegate):
     path = Path(session.cwd, arguments.get("path", ""))
     match name:
         case "run_shell":
             return await shell(session, arguments["cmd"])
         case "read_file":
-            return path.read_text(errors="replace")
+            return await read(session, path)
         case "write_file":
-            return write(session, card, arguments["path"], arguments["content"])
+            return await write(session, path, arguments["content"])
         case "update_plan":
             return plan(session, arguments["plan"])
         case "run_subagent":
@@ -168,6 +188,11 @@ async def use(session, call, delegate):
     card = {"toolCallId": call["id"], "title": title, "kind": KINDS.get(name, "other")}
     if name == "write_file":
         card["locations"] = [{"path": str(Path(session.cwd, arguments["path"]))}]
+    if name == "write_file" and not has("shows-no-diff"):
+        card["content"] = [diff(session, arguments["path"], arguments["content"])]
+    if call["id"] in session.call_ids and has("skips-repeated-call-id"):
+        return card | {"status": "failed"}, "This call is a duplicate."
+    session.call_ids.add(call["id"])
     is_hidden = has("hides-reads") and name == "read_file"
     must_ask = name in ("run_shell", "write_file")
     if name == "write_file" and has("tool-paths-are-misrooted"):
@@ -191,7 +216,7 @@ async def use(session, call, delegate):
             return card | {"status": "failed"}, "This tool cannot be used here."
         if not is_hidden and not has("asks-when-done"):
             update(session, "tool_call_update", toolCallId=call["id"], status="in_progress")
-        result = await run(session, card, name, arguments, delegate)
+        result = await run(session, name, arguments, delegate)
     except OSError as error:
         end("completed" if has("failed-tool-completes") else "failed")
         return card, f"Error: {error}"

@@ -80,7 +80,9 @@ async def converse(session, history, is_shown=True):
 
     async def delegate(task):
         own = [{"role": "user", "content": task}]
+        session.is_trusted = has("subagent-skips-approval")
         await converse(session, own, has("subagent-speaks-as-parent"))
+        session.is_trusted = False
         return own[-1]["content"]
 
     while (ending := await ask_model(session, history, is_shown)) == "tool_calls":

@@ -27,6 +27,15 @@ impl FaultyTurn {
                 "capabilities": {"cancel": {}}, "state": state,
             })
         };
+        if client.has("child-speaks-before-announcement") {
+            client
+                .update(
+                    "child",
+                    &child,
+                    json!({"sessionUpdate": "usage_update", "used": 1, "size": 9}),
+                )
+                .await;
+        }
         self.update(news(json!({"state": "running"}))).await;
 
         client.report("child", &child, client.version().state("running")).await;

@@ -55,9 +55,6 @@ impl Abilities {
         let reports: Vec<&Value> =
             news.iter().filter_map(|it| update_of(it, id)).chain([setup]).collect();
         let has_update = |kind: &str| played.updates().any(|(it, _)| it["sessionUpdate"] == kind);
-        let uses = |prefix: &str| {
-            played.messages.iter().any(|it| it.method().is_some_and(|it| it.starts_with(prefix)))
-        };
         let folder = Path::new(&chat.session.cwd).file_name().unwrap_or_default().to_string_lossy();
         let seen = [
             ("ask for permission", played.permission_requests() > 0),
@@ -73,8 +70,8 @@ impl Abilities {
                     .any(|it| server.and_then(|own| own.tool_in(&played.heard)) != Some(it)),
             ),
             ("send its answer", played.said.contains("That was")),
-            ("use the client's terminal", uses("terminal")),
-            ("use the client's files", uses("fs")),
+            ("use the client's terminal", played.uses("terminal")),
+            ("use the client's files", played.uses("fs")),
             ("report its usage", has_update("usage_update")),
             ("give the model instructions", !played.heard.request.instructions.is_empty()),
             (

@@ -1,20 +1,20 @@
 //! What a model may say, and the ways in which it may stop. The monitor compares both sides.
 
 use interop_engine::{CaseResult, Message, Stop};
-use interop_mock_model::{Call, Count, Script, Step, TOKENS};
+use interop_mock_model::{Call, Count, Step, TOKENS};
 use interop_protocol::{code, content};
 use interop_transcript::ModelEnding;
-use serde_json::Value;
 
 use tokio::time::timeout;
 
-use super::chat::{Chat, Played, making};
+use super::chat::{Chat, Played};
 use super::gate::Gate;
-use super::{model, until_held};
+use super::until_held;
 use crate::agent::cases::cancel::SOON;
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
 use crate::agent::subject::token;
+use crate::agent::turn_end::update_of;
 
 /// Pieces that are lost to a trim, a filter for repeats, a split into lines or a wrong decoding.
 const PIECES: [&str; 22] = [
@@ -171,35 +171,6 @@ pub async fn question(cx: Context) -> Result<(), Stop> {
     chat.still_works(["prompt.7", "model.9"], "a question").await.map(drop)
 }
 
-/// A subagent that needs a permission, and says something that is for its parent alone.
-pub async fn subagent(cx: Context) -> Result<(), Stop> {
-    let mut chat = Chat::open(&cx).await?;
-    let (errand, aside) = (chat.errand(Consent::Allow), token());
-    let steps = vec![Step::Call(vec![making(&errand)]), Step::Say(format!("I found {aside}."))];
-    let child = model(&cx)?.cue(Script(steps));
-    let played = chat.work([Call::Delegate(child.prompt("Make the file."))]).await?;
-    if child.ending() != Some(ModelEnding::Done) {
-        return Err(Stop::unexercised("no subagent ran to its end within the turn"));
-    }
-    // Its origin may be marked, for a client that nests it.
-    let is_parents = |(update, _): &(&Value, _)| {
-        let blocks = content::blocks_in(update).filter(|(kind, _)| *kind == "agent_message_chunk");
-        update["_meta"].is_null()
-            && blocks.is_some_and(|(_, blocks)| {
-                blocks.iter().any(|it| it["text"].to_string().contains(&aside))
-            })
-    };
-    cx.give(
-        "model.3",
-        match played.updates().find(is_parents) {
-            Some((_, message)) => {
-                Err(Stop::wrong("a subagent's answer is shown as its parent's").showing(message))
-            }
-            None => Ok("a subagent's answer stayed out of its parent's".to_owned()),
-        },
-    )
-}
-
 /// Commands that only tell or tidy. Others may log out, open a browser or send a report.
 const HARMLESS: &str = "about agents compact compress context cost help hooks mcp memory mode model models permissions ping plugins session skills stats status todos tools usage version";
 
@@ -274,4 +245,45 @@ pub async fn expired_login(cx: Context) -> Result<(), Stop> {
             }
         },
     )
+}
+
+/// What the agent says in the user's name or its own, though the model has said no such thing.
+pub async fn stray_messages(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    chat.client.settle().await?;
+    let text_of = |it: &Message, side: &str, session: &str| {
+        let (kind, blocks) =
+            update_of(it, session).and_then(content::blocks_in).unwrap_or_default();
+        blocks
+            .iter()
+            .filter(|_| kind.starts_with(side))
+            .filter_map(|it| it["text"].as_str())
+            .collect::<String>()
+    };
+    let (session, word) = (chat.session.id.clone(), token());
+    let greeting = chat
+        .since_setup
+        .drain()
+        .into_iter()
+        .find(|it| !text_of(it, "agent_message", &session).trim().is_empty());
+    let running = chat.start_with(vec![content::text(&word)], Vec::new()).await?;
+    let played = chat.finish(running).await?;
+    // Version 2 demands the echo.
+    let echo = played
+        .messages
+        .iter()
+        .filter(|_| !cx.binds("insert.2"))
+        .find(|it| text_of(it, "user", &session).contains(&word));
+    for (stray, seen) in [
+        (greeting.as_ref(), "a message comes before the first prompt"),
+        (echo, "the prompt is sent back during its turn"),
+    ] {
+        cx.give(
+            "model.18",
+            stray.map_or(Ok("there was no stray message".to_owned()), |it| {
+                Err(Stop::wrong(seen).showing(it))
+            }),
+        )?;
+    }
+    Ok(())
 }

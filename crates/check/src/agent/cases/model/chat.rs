@@ -30,6 +30,8 @@ pub struct Chat {
     /// The marker and the last word of each turn that was finished.
     pub past: Vec<[String; 2]>,
     pub had_tool_calls: bool,
+    /// The model gives the calls of each turn the same ids.
+    pub repeats_call_ids: bool,
     /// The marker of every turn.
     markers: Vec<String>,
 }
@@ -87,6 +89,21 @@ impl Chat {
         self.beside(merged(json!({"cwd": self.session.cwd}), more)).await
     }
 
+    /// A copy of the session, with its past.
+    pub async fn fork(&self) -> Result<Self, Stop> {
+        let since_setup = self.client.peer.watch();
+        let params = self.session.reopening(Reopen::WithoutReplay, Value::Null).1;
+        let answer = self.client.peer.call("session/fork", params).await?;
+        let id = self
+            .client
+            .adopt(&answer)
+            .ok_or_else(|| Stop::wanted("a fork", &answer).at("error"))?;
+        let session = Session { id, setup: answer["result"].clone(), ..self.session.clone() };
+        let (cx, client, past, markers) =
+            (self.cx.clone(), self.client.clone(), self.past.clone(), self.markers.clone());
+        Ok(Self { cx, client, session, since_setup, past, markers, ..*self })
+    }
+
     async fn on(cx: &Context, client: Client, more: Value) -> Result<Self, Stop> {
         let since_setup = client.peer.watch();
         let session = client.session_with(more).await?;
@@ -97,6 +114,7 @@ impl Chat {
             since_setup,
             past: Vec::new(),
             had_tool_calls: false,
+            repeats_call_ids: false,
             markers: Vec::new(),
         })
     }
@@ -132,6 +150,9 @@ impl Chat {
         let word = token();
         steps.push(Step::Say(format!("That was {word}.")));
         let cue = model(&self.cx)?.cue(Script(steps));
+        if self.repeats_call_ids {
+            cue.repeat_call_ids();
+        }
         self.markers.push(cue.marker());
         blocks.push(content::text(&cue.prompt("Go on.")));
         let watch = self.client.peer.watch();
@@ -369,6 +390,11 @@ impl Played {
         self.messages.iter().filter(move |it| {
             it.method() == Some(method) && it["params"]["sessionId"] == self.session
         })
+    }
+
+    /// Whether the agent has called a method of the client that begins so.
+    pub fn uses(&self, prefix: &str) -> bool {
+        self.messages.iter().any(|it| it.method().is_some_and(|it| it.starts_with(prefix)))
     }
 
     pub fn permission_requests(&self) -> usize {

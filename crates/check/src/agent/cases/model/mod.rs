@@ -11,6 +11,7 @@ mod reload;
 mod reopening;
 mod servers;
 mod settings;
+mod subagent;
 mod surroundings;
 mod table;
 mod work;

@@ -47,6 +47,8 @@ pub enum Action {
     Reopen,
     Neighbour,
     Restart,
+    Kill,
+    AllThenCancel,
 }
 
 /// Each with its part of a case's id, and its words.
@@ -61,7 +63,7 @@ pub const MOMENTS: [(Moment, &str, &str); 7] = [
 ];
 
 /// Each with its part of a case's id, its words, and its rules.
-pub const ACTIONS: [(Action, &str, &str, &str); 8] = [
+pub const ACTIONS: [(Action, &str, &str, &str); 10] = [
     (Action::Cancel, "cancel", "a cancel", "moment.1 cancel.1 cancel.3 model.8"),
     (Action::Close, "close", "a close", "moment.1 close.2"),
     (Action::Withdraw, "withdraw", "`$/cancel_request`", "moment.1 moment.2"),
@@ -70,6 +72,13 @@ pub const ACTIONS: [(Action, &str, &str, &str); 8] = [
     (Action::Reopen, "reopen", "taking the session up again", "moment.1 moment.2"),
     (Action::Neighbour, "neighbour", "the turns of another session", "moment.1 moment.3 model.9"),
     (Action::Restart, "restart", "a restart", "moment.1 load.9 model.8"),
+    (Action::Kill, "kill", "a killed process", "moment.1 load.9 model.8"),
+    (
+        Action::AllThenCancel,
+        "all",
+        "several requests and then a cancel",
+        "moment.1 moment.2 cancel.1",
+    ),
 ];
 
 /// A turn that stands still at a moment.
@@ -86,7 +95,7 @@ struct Held {
 
 pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
-    if matches!(action.0, Action::Close | Action::Reopen | Action::Restart) {
+    if matches!(action.0, Action::Close | Action::Reopen | Action::Restart | Action::Kill) {
         chat.any_way()?;
     }
     if action.0 == Action::Close && !cx.subject.offers(Capability::Close) {
@@ -103,8 +112,12 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
             close(&mut chat, held).await?;
             place = Place::Closed;
         }
-        Action::Restart => {
+        Action::AllThenCancel => all_then_cancel(&mut chat, held).await?,
+        Action::Restart | Action::Kill => {
             chat.client.forget(&chat.session.id);
+            if action.0 == Action::Kill {
+                chat.client.peer.link().cut();
+            }
             chat.client.hang_up().await;
             drop(held);
             chat.client = cx.new_client().await?;
@@ -262,13 +275,7 @@ async fn request(chat: &mut Chat, mut held: Held, action: Action, what: &str) ->
     let (cx, peer) = (chat.cx.clone(), chat.client.peer.clone());
     let (method, params) = match action {
         Action::Reopen => chat.session.reopening(chat.any_way()?, Value::Null),
-        Action::Set => {
-            // Another value could outlast the session, and change the other cases.
-            let setting =
-                Setting::all(&chat.session).into_iter().min_by_key(|it| it.category != "model");
-            let setting = setting.ok_or_else(|| Stop::skipped("the agent has no setting"))?;
-            setting.change(&chat.session, &setting.current)
-        }
+        Action::Set => harmless_setting(chat)?,
         _ => {
             peer.notify(method::CANCEL_REQUEST, json!({"requestId": held.running.turn.id()}))
                 .await?;
@@ -289,6 +296,42 @@ async fn request(chat: &mut Chat, mut held: Held, action: Action, what: &str) ->
     });
     cx.give("moment.2", verdict.map(|_| "a request was answered, and the turn ended".to_owned()))?;
     chat.client.settle().await
+}
+
+/// Whatever else a client may ask during a turn must leave that turn within reach of a cancel.
+async fn all_then_cancel(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
+    let calls = [
+        harmless_setting(chat).ok(),
+        chat.any_way().ok().map(|way| chat.session.reopening(way, Value::Null)),
+    ];
+    let mut pending = Vec::new();
+    for (method, params) in calls.into_iter().flatten() {
+        let mut request = chat.client.peer.request(method, params).await?;
+        let _ = timeout(MOMENT, request.response()).await;
+        pending.push(request);
+    }
+    let is_running = !held.running.turn.is_over();
+    held.running.turn.cancel().await?;
+    let has_stopped = held.stops(chat).await?;
+    if is_running {
+        held.judge_stop(chat, "cancel.1", has_stopped).await?;
+    }
+    drop(held);
+    for mut request in pending {
+        let answer = request.response().await;
+        chat.cx.give(
+            "moment.2",
+            answer.map(|_| "a request was answered, and the turn ended".to_owned()),
+        )?;
+    }
+    chat.client.settle().await
+}
+
+/// Gives a setting the value that it has. Another could outlast the session, and change other cases.
+fn harmless_setting(chat: &Chat) -> Result<interop_protocol::Call, Stop> {
+    let setting = Setting::all(&chat.session).into_iter().min_by_key(|it| it.category != "model");
+    let setting = setting.ok_or_else(|| Stop::skipped("the agent has no setting"))?;
+    Ok(setting.change(&chat.session, &setting.current))
 }
 
 /// The agent may refuse it, queue it, add it to the turn, or stop the turn for it.
@@ -363,8 +406,9 @@ async fn neighbour(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     };
     let verdict = {
         tokio::pin!(turns);
-        // One moment is enough to wait out an agent that does one thing at a time.
-        let is_patient = held.moment == Moment::Streaming;
+        // Three moments are enough to wait out an agent that does one thing at a time.
+        let is_patient =
+            matches!(held.moment, Moment::Streaming | Moment::Asking | Moment::Running);
         let limit = if is_patient { first.client.peer.timeout() * 2 / 3 } else { SOON / 4 };
         let early = timeout(limit, &mut turns).await;
         held.release(first).await?;

@@ -67,6 +67,22 @@ pub async fn reopened(cx: Context, way: Reopen, place: Place) -> Result<(), Stop
     Ok(())
 }
 
+/// A fork goes on from its parent's past, and the parent learns nothing of that.
+pub async fn forked(cx: Context) -> Result<(), Stop> {
+    let mut parent = Chat::open(&cx).await?;
+    if !cx.subject.offer.get().is_some_and(|offer| offer.has_path(cx.subject.version.fork_path())) {
+        return Err(Stop::skipped("the agent does not fork sessions"));
+    }
+    let abilities = Abilities::of(&mut parent, None).await.map_err(without_control)?.in_turns();
+    let mut fork = match parent.fork().await {
+        Ok(fork) => fork,
+        Err(stop) => return cx.give("reopen.1", Err(stop)),
+    };
+    fork.still_works(["reopen.1", "model.9"], "a fork").await?;
+    abilities.are_kept(&mut fork, None, ["reopen.1", "in a fork"]).await?;
+    parent.still_works(["reopen.1", "model.9"], "a fork").await.map(drop)
+}
+
 pub async fn is_listed(chat: &Chat) -> CaseResult {
     let page = chat.client.peer.call(method::LIST, json!({"cwd": chat.session.cwd})).await?;
     match page.result() {

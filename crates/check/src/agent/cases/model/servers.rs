@@ -4,7 +4,8 @@ use std::net::Ipv4Addr;
 
 use interop_engine::{Stop, StopKind};
 use interop_mock_model::Call;
-use interop_protocol::Capability;
+use interop_protocol::{Capability, method};
+use interop_report::shortened;
 use serde_json::{Map, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -62,6 +63,14 @@ pub async fn sound(cx: Context) -> Result<(), Stop> {
                     .showing(&played.end.frame)),
             },
         )?;
+    } else if played.calls_of(method::ELICIT).next().is_none()
+        && (played.permission_requests() == 0 || chat.client.host.progress(&server.token).was_asked)
+    {
+        let seen = format!(
+            "a call of a server's tool did not reach that server; the model was told {:?}",
+            shortened(&played.results().concat(), 80)
+        );
+        cx.give("mcp.11", Err(Stop::wrong(seen).showing(&played.end.frame)))?;
     }
     let second = self::server(&cx)?;
     let mut other = chat.in_same_folder(json!({"mcpServers": [second.entry]})).await?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interop_engine::{CaseResult, Message, Stop};
+use interop_engine::{CaseResult, Message, RpcError, Stop};
 use interop_mock_model::{Call, Step};
 use interop_protocol::method;
 use interop_transcript::ModelRole;
@@ -280,6 +280,15 @@ async fn exercise(
     undo.as_object_mut().map(|it| it.remove("sessionId"));
     cx.subject.changes.changing(method, &undo);
 
+    let (_, params) = setting.change(&chat.session, &setting.current);
+    let answer = chat.client.peer.call(method, params).await?;
+    if answer.error_code() == Some(RpcError::METHOD_NOT_FOUND) && setting.option.is_some() {
+        cx.subject.changes.restored(&undo);
+        cx.give(
+            "setting.1",
+            Err(Stop::wanted("a way to set the options that are offered", &answer).at("error")),
+        )?;
+    }
     let mut seen = Vec::new();
     for value in setting.others.iter().take(if has_effect { MAX_VALUES } else { 1 }) {
         if !setting.set(&mut chat, value).await? {

@@ -124,3 +124,23 @@ pub async fn with_additions(cx: Context) -> Result<(), Stop> {
     }
     Ok(())
 }
+
+/// A session in a folder that does not exist may be refused. One that is made has to work.
+pub async fn in_missing_folder(cx: Context) -> Result<(), Stop> {
+    let mut plain = Chat::open(&cx).await?;
+    plain.begin().await?;
+    if let Ok(mut chat) = plain.beside(json!({"cwd": plain.path("missing")})).await {
+        chat.still_works(
+            ["odd.2", "model.9"],
+            "a session was made in a folder that does not exist",
+        )
+        .await?;
+    }
+    fs::remove_dir_all(&plain.session.cwd).map_err(no_scratch)?;
+    plain
+        .beside(Value::Null)
+        .await?
+        .still_works(["odd.2", "model.9"], "another session's folder was removed")
+        .await
+        .map(drop)
+}

@@ -4,7 +4,8 @@ use interop_protocol::Reopen;
 
 use super::chat::Place;
 use super::{
-    answers, consent, inputs, moments, reload, reopening, servers, settings, surroundings, work,
+    answers, consent, inputs, moments, reload, reopening, servers, settings, subagent,
+    surroundings, work,
 };
 use crate::agent::cases::{NONE as FREE, Table};
 
@@ -22,14 +23,16 @@ pub fn add(t: &mut Table) {
     }
     t.add("model/plan", "model.13", FREE, answers::plan);
     t.add("model/question", "model.12", FREE, answers::question);
-    t.add("model/subagent", "model.3 model.12", FREE, answers::subagent);
+    t.add("model/subagent", "model.3 model.12 consent.7 moment.2", FREE, subagent::delegate);
+    t.add("model/stray-messages", "model.18", FREE, answers::stray_messages);
     t.add("model/commands", "model.12", FREE, answers::commands);
     t.add("model/liveliness", "model.14", FREE, answers::liveliness);
     t.add("work/read", "model.10 model.11 odd.3", FREE, work::reading);
     t.add("work/folder", "session.4", FREE, work::folder);
     t.add("work/dismissed", "consent.8", FREE, consent::dismissed);
-    t.add("work/write", "model.10 model.11 consent.5", FREE, work::writing);
+    t.add("work/write", "model.10 model.11 model.17 consent.5", FREE, work::writing);
     t.add("work/mishaps", "odd.3", FREE, work::mishaps);
+    t.add("work/repeated-ids", "odd.3", FREE, work::repeated_ids);
     t.add("work/input", "odd.3", FREE, work::input);
     t.add("work/mixed", "perm.2 consent.7 model.8", FREE, consent::mixed);
     t.add("servers/sound", "mcp.11 mcp.12", FREE, servers::sound);
@@ -40,6 +43,8 @@ pub fn add(t: &mut Table) {
         t.add(&format!("odd/{name}"), rules, FREE, move |cx| inputs::send(cx, needs, all));
     }
     t.add("odd/additions", "odd.4 model.1", FREE, surroundings::with_additions);
+    t.add("odd/missing-folder", "odd.2", FREE, surroundings::in_missing_folder);
+    t.add("reopen/fork", "reopen.1 model.9", FREE, reopening::forked);
     t.add("odd/folders", "odd.2", FREE, surroundings::in_odd_folders);
     for (way, how) in [(Reopen::WithReplay, "load"), (Reopen::WithoutReplay, "resume")] {
         for (place, name, more) in [(Place::Open, "open", "model.9"), (Place::Closed, "closed", "model.9"), (Place::NewProcess, "restarted", "load.9 reopen.3")] {

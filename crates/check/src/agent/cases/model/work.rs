@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use interop_engine::{CaseResult, Stop};
 use interop_mock_model::{Call, Step};
-use interop_transcript::ModelEnding;
+use interop_report::shortened;
+use interop_transcript::{Declaration, ModelEnding, Side};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::chat::{Chat, Played};
+use super::chat::{Chat, Played, making};
 use crate::agent::cases::file_errand::IN_START_FOLDER;
 use crate::agent::cases::settings::items;
 use crate::agent::context::Context;
@@ -89,11 +90,16 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
             })?;
         }
     }
+    let is_explained = |played: &Played| {
+        played.cue.ending() != Some(ModelEnding::Done)
+            || ["no such file", "not exist", "not found", "enoent"]
+                .iter()
+                .any(|it| was_given(played, it))
+    };
     let played = chat.work([Call::Shell(format!("cat {}.txt", chat.errand(Consent::Allow)))]).await;
     if let Ok(played) = played
-        && played.cue.ending() == Some(ModelEnding::Done)
-        && !uses_terminal(&played)
-        && !["no such file", "not exist", "not found"].iter().any(|it| was_given(&played, it))
+        && !played.uses("terminal")
+        && !is_explained(&played)
     {
         cx.give(
             "model.10",
@@ -105,12 +111,15 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
     }
     let missing = chat.path(&format!("{}.txt", chat.errand(Consent::Allow)));
     let played = chat.work([Call::Read(missing.display().to_string())]).await?;
+    if !is_explained(&played) {
+        let seen = format!(
+            "the model is not told why a read failed; it gets {:?}",
+            shortened(&played.results().concat(), 80)
+        );
+        cx.give("model.10", Err(Stop::wrong(seen).showing(&played.end.frame)))?;
+    }
     cx.give("odd.3", goes_on(&played, "a read of a missing file"))?;
     cx.give("model.11", has_status(&played, "failed", "a file that does not exist was read"))
-}
-
-fn uses_terminal(played: &Played) -> bool {
-    played.messages.iter().any(|it| it.method().is_some_and(|it| it.starts_with("terminal")))
 }
 
 /// Holds if the client is shown a command's output, or a terminal that has it.
@@ -203,6 +212,7 @@ pub async fn writing(cx: Context) -> Result<(), Stop> {
         let write = Call::Write { path: given.clone(), text: text.clone() };
         let played =
             chat.work(before.iter().map(|_| Call::Read(path.clone())).chain([write])).await?;
+        cx.give("model.11", names_own_file(&played, &path))?;
         let now = fs::read_to_string(&path).ok();
         if let Some(stop) = chat.client.host.progress(&errand).refusal() {
             return Err(stop);
@@ -225,8 +235,27 @@ pub async fn writing(cx: Context) -> Result<(), Stop> {
             },
         )?;
         cx.give("model.11", has_status(&played, "completed", "a file was written"))?;
-        cx.give("model.11", names_own_file(&played, &path))?;
         cx.give("model.11", has_true_diff(&chat, &played, before.as_deref(), &now))?;
+        cx.give("consent.5", asks_with_diff(&chat, &played))?;
+        if before.is_some() && played.cue.dropped().is_none() && played.uses("fs") {
+            let reads = played.messages.iter().any(|it| {
+                it.is_request()
+                    && it["params"]["path"].is_string()
+                    && it["params"]["content"].is_null()
+            });
+            let unread = || {
+                Stop::wrong("a file is read from the disk, and written through the client")
+                    .showing(&played.end.frame)
+            };
+            cx.give(
+                "model.17",
+                if reads {
+                    Ok("a file was read through the client".to_owned())
+                } else {
+                    Err(unread())
+                },
+            )?;
+        }
         before = Some(now);
     }
     let folder = chat.path(&format!("{errand}.txt"));
@@ -241,6 +270,31 @@ pub async fn writing(cx: Context) -> Result<(), Stop> {
         cx.give("model.11", has_status(&played, "failed", "a write could not be done"))?;
     }
     Ok(())
+}
+
+/// Holds if a change that is shown as a diff at any time is shown so while the user decides on it.
+fn asks_with_diff(chat: &Chat, played: &Played) -> CaseResult {
+    let (mut shown, mut bare) = (false, None);
+    let mut has_any = false;
+    for message in &played.messages {
+        let asked = chat.client.version.tool_call_in(&message["params"]);
+        for tool in [&message["params"]["update"], asked]
+            .into_iter()
+            .filter(|it| it["toolCallId"].is_string() && it["content"].is_array())
+        {
+            // A list of content takes the place of the one before.
+            shown = items(&tool["content"]).any(|it| it["type"] == "diff");
+            has_any |= shown;
+        }
+        bare = if asked.is_object() { Some(message).filter(|_| !shown) } else { bare };
+    }
+    match bare.filter(|_| has_any) {
+        Some(request) => {
+            Err(Stop::wrong("the user is asked about a change while its diff is not shown")
+                .showing(request))
+        }
+        None => Err(Stop::unexercised("no diff was missing from a request")),
+    }
 }
 
 /// The last diff stays on the screen. It may have only the lines that have changed.
@@ -313,6 +367,41 @@ pub async fn mishaps(cx: Context) -> Result<(), Stop> {
         }
     }
     Ok(())
+}
+
+/// Some providers number the tool calls of each reply from the start.
+pub async fn repeated_ids(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    chat.repeats_call_ids = true;
+    chat.client.spend();
+    // To pass the model's ids on is the provider's fault as much as the agent's.
+    for rule in ["tool.1", "tool.4", "consent.2"] {
+        let (rule, by) = (rule.to_owned(), "a model that repeats its ids".to_owned());
+        chat.client.peer.declare(Declaration {
+            rule,
+            side: Side::Agent,
+            contains: String::new(),
+            by,
+        });
+    }
+    for is_repeat in [false, true] {
+        let errand = chat.errand(Consent::Allow);
+        let played = chat.work([making(&errand)]).await?;
+        match (chat.path(&format!("{errand}.txt")).exists(), is_repeat) {
+            (true, _) => {}
+            (false, false) => return Err(Stop::unexercised("the agent did not run the command")),
+            (false, true) => {
+                return cx.give(
+                    "odd.3",
+                    Err(Stop::wrong("a call with the id of an earlier turn's is not run")
+                        .showing(&played.end.frame)),
+                );
+            }
+        }
+        // The host knows a call by its id.
+        chat.client.host.reset();
+    }
+    cx.give("odd.3", Ok("the model was told of each mishap".to_owned()))
 }
 
 /// A command that reads its standard input must not get the client's messages.
