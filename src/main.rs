@@ -37,8 +37,14 @@ enum Command {
     Check(commands::check::Args),
     /// Stand between a client and an agent; record and judge what passes
     Tap(commands::tap::Args),
-    /// Judge a recording
+    /// Judge a recording, or another tool's log
     Lint(commands::lint::Args),
+    /// Print a conversation: what happened, then the timeline
+    Show(commands::show::Args),
+    /// Follow a conversation in a browser, or drive an agent from there
+    Inspect(commands::inspect::Args),
+    /// Turn a recording into an agent script or a scenario file
+    Convert(commands::convert::Args),
     /// Send an agent many clients at once, and check that nothing is lost
     Load(commands::load::Args),
     /// Time one agent, or compare several
@@ -73,6 +79,9 @@ fn main() -> ExitCode {
         Some(Command::Check(args)) => commands::check::run(args),
         Some(Command::Tap(args)) => commands::tap::run(args),
         Some(Command::Lint(args)) => commands::lint::run(args),
+        Some(Command::Show(args)) => commands::show::run(args),
+        Some(Command::Inspect(args)) => commands::inspect::run(args),
+        Some(Command::Convert(args)) => commands::convert::run(args),
         Some(Command::Load(args)) => commands::load::run(args),
         Some(Command::Bench(args)) => commands::bench::run(args),
         Some(Command::Report(args)) => commands::report::run(args),

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Lints, format-checks and type-checks this package and the Node framework apps, and lints the
-# report page's CSS and JavaScript. With --write, it first mends what Biome can.
+# CSS and JavaScript of the report and the inspector. With --write, it first mends what Biome can.
 set -euo pipefail
 cd "${0%/*}"
 
 packages=(node express fastify hono)
 npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}" \
-  ../../crates/report/{src/html/*.css,tests/report/*.js}
+  ../../crates/report/{src/html/*.css,tests/report/*.js} ../../crates/inspector/page
 
 pinned_sdk() { node -p "require('../$1/package.json').dependencies['@agentclientprotocol/sdk']"; }
 
@@ -19,3 +19,4 @@ for package in "${packages[@]}"; do
   build=../../.cache/build/${package/node/typescript}/pinned
   "$build/node_modules/.bin/tsc" --project "$build/programs/node"
 done
+../../.cache/build/typescript/pinned/node_modules/.bin/tsc --project ../../crates/inspector/page

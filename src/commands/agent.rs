@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use interop_process::{block_on, until_interrupted};
 use interop_protocol::Versions;
 use interop_raw::faulty::agent::FaultArgs;
+use interop_replay::Replay;
 use interop_wire::{Side, Transport};
 
 /// These change the reference agent alone.
@@ -15,6 +16,9 @@ const OWN_FLAGS: [&str; 3] = ["think_ms", "cancel_grace_ms", "max_prompt_ms"];
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 #[command(mut_arg("fault", |flag| flag.conflicts_with_all(OWN_FLAGS)))]
+#[command(mut_arg("replay", |flag| {
+flag.conflicts_with_all(OWN_FLAGS).conflicts_with_all(["fault", "list_faults", "script", "protocol"])
+}))]
 #[command(after_help = "\
 It echoes a prompt. A prompt that starts with # makes it do more: try `#permission allow`,
 `#emit plan`, `#slow` or `#terminal run echo hi`.
@@ -23,7 +27,8 @@ Examples:
   acp-run agent
   acp-run agent --transport http --port 8080
   acp-run agent --fault chunk-after-turn
-  acp-run agent --script replies.yaml")]
+  acp-run agent --script replies.yaml
+  acp-run agent --replay session.jsonl")]
 pub struct Args {
     #[command(flatten)]
     program: interop_agent::Args,
@@ -35,26 +40,32 @@ pub struct Args {
     /// Be an agent that plays the updates, requests, delays and raw frames in this YAML or JSON file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"], conflicts_with_all = OWN_FLAGS)]
     script: Option<PathBuf>,
+    #[command(flatten)]
+    replay: Replay,
 }
 
-pub fn run(Args { program, faults, protocol, script }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { program, faults, protocol, script, replay }: Args) -> anyhow::Result<ExitCode> {
     let (transport, port) = (program.options.transport, program.options.port);
     if transport == Transport::Stdio && port != 0 {
         let hint = "serving on stdio; --port needs --transport http or ws";
         let _ = writeln!(io::stderr(), "acp-run agent: {hint}");
     }
-    if !faults.are_given() && script.is_none() {
+    if !faults.are_given() && script.is_none() && replay.file.is_none() {
         return Ok(interop_agent::run(program, protocol.unwrap_or(Versions::All)));
     }
     let recorder = || program.recording.recorder(Side::Agent);
     let serving = async {
+        if let Some(file) = &replay.file {
+            return interop_raw::replay::run(file, &replay, (transport, port), recorder).await;
+        }
         match &script {
             Some(file) => interop_raw::scripted::run(file, transport, port, recorder).await,
             None => faults.run(transport, port, protocol, recorder()?).await,
         }
+        .map(|()| 0)
     };
     match block_on(until_interrupted(serving)) {
-        Ok(served) => served.map(|()| ExitCode::SUCCESS),
+        Ok(served) => served.map(ExitCode::from),
         Err(code) => Ok(code.into()),
     }
 }

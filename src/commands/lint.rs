@@ -6,21 +6,24 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::Context;
-use interop_judge::{Monitor, Schema, View};
+use interop_check::Tap;
+use interop_judge::{Judgement, Monitor, Schema, View};
+use interop_logs::Recording;
 use interop_report::{
     Excerpt, Outcome, Outputs, Report, Run, Status, Verdict, print_findings, shell_line,
 };
-use interop_transcript::{ReadError, Reader, Side};
+use interop_transcript::Side;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   acp-run lint session.jsonl
+  pbpaste | acp-run lint -
   acp-run lint --side agent --strict --junit lint.xml logs/*/*.jsonl
 
 The exit code is 1 if something failed, else 2 if a file could not be judged, and else 0.")]
 pub struct Args {
-    /// Recordings, as `tap`, `check` and scenario runs write them
+    /// Recordings of `tap`, `check` or a scenario, or logs of other tools; - for standard input
     #[arg(required = true, value_name = "TRANSCRIPT")]
     transcripts: Vec<PathBuf>,
     #[command(flatten)]
@@ -54,6 +57,21 @@ impl Judging {
         Schema::new(&interop_input::read_json(file)?).with_context(|| file.display().to_string())
     }
 
+    /// The run of a recording, headed by what happened in it.
+    pub fn run(
+        &self,
+        name: String,
+        seconds: f64,
+        judgement: &mut Judgement,
+        happened: Vec<String>,
+    ) -> Run {
+        // What happened tells who is left waiting.
+        judgement.unanswered.clear();
+        let run = judgement.run(name, seconds, self.view());
+        let happened = if judgement.frames > 0 { happened } else { Vec::new() };
+        Run { not_shown: Tap::not_shown(&run, judgement), happened, ..run }
+    }
+
     /// The command that judges this recording in the same way.
     pub fn rerun(&self, transcript: &Path) -> String {
         let mut words = vec!["acp-run".to_owned(), "lint".to_owned()];
@@ -61,7 +79,7 @@ impl Judging {
         words.extend(self.strict.then(|| "--strict".to_owned()));
         words.extend(self.schema.iter().map(|file| format!("--schema={}", file.display())));
         let transcript = transcript.display().to_string();
-        words.extend(transcript.starts_with('-').then(|| "--".to_owned()));
+        words.extend((transcript.starts_with('-') && transcript != "-").then(|| "--".to_owned()));
         shell_line(words.into_iter().chain([transcript]))
     }
 }
@@ -97,24 +115,24 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
     tracing::debug!("reading {name}");
     let mut monitor = Monitor::new(schema.clone(), []);
     let mut excerpt = Excerpt::default();
-    let mut read = || {
-        let mut reader = Reader::open(file)?;
-        for event in &mut reader {
+    let notes = Recording::open(file).and_then(|mut recording| {
+        monitor = std::mem::take(&mut monitor).blind_to(recording.blind_spots.clone());
+        recording.unheard.inspect(|&side| excerpt.timeline.lacks_responses_of(side));
+        for event in &mut recording {
             let event = event?;
             monitor.observe(&event);
             excerpt.note(&event);
         }
-        Ok::<_, ReadError>(reader.was_cut_off())
-    };
-    let was_cut_off = read();
-    let judgement = monitor.finish();
+        Ok(recording.notes())
+    });
+    let mut judgement = monitor.finish();
     tracing::debug!("judged {} frames of {name}", judgement.frames);
-    let mut run = judgement.run(&name, began.elapsed().as_secs_f64(), judging.view());
-    match was_cut_off {
-        Ok(was_cut_off) => {
-            let note = "the recording ends in the middle of a line, which was left out";
-            run.notes.extend(was_cut_off.then(|| note.to_owned()));
-            run.transcripts.push(file.to_owned());
+    let (seconds, happened) = (began.elapsed().as_secs_f64(), excerpt.timeline.happened(None));
+    let mut run = judging.run(name.clone(), seconds, &mut judgement, happened.lines());
+    match notes {
+        Ok(notes) => {
+            run.notes.extend(notes);
+            run.transcripts.extend((name != "-").then(|| file.to_owned()));
         }
         Err(error) => {
             run.results.retain(|result| judgement.frames > 0 && result.status != Status::Blocked);

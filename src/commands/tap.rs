@@ -110,9 +110,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 .and_then(|code| code.try_into().ok())
         };
         let mut verdict = Verdict::Pass;
-        if let Some(judgement) = tap.finish() {
+        if let Some(mut judgement) = tap.finish() {
             let (name, seconds) = (transcript.display().to_string(), began.elapsed().as_secs_f64());
-            let mut run = judgement.run(name, seconds, args.judging.view());
+            let mut run = args.judging.run(name, seconds, &mut judgement, tap.happened());
             if args.url.is_some() && judgement.frames == 0 {
                 run.notes.push("only requests for the path of --url are recorded".to_owned());
             }

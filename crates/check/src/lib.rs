@@ -17,6 +17,7 @@ pub use agent::{
     AgentCheck, Auth, CaseSummary, LiveRun, agent_cases, check_agent, check_agent_versions,
     scenario_schema,
 };
+pub use agent::{Launcher, replay_to_agent};
 pub use client::{ClientCheck, check_client, check_client_versions, client_cases};
 pub use interop_engine::{CheckError, Options};
 pub use interop_mock_model::Preset;

@@ -4,12 +4,16 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use interop_judge::{Judgement, LiveMonitor, Monitor, Schema};
-use interop_transcript::{FileSink, Output, Recorder};
+use interop_report::Run;
+use interop_timeline::Timeline;
+use interop_transcript::{Event, FileSink, Output, Recorder, Side};
 
-use crate::CheckError;
+use crate::trial::gaps;
+use crate::{CheckError, lock};
 
 /// A transcript in the making, and its judge.
 #[derive(Debug)]
@@ -17,6 +21,7 @@ pub struct Tap {
     recorder: Recorder,
     transcript: PathBuf,
     monitor: Option<LiveMonitor>,
+    timeline: Arc<Mutex<Timeline>>,
     /// Keeps another tap from moving the recording until its report is written.
     _lock: Option<File>,
 }
@@ -35,10 +40,17 @@ impl Tap {
             // There may be none, and `lint` can make them anew.
             let _ = fs::rename(old, new);
         }
-        let (transcript, lock) = (sink.path().to_owned(), sink.lock());
+        let (transcript, file_lock) = (sink.path().to_owned(), sink.lock());
         let monitor = schema.map(|schema| LiveMonitor::new(Monitor::new(schema, [])));
-        let recorder = monitor.iter().cloned().fold(Recorder::new(sink), Recorder::and);
-        Ok(Self { recorder, transcript, monitor, _lock: lock })
+        let timeline = Arc::<Mutex<Timeline>>::default();
+        let mut recorder = Recorder::new(sink);
+        if let Some(monitor) = monitor.clone() {
+            let timeline = Arc::clone(&timeline);
+            recorder = recorder
+                .and(monitor)
+                .and(move |event: &Event| drop(lock(&timeline).describe(event)));
+        }
+        Ok(Self { recorder, transcript, monitor, timeline, _lock: file_lock })
     }
 
     /// What the traffic is to be told to.
@@ -57,12 +69,37 @@ impl Tap {
         self.monitor.as_ref().map(LiveMonitor::finish)
     }
 
+    /// The lines that head its report.
+    pub fn happened(&self) -> Vec<String> {
+        lock(&self.timeline).happened(None).lines()
+    }
+
+    /// Which of the things that users rely on were not seen to work in the run of a recording.
+    pub fn not_shown(run: &Run, judgement: &Judgement) -> Option<String> {
+        let version = *judgement.spoken.first()?;
+        let gaps = [Side::Agent, Side::Client].into_iter().filter_map(|side| {
+            let results: Vec<_> =
+                run.results.iter().filter(|it| it.side == Some(side)).cloned().collect();
+            Some(format!("the {side}'s {}", gaps::line(side, version, &results, |_| true, None)?))
+        });
+        Some(gaps.collect::<Vec<_>>().join(" And ")).filter(|line| !line.is_empty())
+    }
+
     /// Where the findings of a recording go: its name with `.txt` added, and a number too if the user
     /// has a file of that name. A recording in a pipe has none.
     pub fn findings_file(transcript: &Path) -> Option<PathBuf> {
         let page = transcript.is_file().then(|| transcript.with_added_extension("txt"))?;
         let is_taken = |error: io::Error| error.kind() == io::ErrorKind::AlreadyExists;
         Output::numbered(&page).find(|it| !Output::Findings.check(it).is_err_and(is_taken))
+    }
+
+    /// The recording in the default folder that was last written to.
+    pub fn newest() -> Result<Option<PathBuf>, CheckError> {
+        let paths =
+            fs::read_dir(folder()?).into_iter().flatten().flatten().map(|entry| entry.path());
+        let recordings = paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl"));
+        Ok(recordings
+            .max_by_key(|path| (path.metadata().and_then(|it| it.modified()).ok(), path.clone())))
     }
 
     /// The number and total size of the files in the default folder that are older than `age`, which

@@ -6,8 +6,11 @@
 //! A [`Baseline`] tells the failures that are known from the new ones. An [`Expectation`] describes
 //! a message in a user's file, and [`verify`] compares a list of them with what was sent.
 //!
+//! A [`Player`] acts out one side of a conversation that is given as [`Action`]s.
+//!
 //! A whole check takes [`Options`], and gives a run or a [`CheckError`].
 
+mod action;
 mod baseline;
 mod case;
 mod check;
@@ -19,6 +22,9 @@ mod select;
 mod stop;
 mod watch;
 
+pub use action::{
+    Absence, Action, Awaited, Binding, Bindings, Departure, Director, Player, Step, Wanted,
+};
 pub use baseline::Baseline;
 pub use case::{Case, CaseResult, Schedule};
 pub use check::{
@@ -26,6 +32,7 @@ pub use check::{
     versions_in,
 };
 pub use expect::{Bounds, Expectation, Pattern, Seen, verify};
+pub use interop_report::Evidence;
 pub use message::{Message, RpcError, frames};
 pub use peer::{Answer, Handler, Peer, PeerOptions, Pending};
 pub use select::{Selection, SelectionError};

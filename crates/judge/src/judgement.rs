@@ -7,7 +7,7 @@ use interop_protocol::Version;
 use interop_report::{Evidence, Outcome, Peer, Run, Status, Verdict, shortened};
 use interop_transcript::Side;
 
-use crate::{Level, Requirement};
+use crate::{BlindSpots, Level, Requirement};
 
 /// One fault, however often it was seen.
 #[derive(Debug, Clone, PartialEq)]
@@ -82,6 +82,7 @@ pub struct Judgement {
     pub spoken: BTreeSet<Version>,
     /// The package and release of the built-in schemas, unless they were not used.
     pub schema: Option<String>,
+    pub(crate) blind_spots: BlindSpots,
     pub(crate) exercised: HashSet<(&'static str, Side, Version), RandomState>,
     /// The rules whose needs were met on some connection.
     pub(crate) applicable: HashSet<(&'static str, Version)>,
@@ -109,6 +110,10 @@ impl Judgement {
         if outcomes.is_empty() && rule.level != Level::Note {
             outcomes.push(if !self.spoken.contains(&rule.version) {
                 rule.outcome(side, Status::Blocked, self.blocked.join("; "))
+            } else if let Some(why) =
+                self.blind_spots.reason(rule.id, side, false).filter(|_| self.applies(rule))
+            {
+                rule.outcome(side, Status::Unexercised, why)
             } else if self.exercised(rule, side) {
                 rule.outcome(side, Status::Pass, rule.text)
             } else if self.applies(rule) {

@@ -98,6 +98,10 @@ pub struct Ledger {
     pub judgement: Judgement,
     /// The version of the event that is being judged.
     pub version: Version,
+    /// That event is no proof against its sender.
+    pub is_unsure: bool,
+    /// The index of the finding for each breach that it has established.
+    pub latest: Vec<usize>,
     /// The index of the finding for each rule, side, declaration and fault.
     filed: HashMap<Heading, HashMap<Fault, usize>>,
     /// The capabilities that were used while advertised, and the rules that guard them.
@@ -146,6 +150,11 @@ impl Ledger {
         describe: impl FnOnce() -> (String, BreachSite),
     ) -> Option<&mut Finding> {
         let rule = Requirement::find_in(self.version, breach.rule)?;
+        let is_hidden = |id| self.judgement.blind_spots.reason(id, side, breach.is_shape).is_some();
+        if self.is_unsure || is_hidden(breach.rule) || is_hidden(rule.id) {
+            self.withhold(breach.rule, side);
+            return None;
+        }
         self.exercise(breach.rule, side);
         let mut declarations = scope.declarations.iter().rev().chain(&self.declarations);
         let declared_by = declarations
@@ -174,6 +183,9 @@ impl Ledger {
             });
             findings.len() - 1
         });
+        if !self.latest.contains(&index) {
+            self.latest.push(index);
+        }
         let finding = &mut findings[index];
         finding.count += 1;
         if let Some(case) = scope.case.as_ref().filter(|it| !finding.cases.contains(*it)) {

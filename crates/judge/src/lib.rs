@@ -4,6 +4,7 @@
 //! live through a [`LiveMonitor`], and ends in a [`Judgement`]: the [`Finding`]s, and which rules
 //! the traffic put to the test.
 
+mod blind_spots;
 mod capabilities;
 mod json;
 mod judgement;
@@ -17,6 +18,7 @@ mod rules;
 mod schema;
 mod state;
 
+pub use blind_spots::{BlindSpot, BlindSpots};
 pub use judgement::{Finding, Judgement, View};
 pub use monitor::{LiveMonitor, Monitor};
 pub use requirement::{Level, Need, Requirement, Tested};

@@ -1,14 +1,14 @@
 //! Follows the connections of one transcript.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use interop_protocol::Version;
-use interop_transcript::{Declaration, Event, Side, Sink, What};
+use interop_protocol::{Version, method};
+use interop_transcript::{Declaration, Event, Frame, Side, Sink, Transport, What};
 
 use crate::ledger::{Ledger, Scope};
 use crate::state::Connection;
-use crate::{Judgement, Schema};
+use crate::{BlindSpots, Finding, Judgement, Schema};
 
 /// Judges the events of one transcript, as they come. It does no I/O.
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Monitor {
     expected: Version,
     ledger: Ledger,
     connections: BTreeMap<u64, (Scope, Connection)>,
+    /// The stdio connections that have had no frame and no case yet.
+    silent: HashSet<u64>,
 }
 
 impl Monitor {
@@ -28,6 +30,7 @@ impl Monitor {
             expected: Version::V1,
             ledger: Ledger::default(),
             connections: BTreeMap::new(),
+            silent: HashSet::new(),
         };
         monitor.ledger.declarations.extend(declarations);
         monitor
@@ -39,19 +42,47 @@ impl Monitor {
         Self { expected, ..self }
     }
 
+    /// Leaves unjudged what the recording cannot prove.
+    #[must_use]
+    pub fn blind_to(mut self, blind_spots: BlindSpots) -> Self {
+        self.ledger.judgement.blind_spots = blind_spots;
+        self
+    }
+
+    /// The findings so far. Some are established only when their connection ends.
+    pub fn findings(&self) -> &[Finding] {
+        &self.ledger.judgement.findings
+    }
+
+    /// The indexes of the [`findings`](Self::findings) that the last event made or added to.
+    pub fn latest(&self) -> &[usize] {
+        &self.ledger.latest
+    }
+
     /// Takes the next event.
     pub fn observe(&mut self, event: &Event) {
+        self.ledger.latest.clear();
+        self.ledger.is_unsure = self.ledger.judgement.blind_spots.frames.contains(&event.seq);
+
         let schema = || self.schema.clone();
         match &event.what {
             &What::Open { transport, vantage, .. } => {
                 let connection = Connection::new(schema(), self.expected, transport, vantage);
                 self.end(event.conn);
                 self.connections.insert(event.conn, (Scope::default(), connection));
+                self.silent.extend((transport == Transport::Stdio).then_some(event.conn));
             }
             What::Frame(frame) => {
                 self.ledger.judgement.frames += 1;
-                let joined = || (Scope::default(), Connection::joined_late(schema(), frame));
+                let joined =
+                    || (Scope::default(), Connection::joined_late(self.schema.clone(), frame));
+                if self.silent.remove(&event.conn) && is_prompt(frame) {
+                    self.connections.insert(event.conn, joined());
+                }
                 self.connections.entry(event.conn).or_insert_with(joined);
+            }
+            What::Case { .. } | What::Declare(_) | What::Close { .. } => {
+                self.silent.remove(&event.conn);
             }
             _ => {}
         }
@@ -71,6 +102,7 @@ impl Monitor {
 
     /// The conclusions, now that the transcript has ended.
     pub fn finish(mut self) -> Judgement {
+        self.ledger.is_unsure = false;
         self.ledger.judgement.schema = self.schema.release().map(str::to_owned);
         for (conn, (scope, connection)) in self.connections {
             connection.finish(conn, &scope, &mut self.ledger);
@@ -83,6 +115,12 @@ impl Monitor {
             connection.finish(conn, &scope, &mut self.ledger);
         }
     }
+}
+
+/// A new process has no session to prompt in, so a recording that begins with a prompt starts late.
+fn is_prompt(frame: &Frame) -> bool {
+    let message = serde_json::from_slice::<serde_json::Value>(&frame.text);
+    frame.from == Side::Client && message.is_ok_and(|message| message["method"] == method::PROMPT)
 }
 
 /// A monitor as the sink of a recorder. Give the recorder a clone, and keep one to finish.

@@ -1,13 +1,12 @@
 //! The part of a transcript that a report keeps, so that its page needs no other file.
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use interop_transcript::{Event, Headers, Masker, Side, What, read_as_one, signal_name};
+use interop_timeline::{Timeline, text_of};
+use interop_transcript::{Event, Masker, Side, What, read_as_one};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::{Outcome, Status, shortened};
 
@@ -18,6 +17,7 @@ const MAX_AROUND: usize = 600;
 const MAX_OPENING: usize = 1000;
 const TEXT_CHARS: usize = 400;
 const LABEL_CHARS: usize = 80;
+const DETAIL_CHARS: usize = 160;
 /// The context of a frame or step. On HTTP, one message can take three lines.
 const BEFORE: usize = 6;
 const AFTER: usize = 3;
@@ -39,6 +39,15 @@ pub struct Line {
     pub from: Option<Side>,
     /// What it is, such as `session/new (id 2)`.
     pub label: String,
+    /// The gist of it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    /// The microseconds since its request, or since the start of the tool call or turn that it ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub took_us: Option<u64>,
+    /// The size of all its text, if that is cut short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<usize>,
     /// How its text begins.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
@@ -48,6 +57,9 @@ pub struct Line {
     /// Events of its connection were left out before it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub gap: bool,
+    /// How many events of its connection were left out after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<u64>,
 }
 
 /// Takes note of events until the results say which of them matter.
@@ -55,6 +67,10 @@ pub struct Line {
 pub struct Excerpt {
     /// Each with its time, in microseconds since 1970 if the recording says when it began.
     lines: Vec<(u64, Line)>,
+    /// How many events of each connection came too late to be noted.
+    unnoted: HashMap<u64, u64>,
+    /// Has seen every event.
+    pub timeline: Timeline,
     cases: HashMap<u64, String>,
 }
 
@@ -79,17 +95,35 @@ impl Excerpt {
 
     fn note_at(&mut self, event: &Event, began_us: u64) {
         let &Event { seq, us, conn, ref what } = event;
+        let entry = self.timeline.describe(event);
         if self.lines.len() == MAX_NOTED {
+            *self.unnoted.entry(conn).or_default() += u64::from(entry.is_some());
             return;
         }
         if let What::Case { name } = what {
             self.cases.insert(conn, shortened(name, LABEL_CHARS).into_owned());
         }
-        let Some((from, label, text)) = describe(what) else { return };
-        let label = shortened(&label, LABEL_CHARS).into_owned();
-        let text = shortened(&text, TEXT_CHARS).into_owned();
-        let step = self.cases.get(&conn).cloned();
-        let line = Line { conn, seq, us, from, label, text, step, gap: false };
+        let Some(entry) = entry else { return };
+        let whole = text_of(what);
+        let text = shortened(&whole, TEXT_CHARS);
+        let line = Line {
+            conn,
+            seq,
+            us,
+            from: entry.from,
+            label: shortened(&entry.title(), LABEL_CHARS).into_owned(),
+            detail: if whole.starts_with(&entry.detail) {
+                String::new()
+            } else {
+                shortened(&entry.detail, DETAIL_CHARS).into_owned()
+            },
+            took_us: entry.took_us.filter(|&us| us > 0),
+            bytes: (text != whole).then_some(whole.len()),
+            text: text.into_owned(),
+            step: self.cases.get(&conn).cloned(),
+            gap: false,
+            left_out: None,
+        };
         self.lines.push((began_us.saturating_add(us), line));
     }
 
@@ -131,9 +165,21 @@ impl Excerpt {
         kept.extend((0..lines.len()).filter(|&at| order[at] < opening));
         let follows_gap =
             |at: usize| at > 0 && lines[at - 1].conn == lines[at].conn && !kept.contains(&(at - 1));
+        let left_out = |at: usize| {
+            let conn = lines[at].conn;
+            let is_its = |next: &usize| lines[*next].conn == conn;
+            let skipped = (at + 1..lines.len())
+                .take_while(|next| is_its(next) && !kept.contains(next))
+                .count();
+            let is_last = !kept.range(at + 1..).next().is_some_and(is_its);
+            let unnoted = self.unnoted.get(&conn).copied().filter(|_| is_last).unwrap_or_default();
+            Some(skipped as u64 + unnoted).filter(|&count| count > 0)
+        };
         // A report is made to be passed on, and a tool's output may show a key that nothing has named.
         let line = |&at: &usize| Line {
             gap: follows_gap(at),
+            left_out: left_out(at),
+            detail: Masker::prose(&lines[at].detail),
             text: Masker::prose(&lines[at].text),
             ..lines[at].clone()
         };
@@ -150,62 +196,4 @@ fn places(lines: &[Line], result: &Outcome) -> Vec<usize> {
     let during = |at: &usize| lines[*at].step.as_deref() == Some(result.subject());
     let step = (0..lines.len()).filter(during);
     step.clone().take(STEP_END).chain(step.rev().take(STEP_END)).collect()
-}
-
-/// The sender, label and text of an event that is worth showing.
-fn describe(what: &What) -> Option<(Option<Side>, String, Cow<'_, str>)> {
-    let aside = |label| (None, label, Cow::Borrowed(""));
-    Some(match what {
-        What::Open { transport, peer, .. } => (None, format!("{transport} opened"), peer.into()),
-        What::Frame(frame) => (Some(frame.from), label(&frame.text), frame.text.lossy()),
-        What::HttpRequest(request) => {
-            let label = format!("{} {}", request.method, request.path);
-            (Some(Side::Client), label, listed(&request.headers).into())
-        }
-        What::HttpResponse(response) => {
-            let body = response.body.iter().map(|body| format!(" | {}", body.lossy()));
-            let text = listed(&response.headers) + &body.collect::<String>();
-            (Some(Side::Agent), format!("HTTP {}", response.status), text.into())
-        }
-        What::HttpEnd { by, .. } => aside(format!("the {by} ended a stream or request")),
-        What::Stderr { text } => (None, "agent stderr".to_owned(), text.lossy()),
-        What::Oversized { from } => (Some(*from), "a frame over the limit".to_owned(), "".into()),
-        What::Close { by, code, reason } => {
-            let code = code.map(|code| format!(" with code {code}")).unwrap_or_default();
-            (None, format!("the {by} closed{code}"), reason.as_deref().unwrap_or("").into())
-        }
-        What::Exit { signal: Some(signal), .. } => {
-            aside(format!("the agent was ended by {}", signal_name(*signal)))
-        }
-        What::Exit { code, .. } => {
-            aside(format!("the agent exited with code {}", code.unwrap_or_default()))
-        }
-        What::ModelRequest(_) | What::ModelReply(_) | What::Declare(_) | What::Case { .. } => {
-            return None;
-        }
-    })
-}
-
-/// Only the protocol's own headers keep their values: a user's `--header` may be a secret under
-/// any name.
-fn listed(headers: &Headers) -> String {
-    let own = ["accept", "acp-", "connection", "content-", "origin", "upgrade"];
-    let header = |(name, value): &(String, String)| match own.iter().any(|it| name.starts_with(it))
-    {
-        true => format!("{name}: {value}"),
-        false => name.clone(),
-    };
-    headers.0.iter().map(header).collect::<Vec<_>>().join(" | ")
-}
-
-/// A JSON-RPC message in a few words.
-fn label(frame: &[u8]) -> String {
-    let Ok(members) = serde_json::from_slice::<HashMap<String, &RawValue>>(frame) else {
-        return "not a JSON object".to_owned();
-    };
-    let member = |name| members.get(name).map(|value| shortened(value.get(), LABEL_CHARS));
-    let kind = ["error", "result"].into_iter().find(|kind| members.contains_key(*kind));
-    let method = member("method");
-    let name = method.as_deref().map(|name| name.trim_matches('"')).or(kind).unwrap_or("object");
-    member("id").map_or(name.to_owned(), |id| format!("{name} (id {id})"))
 }

@@ -18,7 +18,7 @@ pub fn print_findings(run: &Run) -> io::Result<()> {
     print_text(page)
 }
 
-/// Writes a judged run: who was judged; failures and warnings, the most harmful first; expected
+/// Writes a judged run: what happened, or who was judged; failures and warnings, the most harmful first; expected
 /// failures and notes; why anything was blocked; the counts; what was not shown; and the verdict.
 pub fn write_findings(out: &mut dyn Write, run: &Run, colour: bool) -> io::Result<()> {
     let mut page = Page { out, colour };
@@ -47,6 +47,13 @@ pub fn write_findings(out: &mut dyn Write, run: &Run, colour: bool) -> io::Resul
     page.summary(run)
 }
 
+/// Writes the lines of [`Run::happened`], and an empty one.
+pub fn write_happened(out: &mut dyn Write, lines: &[String], colour: bool) -> io::Result<()> {
+    let title = Style::new().force_styling(colour).bold().apply_to("What happened:");
+    let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
+    writeln!(out, "{title} {}\n", lines.join("\n  "))
+}
+
 /// Writes one result as [`write_findings`] does.
 pub fn write_outcome(out: &mut dyn Write, outcome: &Outcome, colour: bool) -> io::Result<()> {
     Page { out, colour }.outcome(outcome)
@@ -59,6 +66,9 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn heading(&mut self, run: &Run) -> io::Result<()> {
+        if !run.happened.is_empty() {
+            return write_happened(self.out, &run.happened, self.colour);
+        }
         let names = run.peers.iter().map(|peer| format!("{} {}", peer.name, peer.version));
         let names: Vec<_> = names.map(|name| shortened(name.trim(), 80).into_owned()).collect();
         if names.is_empty() {

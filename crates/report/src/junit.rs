@@ -25,6 +25,9 @@ fn suite(run: &Run) -> TestSuite {
             suite.add_property((&*format!("{name} caveat"), &*printable(caveat)));
         }
     }
+    for line in &run.happened {
+        suite.add_property(("what happened", &*printable(line)));
+    }
     if let Some(schema) = &run.schema {
         suite.add_property(("schema", &*printable(schema)));
     }

@@ -23,7 +23,7 @@ mod wording;
 
 pub use changes::{Change, Changes};
 pub use conversation::{Excerpt, Line};
-pub use findings::{print_findings, write_findings, write_outcome};
+pub use findings::{print_findings, write_findings, write_happened, write_outcome};
 pub use identity::{Identity, without_indexes, without_particulars};
 pub use interop_transcript::{printable, shell_line, shortened};
 pub use markdown::markdown;

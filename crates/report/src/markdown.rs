@@ -16,6 +16,11 @@ const QUOTED_CHARS: usize = 300;
 pub fn markdown(report: &Report, changes: Option<&Changes>) -> String {
     let matrix = Matrix::of(report);
     let mut blocks = vec![format!("## acp-run: {}", report.verdict), report.tally() + "."];
+    let happened = report.runs.iter().filter(|run| !run.happened.is_empty()).map(|run| {
+        let lines = run.happened.iter().map(|line| format!("\n  - {}", code(line)));
+        code(&run.name) + &lines.collect::<String>()
+    });
+    blocks.extend(list("What happened", happened.collect()));
     let areas = Areas::of(report);
     blocks.extend(areas.iter().flat_map(|areas| [grid(&areas.grid()), Areas::key()]));
     if let Some(changes) = changes {

@@ -103,6 +103,9 @@ pub struct Run {
     /// The cases of a check that were played to their end.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<String>,
+    /// For a recording: who spoke, and then each crash, wait and error, one to a line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub happened: Vec<String>,
     /// What users rely on and was not seen to work, and how to get it tested, in one line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_shown: Option<String>,

@@ -11,6 +11,7 @@ pub mod faulty;
 mod limits;
 mod lines;
 mod meet;
+pub mod replay;
 pub mod scripted;
 mod table;
 mod vocabulary;

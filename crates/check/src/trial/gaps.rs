@@ -25,7 +25,7 @@ const CLIENT: &[(&str, &str)] = &[
 
 /// The features whose rule `is_wanted` and went unexercised, each with the reason, and then the
 /// advice. A feature that the peer does not advertise is no gap.
-pub(super) fn line(
+pub(crate) fn line(
     side: Side,
     version: Version,
     results: &[Outcome],

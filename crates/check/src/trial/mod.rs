@@ -5,7 +5,7 @@
 
 mod case;
 mod confirm;
-mod gaps;
+pub(crate) mod gaps;
 mod merge;
 mod own;
 mod scope;

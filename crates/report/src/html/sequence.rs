@@ -38,6 +38,11 @@ struct Row {
     time: Option<String>,
     from: Option<Side>,
     label: String,
+    detail: String,
+    took: Option<String>,
+    /// The size of the whole text, if it is cut short.
+    bytes: Option<usize>,
+    left_out: Option<u64>,
     /// The text before, in and after the mark.
     text: [String; 3],
     gap: bool,
@@ -139,6 +144,10 @@ impl Row {
             time: Some(format!("{:.3} s", line.us as f64 / 1e6)),
             from: line.from,
             label: line.label.clone(),
+            detail: line.detail.clone(),
+            took: line.took_us.map(interop_timeline::duration),
+            bytes: line.bytes,
+            left_out: line.left_out,
             text: [shortened(&line.text, limit).into_owned(), String::new(), String::new()],
             gap: line.gap,
             ..Self::default()
