@@ -77,12 +77,19 @@ impl Tap {
     /// Which of the things that users rely on were not seen to work in the run of a recording.
     pub fn not_shown(run: &Run, judgement: &Judgement) -> Option<String> {
         let version = *judgement.spoken.first()?;
+        // Only these hold whenever their feature works in plain use.
+        let is_wanted = |rule: &str| ["prompt.1", "cancel.1", "cancel.9", "perm.4"].contains(&rule);
         let gaps = [Side::Agent, Side::Client].into_iter().filter_map(|side| {
             let results: Vec<_> =
                 run.results.iter().filter(|it| it.side == Some(side)).cloned().collect();
-            Some(format!("the {side}'s {}", gaps::line(side, version, &results, |_| true, None)?))
+            Some(
+                gaps::line(side, version, &results, is_wanted, None)?
+                    .trim_end_matches('.')
+                    .to_owned(),
+            )
         });
-        Some(gaps.collect::<Vec<_>>().join(" And ")).filter(|line| !line.is_empty())
+        let gaps = gaps.collect::<Vec<_>>().join("; ");
+        (!gaps.is_empty()).then(|| gaps + ".")
     }
 
     /// Where the findings of a recording go: its name with `.txt` added, and a number too if the user

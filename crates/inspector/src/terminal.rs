@@ -259,11 +259,13 @@ impl Printer {
                 Status::Warn => Style::new().yellow(),
                 _ => Style::new().cyan(),
             };
+            let level = finding.level.clone().filter(|_| *status != Status::Note);
             let side = finding.side.map(|side| side.to_string());
             let first =
                 place(finding).filter(|&first| first != seq).map(|first| format!("see #{first}"));
-            let facts: Vec<_> =
-                [finding.level.clone(), side, first].into_iter().flatten().collect();
+            let facts: Vec<_> = [level, side, first].into_iter().flatten().collect();
+            let path = finding.path.as_ref().map(|path| format!(", at {path}")).unwrap_or_default();
+            let detail = &format!("{detail}{path}");
             let name = style.bold().apply_to(format!("{} {id}", status.to_string().to_uppercase()));
             self.end_text()?;
             writeln!(

@@ -175,8 +175,7 @@ impl<'a> Reader<'a> {
                     }
                     c => text.push(c),
                 },
-                // Emacs may print a line end as it is, and an editor may have changed that.
-                '\r' if chars.as_str().starts_with('\n') => {}
+
                 c => text.push(c),
             }
         }

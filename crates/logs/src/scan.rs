@@ -57,7 +57,9 @@ pub struct Found {
 pub struct Fault(pub usize, pub String);
 
 pub fn text(text: &str) -> Found {
-    let text = &*QUOTE_MARKS.replace_all(text, "");
+    // Text that is copied from a web page has no-break spaces, and one that is quoted has marks.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let text = &*QUOTE_MARKS.replace_all(&text, "");
     let mut found = Found::default();
     let mut labels = lisp::Labels::new(text.len());
     let (mut at, mut counted, mut line) = (0, 0, 1);
@@ -72,9 +74,8 @@ pub fn text(text: &str) -> Found {
             }),
             opening => {
                 let read = if opening.ends_with(b"'") { python::literal } else { json };
-                read(rest).map(|(value, length)| {
-                    found.take(value, lead);
-                    length
+                read(rest).and_then(|(value, length)| {
+                    found.take(value, lead).map(|()| length).map_err(|cause| Fault(length, cause))
                 })
             }
         };
@@ -125,17 +126,20 @@ fn time(lead: &str) -> Option<u64> {
 }
 
 impl Found {
-    fn take(&mut self, mut value: Value, lead: &str) {
+    /// The error says why a value that is meant as a message cannot be read.
+    fn take(&mut self, mut value: Value, lead: &str) -> Result<(), String> {
         let has = |key| value.get(key).is_some();
         if has("_direction") {
-            self.zed(value);
+            self.zed(value)?;
         } else if has("seq") && has("event") {
-            self.events.extend(Event::deserialize(&value).ok());
+            let event =
+                Event::deserialize(&value).map_err(|error| format!("it is no event: {error}"));
+            self.events.push(event?);
         } else if let Some(entries) = value["log"]["entries"].as_array() {
             entries.iter().for_each(|entry| self.socket(entry));
         } else if has("_webSocketMessages") {
             self.socket(&value);
-        } else if has("opcode") {
+        } else if has("opcode") && has("data") {
             self.items.extend(socket_message(&value));
         } else if has("jsonrpc") || marker(lead).is_some() && (has("method") || has("id")) {
             let (shape, from) = marker(lead).map_or((Shape::Plain, None), |it| (it.0, Some(it.1)));
@@ -147,17 +151,22 @@ impl Found {
             self.items
                 .push(Item { us: time(lead), ..Item::new(shape, from, Body::Message(value)) });
         }
+        Ok(())
     }
 
     /// Zed shows the parts of a message, and puts a result or an error in the place of `params`.
-    fn zed(&mut self, mut entry: Value) {
+    fn zed(&mut self, mut entry: Value) -> Result<(), String> {
         let (id, body) = (entry["id"].take(), entry["params"].take());
         let from = match entry["_direction"].as_str() {
             Some("outgoing") => Side::Client,
             Some("incoming") => Side::Agent,
-            _ => {
+            Some("stderr") => {
                 let line = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
-                return self.items.push(Item::new(Shape::Zed, None, Body::Stderr(line)));
+                self.items.push(Item::new(Shape::Zed, None, Body::Stderr(line)));
+                return Ok(());
+            }
+            _ => {
+                return Err("`_direction` is none of `outgoing`, `incoming` and `stderr`".to_owned());
             }
         };
         let was_asked = self.asked.contains(&(from.other(), id.to_string()));
@@ -169,7 +178,9 @@ impl Found {
         let mut message = json!({"jsonrpc": "2.0"});
         if is_response {
             self.asked.remove(&(from.other(), id.to_string()));
-            let is_error = body["code"].is_i64() && body["message"].is_string();
+            let mut keys = body.as_object().into_iter().flat_map(|members| members.keys());
+            let is_error = body.get("code").is_some()
+                && keys.all(|key| ["code", "message", "data"].contains(&&**key));
             message["id"] = id;
             message[if is_error { "error" } else { "result" }] = body;
         } else {
@@ -183,6 +194,7 @@ impl Found {
             }
         }
         self.items.push(Item::new(Shape::Zed, Some(from), Body::Message(message)));
+        Ok(())
     }
 
     /// An entry of a HAR file. Its headers hold cookies, and are left behind.

@@ -267,6 +267,9 @@ impl<'a> Guard<'a> {
             method::UPDATE | method::REQUEST_PERMISSION | method::CANCEL_REQUEST => {}
             method::ELICITATION_COMPLETE | method::AUTH_STATUS_UPDATE => {}
             method::ELICIT if params["mode"] == "form" && params.get("url").is_none() => {}
+            _ if name.starts_with('_')
+                && message.get("id").is_none()
+                && !names_target(&message) => {}
             method::v1::READ_FILE | method::v1::WRITE_FILE => {
                 if !params["path"].as_str().is_some_and(|path| self.scratch.holds(path)) {
                     return self
@@ -386,6 +389,14 @@ impl Director for Guard<'_> {
             format!("waiting for the {} to send {wanted}", self.side.other()),
         );
     }
+}
+
+/// Whether a notification seems to name something to run, open or write. One that does not only informs.
+fn names_target(message: &Value) -> bool {
+    let text = message.to_string().to_lowercase();
+    ["command", "cmd", "exec", "shell", "terminal", "script", "path", "file", "url", "uri", "://"]
+        .iter()
+        .any(|word| text.contains(word))
 }
 
 /// How a cautious client says no.

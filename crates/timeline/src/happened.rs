@@ -173,7 +173,12 @@ impl Tally {
         }
     }
 
+    /// An error that repeats must not crowd out the others.
     fn note(&mut self, seq: u64, text: String) {
+        if let Some(at) = self.errors.told.iter().position(|lines| lines[0].text == text) {
+            self.errors.told.remove(at);
+            self.errors.untold += 1;
+        }
         self.errors.push(vec![Fact { seq: Some(seq), text }]);
     }
 

@@ -201,8 +201,10 @@ impl Timeline {
             error => (Kind::Error, "error", messages::error(error)),
         };
         let is_accepted = result["messageId"].is_string() && result["stopReason"].is_null();
+        let ends_turn =
+            name == method::PROMPT && !is_accepted || name == method::CLOSE && kind == Kind::Result;
         let session = request.as_ref().and_then(|it| it.session.clone());
-        if let Some(session) = session.as_ref().filter(|_| name == method::PROMPT && !is_accepted) {
+        if let Some(session) = session.as_ref().filter(|_| ends_turn) {
             connection.turns.remove(session);
         }
         match kind {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 use interop_engine::{Bindings, PeerOptions, Player};
-use interop_replay::{Guard, Replay};
+use interop_replay::{Guard, RemarkKind, Replay};
 use interop_report::printable;
 use interop_wire::{Recorder, ServerOptions, Side, Transport};
 
@@ -50,7 +50,8 @@ pub async fn run(
                 );
             };
             let mut guard = Guard::new(&conversation, Side::Agent, is_trusted, scratch, |it| {
-                say(it.to_string())
+                let is_withheld = it.kind == RemarkKind::Changed && !is_trusted;
+                say(format!("{it}{}", if is_withheld { " (see --trust)" } else { "" }));
             });
             let mut bindings = Bindings::default();
             let mut player = Player::new(connection, PATIENCE, &steps, &mut bindings, &mut guard);
