@@ -35,13 +35,16 @@ pub struct Args {
     #[arg(long, value_name = "RULE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     #[arg(help_heading = "Filters")]
     finding: Option<String>,
+    /// Leave out the agent's standard error
+    #[arg(long, help_heading = "Filters")]
+    no_stderr: bool,
 }
 
 pub fn run(
-    Args { file, follow, frames, session, method, finding }: Args,
+    Args { file, follow, frames, session, method, finding, no_stderr }: Args,
 ) -> anyhow::Result<ExitCode> {
     let file = file_or_newest(file)?;
-    let filter = Filter { session, method, finding, http: frames };
+    let filter = Filter { session, method, finding, http: frames, no_stderr };
     show(&file, &Show { filter, frames, follow }).with_context(|| file.display().to_string())?;
     Ok(ExitCode::SUCCESS)
 }

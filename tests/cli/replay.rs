@@ -46,7 +46,8 @@ fn client(scratch: &Scratch, version: &str, steps: &str, agent: &str) -> Ran {
 
 #[test]
 fn a_tapped_conversation_replays_to_each_side_in_each_version() {
-    for (version, steps) in [("1", STEPS_V1), ("2", STEPS_V2)] {
+    let steps = "perm.selected,cancel.prompt";
+    for version in ["1", "2"] {
         let scratch = Scratch::new();
         let all_pass = format!("RESULT pass={} fail=0", steps.split(',').count() + 2);
         client(
@@ -59,8 +60,9 @@ fn a_tapped_conversation_replays_to_each_side_in_each_version() {
         client(&scratch, version, steps, &format!("{ACP_RUN} agent --replay t.jsonl --trust"))
             .says(&all_pass)
             .never_says("acp-run replay");
-        replay(&scratch, "--trust --strict --only replay", "")
+        replay(&scratch, "--trust", "")
             .exits(0)
+            .never_says("of the recording")
             .says(&format!("in v{version}"));
         assert!(methods(&sent(&scratch, "client")).contains(&"session/cancel"));
 
@@ -76,9 +78,6 @@ fn a_tapped_conversation_replays_to_each_side_in_each_version() {
             .exits(0);
     }
 }
-
-const STEPS_V1: &str = "perm.selected,cancel.prompt";
-const STEPS_V2: &str = "perm.selected,cancel.prompt";
 
 #[test]
 fn every_pasted_log_replays_as_the_agent_and_shows_its_fault_again() {

@@ -88,8 +88,13 @@ impl Tap {
                     .to_owned(),
             )
         });
-        let gaps = gaps.collect::<Vec<_>>().join("; ");
-        (!gaps.is_empty()).then(|| gaps + ".")
+        gaps.reduce(|agents, clients| match (agents.split_once(" ("), clients.split_once(" (")) {
+            (Some((features, why)), Some((_, same))) if why == same => {
+                format!("{features}, {clients}")
+            }
+            _ => format!("{agents}; {clients}"),
+        })
+        .map(|gaps| gaps + ".")
     }
 
     /// Where the findings of a recording go: its name with `.txt` added, and a number too if the user

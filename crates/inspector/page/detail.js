@@ -110,7 +110,7 @@ function copier(name, text) {
  * @param {Finding} finding
  * @param {number} seq The event beside which it stands.
  */
-function card({ id, status, level, side, detail, rule, spec, quotes, count }, seq) {
+function card({ id, status, level, side, detail, rule, spec, path, quotes, count }, seq) {
   const source = element("a", "", "Spec");
   Object.assign(source, { href: spec, target: "_blank", rel: "noreferrer" });
   const facts = [level, `the ${side}`, count > 1 && `${count} times`].filter(Boolean).join(", ");
@@ -121,7 +121,7 @@ function card({ id, status, level, side, detail, rule, spec, quotes, count }, se
     "section",
     `finding ${status}`,
     element("p", "", element("span", `badge ${status}`, `${status} ${id}`), ` ${facts}`),
-    element("p", "", detail),
+    element("p", "", detail, path && element("span", "soft", ` at ${path}`)),
     element("p", "soft", rule),
     element("p", "controls", ...others, spec?.startsWith("https://") && source),
   );

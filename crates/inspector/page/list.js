@@ -47,7 +47,12 @@ export class List {
       const row = target instanceof Element ? target.closest("[data-seq]") : null;
       if (row instanceof HTMLElement) onPick(Number(row.dataset.seq));
     });
-    new ResizeObserver(() => this.refresh()).observe(this.box);
+    new ResizeObserver(() => {
+      const isSelectedShown = this.#shown.querySelector("[aria-selected=true]") !== null;
+      if (this.selected !== null && isSelectedShown && !this.isFollowing)
+        this.reveal(this.selected);
+      this.refresh();
+    }).observe(this.box);
   }
 
   /** Fetches the rows in view again. */
@@ -172,6 +177,7 @@ export class List {
   /** @param {Row} row */
   #row(row) {
     const findings = row.findings.flatMap((index) => this.findings[index] ?? []);
+    const rules = new Map(findings.map(({ id, status }) => [id, status]));
     const sender = { client: "client →", agent: "← agent", none: "" }[row.from ?? "none"];
     const line = element(
       "div",
@@ -181,7 +187,7 @@ export class List {
       element("span", "sender", sender),
       element("span", "label", row.label),
       row.count > 1 && element("span", "tag", `×${row.count}`),
-      ...findings.slice(0, 3).map(({ id, status }) => element("span", `badge ${status}`, id)),
+      ...[...rules].slice(0, 3).map(([id, status]) => element("span", `badge ${status}`, id)),
       element("span", "gist", row.detail),
       row.isOpen && element("span", "tag open", "no answer"),
       row.took && element("span", "took", row.took),

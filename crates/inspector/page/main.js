@@ -38,6 +38,7 @@ function applyFilters() {
     finding,
     split: data.has("split"),
     http: data.has("http"),
+    no_stderr: !data.has("stderr"),
   };
   list.emptyText = "Nothing fits these filters.";
 }
@@ -120,7 +121,7 @@ function onKey(event) {
 }
 
 /** @param {Finding} finding */
-function findingLine({ id, status, side, detail, seq, count }) {
+function findingLine({ id, status, side, detail, path, seq, count }) {
   const text = ` the ${side}${count > 1 ? `, ${count} times` : ""}: ${detail}`;
   return element(
     "li",
@@ -128,6 +129,7 @@ function findingLine({ id, status, side, detail, seq, count }) {
     seq !== null && link(seq),
     element("span", `badge ${status}`, `${status} ${id}`),
     text,
+    path && element("span", "soft", ` at ${path}`),
   );
 }
 
@@ -183,6 +185,7 @@ async function show(state, last) {
   const failures = findings.filter(({ status }) => status === "fail").length;
   document.title = `${failures ? `(${failures}) ` : ""}${title.split("/").at(-1)} – acp-run inspect`;
   byId("title", HTMLElement).textContent = title;
+  if (isLive) byId("summary", HTMLElement).className = "live";
   showSummary(state);
   showMenus(state);
   controls.show(state.drive);

@@ -44,6 +44,7 @@ pub struct RowsQuery {
     finding: Option<String>,
     search: String,
     http: bool,
+    no_stderr: bool,
     split: bool,
     count: usize,
     /// The first row. Without it or `around`, the last rows are wanted.
@@ -53,8 +54,9 @@ pub struct RowsQuery {
 }
 
 pub fn rows(store: &mut Store, query: RowsQuery) -> Value {
-    let RowsQuery { session, method, finding, search, http, split, count, from, around } = query;
-    let filter = Filter { session, method, finding, http };
+    let RowsQuery { session, method, finding, search, http, no_stderr, split, count, from, around } =
+        query;
+    let filter = Filter { session, method, finding, http, no_stderr };
     let (count, wanted) = (count.min(MAX_ROWS), around.and_then(|seq| store.index_of(seq)));
     let rows = store.rows(&Selection { filter, search, is_split: split });
     let near = wanted.map(|index| rows.partition_point(|row| row.end <= index));
@@ -146,7 +148,7 @@ fn finding(finding: &Outcome) -> Value {
         "detail": line(&finding.detail),
         "rule": finding.expected,
         "spec": finding.spec,
-        "path": finding.path,
+        "path": finding.path.as_deref().map(line),
         "count": finding.count,
         "seq": place(finding),
         "quotes": finding.frames.iter().map(|frame| frame.seq).collect::<Vec<_>>(),

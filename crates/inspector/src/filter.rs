@@ -2,13 +2,11 @@
 
 use interop_timeline::{Entry, Kind};
 use interop_transcript::{Event, What};
-use serde::Deserialize;
 
 use crate::findings::Findings;
 
 /// An event is shown if it fits every part that is set.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Filter {
     /// The start of its session's id.
     pub session: Option<String>,
@@ -18,6 +16,8 @@ pub struct Filter {
     pub finding: Option<String>,
     /// Also show the heads of HTTP exchanges that went well.
     pub http: bool,
+    /// Leave out the agent's standard error.
+    pub no_stderr: bool,
 }
 
 impl Filter {
@@ -30,6 +30,7 @@ impl Filter {
         let has_method =
             |name: &String| entry.method.as_deref() == Some(name) || name_of(entry) == name;
         (self.http || !is_routine || findings.concern(event.seq, ""))
+            && !(self.no_stderr && entry.kind == Kind::Stderr)
             && self.session.as_ref().is_none_or(in_session)
             && self.method.as_ref().is_none_or(has_method)
             && self.finding.as_ref().is_none_or(|rule| findings.concern(event.seq, rule))

@@ -83,13 +83,13 @@ impl Recording {
             return Self::open(path);
         }
         let mut file = File::open(path)?;
-        // Whoever records holds the file's lock.
-        let is_live = File::open(path)?.try_lock_shared().is_err();
+
         let head = head_of(&mut file)?;
-        let is_begun = !head.is_empty();
-        if is_begun && matches!(Reader::new(&head[..]), Err(ReadError::NoHeader)) {
+        if matches!(Reader::new(&head[..]), Err(ReadError::NoHeader)) {
             return Self::read(Cursor::new(head).chain(file));
         }
+        // Whoever records holds the file's lock.
+        let is_live = File::open(path)?.try_lock_shared().is_err();
         let header = serde_json::Deserializer::from_slice(&head).into_iter::<Value>().next();
         let began_us = header.and_then(|header| header.ok()?["began_us"].as_u64());
         let (position, on_idle) = (head.len() as u64, Box::new(on_idle));

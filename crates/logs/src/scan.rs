@@ -166,7 +166,9 @@ impl Found {
                 return Ok(());
             }
             _ => {
-                return Err("`_direction` is none of `outgoing`, `incoming` and `stderr`".to_owned());
+                return Err(
+                    "`_direction` is none of `outgoing`, `incoming` and `stderr`".to_owned()
+                );
             }
         };
         let was_asked = self.asked.contains(&(from.other(), id.to_string()));

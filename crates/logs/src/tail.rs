@@ -25,6 +25,10 @@ impl Tail {
         let (Ok(ours), Ok(named)) = (self.file.metadata(), fs::metadata(&self.path)) else {
             return false;
         };
+        // A new recording counts once it has its header.
+        if named.len() == 0 {
+            return false;
+        }
         #[cfg(unix)]
         if std::os::unix::fs::MetadataExt::ino(&ours) != std::os::unix::fs::MetadataExt::ino(&named)
         {

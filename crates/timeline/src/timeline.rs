@@ -273,7 +273,10 @@ impl Connection {
         let took_us = (is_over && tool.seq != now.seq).then(|| now.us.saturating_sub(tool.us));
         let state = joined([plain(&update["kind"]), status], ", ");
         let state = if state.is_empty() { state } else { format!("[{state}]") };
-        let detail = joined([tool.name.to_string(), state, messages::tool_news(update)], " ");
+        let detail = joined(
+            [joined([tool.name.to_string(), state], " "), messages::tool_news(update)],
+            ": ",
+        );
         if !is_over && self.tools.len() < MAX_TRACKED {
             self.tools.insert(key, tool);
         }

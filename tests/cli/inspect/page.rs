@@ -52,7 +52,7 @@ fn the_page_follows_a_live_tap() {
         )
         .unwrap();
     };
-    eventually("the recording", || scratch.path().join("t.jsonl").exists().then_some(()));
+    eventually("the recording", || std::fs::read(scratch.path().join("t.jsonl")).ok()?.pop());
     let (inspector, mut browser) = (Inspector::start(&scratch, &["t.jsonl"]), Browser::start());
     browser.open(&inspector.url);
     browser.sees(".row", "stdio opened");
@@ -84,7 +84,7 @@ fn the_page_follows_a_live_tap() {
     drop(input);
     assert!(tap.wait().unwrap().success());
     browser.sees(".row", "the agent exited with code 0");
-    assert_eq!(browser.errors, [json!(0); 0]);
+    assert!(browser.errors.is_empty(), "{:?}", browser.errors);
 }
 
 #[test]
@@ -130,5 +130,5 @@ fn a_person_drives_the_reference_agent_in_each_version() {
         browser.click("#restart", "");
         browser.sees("#heading", "on 2 connections");
     }
-    assert_eq!(browser.errors, [json!(0); 0]);
+    assert!(browser.errors.is_empty(), "{:?}", browser.errors);
 }

@@ -122,7 +122,8 @@ impl<'a> Player<'a> {
                 Action::Await(awaited) => self.wait(index, awaited).await.map(|()| false)?,
                 Action::Pause(time) => {
                     let end = Instant::now() + *time;
-                    while self.listen(end).await? {}
+                    // A peer that has sent its last message may still be reading.
+                    while self.listen(end).await == Ok(true) {}
                     true
                 }
                 Action::Close => {
