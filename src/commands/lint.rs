@@ -116,7 +116,7 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
     let mut monitor = Monitor::new(schema.clone(), []);
     let mut excerpt = Excerpt::default();
     let notes = Recording::open(file).and_then(|mut recording| {
-        monitor = std::mem::take(&mut monitor).blind_to(recording.blind_spots.clone());
+        monitor = recording.monitor(schema.clone());
         recording.unheard.inspect(|&side| excerpt.timeline.lacks_responses_of(side));
         for event in &mut recording {
             let event = event?;

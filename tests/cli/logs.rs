@@ -62,6 +62,15 @@ fn what_a_log_has_lost_is_no_finding() {
     };
     late("jetbrains-acp-transport.log", true);
     late("plain.ndjson", false);
+
+    // The cancel may be among what was cut out.
+    let whole =
+        fs::read_to_string(sample("plain.ndjson")).unwrap().replace("\"done\"", "\"cancelled\"");
+    scratch.write("whole.log", &whole);
+    scratch.run(&["lint", "whole.log"]).says("WARN turn.1");
+    let last = whole.trim_end().rfind('\n').unwrap();
+    scratch.write("cut.log", [&whole[..last], "\n[...]", &whole[last..]].concat());
+    scratch.run(&["lint", "--strict", "cut.log"]).exits(0).says("the log has a gap");
 }
 
 #[test]
@@ -77,6 +86,12 @@ fn a_log_in_version_2_is_judged_in_it() {
         frames.filter_map(|it| Some(format!("{}\n", it["text"].as_str()?))).collect();
     scratch.write("v2.ndjson", bare);
     scratch.run(&["lint", "v2.ndjson"]).says("in v2").says("messageId");
+    let idle = json!({"sessionId": "s", "update": {"sessionUpdate": "state_update", "state": "idle", "stopReason": 1}});
+    scratch.write(
+        "excerpt",
+        json!({"jsonrpc": "2.0", "method": "session/update", "params": idle}).to_string(),
+    );
+    scratch.run(&["lint", "excerpt"]).says("(v2, ").says("stopReason").never_says("BLOCKED");
 }
 
 fn head(recording: Recording) -> String {

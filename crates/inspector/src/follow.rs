@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-use interop_judge::Monitor;
+use interop_judge::{Monitor, Schema};
 use interop_logs::{Error, Recording};
 use interop_transcript::Event;
 use tokio::sync::watch;
@@ -69,7 +69,7 @@ fn open(file: &Path, shared: &Arc<Shared>) -> Result<Opened, Error> {
 
 /// Reads a recording to its end. True if another may take its place.
 fn read((mut recording, to_judge, work): Opened, shared: &Shared) -> bool {
-    let monitor = Monitor::default().blind_to(recording.blind_spots.clone());
+    let monitor = recording.monitor(Schema::default());
     shared.change(|store| {
         recording.unheard.inspect(|&side| store.timeline.lacks_responses_of(side));
         store.live_since_us = recording.live_since_us;

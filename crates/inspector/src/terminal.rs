@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use console::Style;
-use interop_judge::Monitor;
+use interop_judge::{Monitor, Schema};
 use interop_logs::Recording;
 use interop_report::{Outcome, Status, printable, shortened, write_happened};
 use interop_timeline::{Entry, Kind, Timeline, duration, text_of};
@@ -64,7 +64,7 @@ impl Reading {
     fn of(recording: &Recording) -> Self {
         let mut timeline = Timeline::default();
         recording.unheard.inspect(|&side| timeline.lacks_responses_of(side));
-        let monitor = Monitor::default().blind_to(recording.blind_spots.clone());
+        let monitor = recording.monitor(Schema::default());
         Self { timeline, monitor, findings: Findings::default() }
     }
 

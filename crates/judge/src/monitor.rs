@@ -42,6 +42,13 @@ impl Monitor {
         Self { expected, ..self }
     }
 
+    /// Judges a recording that has no handshake, and is likely to be in this version.
+    #[must_use]
+    pub fn of_excerpt(mut self, version: Version) -> Self {
+        self.ledger.judgement.spoken.insert(version);
+        self.expecting(version)
+    }
+
     /// Leaves unjudged what the recording cannot prove.
     #[must_use]
     pub fn blind_to(mut self, blind_spots: BlindSpots) -> Self {
@@ -74,8 +81,11 @@ impl Monitor {
             }
             What::Frame(frame) => {
                 self.ledger.judgement.frames += 1;
-                let joined =
-                    || (Scope::default(), Connection::joined_late(self.schema.clone(), frame));
+                let joined = || {
+                    let mut connection = Connection::joined_late(self.schema.clone(), frame);
+                    connection.capabilities.version = self.expected;
+                    (Scope::default(), connection)
+                };
                 if self.silent.remove(&event.conn) && is_prompt(frame) {
                     self.connections.insert(event.conn, joined());
                 }

@@ -18,7 +18,18 @@ const ENVELOPE: BlindSpot =
 const TIMING: BlindSpot =
     BlindSpot::of(&["prompt.14", "cancel.2", "load.2"], "the log has no times");
 const RESPONSES: BlindSpot = BlindSpot::of(
-    &["rpc.4", "rpc.19", "cancel.5", "perm.4", "perm.5", "term.2", "term.10"],
+    &[
+        "rpc.4",
+        "rpc.19",
+        "cancel.5",
+        "perm.4",
+        "perm.5",
+        "term.2",
+        "term.10",
+        "consent.1",
+        "consent.4",
+        "turn.1",
+    ],
     "the log lacks the client's responses",
 );
 const CLIENT: BlindSpot = BlindSpot {
@@ -35,7 +46,11 @@ const CONTEXT: BlindSpot = BlindSpot {
     ..CLIENT
 };
 
-pub fn recording(Found { mut items, events, broken, .. }: Found) -> Result<Recording, Error> {
+const LOSSES: BlindSpot = BlindSpot { side: None, why: "the log has a gap", ..CONTEXT };
+
+pub fn recording(
+    Found { mut items, events, broken, has_gap, .. }: Found,
+) -> Result<Recording, Error> {
     let mut counts = BTreeMap::from([(Shape::Transcript, events.len())]);
     items.iter().for_each(|item| *counts.entry(item.shape).or_default() += 1);
     // Other lines of a log may quote messages too. Of two shapes with as many, the first is taken.
@@ -49,7 +64,7 @@ pub fn recording(Found { mut items, events, broken, .. }: Found) -> Result<Recor
     items.retain(|item| item.shape == shape);
     let mut recording = match shape {
         Shape::Transcript => excerpt(events, broken.is_empty()),
-        _ => log(shape, items, broken.is_empty())?,
+        _ => log(shape, items, !has_gap)?,
     };
     if others > 0 {
         recording.notes.push(format!("messages in another shape were left out: {others}"));
@@ -98,6 +113,7 @@ fn log(shape: Shape, mut items: Vec<Item>, is_whole: bool) -> Result<Recording, 
         (is_agent_only, CLIENT),
         (is_agent_only, CONTEXT),
         (lacks_responses, RESPONSES),
+        (!is_whole, LOSSES),
     ];
     let rules: Vec<_> =
         spots.into_iter().filter_map(|(holds, spot)| holds.then_some(spot)).collect();
@@ -114,9 +130,11 @@ fn log(shape: Shape, mut items: Vec<Item>, is_whole: bool) -> Result<Recording, 
     let has_gaps = !is_whole
         || lacks_responses
         || shape == Shape::Plain && items.iter().any(|it| it.is_unsure);
+    let version = sides::version_of_excerpt(&items);
     let (events, frames) = events(shape, items, has_gaps);
     let mut recording = Recording::of(shape, events);
     recording.blind_spots = BlindSpots { rules, frames: frames.into_iter().collect() };
+    recording.excerpt_of = version;
     recording.unheard = lacks_responses.then_some(Side::Client);
     recording.notes.push(note);
     Ok(recording)

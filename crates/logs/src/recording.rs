@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use interop_judge::BlindSpots;
+use interop_judge::{BlindSpots, Monitor, Schema};
+use interop_protocol::Version;
 use interop_transcript::{Event, ReadError, Reader, Side};
 use serde_json::Value;
 
@@ -52,12 +53,14 @@ fn shapes() -> String {
 pub struct Recording {
     /// What wrote it.
     pub shape: Shape,
-    /// What it cannot prove.
-    pub blind_spots: BlindSpots,
+
     /// The side whose responses it lacks.
     pub unheard: Option<Side>,
     /// If it is followed and still being made, when it began, in microseconds since 1970.
     pub live_since_us: Option<u64>,
+    pub(crate) blind_spots: BlindSpots,
+    /// Set for a log that has no handshake.
+    pub(crate) excerpt_of: Option<Version>,
     pub(crate) notes: Vec<String>,
     events: Events,
 }
@@ -114,6 +117,12 @@ impl Recording {
         assemble::recording(scan::text(&encoding_rs::UTF_8.decode(&bytes).0))
     }
 
+    /// A monitor for its events, which leaves unjudged what it cannot prove.
+    pub fn monitor(&self, schema: Schema) -> Monitor {
+        let monitor = Monitor::new(schema, []).blind_to(self.blind_spots.clone());
+        self.excerpt_of.into_iter().fold(monitor, Monitor::of_excerpt)
+    }
+
     /// What a reader should know about how it was read. Complete once the events have run out.
     pub fn notes(&self) -> Vec<String> {
         let is_cut = matches!(&self.events, Events::Stream(reader) if reader.was_cut_off());
@@ -137,7 +146,15 @@ impl Recording {
 
     fn new(shape: Shape, events: Events) -> Self {
         let (blind_spots, notes) = Default::default();
-        Self { shape, blind_spots, unheard: None, live_since_us: None, notes, events }
+        Self {
+            shape,
+            blind_spots,
+            excerpt_of: None,
+            unheard: None,
+            live_since_us: None,
+            notes,
+            events,
+        }
     }
 }
 

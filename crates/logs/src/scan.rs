@@ -23,6 +23,8 @@ const LEAD_BYTES: usize = 400;
 static START: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\{\s*["']|\(\(:direction\b|\(:direction\b"#));
 static QUOTE_MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?:> ?)+"));
+/// How people mark what they have cut out.
+static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[\s/#\[(<]*(?:\.\.\.|…|snip)"));
 static TIME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"));
 /// What ends the text before a message. The first group matches for the client's.
@@ -48,6 +50,8 @@ pub struct Found {
     pub events: Vec<Event>,
     /// The line of each message that cannot be read, and why.
     pub broken: Vec<(usize, String)>,
+    /// Between two messages, one that may matter to others is missing.
+    pub has_gap: bool,
     /// Zed's requests that are open, for a log that does not name the kind of each message.
     asked: HashSet<(Side, String)>,
     sockets: usize,
@@ -63,10 +67,15 @@ pub fn text(text: &str) -> Found {
     let mut found = Found::default();
     let mut labels = lisp::Labels::new(text.len());
     let (mut at, mut counted, mut line) = (0, 0, 1);
+    // How many messages came before the first that is missing.
+    let mut lost_after = None;
     while let Some(start) = START.find_at(text, at) {
         let lead = &text[text.ceil_char_boundary(start.start().saturating_sub(LEAD_BYTES).max(at))
             ..start.start()];
-        let rest = &text[start.start()..];
+        let (rest, count) = (&text[start.start()..], found.items.len());
+        if count > 0 && ELLIPSIS.is_match(&text[at..start.start()]) {
+            lost_after.get_or_insert(count);
+        }
         let read = match start.as_str().as_bytes() {
             [b'(', ..] => lisp::entry(rest, &mut labels).map(|(item, length)| {
                 found.items.extend(item);
@@ -88,11 +97,16 @@ pub fn text(text: &str) -> Found {
                 line += text[counted..start.start()].matches('\n').count();
                 counted = start.start();
                 found.broken.push((line, cause));
+                // No rule needs every chunk of a text, and long ones are what loggers cut.
+                if count > 0 && !rest[..end].contains("_chunk") {
+                    lost_after.get_or_insert(count);
+                }
             }
             end
         });
         at = start.start() + length;
     }
+    found.has_gap = lost_after.is_some_and(|count| count < found.items.len());
     found
 }
 

@@ -29,6 +29,25 @@ pub fn sender(message: &Value) -> Option<Side> {
     *SENDERS.get(message["method"].as_str()?)?
 }
 
+/// The version of a log that has no handshake, by what only version 2 has.
+pub fn version_of_excerpt(items: &[Item]) -> Option<Version> {
+    let messages = || items.iter().map(Item::message).filter(|it| it.is_object());
+    let is_later = |message: &Value| {
+        let (params, result) = (&message["params"], &message["result"]);
+        ["state_update", "user_message", "agent_message"]
+            .iter()
+            .any(|it| params["update"]["sessionUpdate"] == *it)
+            || result["messageId"].is_string() && result["stopReason"].is_null()
+            || [result, &params["update"]]
+                .iter()
+                .any(|it| it["configOptions"][0]["configId"].is_string())
+            || params.get("subject").or(params.get("replayFrom")).is_some()
+    };
+    let is_excerpt =
+        messages().next().is_some() && messages().all(|it| it["method"] != method::INITIALIZE);
+    is_excerpt.then(|| if messages().any(is_later) { Version::V2 } else { Version::V1 })
+}
+
 /// An agent's own log may use the markers of an editor's, the other way round.
 pub fn turn_round_if_agents(items: &mut [Item]) {
     let is_relative = |item: &&Item| matches!(item.shape, Shape::JetBrains | Shape::CodeCompanion);
