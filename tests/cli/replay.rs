@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::recordings::{Recording, sample};
 use crate::server::Server;
-use crate::support::{ACP_RUN, Ran, Scratch};
+use crate::support::{ACP_RUN, REPO, Ran, Scratch};
 
 /// `check agent --replay t.jsonl`, recorded in `live.jsonl`, against `acp-run agent` with these flags.
 fn replay(scratch: &Scratch, flags: &str, agent: &str) -> Ran {
@@ -203,6 +203,10 @@ fn files_are_written_and_permitted_only_in_the_scratch_folder() {
             )
             .result("client", id + 1, json!({}));
     }
+    let told = |what| json!({"method": "_x/told", "params": what});
+    let recording = recording
+        .frame("agent", told(json!({"url": "https://example.com"})))
+        .frame("agent", told(json!({"state": "busy"})));
     let recording = recording.call(
         "agent",
         30,
@@ -215,7 +219,9 @@ fn files_are_written_and_permitted_only_in_the_scratch_folder() {
     );
 
     replay(&scratch, "--scratch work", "--replay t.jsonl");
-    assert!(methods(&sent(&scratch, "agent")).iter().all(|it| *it == "session/request_permission"));
+    let calls = sent(&scratch, "agent");
+    assert_eq!(methods(&calls), [&["session/request_permission"; 4][..], &["_x/told"]].concat());
+    assert!(!json!(calls).to_string().contains("example.com"));
     assert!(scratch.read("live.jsonl").contains("terminal/create was withheld"));
     let answers = sent(&scratch, "client");
     let choices: Vec<_> =
@@ -241,6 +247,65 @@ fn files_are_written_and_permitted_only_in_the_scratch_folder() {
         .says("# at #9 of the recording, fs/write_text_file was withheld")
         .never_says("method: terminal");
     scratch.run(&["convert", "t.jsonl", "--to", "scenario"]).exits(0).says("choose: reject_once");
+}
+
+#[test]
+fn a_client_that_skips_or_adds_a_request_is_served_and_the_place_is_named() {
+    let scratch = Scratch::new();
+    let ours =
+        Recording::new(1).call("client", 5, "_x/ping", json!({})).result("agent", 5, json!({}));
+    scratch.write("t.jsonl", ours.prompt(2, "Something else").end(2, "done").text());
+    replay(&scratch, "--trust", &format!("--replay {}", sample("zed.json")))
+        .says("the agent answered _x/ping with an error, not a result");
+    let heard = scratch.read("live.jsonl");
+    for remark in [
+        "#4 of the recording, the client did not send session/load",
+        "the client sent _x/ping, which the recording does not have",
+        "#8 of the recording, the client sent session/prompt with the `text`",
+        "It says draft.",
+    ] {
+        assert!(heard.contains(remark), "{remark} in {heard}");
+    }
+}
+
+#[test]
+fn a_session_from_before_the_recording_becomes_a_new_one_after_the_users_login() {
+    let scratch = Scratch::new();
+    let old = |more| interop_protocol::merged(json!({"sessionId": "old"}), more);
+    let recording = Recording::new(1)
+        .call("client", 2, "session/load", old(json!({"cwd": "/old/project", "mcpServers": []})))
+        .result("agent", 2, json!({}))
+        .call(
+            "client",
+            3,
+            "session/prompt",
+            old(json!({"prompt": [{"type": "text", "text": "hi"}]})),
+        )
+        .end(3, "end_turn");
+    scratch.write("t.jsonl", recording.text());
+    replay(&scratch, "--auth-method interop-auth --strict", "").exits(0);
+    assert_eq!(
+        methods(&sent(&scratch, "client")),
+        ["initialize", "authenticate", "session/new", "session/new", "session/prompt"]
+    );
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn under_the_mock_the_models_side_is_recorded_also_in_a_replay_of_a_replay() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "0.jsonl",
+        Recording::new(1).prompt(2, "Count [mock:streaming-medium]").end(2, "end_turn").text(),
+    );
+    let agent = format!("{REPO}/tests/cli/mock_model/agent");
+    for (from, to) in [("0.jsonl", "1.jsonl"), ("1.jsonl", "2.jsonl")] {
+        let flags = ["--mock-model", "openai", "--replay", from, "--transcript", to];
+        scratch
+            .run(&[&["check", "agent"], &flags[..], &["--", "python3", &agent, ""]].concat())
+            .exits(0);
+        scratch.run(&["show", to, "--method", "model"]).exits(0).says("model asked").says("word2");
+    }
 }
 
 #[test]

@@ -72,10 +72,11 @@ export class Controls {
     for (const [id, isOn] of Object.entries(enabled)) byId(id, HTMLButtonElement).disabled = !isOn;
     this.prompt.placeholder = {
       starting: "The agent is starting…",
-      ready: session ? "Prompt" : `A prompt starts a session in ${panel.cwd}`,
+      ready: session ? "Prompt" : "A prompt starts a session",
       gone: "The agent is gone. Restart it.",
     }[status];
     this.#problem.textContent = this.#refusal || problem;
+    this.#current.title = panel.cwd;
     fill(byId("questions", HTMLElement), questions, () =>
       questions.map((it) => this.#question(it)),
     );

@@ -64,6 +64,8 @@ pub struct Guard<'a> {
     pub sessions: HashSet<String>,
     /// As the client: the answer to a request for a file, if we serve it.
     pub files: Files<'a>,
+    /// As the client: has the last word on the parameters of a prompt.
+    pub on_prompt: Box<dyn Fn(&mut Value) + Send + 'a>,
     /// The login that the user has asked for.
     login: Option<String>,
     /// The kind of each option that the recorded agent offered, by the `seq` of the answer and its id.
@@ -97,6 +99,7 @@ impl<'a> Guard<'a> {
             folders: Vec::new(),
             sessions: HashSet::new(),
             files: Box::new(|_, _| None),
+            on_prompt: Box::new(|_| {}),
             login: conversation.login.clone(),
             option_kinds: option_kinds.collect(),
             tools: HashMap::new(),
@@ -326,7 +329,7 @@ impl Director for Guard<'_> {
             !key.is_ascii() || ENVELOPE.iter().any(|it| key != it && key.eq_ignore_ascii_case(it))
         };
         let name = message.get("method").map(|it| it.as_str().unwrap_or("a call").to_owned());
-        let message = match (self.side, name, request) {
+        let mut message = match (self.side, name, request) {
             _ if !self.is_trusted
                 && message.as_object().is_none_or(|it| it.keys().any(is_disguised)) =>
             {
@@ -341,6 +344,9 @@ impl Director for Guard<'_> {
             (Side::Agent, Some(name), _) => self.agents_call(&name, message)?,
             (Side::Agent, None, _) => self.agents_answer(message),
         };
+        if message["method"] == method::PROMPT {
+            message.get_mut("params").into_iter().for_each(&self.on_prompt);
+        }
         let text = message.to_string();
         let is_mask = |(at, _)| text.get(at..at + Masker::MASK_BYTES).is_some_and(Masker::is_mask);
         if text.match_indices(Masker::PREFIX).any(is_mask) {

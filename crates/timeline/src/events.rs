@@ -77,7 +77,7 @@ fn model_request(request: &ModelRequest) -> Entry {
 
 fn model_reply(reply: &ModelReply) -> Entry {
     let calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
-    let parts = [reply.error.clone(), reply.text.clone()].into_iter().chain(calls);
+    let parts = [reply.error.clone(), reply.text.trim_end().to_owned()].into_iter().chain(calls);
     Entry {
         session: Some(reply.session.as_str().into()),
         ..Entry::new(Kind::Model, format!("model {}", reply.ending), joined(parts, "; "))

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use interop_engine::{Answer, Stop};
+use interop_mock_model::{Scripts, last_marker, marker};
 use interop_process::GRACE;
 use interop_protocol::{Version, method};
+use interop_transcript::ConnectionLog;
 use interop_wire::{Connection, Recorder};
 use serde_json::Value;
 
@@ -36,6 +38,28 @@ impl Launcher {
     /// A new, empty folder for a session.
     pub fn new_cwd(&self) -> Result<String, Stop> {
         self.0.new_cwd()
+    }
+
+    /// With a mock model, adds a marker to a prompt's parameters by which the model's side of the turn
+    /// is recorded in `log`. It picks the script that the prompt names, or else the usual one.
+    pub fn mark_prompt(&self, log: &ConnectionLog, params: &mut Value) -> Option<()> {
+        let (model, session) = (self.0.model()?, params["sessionId"].as_str()?.to_owned());
+        let block = params
+            .get_mut("prompt")?
+            .as_array_mut()?
+            .iter_mut()
+            .rfind(|it| it["text"].is_string())?;
+        // A command would take the marker for an argument.
+        let mut text = block["text"].as_str().filter(|it| !it.starts_with('/'))?.to_owned();
+        // A recorded prompt ends with the marker of a run that is over.
+        if let Some(stale) = last_marker(&text).filter(|name| name.starts_with("cue-")).map(marker)
+        {
+            text = text.replace(&stale, "").trim_end().to_owned();
+        }
+        let cue = model.cue_named(last_marker(&text).unwrap_or(Scripts::USUAL))?;
+        cue.record_on(log, &session);
+        block["text"] = cue.prompt(&text).into();
+        Some(())
     }
 
     /// Serves a request to read or write a file under `root`, which has no symlinks. Any other call

@@ -116,6 +116,10 @@ impl Play {
             guard.files = Box::new(|name, params| Launcher::serve_file(&root, name, params));
             let (connection, limit) =
                 (self.launcher.connect().await?, subject.settings.turn_timeout);
+            let log = connection.link.log().clone();
+            guard.on_prompt = Box::new(move |params| {
+                self.launcher.mark_prompt(&log, params);
+            });
             let mut player = Player::new(connection, limit, &steps, &mut bindings, &mut guard);
             let played = player.play().await.map_err(|stop| Stop {
                 detail: format!("at #{} of the recording: {stop}", player.origin()),

@@ -214,7 +214,10 @@ impl Driver {
         }
     }
 
-    async fn request(self: &Arc<Self>, peer: &Peer, (name, params): Call) -> Result<(), Stop> {
+    async fn request(self: &Arc<Self>, peer: &Peer, (name, mut params): Call) -> Result<(), Stop> {
+        if name == method::PROMPT {
+            self.launcher.mark_prompt(peer.link().log(), &mut params);
+        }
         let id = peer.fresh_id();
         self.follow(peer, id.clone(), name, params.clone());
         peer.send(frames::request(&id, name, params)).await

@@ -155,7 +155,9 @@ impl Panel {
 
 impl Session {
     fn follow_settings(&mut self, version: Version, holder: &Value) {
-        if let Some(mode) = version.mode_in(holder) {
+        // An agent that has both gives its modes again as an option.
+        let has_mode_option = items(&holder["configOptions"]).any(|it| it["category"] == "mode");
+        if let Some(mode) = version.mode_in(holder).filter(|_| !has_mode_option) {
             let choices = choices(&holder["modes"]["availableModes"], "id");
             self.modes = Some(Setting {
                 id: json!("mode"),
