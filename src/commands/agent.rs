@@ -8,6 +8,7 @@ use interop_process::{block_on, until_interrupted};
 use interop_protocol::Versions;
 use interop_raw::faulty::agent::FaultArgs;
 use interop_replay::Replay;
+use interop_report::resolved;
 use interop_wire::{Side, Transport};
 
 /// These change the reference agent alone.
@@ -56,6 +57,12 @@ pub fn run(Args { program, faults, protocol, script, replay }: Args) -> anyhow::
     let recorder = || program.recording.recorder(Side::Agent);
     let serving = async {
         if let Some(file) = &replay.file {
+            let is_output = program
+                .recording
+                .transcript
+                .as_ref()
+                .is_some_and(|it| resolved(it) == resolved(file));
+            anyhow::ensure!(!is_output, "--transcript names the file of --replay");
             return interop_raw::replay::run(file, &replay, (transport, port), recorder).await;
         }
         match &script {

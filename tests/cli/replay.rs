@@ -319,5 +319,9 @@ fn what_cannot_be_replayed_is_bad_usage() {
         .exits(2)
         .says("no such connection; it has 1");
     scratch.run(&["agent", "--replay", "-"]).exits(2).says("standard input is the client's");
+    scratch
+        .run(&["agent", "--replay", "t.jsonl", "--transcript", "./t.jsonl"])
+        .exits(2)
+        .says("names the file of --replay");
     scratch.run(&["agent", "--trust"]).exits(2).says("--replay");
 }

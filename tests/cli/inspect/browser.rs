@@ -102,10 +102,11 @@ impl Browser {
         outcome["result"]["value"].take()
     }
 
-    /// Waits until a visible element that fits the selector has this text, and calls it `found`.
+    /// Waits until a visible element that fits the selector has this text, calls it `found`, and
+    /// gives its middle.
     /// The limit is long, as it only ends a test that has failed.
     #[track_caller]
-    pub fn sees(&mut self, selector: &str, text: &str) {
+    pub fn sees(&mut self, selector: &str, text: &str) -> Value {
         self.eval(&format!(
             r#"(async () => {{
                 const [selector, text] = {};
@@ -114,12 +115,13 @@ impl Browser {
                         const {{top, bottom}} = it.getBoundingClientRect();
                         return it.checkVisibility() && bottom > 0 && top < innerHeight && it.textContent.includes(text);
                     }});
-                    if (found) return void (window.found = found);
+                    if (!found) continue;
+                    const {{x, y, width, height}} = (window.found = found).getBoundingClientRect();
+                    return [x + width / 2, y + height / 2];
                 }}
                 throw new Error(`not in view; the page has: ${{document.body.innerText}}`);
             }})()"#,
-            json!([selector, text])
-        ));
+            json!([selector, text]) ))
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {

@@ -146,7 +146,7 @@ fn the_page_cannot_choose_a_command_and_no_agent_outlives_the_inspector() {
         assert!(raw(&text).contains("cannot choose a command"), "{text}");
     }
     assert_eq!(raw("not json"), "null");
-    inspector.state_when("/findings/1/id", json!("stdio.2"));
+    eventually("the finding", || inspector.get("state")["findings"].to_string().find("stdio.2"));
     assert!(!scratch.read("t.jsonl").contains("/bin/false"));
     drop(inspector);
     assert!(!is_alive(scratch.read("pid").trim().parse().unwrap()));

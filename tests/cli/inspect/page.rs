@@ -13,8 +13,7 @@ use crate::support::{ACP_RUN, Scratch, eventually};
 impl Browser {
     #[track_caller]
     fn click(&mut self, selector: &str, text: &str) {
-        self.sees(selector, text);
-        let place = self.eval("(({x, y, width, height}) => [x + width / 2, y + height / 2])(found.getBoundingClientRect())");
+        let place = self.sees(selector, text);
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({"type": kind, "x": place[0], "y": place[1], "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);

@@ -120,7 +120,8 @@ impl Play {
             guard.on_prompt = Box::new(move |params| {
                 self.launcher.mark_prompt(&log, params);
             });
-            let mut player = Player::new(connection, limit, &steps, &mut bindings, &mut guard);
+            let mut player = Player::new(connection, limit, &steps, &mut bindings, &mut guard)
+                .starting_within(subject.options.startup_timeout);
             let played = player.play().await.map_err(|stop| Stop {
                 detail: format!("at #{} of the recording: {stop}", player.origin()),
                 cause: Some(stop.cause()),

@@ -35,6 +35,8 @@ pub struct Player<'a> {
     requests: HashMap<usize, Arc<Message>>,
     /// The last step whose message has come.
     furthest: usize,
+    /// The limit on a wait, until the peer has sent something.
+    startup: Option<Duration>,
     origin: u64,
 }
 
@@ -68,8 +70,15 @@ impl<'a> Player<'a> {
             unmet,
             requests: HashMap::new(),
             furthest: 0,
+            startup: None,
             origin: 0,
         }
+    }
+
+    /// Gives the peer this long for its first message.
+    #[must_use]
+    pub fn starting_within(self, limit: Duration) -> Self {
+        Self { startup: Some(limit), ..self }
     }
 
     /// The other end.
@@ -184,7 +193,8 @@ impl<'a> Player<'a> {
     }
 
     async fn wait(&mut self, index: usize, awaited: &Awaited) -> Result<(), Stop> {
-        let (began, key, limit) = (Instant::now(), key_of(&awaited.what), self.peer.timeout());
+        let (began, key) = (Instant::now(), key_of(&awaited.what));
+        let limit = self.startup.unwrap_or(self.peer.timeout());
         let mut end = began + LONG_WAIT.min(limit);
         while self.unmet[&key].contains(&index) {
             if awaited.absence != Absence::Ends && self.furthest > index {
@@ -227,6 +237,7 @@ impl<'a> Player<'a> {
     /// Gives a message to the first step that awaits it and whose time has come.
     async fn take(&mut self, message: Arc<Message>) -> Result<(), Stop> {
         self.director.hear(&message);
+        self.startup = None;
         let (Some(json), steps) = (&message.json, self.steps) else { return Ok(()) };
         let key =
             message.method().map_or_else(|| message["id"].to_string(), |name| format!("/{name}"));
