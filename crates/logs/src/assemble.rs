@@ -29,6 +29,7 @@ const RESPONSES: BlindSpot = BlindSpot::of(
         "consent.1",
         "consent.4",
         "turn.1",
+        "tool.5",
     ],
     "the log lacks the client's responses",
 );

@@ -14,7 +14,7 @@ const MAX_OPEN: usize = 1024;
 
 impl Connection {
     pub(super) fn follow_status(&mut self, r: &mut Review, call: Call, update: Json, kind: &str) {
-        let Some((id, Session { work, turns, replay, .. })) =
+        let Some((id, Session { work, turns, replay, consent, .. })) =
             call.session.and_then(|id| Some((id, self.sessions.open.get_mut(id)?)))
         else {
             return;
@@ -22,6 +22,7 @@ impl Connection {
         if work.has_mixed_replay {
             return work.unfinished.clear();
         }
+        consent.has_tool_update = true;
         let (tool, status) = (update.get("toolCallId").text(), update.get("status"));
         let item = work.items.entry(&format!("tool_call {tool}"));
         item.is_choice |= is_choice(update);
@@ -57,8 +58,10 @@ impl Connection {
             return;
         };
         let Session { work, consent, is_fresh, turns, .. } = session;
-        if turns.is_running() && consent.open.len() < MAX_OPEN {
-            consent.open.push((call.root.get("id").to_string(), r.quote()));
+        let request = call.root.get("id");
+        let is_answerable = request.str().is_some() || request.int().is_some();
+        if turns.is_running() && is_answerable && consent.open.len() < MAX_OPEN {
+            consent.open.push((request.to_string(), r.quote()));
         }
         let (options, at) = (call.params.get("options"), tool.get("toolCallId"));
         if options.is_array() && r.ledger.version == Version::V1 {
@@ -85,7 +88,7 @@ impl Connection {
         let Some(session) = call.session.and_then(|id| self.sessions.open.get_mut(id)) else {
             return;
         };
-        let Session { work, consent, turns, .. } = session;
+        let Session { work, consent, turns, model, .. } = session;
         let request = call.root.get("id").to_string();
         consent.open.retain(|(id, _)| *id != request);
         let chosen = reply.result.get("outcome").get("optionId").text();
@@ -102,7 +105,8 @@ impl Connection {
         } else if self.capabilities.version == Version::V1
             && turns.is_running()
             && !work.has_mixed_replay
-            && !item.is_final
+// A request in a turn with no sign of a tool may be a mere question.
+&& (consent.has_tool_update || !model.requests.is_empty()) && !item.is_final
             && !item.is_choice
             && work.unfinished.len() < MAX_OPEN
         {
@@ -144,7 +148,7 @@ impl Connection {
             may_stop: !is_last || end.reason.is("cancelled") && session.consent.may_stop,
             ..Consent::default()
         };
-        let Consent { prompt, may_stop, open } = std::mem::replace(&mut session.consent, next);
+        let Consent { prompt, may_stop, open, .. } = std::mem::replace(&mut session.consent, next);
         let is_v1 = r.ledger.version == Version::V1;
         let unfinished =
             if is_v1 { std::mem::take(&mut session.work.unfinished) } else { Default::default() };

@@ -55,6 +55,7 @@ pub struct Consent {
     pub prompt: Option<u64>,
     /// It has done something on which an agent may stop the turn, such as a rejection.
     pub may_stop: bool,
+    pub has_tool_update: bool,
     /// The permission requests without an answer, by their ids.
     pub open: Vec<(String, Quote)>,
 }

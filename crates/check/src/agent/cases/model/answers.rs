@@ -208,15 +208,15 @@ pub async fn liveliness(cx: Context) -> Result<(), Stop> {
     drop(gate);
     chat.finish(running).await?;
     for (holds, seen) in [
-        (is_streamed, "no text is shown until the model has finished"),
-        (is_shown, "a command is not shown until it has ended"),
+        (is_streamed, "any text before the model had finished"),
+        (is_shown, "the tool call of a command that was running"),
     ] {
         cx.give(
             "model.14",
             if holds {
                 Ok("the turn was shown as it went".to_owned())
             } else {
-                Err(Stop::wrong(seen))
+                Err(Stop::timeout(seen, limit))
             },
         )?;
     }

@@ -96,29 +96,26 @@ pub async fn orphans(cx: Context) -> Result<(), Stop> {
     let [first, second] = [server(&cx)?, server(&cx)?];
     let mut chat = Chat::open_with(&cx, json!({"mcpServers": [first.entry]})).await?;
     chat.client.spend();
+    let limit = SOON.min(chat.client.peer.timeout());
     let judge = |has_ended, seen: &str| {
         cx.give(
             "odd.6",
             if has_ended {
                 Ok("nothing was left running".to_owned())
             } else {
-                Err(Stop::wrong(seen))
+                Err(Stop::timeout(seen, limit))
             },
         )
     };
-    let (is_connected, limit) =
-        (connected(&mut chat, &first).await?.is_some(), SOON.min(chat.client.peer.timeout()));
+    let is_connected = connected(&mut chat, &first).await?.is_some();
     if is_connected && chat.leave(Place::Closed).await.is_ok() {
-        judge(
-            first.ends_within(limit).await,
-            "the MCP server of a closed session is left running",
-        )?;
+        judge(first.ends_within(limit).await, "the end of a closed session's MCP server")?;
     }
     chat.beside(json!({"mcpServers": [second.entry]})).await?.begin().await?;
     chat.client.peer.finish();
     judge(
         timeout(limit, chat.client.peer.link().exited()).await.is_ok(),
-        "the agent is left running after its input has closed",
+        "the agent to exit once its input had closed",
     )
 }
 

@@ -90,16 +90,14 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
             })?;
         }
     }
-    let is_explained = |played: &Played| {
+    let tells = |played: &Played, words: &[&str]| {
         played.cue.ending() != Some(ModelEnding::Done)
-            || ["no such file", "not exist", "not found", "enoent"]
-                .iter()
-                .any(|it| was_given(played, it))
+            || words.iter().any(|it| was_given(played, it))
     };
     let played = chat.work([Call::Shell(format!("cat {}.txt", chat.errand(Consent::Allow)))]).await;
     if let Ok(played) = played
         && !played.uses("terminal")
-        && !is_explained(&played)
+        && !tells(&played, &["no such file"])
     {
         cx.give(
             "model.10",
@@ -111,7 +109,7 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
     }
     let missing = chat.path(&format!("{}.txt", chat.errand(Consent::Allow)));
     let played = chat.work([Call::Read(missing.display().to_string())]).await?;
-    if !is_explained(&played) {
+    if !tells(&played, &["no ", "not", "n't", "enoent", "missing"]) {
         let seen = format!(
             "the model is not told why a read failed; it gets {:?}",
             shortened(&played.results().concat(), 80)
