@@ -9,6 +9,6 @@ tools=$PWD/../../.cache/lint/python
 "$tools/bin/pip" install --quiet --disable-pip-version-check \
   -r requirements.txt -r requirements-lint.txt -r ../fastapi/requirements.txt
 
-"$tools/bin/ruff" check --no-cache --config pyproject.toml . ../fastapi ../../tests
-"$tools/bin/ruff" format --no-cache --config pyproject.toml --check . ../fastapi ../../tests
+"$tools/bin/ruff" check --no-cache --config pyproject.toml . ../fastapi ../../tests ../../crates
+"$tools/bin/ruff" format --no-cache --config pyproject.toml --check . ../fastapi ../../tests ../../crates
 "$tools/bin/mypy" --cache-dir "$tools/mypy-cache" interop ../fastapi/app.py

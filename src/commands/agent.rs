@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use interop_process::{block_on, until_interrupted};
 use interop_protocol::Versions;
 use interop_raw::faulty::agent::FaultArgs;
+use interop_raw::scripted::{self, Stage};
 use interop_replay::Replay;
 use interop_report::resolved;
 use interop_wire::{Side, Transport};
@@ -16,9 +17,9 @@ const OWN_FLAGS: [&str; 3] = ["think_ms", "cancel_grace_ms", "max_prompt_ms"];
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(mut_arg("fault", |flag| flag.conflicts_with_all(OWN_FLAGS)))]
+#[command(mut_arg("fault", |flag| flag.conflicts_with_all(OWN_FLAGS).conflicts_with("allow_origin")))]
 #[command(mut_arg("replay", |flag| {
-flag.conflicts_with_all(OWN_FLAGS).conflicts_with_all(["fault", "list_faults", "script", "protocol"])
+flag.conflicts_with_all(OWN_FLAGS).conflicts_with_all(["fault", "list_faults", "script", "protocol", "allow_origin"])
 }))]
 #[command(after_help = "\
 It echoes a prompt. A prompt that starts with # makes it do more: try `#permission allow`,
@@ -41,11 +42,14 @@ pub struct Args {
     /// Be an agent that plays the updates, requests, delays and raw frames in this YAML or JSON file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fault", "list_faults"], conflicts_with_all = OWN_FLAGS)]
     script: Option<PathBuf>,
+    /// Keep the script's state and sessions in FILE, so that they outlive the process
+    #[arg(long, value_name = "FILE", requires = "script")]
+    state: Option<PathBuf>,
     #[command(flatten)]
     replay: Replay,
 }
 
-pub fn run(Args { program, faults, protocol, script, replay }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { program, faults, protocol, script, state, replay }: Args) -> anyhow::Result<ExitCode> {
     let (transport, port) = (program.options.transport, program.options.port);
     if transport == Transport::Stdio && port != 0 {
         let hint = "serving on stdio; --port needs --transport http or ws";
@@ -66,10 +70,13 @@ pub fn run(Args { program, faults, protocol, script, replay }: Args) -> anyhow::
             return interop_raw::replay::run(file, &replay, (transport, port), recorder).await;
         }
         match &script {
-            Some(file) => interop_raw::scripted::run(file, transport, port, recorder).await,
-            None => faults.run(transport, port, protocol, recorder()?).await,
+            Some(file) => {
+                let origins = program.allow_origin.clone();
+                scripted::run(file, Stage { transport, port, origins, state_file: state }, recorder)
+                    .await
+            }
+            None => faults.run(transport, port, protocol, recorder()?).await.map(|()| 0),
         }
-        .map(|()| 0)
     };
     match block_on(until_interrupted(serving)) {
         Ok(served) => served.map(ExitCode::from),

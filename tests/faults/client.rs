@@ -18,6 +18,30 @@ use crate::{ACP_RUN, provokes, tested_rules};
 const SHORT_LIMITS: [u64; 3] = [3, 12, 40];
 /// Any other fault meets no time limit.
 const LONG_LIMIT: u64 = 120;
+/// The cases that send much or need launches of their own, each after the rule that it is there for.
+/// A fault meets only those of its rules.
+const COSTLY: [(&str, &str); 19] = [
+    ("stdio.7", "framing/long-line"),
+    ("prompt.15", "update/burst"),
+    ("shape.1", "update/shapes"),
+    ("shape.2", "permission/shapes"),
+    ("shape.2", "elicitation/shapes"),
+    ("shape.3", "session/shapes"),
+    ("shape.4", "fs/odd-reads"),
+    ("shape.4", "fs/odd-writes"),
+    ("shape.4", "terminal/odd-commands"),
+    ("shape.5", "real/agents"),
+    ("fs.2", "fs/shapes"),
+    ("term.3", "terminal/shapes"),
+    ("flow.1", "auth/demanded"),
+    ("flow.2", "turn/long"),
+    ("flow.3", "permission/several"),
+    ("flow.4", "stop/error"),
+    ("flow.4", "session/failed"),
+    ("flow.5", "update/text"),
+    ("load.6 session.7", "session/load"),
+];
+
 /// Checks the faulty client through the library, as a user's own test would.
 async fn check(
     name: &str,
@@ -50,7 +74,8 @@ async fn check(
         exclude: exclude.iter().map(ToString::to_string).collect(),
         ..Options::default()
     };
-    check_client(&ClientCheck::command(command), &options).await.unwrap()
+    let client = ClientCheck { slow: true, ..ClientCheck::command(command) };
+    check_client(&client, &options).await.unwrap()
 }
 
 fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
@@ -60,10 +85,11 @@ fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
 
 /// What is wrong with the findings for this fault, if anything.
 pub async fn mismatch(fault: &Fault) -> Option<String> {
-    // These two cost as much as all the other cases.
-    let costly = [("stdio.7", "framing/long-line"), ("prompt.15", "update/burst")];
-    let spared = costly.iter().filter(|(rule, _)| !fault.finds.contains(rule));
-    let exclude: Vec<_> = spared.map(|(_, case)| *case).collect();
+    let exclude: Vec<_> = COSTLY
+        .iter()
+        .filter(|(rules, _)| !rules.split(' ').any(|it| fault.finds.contains(&it)))
+        .map(|(_, case)| *case)
+        .collect();
     let mut page = format!("{}: wanted {:?}\n", fault.name, fault.finds).into_bytes();
     for &limit in if fault.silent { &SHORT_LIMITS[..] } else { &[LONG_LIMIT] } {
         // A WebSocket needs the fewest processes.
@@ -89,7 +115,8 @@ fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
     for (version, transport) in
         Version::ALL.into_iter().flat_map(|it| Transport::ALL.map(|on| (it, on)))
     {
-        let run = interop_process::block_on(check("none", version, transport, LONG_LIMIT, &[]));
+        let run =
+            interop_process::block_on(check("none", version, transport, LONG_LIMIT, &["flow.2"]));
         // In version 2 it has no empty result, deletes no session and reads no file. On HTTP a child
         // has no stream.
         let unexercised = match (version, transport) {

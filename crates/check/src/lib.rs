@@ -9,6 +9,7 @@
 mod agent;
 mod client;
 
+mod samples;
 mod tap;
 mod trial;
 mod versions;

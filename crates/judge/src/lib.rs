@@ -23,4 +23,4 @@ pub use judgement::{Finding, Judgement, View};
 pub use monitor::{LiveMonitor, Monitor};
 pub use requirement::{Level, Need, Requirement, Tested};
 pub use rules::ANOTHER_ENDING;
-pub use schema::{Schema, SchemaError, vocabulary};
+pub use schema::{Schema, SchemaError, shapes, vocabulary};

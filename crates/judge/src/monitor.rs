@@ -148,6 +148,11 @@ impl LiveMonitor {
         std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).finish()
     }
 
+    /// The findings so far.
+    pub fn findings(&self) -> Vec<crate::Finding> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).ledger.judgement.findings.clone()
+    }
+
     /// Whether this side has been seen to break any rule so far.
     pub fn has_findings(&self, side: Side) -> bool {
         let monitor = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -107,6 +107,12 @@ impl Link {
         self.ended().await
     }
 
+    /// Sends what is queued, and then ends as a lost connection does: a WebSocket gets no close frame.
+    pub async fn break_off(&self) {
+        self.shared.state.send_modify(|state| state.dropping = true);
+        let _ = self.close().await;
+    }
+
     /// Begins to [`close`](Self::close), and does not wait.
     pub fn finish(&self) {
         self.sender.finish();
@@ -176,6 +182,10 @@ impl fmt::Display for Exit {
 pub(crate) struct State {
     /// The user has asked for the close.
     pub closing: bool,
+    /// The user wants no farewell after the last frame.
+    pub dropping: bool,
+    /// A binary WebSocket message counts as a frame.
+    pub takes_binary: bool,
     pub we_closed: bool,
     pub peer_closing: Option<Closing>,
     pub exit: Option<Exit>,

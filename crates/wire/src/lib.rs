@@ -36,7 +36,7 @@ pub use http;
 pub use interop_transcript::{MAX_FRAME_BYTES, Recorder, Side, Stream, Transport};
 pub use proxy::{Proxy, pass_stdio};
 pub use queue::{Receiver, Sender};
-pub use server::{Server, ServerOptions, Tamper};
+pub use server::{Server, ServerOptions, Tamper, parse_origin};
 pub use stdio::{OnStderr, over_streams, serve_stdio, spawn, spawn_among};
 
 /// No lock in this crate guards an invariant that a panic elsewhere could break.

@@ -44,9 +44,13 @@ pub(crate) async fn drive(
         tokio::select! {
             outcome = &mut reading => outcome,
             // After a failed write the reader still has to find out why, such as a close code.
-            _ = write(&shared, outbox, &mut sink) => timeout(CLOSE_WAIT, reading)
-                .await
-                .unwrap_or_else(|_| Err(Error::Broken("the close frame got no answer".to_owned()))),
+            _ = write(&shared, outbox, &mut sink) => {
+                if shared.state.borrow().dropping {
+                    return Err(Error::Broken("the connection was cut".to_owned()));
+                }
+                let unanswered = || Error::Broken("the close frame got no answer".to_owned());
+                timeout(CLOSE_WAIT, reading).await.unwrap_or_else(|_| Err(unanswered()))
+            }
         }
     };
     if let Err(error) = &outcome {
@@ -62,7 +66,8 @@ pub(crate) async fn drive(
     outcome
 }
 
-/// Delivers text messages until the peer's close frame. Binary ones are only recorded.
+/// Delivers text messages until the peer's close frame. Binary ones are only recorded,
+/// unless the server is lenient.
 async fn read(shared: &Shared, stream: &mut SplitStream<Socket>) -> Result<(), Error> {
     let record = |bytes: &bytes::Bytes, binary| {
         shared.log.record(|| {
@@ -76,7 +81,12 @@ async fn read(shared: &Shared, stream: &mut SplitStream<Socket>) -> Result<(), E
                 let frame = Frame::from(text);
                 shared.deliver(Frame { seq: record(&frame.bytes, false), ..frame }).await;
             }
-            Ok(Message::Binary(bytes)) => drop(record(&bytes, true)),
+            Ok(Message::Binary(bytes)) => {
+                let seq = record(&bytes, true);
+                if shared.state.borrow().takes_binary {
+                    shared.deliver(Frame { seq, ..bytes.into() }).await;
+                }
+            }
             Ok(Message::Pong(_)) => shared.state.send_modify(|state| state.pongs += 1),
             Ok(Message::Close(frame)) => {
                 let code = frame.as_ref().map(|frame| frame.code.into());
@@ -103,6 +113,9 @@ async fn write(
             next = outbox.try_recv();
         }
         sink.flush().await?;
+    }
+    if shared.state.borrow().dropping {
+        return Ok(());
     }
     close(shared, sink, CloseCode::Normal).await
 }

@@ -13,8 +13,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::watch;
 
-use super::greeting::Greeting;
+use super::greeting::{FAILURE, Greeting, Opening, SAVED_LOGIN, overlaid};
+use super::history;
 use super::listener::AgentProcess;
+use super::subject::ClientUnderTest;
 use crate::lock;
 
 /// The slash command that [`Greeting::Eager`] announces.
@@ -28,8 +30,10 @@ pub(super) struct Agent {
     pub version: Version,
     pub greeting: Greeting,
     pub received: watch::Sender<Received>,
-    case: String,
+    changes: Value,
+    case: Mutex<String>,
     timeout: Duration,
+    has_served: Arc<Mutex<Option<bool>>>,
     connections: Mutex<Vec<ClientConnection>>,
     /// By session.
     folders: Mutex<HashMap<String, TempDir>>,
@@ -59,6 +63,13 @@ pub(super) struct Received {
     pub cancel: Option<Arc<Message>>,
     /// The answer to the read of [`Greeting::Eager`].
     pub early_answer: Option<Arc<Message>>,
+    /// How often it has been refused a session, and whether it has logged in by [`SAVED_LOGIN`].
+    pub refusals: u32,
+    pub has_logged_in: bool,
+    /// Its request for the history of an earlier session.
+    pub load: Option<Arc<Message>>,
+    /// The last error by which it refused a notification.
+    pub refused_update: Option<Arc<Message>>,
     /// How many connections it has opened, and how many of them have ended.
     pub connections: u32,
     pub hang_ups: u32,
@@ -71,15 +82,18 @@ impl Received {
 }
 
 impl Agent {
-    pub fn new(version: Version, greeting: Greeting, case: &str, timeout: Duration) -> Arc<Self> {
-        let version = if greeting == Greeting::Older { Version::V1 } else { version };
+    pub fn new(subject: &ClientUnderTest, opening: Opening, case: &str) -> Arc<Self> {
+        let Opening { greeting, changes } = opening;
+        let version = if greeting == Greeting::Older { Version::V1 } else { subject.version };
         let (received, connections, folders) = Default::default();
         Arc::new(Self {
             version,
             greeting,
             received,
-            case: case.to_owned(),
-            timeout,
+            changes,
+            case: Mutex::new(case.to_owned()),
+            timeout: subject.timeout,
+            has_served: Arc::clone(&subject.has_served),
             connections,
             folders,
         })
@@ -96,20 +110,53 @@ impl Agent {
         });
         let options = PeerOptions { timeout: self.timeout, first_id: FIRST_ID, handler };
         let (peer, mut all) = Peer::watched(connection, options);
-        peer.label(&self.case);
+        peer.label(&lock(&self.case));
         let client = ClientConnection { peer, process };
         lock(&self.connections).push(client.clone());
         self.received.send_modify(|received| received.connections += 1);
-        let first = all.any_within(Duration::MAX, |_| true).await;
+        while let Some(message) = all.any_within(Duration::MAX, |_| true).await {
+            self.note(message);
+        }
         drop(all);
-        self.received
-            .send_modify(|received| received.first_frame = received.first_frame.take().or(first));
 
         client.peer.served().await;
         self.received.send_modify(|received| received.hang_ups += 1);
         // After a cut, the case decides when the process exits.
         if client.peer.link().peer_closing().is_some() {
             let _ = client.peer.close().await;
+            client.exit();
+        }
+    }
+
+    fn note(&self, message: Arc<Message>) {
+        if message.result().is_some() && !message["id"].is_null() {
+            *lock(&self.has_served) = Some(true);
+        }
+        self.received.send_if_modified(|received| {
+            if is_refusal(&message) {
+                received.refused_update = Some(Arc::clone(&message));
+            }
+            let is_first = received.first_frame.is_none();
+            received.first_frame.get_or_insert(message);
+            is_first
+        });
+    }
+
+    /// Holds the client's next prompt, as it did the first.
+    pub fn hold_next_prompt(&self) {
+        self.received.send_modify(|received| (received.prompt, received.cancel) = (None, None));
+    }
+
+    /// Names the case that later connections belong to.
+    pub fn label(&self, case: &str) {
+        case.clone_into(&mut lock(&self.case));
+    }
+
+    /// Sends what is queued, and closes every connection.
+    pub async fn hang_up(&self, limit: Duration) {
+        let connections = lock(&self.connections).clone();
+        for client in connections {
+            let _ = client.peer.within(limit).close().await;
             client.exit();
         }
     }
@@ -153,7 +200,7 @@ impl Agent {
         let (method, params) = (call.method()?, &call["params"]);
         let version = self.version;
         let offer = || Offer::new(version, Side::Client, params.clone());
-        let (mut is_held, mut session) = (false, String::new());
+        let (mut is_held, mut session, mut is_refused) = (false, String::new(), false);
         self.received.send_modify(|received| {
             received.handshakes += u32::from(method == method::INITIALIZE);
             if method.starts_with("session/") && received.initialize.is_some() {
@@ -164,6 +211,23 @@ impl Agent {
                 (method::INITIALIZE, None) => {
                     received.initialize = Some(Arc::clone(&call));
                     received.offer = Some(offer());
+                }
+                (method::NEW_SESSION, _)
+                    if self.greeting == Greeting::Failing
+                        || self.greeting == Greeting::Locked && !received.has_logged_in =>
+                {
+                    received.refusals += 1;
+                    is_refused = true;
+                }
+                _ if method == version.login_method_name() => {
+                    received.has_logged_in |= params["methodId"] == SAVED_LOGIN.0;
+                }
+                (method::v1::LOAD | method::RESUME, _) if self.greeting == Greeting::Returning => {
+                    let id = params["sessionId"].as_str().unwrap_or_default().to_owned();
+                    received.sessions.insert(id, Arc::clone(&call));
+                    if history::is_asked_for(&call) {
+                        received.load = Some(Arc::clone(&call));
+                    }
                 }
                 (method::NEW_SESSION, _) => {
                     session = format!("check-{}", received.sessions.len() + 1);
@@ -188,10 +252,26 @@ impl Agent {
         Some(Ok(match method {
             _ if is_held => return None,
             method::INITIALIZE if self.greeting == Greeting::Silent => return None,
-            method::INITIALIZE => self.greeting.initialized(&offer()),
+            method::INITIALIZE => self.changed(method, self.greeting.initialized(&offer())),
+            _ if is_refused && self.greeting == Greeting::Locked => {
+                return Some(Err(RpcError::new(code::AUTH_REQUIRED, "Authentication required")));
+            }
+            _ if is_refused => return Some(Err(RpcError::new(RpcError::INTERNAL, FAILURE))),
+            method::LIST if self.greeting == Greeting::Returning => history::listing(params),
+            method::v1::LOAD | method::RESUME if self.greeting == Greeting::Returning => {
+                return self.resume(&client.peer, &call).await;
+            }
             method::NEW_SESSION => return self.open_session(&client.peer, &call, &session).await,
             method::PROMPT => return self.answer_at_once(&client.peer, &call).await,
-            method::SET_OPTION => json!({"configOptions": self.greeting.options(version)}),
+            method::SET_OPTION => {
+                let session = self.changed(method::NEW_SESSION, self.greeting.session(version, ""));
+                let mut options = session["configOptions"].as_array().cloned().unwrap_or_default();
+                let is_named = |it: &&mut Value| it[version.option_id_key()] == params["configId"];
+                if let Some(option) = options.iter_mut().find(is_named) {
+                    option["currentValue"] = params["value"].clone();
+                }
+                json!({"configOptions": options})
+            }
             method::v1::SET_MODE if version == Version::V1 => json!({}),
             _ if method == version.login_method_name() => json!({}),
             // Every agent of version 2 has these.
@@ -233,7 +313,14 @@ impl Agent {
         Some(Ok(result))
     }
 
-    /// Takes up a session of this launch, of which nothing is retained.
+    fn changed(&self, method: &str, result: Value) -> Value {
+        match self.changes.get(method) {
+            Some(changes) => overlaid(result, changes, &mut false),
+            None => result,
+        }
+    }
+
+    /// Takes up a session of this launch. Only [`Greeting::Returning`] has retained anything.
     async fn resume(&self, peer: &Peer, request: &Message) -> Answer {
         let params = &request["params"];
         if !params["sessionId"]
@@ -242,10 +329,7 @@ impl Agent {
         {
             return Some(Err(RpcError::new(code::NOT_FOUND, "Session not found")));
         }
-        let marker =
-            (!params["replayFrom"].is_null()).then(|| json!({"sessionUpdate": "replay_complete"}));
-        let info = json!({"sessionUpdate": "session_info_update", "title": "A check"});
-        for update in marker.into_iter().chain([info]).chain(self.version.state("idle")) {
+        for update in history::replay(self.version, request, self.greeting == Greeting::Returning) {
             self.update(peer, request, update).await?;
         }
         Some(Ok(json!({})))
@@ -258,7 +342,8 @@ impl Agent {
     }
 
     async fn open_session(&self, peer: &Peer, request: &Message, session: &str) -> Answer {
-        let result = self.greeting.session(self.version, session);
+        let result =
+            self.changed(method::NEW_SESSION, self.greeting.session(self.version, session));
         if self.greeting != Greeting::Eager {
             return Some(Ok(result));
         }
@@ -310,6 +395,11 @@ pub(super) fn answers(message: &Message, id: &Value) -> bool {
         Some(answered) => answered.to_string().trim_matches('"') == digits.trim_matches('"'),
         None => String::from_utf8_lossy(&message.frame.bytes).contains(&digits),
     }
+}
+
+/// Whether this is an error that answers no request, and so a notification.
+pub(super) fn is_refusal(message: &Message) -> bool {
+    message.method().is_none() && message["id"].is_null() && message.error_code().is_some()
 }
 
 pub(super) fn text_of(path: &Path) -> Value {

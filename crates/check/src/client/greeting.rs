@@ -8,6 +8,10 @@ use serde_json::{Value, json};
 pub(super) const FOREIGN_VERSION: u16 = 77;
 const NAME: &str = "acp-run-check";
 pub(super) const MODE: &str = "check";
+/// The id and name of a login method that needs no user.
+pub(super) const SAVED_LOGIN: (&str, &str) = ("saved-token", "Saved token");
+/// The message of every error by which our agent fails on purpose.
+pub(super) const FAILURE: &str = "AcpRunCheckFailure";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Greeting {
@@ -35,13 +39,61 @@ pub(super) enum Greeting {
     Unhurried,
     /// With no answer to `initialize`.
     Silent,
+    /// With error -32000 for `session/new` until the client has logged in by [`SAVED_LOGIN`].
+    Locked,
+    /// With an error for every `session/new`.
+    Failing,
+    /// With an earlier session to list and load.
+    Returning,
+    /// With the changes of its [`Opening`].
+    Shaped,
+}
+
+/// A greeting, and changes to the results of `initialize` and `session/new`.
+#[derive(Debug, Clone)]
+pub(super) struct Opening {
+    pub greeting: Greeting,
+    /// An object with a member for each method. See [`overlaid`].
+    pub changes: Value,
+}
+
+impl From<Greeting> for Opening {
+    fn from(greeting: Greeting) -> Self {
+        Self { greeting, changes: json!({}) }
+    }
+}
+
+/// `value` with the members of `changes`, at any depth. A list is added to, unless the new one is
+/// empty. `has_replaced` is set if anything was lost.
+pub(super) fn overlaid(value: Value, changes: &Value, has_replaced: &mut bool) -> Value {
+    match (value, changes) {
+        (Value::Object(mut members), Value::Object(changes)) => {
+            for (key, change) in changes {
+                let new = match members.get_mut(key) {
+                    Some(old) => overlaid(old.take(), change, has_replaced),
+                    None => change.clone(),
+                };
+                members.insert(key.clone(), new);
+            }
+            members.into()
+        }
+        (Value::Array(items), Value::Array(more)) if !items.is_empty() && !more.is_empty() => {
+            [&items[..], more].concat().into()
+        }
+        (old, new) => {
+            *has_replaced |= old != *new;
+            new.clone()
+        }
+    }
 }
 
 impl Greeting {
     /// The request whose answer makes the difference.
     pub fn shows_at(self) -> &'static str {
         match self {
-            Self::OddCategories | Self::OddOptionType | Self::Eager => method::NEW_SESSION,
+            Self::OddCategories | Self::OddOptionType | Self::Eager | Self::Failing => {
+                method::NEW_SESSION
+            }
             _ => method::INITIALIZE,
         }
     }
@@ -61,6 +113,12 @@ impl Greeting {
         let mut capabilities = match self {
             Self::Bare if version == Version::V1 => return version.initialized(NAME, Value::Null),
             Self::Full => version.advertise_all(Side::Agent),
+            Self::Returning => version.advertise([
+                Capability::Sessions,
+                Capability::Replay,
+                Capability::Resume,
+                Capability::List,
+            ]),
             _ => version.advertise_none(),
         };
         let mut logins = Vec::new();
@@ -75,6 +133,8 @@ impl Greeting {
             let in_terminal = version.terminal_login("in-terminal", "Terminal", &[]);
             logins.extend(client.has(Capability::TerminalLogin).then_some(in_terminal));
             logins.push(version.login_method("no-login", "Go on without a login"));
+        } else if self == Self::Locked {
+            logins.push(version.login_method(SAVED_LOGIN.0, SAVED_LOGIN.1));
         }
         let mut result = version.initialized(NAME, capabilities);
         result["authMethods"] = logins.into();

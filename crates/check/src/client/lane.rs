@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use interop_engine::{CaseResult, Stop, StopKind};
 use interop_judge::Requirement;
 
-use super::greeting::Greeting;
+use super::greeting::{Greeting, Opening};
 use super::start::hold_turn;
 use super::subject::ClientUnderTest;
 use super::turn::HeldTurn;
@@ -36,13 +36,37 @@ impl Lane {
         }
     }
 
+    fn usable(&self, greeting: Greeting) -> Option<HeldTurn> {
+        lock(&self.open).clone().filter(|turn| greeting == Greeting::Plain && turn.is_open())
+    }
+
     fn take(&self) -> Option<HeldTurn> {
         lock(&self.open).take()
     }
 }
 
 impl Context {
-    /// Runs `test` in the open turn, or in a new one if there is none or the greeting is not plain.
+    /// The open turn, or a new one if there is none or the greeting is not plain.
+    pub async fn turn(&self, opening: impl Into<Opening>) -> Result<HeldTurn, Stop> {
+        let (lane, case, opening) = (&self.lane, self.verdicts.case(), opening.into());
+        let turn = match lane.usable(opening.greeting) {
+            Some(turn) => turn,
+            None => {
+                lane.close().await;
+                hold_turn(&lane.subject, opening, case).await?
+            }
+        };
+        turn.peer.label(case);
+        *lock(&lane.open) = Some(turn.clone());
+        Ok(turn)
+    }
+
+    /// A plain turn. One that cannot be had says nothing about any rule.
+    pub async fn plain_turn(&self) -> Result<HeldTurn, Stop> {
+        self.turn(Greeting::Plain).await
+    }
+
+    /// Runs `test` in such a [`turn`](Self::turn).
     pub async fn in_turn<T, F>(
         &self,
         greeting: Greeting,
@@ -51,24 +75,17 @@ impl Context {
     where
         F: Future<Output = Result<T, Stop>>,
     {
-        let (lane, case) = (&self.lane, self.verdicts.case());
+        let lane = &self.lane;
         loop {
-            let is_usable = |turn: &HeldTurn| greeting == Greeting::Plain && turn.is_open();
-            let is_used = lock(&lane.open).as_ref().is_some_and(is_usable);
-            if !is_used {
-                lane.close().await;
-            }
-            let turn = match lane.take() {
-                Some(turn) => turn,
-                None => hold_turn(&lane.subject, greeting, case).await?,
-            };
-            turn.peer.label(case);
+            let is_used = lane.usable(greeting).is_some();
+            let turn = self.turn(greeting).await?;
             let verdict = test(turn.clone()).await;
             let kind = verdict.as_ref().err().map(|stop| stop.kind);
             if matches!(kind, Some(StopKind::Timeout | StopKind::Closed)) {
-                turn.launch.stop().await;
-            } else {
-                *lock(&lane.open) = Some(turn.clone());
+                turn.abandon().await;
+            }
+            if turn.take_has_ignored() {
+                lock(&lane.subject.proven).insert(self.verdicts.case().to_owned());
             }
             // An earlier case may have killed the client, or its own limit on a turn may have run
             // out. Only a fresh launch can tell.

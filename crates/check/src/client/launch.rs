@@ -1,6 +1,5 @@
 //! One start of the client, with an agent of its own.
 
-use std::io::{self, Write};
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::agent::{Agent, Received};
-use super::greeting::Greeting;
+use super::greeting::{Greeting, Opening};
 use super::listener::{Listener, RequestLog, Requests};
 use super::process::{Process, brief};
 use super::subject::ClientUnderTest;
@@ -42,17 +41,19 @@ pub(super) struct LaunchFailure {
 impl Launch {
     pub async fn start(
         subject: &ClientUnderTest,
-        greeting: Greeting,
+        opening: Opening,
         case: &str,
     ) -> Result<Self, Stop> {
+        let is_first = subject.usual().is_none();
+        subject.stop_kept().await;
         let (target, requests) = (&subject.target, Arc::<RequestLog>::default());
         let cannot = |what: String| move |cause| Stop::blocked(format!("cannot {what}: {cause}"));
-        let opening = match &target.path {
+        let making = match &target.path {
             Some(path) => format!("create {}", path.display()),
             None => "open the agent's endpoint".to_owned(),
         };
         let listener = Listener::open(target, &subject.recorder, Arc::clone(&requests)).await;
-        let listener = listener.map_err(cannot(opening))?;
+        let listener = listener.map_err(cannot(making))?;
         let cwd = TempDir::with_prefix("acp-run-").map_err(cannot("make a folder".to_owned()))?;
         let process = match target.command(&listener.address(), cwd.path()) {
             Some(command) => {
@@ -60,16 +61,24 @@ impl Launch {
                 Some(Arc::new(Process::start(command).map_err(cannot(starting))?))
             }
             None => {
-                let todo = "(re)start it from the client and send any prompt";
-                let _ = writeln!(
-                    io::stderr(),
-                    "{case}: the agent is at {}; {todo}",
-                    listener.address()
+                let (address, then) = (
+                    listener.address(),
+                    match opening.greeting {
+                        Greeting::Locked => "log in when it asks, and send any prompt",
+                        Greeting::Returning => {
+                            "open the session \"An earlier check\" if you can, and send any prompt"
+                        }
+                        _ => "and send any prompt",
+                    },
                 );
+                let verb = if is_first { "Start it" } else { "Start it anew" };
+                subject.instruct(&format!(
+                    "The agent is at {address}. {verb} from the client, {then}."
+                ));
                 None
             }
         };
-        let agent = Agent::new(subject.version, greeting, case, subject.timeout);
+        let agent = Agent::new(subject, opening, case);
         let mut serving = JoinSet::new();
         serving.spawn(serve(listener, Arc::clone(&agent)));
         if let Some(process) = process.clone() {
@@ -127,6 +136,17 @@ impl Launch {
         process.cpu().saturating_sub(before) > IN_FLIGHT / 10
     }
 
+    /// All that the client has printed so far.
+    pub fn output(&self) -> String {
+        self.process.as_ref().map(|process| process.output()).unwrap_or_default()
+    }
+
+    /// The exceptions that the client has logged since the last call, masked.
+    pub fn take_exceptions(&self) -> Vec<String> {
+        let lines = self.process.iter().flat_map(|process| process.take_exceptions());
+        lines.map(|line| brief(&self.recorder.masked(&line))).collect()
+    }
+
     /// Whether a person starts the client.
     pub fn is_manual(&self) -> bool {
         self.process.is_none()
@@ -156,8 +176,19 @@ impl Launch {
     pub fn kill_agent(&self, transport: Transport) {
         self.agent.die();
         if transport != Transport::Stdio {
-            lock(&self.serving).abort_all();
+            drop(std::mem::take(&mut *lock(&self.serving)));
         }
+    }
+
+    /// Keeps a person's launch for their next prompt if its greeting allows, and stops any other.
+    pub async fn put_aside(self: &Arc<Self>, subject: &ClientUnderTest) -> String {
+        let is_ordinary =
+            matches!(self.agent.greeting, Greeting::Plain | Greeting::Shaped | Greeting::Returning);
+        if self.is_manual() && is_ordinary && !lock(&self.serving).is_empty() {
+            *lock(&subject.kept) = Some(Arc::clone(self));
+            return String::new();
+        }
+        self.stop().await
     }
 
     /// Ends both sides, and returns all that the client printed.
@@ -165,11 +196,13 @@ impl Launch {
         self.agent.tidy();
         if let Some(process) = &self.process {
             process.stop().await;
+        } else {
+            self.agent.hang_up(IN_FLIGHT * 4).await;
         }
         self.agent.die();
         let mut serving = std::mem::take(&mut *lock(&self.serving));
         serving.shutdown().await;
-        self.process.as_ref().map(|process| process.output()).unwrap_or_default()
+        self.output()
     }
 
     /// The last lines that the client printed, masked.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_process::{ExitCodeSwitch, Output, StandIn, Started};
-use interop_wire::http::{Method, Version, request, response};
+use interop_wire::http::header::ORIGIN;
+use interop_wire::http::{Method, StatusCode, Version, request, response};
 use interop_wire::{
     CONNECTION_ID, Connection, Recorder, SESSION_ID, Server, ServerOptions, Side, Tamper,
     Transport, over_streams,
@@ -64,7 +65,15 @@ impl Tamper for RequestLog {
         seen.deleted |= request.method == Method::DELETE;
         if response.status.is_client_error() {
             let (method, path) = (&request.method, request.uri.path());
-            seen.refused = Some(format!("its {method} {path} got {}", response.status));
+            let origin =
+                request.headers.get(ORIGIN).filter(|_| response.status == StatusCode::FORBIDDEN);
+            let advice =
+                origin.map(|it| format!("; to admit that page, pass --allow-origin {it:?}"));
+            seen.refused = Some(format!(
+                "its {method} {path} got {}{}",
+                response.status,
+                advice.unwrap_or_default()
+            ));
         } else if request.method == Method::GET && request.headers.contains_key(SESSION_ID) {
             seen.opened_session_stream = true;
         } else if request.method == Method::GET {
@@ -86,7 +95,14 @@ impl Listener {
         if target.transport == Transport::Stdio {
             return Ok(Self::Executable(StandIn::create(target.path.as_deref())?, recorder));
         }
-        let options = ServerOptions { recorder, tamper: Some(requests), ..Default::default() };
+        let origins = target.origins.clone();
+        let options = ServerOptions {
+            recorder,
+            tamper: Some(requests),
+            origins,
+            lenient: true,
+            ..Default::default()
+        };
         if target.port != 0 {
             tokio::time::sleep(REBIND_PAUSE).await;
         }

@@ -7,15 +7,21 @@
 mod agent;
 mod cases;
 mod ending;
+mod exceptions;
+mod exchange;
 mod fence;
 mod greeting;
+mod history;
 mod lane;
 mod launch;
 mod listener;
+mod manual;
+mod person;
 mod process;
 mod settings;
 mod start;
 mod subject;
+mod sweep;
 mod target;
 mod turn;
 
@@ -29,6 +35,7 @@ use interop_transcript::Side;
 
 use self::lane::{ClientCase, Context, Lane};
 use self::launch::LaunchFailure;
+use self::person::Person;
 pub use self::settings::ClientCheck;
 use self::subject::ClientUnderTest;
 use self::target::Target;
@@ -65,9 +72,16 @@ async fn runs(
             target::invocation(client),
             OwnResults::default(),
         )?;
-        let subject =
-            Arc::new(ClientUnderTest::new(version, target, options, trial.recorder.clone()));
-        let run = run(trial, &subject, client, options).await?;
+        let subject = Arc::new(ClientUnderTest::new(
+            version,
+            target,
+            client,
+            options,
+            trial.recorder.clone(),
+        ));
+        let run = run(trial, &subject, client, options).await;
+        subject.stop_kept().await;
+        let run = run?;
         let (asked, own) = (subject.asked.get().copied(), u64::from(version.number()));
         let speaks_later = asked.is_some_and(|asked| asked > own);
         let is_refused = asked.is_some_and(|asked| asked != own) && subject.usual().is_none();
@@ -82,16 +96,25 @@ async fn run(
     client: &ClientCheck,
     options: &Options,
 ) -> Result<Run, CheckError> {
-    let lanes = select(&mut trial)?;
-    let jobs = if subject.target.is_manual() { 1 } else { options.jobs.get() };
+    let mut lanes = select(&mut trial, client)?;
+    let mut titles = Vec::new();
+    if let Some(person) = &subject.person {
+        let cases = lanes.into_iter().flatten().collect();
+        (titles, lanes) =
+            manual::steps(&mut trial, cases, !options.only.is_empty()).into_iter().unzip();
+        person.say(
+            "Answer dialogs as you like. Ctrl-C ends the check, and reports what it has found.",
+        );
+        person.begin_step(1, lanes.len() + 1, "A plain turn");
+    }
 
     let opening = start::get_to_know(subject);
     let Some(opened) = trial.unless_interrupted(opening).await else { return trial.finish() };
     if !client.command.is_empty() {
         trial.advise("With --manual, a person can answer dialogs and cancel a turn.");
     }
-    let mut first_turn = match opened {
-        Ok(opened) => opened,
+    match opened {
+        Ok(()) => {}
         // A client that seems to say nothing may have said it in a way that the monitor has faulted.
         Err(failure) if failure.stop.kind != StopKind::Wrong && trial.has_findings() => {
             return blocked(trial, &lanes, failure);
@@ -101,16 +124,46 @@ async fn run(
         }
         Err(failure) => return blocked(trial, &lanes, failure),
     };
-    let all_cases = lanes.iter().flatten();
-    let lanes: Vec<_> =
+    match &subject.person {
+        Some(person) => {
+            trial.unless_interrupted(by_hand(&trial, subject, person, &titles, &lanes)).await.unwrap_or_default()
+        }
+        None => side_by_side(&trial, subject, &lanes, options.jobs.get()).await,
+    }
+    if *lock(&subject.has_served) == Some(false)
+        && !subject.shows_text()
+        && subject.person.is_none()
+    {
+        let why = "the client served no request and printed none of the agent's text, so nothing shows that it works";
+        let _ = trial.verdicts("set-up").give("prompt.12", Err(Stop::blocked(why)));
+    }
+    sweep::coverage(subject).iter().for_each(|line| trial.note(line));
+    let mut run = trial.finish()?;
+    let (given, taken) = (subject.target.transport, subject.transport());
+    let note =
+        format!("the client was given a URL for {given}, and used {taken}, which was judged");
+    run.notes.extend((taken != given).then_some(note));
+    Ok(run)
+}
+
+/// Plays the lanes at the same time, and then each doubtful failure again.
+async fn side_by_side(
+    trial: &Trial,
+    subject: &Arc<ClientUnderTest>,
+    lanes: &[Vec<ClientCase>],
+    jobs: usize,
+) {
+    let Some(mut first_turn) = trial.unless_interrupted(start::learn_fence(subject)).await else {
+        return;
+    };
+    let bar = trial.progress(lanes.iter().flatten().count());
+    let each: Vec<_> =
         lanes.iter().map(|cases| (Lane::new(subject, first_turn.take()), cases)).collect();
-    let cases = lanes.iter().map(|(_, cases)| cases.len()).sum();
-    let bar = trial.progress(if subject.target.is_manual() { 0 } else { cases });
-    let running = stream::iter(lanes).for_each_concurrent(jobs, |(lane, cases)| {
-        let (trial, bar) = (&trial, &bar);
+    let running = stream::iter(each).for_each_concurrent(jobs, |(lane, cases)| {
+        let bar = &bar;
         async move {
             for case in cases {
-                trial.run_one(case, |verdicts| Context { lane: Arc::clone(&lane), verdicts }).await;
+                play(trial, &lane, case).await;
                 bar.inc(1);
             }
             lane.close().await;
@@ -122,17 +175,39 @@ async fn run(
         // A method that got no answer in company gets another chance.
         lock(&subject.unanswered).clear();
         let lane = Lane::new(subject, None);
-        trial.run_one(case, |verdicts| Context { lane: Arc::clone(&lane), verdicts }).await;
+        play(trial, &lane, case).await;
         trial.unless_interrupted(lane.close()).await;
     };
-    // A person starts one client at a time anyway.
-    trial.confirm(all_cases.filter(|_| !subject.target.is_manual()), play_alone).await;
-    let mut run = trial.finish()?;
-    let (given, taken) = (subject.target.transport, subject.transport());
-    let note =
-        format!("the client was given a URL for {given}, and used {taken}, which was judged");
-    run.notes.extend((taken != given).then_some(note));
-    Ok(run)
+    let proven = lock(&subject.proven).clone();
+    trial
+        .confirm(lanes.iter().flatten().filter(|case| !proven.contains(case.id())), play_alone)
+        .await;
+}
+
+/// Plays one step after another. A person starts one client at a time, so nothing is played again.
+async fn by_hand(
+    trial: &Trial,
+    subject: &Arc<ClientUnderTest>,
+    person: &Person,
+    titles: &[String],
+    steps: &[Vec<ClientCase>],
+) {
+    person.tell(trial.findings_so_far());
+    for (index, (title, cases)) in titles.iter().zip(steps).enumerate() {
+        person.begin_step(index + 2, steps.len() + 1, title);
+        let lane =
+            Lane::new(subject, if index == 0 { start::learn_fence(subject).await } else { None });
+        for case in cases {
+            play(trial, &lane, case).await;
+            person.tell(trial.findings_so_far());
+        }
+        lane.close().await;
+    }
+    person.say("");
+}
+
+async fn play(trial: &Trial, lane: &Arc<Lane>, case: &ClientCase) {
+    trial.run_one(case, |verdicts| Context { lane: Arc::clone(lane), verdicts }).await;
 }
 
 /// The id of each case of the client check, with the ids of the rules that it provokes.
@@ -142,8 +217,12 @@ pub fn client_cases() -> Vec<(String, Vec<&'static str>)> {
 }
 
 /// The lanes, with only the cases that the options leave.
-fn select(trial: &mut Trial) -> Result<Vec<Vec<ClientCase>>, CheckError> {
+fn select(trial: &mut Trial, client: &ClientCheck) -> Result<Vec<Vec<ClientCase>>, CheckError> {
     let mut selected = trial.select(cases::lanes().into_iter().flatten().collect())?;
+    for case in selected.extract_if(.., |case| case.id() == cases::SLOW && !client.slow) {
+        trial.leave_out(&case, Stop::skipped("needs --slow"));
+        trial.note(&format!("{} was left out; --slow adds it", case.id()));
+    }
     let mut take = |case: &ClientCase| selected.extract_if(.., |it| it.id() == case.id()).next();
     let mut lanes: Vec<Vec<_>> =
         cases::lanes().iter().map(|lane| lane.iter().filter_map(&mut take).collect()).collect();

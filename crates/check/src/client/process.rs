@@ -13,6 +13,7 @@ use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::exceptions::Exceptions;
 use crate::lock;
 
 /// How much is kept of the end of each output stream.
@@ -32,6 +33,7 @@ pub(super) struct Process {
 struct State {
     stdout: Mutex<VecDeque<u8>>,
     stderr: Mutex<VecDeque<u8>>,
+    exceptions: Mutex<Exceptions>,
     /// Set only if it exits by itself.
     exit: SetOnce<ExitStatus>,
     stopping: SetOnce<()>,
@@ -78,6 +80,11 @@ impl Process {
         text(&self.state.stdout) + &text(&self.state.stderr)
     }
 
+    /// The exceptions that it has logged since the last call.
+    pub fn take_exceptions(&self) -> Vec<String> {
+        lock(&self.state.exceptions).take()
+    }
+
     /// The end of its standard error, or of its output if it wrote only there.
     pub fn last_words(&self) -> Vec<String> {
         let stderr = text(&self.state.stderr);
@@ -102,7 +109,8 @@ async fn tend(mut tree: Tree, state: Arc<State>) {
     let mut readers = JoinSet::new();
     let (stdout, stderr, kept) = (tree.stdout.take(), tree.stderr.take(), Arc::clone(&state));
     readers.spawn(async move {
-        tokio::join!(keep(stdout, &kept.stdout), keep(stderr, &kept.stderr));
+        let scan = |bytes: &[u8]| lock(&kept.exceptions).scan(bytes);
+        tokio::join!(keep(stdout, &kept.stdout, |_| {}), keep(stderr, &kept.stderr, scan));
     });
     tokio::select! {
         Ok(status) = tree.wait() => drop(state.exit.set(status)),
@@ -115,10 +123,15 @@ async fn tend(mut tree: Tree, state: Arc<State>) {
     let _ = state.stopped.set(());
 }
 
-async fn keep(stream: Option<impl AsyncRead + Unpin>, kept: &Mutex<VecDeque<u8>>) {
+async fn keep(
+    stream: Option<impl AsyncRead + Unpin>,
+    kept: &Mutex<VecDeque<u8>>,
+    look: impl Fn(&[u8]),
+) {
     let Some(mut stream) = stream else { return };
     let mut buffer = vec![0; 64 * 1024];
     while let Ok(count @ 1..) = stream.read(&mut buffer).await {
+        look(&buffer[..count]);
         let mut kept = lock(kept);
         kept.extend(&buffer[..count]);
         let excess = kept.len().saturating_sub(KEPT_BYTES);

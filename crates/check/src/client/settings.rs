@@ -17,6 +17,16 @@ pub struct ClientCheck {
     /// executable, or a URL such as http://127.0.0.1:8080/acp or ws://127.0.0.1:8080/acp
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "cwd"])]
     pub manual: Option<String>,
+    /// Let pages of this origin connect, besides those on this machine; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = interop_wire::parse_origin)]
+    pub allow_origin: Vec<String>,
+    /// Add the cases that must wait half a minute or more
+    #[arg(long, help_heading = "Selection")]
+    pub slow: bool,
+    /// Wait out the time limit for every answer, even if it is the default one. Otherwise a request
+    /// counts as ignored 5 s after a later one of its method was answered.
+    #[arg(skip)]
+    pub waits_in_full: bool,
 }
 
 impl ClientCheck {

@@ -1,21 +1,24 @@
 //! Starts the client and leads it as far as its prompt. The first two launches show how it behaves.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use interop_engine::{Stop, StopKind};
 use interop_protocol::{Capability, Version};
+use interop_report::Status;
 use tracing::debug;
 
 use super::agent::Agent;
-use super::ending::Ending;
+use super::ending::{Ending, FIRST_WORDS, LAST_WORDS};
 use super::fence::Fence;
-use super::greeting::Greeting;
+use super::greeting::{Greeting, Opening};
 use super::launch::{Launch, LaunchFailure};
 use super::subject::ClientUnderTest;
 use super::turn::HeldTurn;
+use crate::lock;
 
 /// What the transcript calls the launches that no case asked for.
 const SET_UP: &str = "set-up";
@@ -28,25 +31,32 @@ const LEFT_AT_RESULT: &str =
 /// How long one candidate has before the next is tried as well.
 const HEAD_START: Duration = Duration::from_secs(2);
 
-/// Gets to know the client in two launches, and returns the second if its turn is still open.
-pub(super) async fn get_to_know(
-    subject: &Arc<ClientUnderTest>,
-) -> Result<Option<HeldTurn>, LaunchFailure> {
+/// Shows how the client behaves in a turn with nothing odd in it.
+pub(super) async fn get_to_know(subject: &Arc<ClientUnderTest>) -> Result<(), LaunchFailure> {
     let plain = plain_turn(subject).await?;
     subject.plain.get_or_init(|| plain);
+    if let Some(person) = &subject.person {
+        let question = format!("Does the answer show the word {LAST_WORDS}?");
+        person.sees_text.store(person.confirms(&question).await == Some(true), Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+/// Finds a request that the client answers, and returns that turn if it is still open.
+pub(super) async fn learn_fence(subject: &Arc<ClientUnderTest>) -> Option<HeldTurn> {
     let (fence, turn) = find_fence(subject, SET_UP).await;
     subject.fence.get_or_init(|| fence);
-    Ok(turn)
+    turn
 }
 
 async fn plain_turn(subject: &Arc<ClientUnderTest>) -> Result<(Arc<Agent>, Ending), LaunchFailure> {
-    let launch = Launch::start(subject, Greeting::Plain, SET_UP).await;
+    let launch = Launch::start(subject, Greeting::Plain.into(), SET_UP).await;
     let unstarted = |stop| LaunchFailure { broken: Some("init.2"), stop, last_words: Vec::new() };
     let launch = Arc::new(launch.map_err(unstarted)?);
     let turn = async {
-        let hello = launch
-            .receives("its `initialize`", subject.startup, |it| it.initialize.clone())
-            .await?;
+        let hello =
+            launch.receives("its `initialize`", subject.startup, |it| it.initialize.clone());
+        let hello = subject.wait("the client to start the agent", hello).await??;
         let (own, asked) = (subject.version, hello["params"]["protocolVersion"].as_u64());
         if let Some(&asked) = asked
             .map(|it| subject.asked.get_or_init(|| it))
@@ -57,6 +67,7 @@ async fn plain_turn(subject: &Arc<ClientUnderTest>) -> Result<(Arc<Agent>, Endin
             )));
         }
         let turn = HeldTurn::of(subject, &launch).await?;
+        let _ = turn.update(turn.text_update(FIRST_WORDS)).await;
         tokio::time::sleep(if own == Version::V1 { FIRST_TURN } else { AFTER_RESULT }).await;
         match turn.peer.has_ended() {
             true if own != Version::V1 => Err(Stop::wrong(LEFT_AT_RESULT).showing(&turn.prompt)),
@@ -88,29 +99,48 @@ async fn plain_turn(subject: &Arc<ClientUnderTest>) -> Result<(Arc<Agent>, Endin
 /// failure, with a plain launch that works in between.
 pub(super) async fn hold_turn(
     subject: &Arc<ClientUnderTest>,
-    greeting: Greeting,
+    opening: impl Into<Opening>,
     case: &str,
 ) -> Result<HeldTurn, Stop> {
-    match attempt(subject, greeting, case).await {
-        Err(stop) if stop.kind != StopKind::Blocked => {
+    let opening = opening.into();
+    match attempt(subject, opening.clone(), case).await {
+        Err(stop) if stop.status() == Status::Fail => {
             debug!("{case}: no prompt came, so a plain launch follows and then another try");
-            attempt(subject, Greeting::Plain, case).await?.finish().await;
-            attempt(subject, greeting, case).await
+            attempt(subject, Greeting::Plain.into(), case).await?.finish().await;
+            attempt(subject, opening, case).await
         }
         outcome => outcome,
     }
 }
 
-async fn attempt(
+/// As [`hold_turn`], with one try. A person's plain turn is in the launch of their last one.
+pub(super) async fn attempt(
     subject: &Arc<ClientUnderTest>,
-    greeting: Greeting,
+    opening: Opening,
     case: &str,
 ) -> Result<HeldTurn, Stop> {
-    let launch = Arc::new(Launch::start(subject, greeting, case).await?);
+    let (greeting, person) = (opening.greeting, subject.person.as_ref());
+    if person.is_some_and(|it| it.skips_step.load(Ordering::Relaxed)) {
+        return Err(Stop::unexercised("the step was skipped"));
+    }
+    let kept = lock(&subject.kept).take_if(|_| greeting == Greeting::Plain);
+    let launch = match kept {
+        Some(launch) => {
+            subject.instruct("Send another prompt. If the agent has ended, start it first.");
+            launch.agent.label(case);
+            launch
+        }
+        None => Arc::new(Launch::start(subject, opening, case).await?),
+    };
     let mut stop = match HeldTurn::of(subject, &launch).await {
         Ok(turn) => return Ok(turn),
         Err(stop) => stop,
     };
+    if let Some(person) = person.filter(|_| stop.kind == StopKind::Unexercised) {
+        person.skips_step.store(true, Ordering::Relaxed);
+        launch.put_aside(subject).await;
+        return Err(stop);
+    }
     launch.stop().await;
     stop.detail.extend(launch.last_words().last().map(|line| format!("; it said: {line}")));
     let received = launch.agent.received.borrow();
@@ -134,6 +164,8 @@ async fn find_fence(
 ) -> (Result<Fence, Stop>, Option<HeldTurn>) {
     let mut left = vec![Fence::Unknown, Fence::Read, Fence::Permission];
     left.retain(|&fence| fence != Fence::Read || subject.offers(Capability::ReadFile));
+    // A person would have to answer hundreds of dialogs.
+    left.retain(|&fence| fence != Fence::Permission || subject.person.is_none());
     loop {
         let turn = match hold_turn(subject, Greeting::Plain, case).await {
             Ok(turn) => turn,
@@ -143,8 +175,9 @@ async fn find_fence(
             Ok(fence) => return (Ok(fence), Some(turn)),
             Err(failure) => failure,
         };
-        turn.launch.stop().await;
+        turn.abandon().await;
         left.drain(..tried);
+        lock(&subject.has_served).get_or_insert(false);
         if left.is_empty() {
             return (Err(stop), None);
         }

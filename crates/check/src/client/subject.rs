@@ -1,10 +1,12 @@
 //! What all the launches of one check share: the settings, and what is known of the client.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use interop_engine::Stop;
+use interop_judge::shapes::Choice;
 use interop_judge::{Need, Requirement};
 use interop_protocol::{Capability, Version};
 use interop_transcript::{Recorder, Side, Transport};
@@ -12,14 +14,18 @@ use interop_transcript::{Recorder, Side, Transport};
 use super::agent::Agent;
 use super::ending::Ending;
 use super::fence::Fence;
+use super::launch::Launch;
+use super::person::{PATIENCE, Person};
+use super::settings::ClientCheck;
 use super::target::Target;
 
-use crate::Options;
+use crate::{Options, lock};
 
-/// The least that a person gets to start the agent, type a prompt or answer a dialog.
-const PERSON: Duration = Duration::from_secs(600);
 /// A client that has not exited this long after a plain turn counts as one that stays.
 const LINGER: Duration = Duration::from_secs(5);
+/// How long a client may leave something undone once it has answered a later request.
+const GRACE: Duration = Duration::from_secs(5);
+
 pub(super) struct ClientUnderTest {
     /// The version that our agent speaks.
     pub version: Version,
@@ -32,6 +38,19 @@ pub(super) struct ClientUnderTest {
     /// The limit on a request that the client may put to its user.
     pub patience: Duration,
     pub linger: Duration,
+    /// See [`GRACE`]. `None` if the user has chosen a limit, which is then waited out.
+    pub grace: Option<Duration>,
+    /// Set if a person operates the client.
+    pub person: Option<Person>,
+    /// That person's launch, between two of its turns.
+    pub kept: Mutex<Option<Arc<Launch>>>,
+    /// The cases whose silence needs no second look, since the client answered a later request.
+    pub proven: Mutex<HashSet<String>>,
+    /// Whether the client has served a request. `None` until it has been sent one that it should.
+    pub has_served: Arc<Mutex<Option<bool>>>,
+    /// The choices of the schema that have been sent, and those on which the client has failed.
+    pub sent: Mutex<HashSet<Choice>>,
+    pub failed: Mutex<HashSet<Choice>>,
     /// The methods that the client has hung or died on, which no later case tries again.
     pub unanswered: Mutex<HashSet<String>>,
     /// The version that the client asked for in its first launch.
@@ -42,11 +61,25 @@ pub(super) struct ClientUnderTest {
 }
 
 impl ClientUnderTest {
-    pub fn new(version: Version, target: Target, options: &Options, recorder: Recorder) -> Self {
-        let least = if target.is_manual() { PERSON } else { Duration::ZERO };
+    pub fn new(
+        version: Version,
+        target: Target,
+        client: &ClientCheck,
+        options: &Options,
+        recorder: Recorder,
+    ) -> Self {
+        let least = if target.is_manual() { PATIENCE } else { Duration::ZERO };
+        let has_own_limit = client.waits_in_full || options.timeout != Options::default().timeout;
         Self {
             version,
+            person: target.is_manual().then(Person::new),
             target,
+            grace: (!has_own_limit).then_some(GRACE),
+            kept: Mutex::default(),
+            proven: Mutex::default(),
+            has_served: Arc::default(),
+            sent: Mutex::default(),
+            failed: Mutex::default(),
             recorder,
             startup: options.startup_timeout.max(least),
             timeout: options.timeout,
@@ -67,15 +100,12 @@ impl ClientUnderTest {
     /// The one that the client took. One port serves both HTTP and WebSocket, so that need not be
     /// the one whose URL it was given.
     pub fn transport(&self) -> Transport {
-        let taken = self.plain.get().and_then(|(agent, _)| {
-            Some(agent.received.borrow().prompt.as_ref()?.0.peer.link().transport())
-        });
-        taken.unwrap_or(self.target.transport)
+        self.usual().map_or(self.target.transport, |usual| usual.transport)
     }
 
     /// How many connections the client opens for a turn with nothing odd in it.
     pub fn usual_connections(&self) -> u32 {
-        self.plain.get().map_or(1, |(agent, _)| agent.received.borrow().connections)
+        self.usual().map_or(1, |usual| usual.connections)
     }
 
     /// Whether the client exits by itself once its turn is over.
@@ -86,6 +116,43 @@ impl ClientUnderTest {
     /// Whether the client prints what the agent says.
     pub fn echoes(&self) -> bool {
         self.usual().is_some_and(Ending::shows_last_words)
+    }
+
+    /// Whether it does, or a person has seen it on the screen.
+    pub fn shows_text(&self) -> bool {
+        self.echoes() || self.person.as_ref().is_some_and(|it| it.sees_text.load(Ordering::Relaxed))
+    }
+
+    /// Whether the client is made for a person, and none is there.
+    pub fn lacks_user(&self) -> bool {
+        !self.is_one_shot() && self.person.is_none()
+    }
+
+    /// The limit on a wait for what a client does beside its answer. A person's client is the only
+    /// one that the check has running, and they should not be kept waiting.
+    pub fn limit_on_effects(&self) -> Duration {
+        self.grace.filter(|_| self.person.is_some()).unwrap_or(self.timeout)
+    }
+
+    /// Waits for `work`. A person is told `what` it is, and may skip it.
+    pub async fn wait<T>(&self, what: &str, work: impl Future<Output = T>) -> Result<T, Stop> {
+        match &self.person {
+            Some(person) => person.wait(what, work).await,
+            None => Ok(work.await),
+        }
+    }
+
+    /// Tells a person what to do next.
+    pub fn instruct(&self, line: &str) {
+        self.person.iter().for_each(|person| person.say(&format!("  {line}")));
+    }
+
+    /// Stops the launch that a person's last turn was in.
+    pub async fn stop_kept(&self) {
+        let kept = lock(&self.kept).take();
+        if let Some(launch) = kept {
+            launch.stop().await;
+        }
     }
 
     pub fn offers(&self, capability: Capability) -> bool {

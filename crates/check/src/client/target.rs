@@ -21,6 +21,8 @@ pub(super) struct Target {
     pub path: Option<PathBuf>,
     /// 0 lets the system choose.
     pub port: u16,
+    /// Whose pages may connect to that port.
+    pub origins: Vec<String>,
     /// Empty if a person starts the client.
     words: Vec<String>,
     cwd: Option<PathBuf>,
@@ -32,6 +34,7 @@ impl Target {
             Some(address) => Self::manual(address),
             None => Self::scripted(client),
         }
+        .map(|target| Self { origins: client.allow_origin.clone(), ..target })
         .map_err(CheckError::Usage)
     }
 
@@ -56,12 +59,25 @@ impl Target {
             Some(_) if index > 0 => word.clone(),
             _ => anchored(word, index == 0),
         });
-        Ok(Self { transport, path: None, port: 0, words: words.collect(), cwd: cwd.clone() })
+        Ok(Self {
+            transport,
+            path: None,
+            port: 0,
+            origins: vec![],
+            words: words.collect(),
+            cwd: cwd.clone(),
+        })
     }
 
     fn manual(address: &str) -> Result<Self, String> {
-        let by_hand =
-            |transport, path, port| Self { transport, path, port, words: vec![], cwd: None };
+        let by_hand = |transport, path, port| Self {
+            transport,
+            path,
+            port,
+            origins: vec![],
+            words: vec![],
+            cwd: None,
+        };
         if !address.contains("://") {
             let path = absolute(address).map_err(|cause| format!("--manual: {cause}"))?;
             return Ok(by_hand(Transport::Stdio, Some(path), 0));
@@ -105,8 +121,11 @@ fn anchored(word: &str, is_program: bool) -> String {
     }
 }
 
-pub(super) fn invocation(ClientCheck { command, cwd, manual }: &ClientCheck) -> Invocation {
+pub(super) fn invocation(client: &ClientCheck) -> Invocation {
+    let ClientCheck { command, cwd, manual, allow_origin, slow, .. } = client;
     let cwd = cwd.iter().flat_map(|cwd| ["--cwd".to_owned(), cwd.display().to_string()]);
     let manual = manual.iter().flat_map(|address| ["--manual".to_owned(), address.clone()]);
-    Invocation { flags: cwd.chain(manual).collect(), command: command.clone(), url: None }
+    let origins = allow_origin.iter().flat_map(|it| ["--allow-origin".to_owned(), it.clone()]);
+    let flags = cwd.chain(manual).chain(origins).chain(slow.then(|| "--slow".to_owned()));
+    Invocation { flags: flags.collect(), command: command.clone(), url: None }
 }

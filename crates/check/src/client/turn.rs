@@ -1,7 +1,7 @@
 //! A prompt turn that is held open, and the ways to probe the client during it.
 
 use std::path::PathBuf;
-
+use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +12,7 @@ use interop_wire::Frame;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::agent::{ClientConnection, SAMPLE, answers, declare, text_of};
+use super::agent::{ClientConnection, SAMPLE, declare, is_refusal, text_of};
 use super::ending::{Ending, LAST_WORDS};
 use super::fence::{Fence, harmless_permission};
 use super::greeting::Greeting;
@@ -20,16 +20,6 @@ use super::launch::Launch;
 use super::listener::AgentProcess;
 use super::subject::ClientUnderTest;
 use crate::lock;
-
-/// How often a time limit begins anew for a client that is computing.
-const MAX_EXTENSIONS: usize = 4;
-/// The requests that a client may put to its user.
-const MAY_ASK_THE_USER: [&str; 4] = [
-    method::REQUEST_PERMISSION,
-    method::ELICIT,
-    method::v1::WRITE_FILE,
-    method::v1::CREATE_TERMINAL,
-];
 
 /// Clones are the same turn.
 #[derive(Clone)]
@@ -41,6 +31,8 @@ pub(super) struct HeldTurn {
     pub prompt: Arc<Message>,
     /// The method of an ordinary request that got no answer.
     pub unanswered: Arc<Mutex<Option<String>>>,
+    /// A request got no answer, though a later one of its method did.
+    pub has_ignored: Arc<AtomicBool>,
     /// In version 2: the prompt has had its echo and `running`, and its result.
     has_begun: Arc<AtomicBool>,
     has_result: Arc<AtomicBool>,
@@ -51,14 +43,17 @@ pub(super) struct HeldTurn {
 impl HeldTurn {
     /// Waits for the client's prompt.
     pub async fn of(subject: &Arc<ClientUnderTest>, launch: &Arc<Launch>) -> Result<Self, Stop> {
-        launch
-            .receives("its `initialize`", subject.startup, |received| received.initialize.clone())
-            .await?;
-        let (ClientConnection { peer, process }, prompt) = launch
-            .receives("its first prompt", subject.startup, |received| received.prompt.clone())
-            .await?;
+        let prompt = async {
+            launch
+                .receives("its `initialize`", subject.startup, |it| it.initialize.clone())
+                .await?;
+            launch.receives("its first prompt", subject.startup, |it| it.prompt.clone()).await
+        };
+        let (ClientConnection { peer, process }, prompt) =
+            subject.wait("your prompt", prompt).await??;
         let (subject, launch) = (Arc::clone(subject), Arc::clone(launch));
-        let (unanswered, has_begun, has_result, is_answered, ending) = Default::default();
+        let (unanswered, has_ignored, has_begun, has_result, is_answered, ending) =
+            Default::default();
         let turn = Self {
             subject,
             launch,
@@ -66,6 +61,7 @@ impl HeldTurn {
             process,
             prompt,
             unanswered,
+            has_ignored,
             has_begun,
             has_result,
             is_answered,
@@ -188,46 +184,6 @@ impl HeldTurn {
         self.exchange(&id, method, frames::request(&id, method, params)).await
     }
 
-    /// Sends the frame of a request, and returns the response.
-    pub async fn exchange(
-        &self,
-        id: &Value,
-        method: &str,
-        request: Frame,
-    ) -> Result<Arc<Message>, Stop> {
-        let ClientUnderTest { patience, timeout, .. } = *self.subject;
-        let limit = if MAY_ASK_THE_USER.contains(&method) { patience } else { timeout };
-        let mut watch = self.peer.watch();
-        self.send(request).await?;
-        tracing::debug!("waiting up to {limit:?} for the answer to {method}");
-        let mut wait = async || {
-            watch
-                .expect_within(limit, format!("the answer to {method}"), |it| answers(it, id))
-                .await
-        };
-        let mut answer = wait().await;
-        // A client that is still at work is slow, as on a busy machine, and has not hung.
-        for _ in 0..MAX_EXTENSIONS {
-            if answer.as_ref().is_err_and(|stop| stop.kind == StopKind::Timeout)
-                && self.launch.is_working().await
-            {
-                answer = wait().await;
-            } else {
-                break;
-            }
-        }
-        // A client that stays after its turn is made for a person, and none is there to answer.
-        let has_no_user = !self.subject.is_one_shot() && !self.launch.is_manual();
-        answer.map_err(|stop| match stop.kind {
-            StopKind::Timeout if has_no_user && MAY_ASK_THE_USER.contains(&method) => {
-                Stop::unexercised(format!(
-                    "the client may be waiting for a person to answer {method}"
-                ))
-            }
-            _ => stop,
-        })
-    }
-
     /// The method and parameters of a request that the client is known to answer.
     pub fn fence_request(&self) -> Result<(&'static str, Value), Stop> {
         self.request_for(self.known_fence()?)
@@ -258,15 +214,23 @@ impl HeldTurn {
         self.call(method, params).await
     }
 
+    /// Shows that the client still answers, if it answers any request.
+    pub async fn survives_fences(&self) -> Result<(), Stop> {
+        if self.subject.fence().is_ok() {
+            // A handler that runs in the background may crash just after the first answer.
+            self.fence().await?;
+            self.fence().await?;
+        }
+        Ok(())
+    }
+
     /// Shows that the client has outlived `what`, which was just sent. One that answers no request
     /// can show that only by ending its turn as usual.
     pub async fn survives(&self, what: &str) -> Result<String, Stop> {
         let after = |stop: Stop| Stop { detail: format!("after {what}: {stop}"), ..stop };
         match self.known_fence() {
             Ok(_) => {
-                // A handler that runs in the background may crash just after the first answer.
-                self.fence().await.map_err(after)?;
-                self.fence().await.map_err(after)?;
+                self.survives_fences().await.map_err(after)?;
                 return Ok(format!("still answered after {what}"));
             }
             Err(stop) if stop.kind == StopKind::Blocked => return Err(stop),
@@ -296,11 +260,7 @@ impl HeldTurn {
         let mut watch = self.peer.watch();
         self.update(update).await?;
         let seen = self.survives(what).await?;
-        let is_refusal = |it: &&Arc<Message>| {
-            it["id"].is_null()
-                && matches!(it.error_code(), Some(RpcError::INVALID_PARAMS | RpcError::INTERNAL))
-        };
-        match watch.drain().iter().find(is_refusal) {
+        match watch.drain().iter().find(|it| is_refusal(it)) {
             Some(refusal) => Err(Stop::wanted(format_args!("the client to take {what}"), refusal)),
             None => Ok(seen),
         }
@@ -310,7 +270,7 @@ impl HeldTurn {
     /// of them still answers requests.
     pub fn shows_updates(&self, seen: String) -> Result<String, Stop> {
         let why = "the client went on, but prints nothing that shows an update was taken in";
-        if self.subject.echoes() { Ok(seen) } else { Err(Stop::unexercised(why)) }
+        if self.subject.shows_text() { Ok(seen) } else { Err(Stop::unexercised(why)) }
     }
 
     /// Sends the ordinary form of an update. A client that cannot take even that has another fault
@@ -321,6 +281,16 @@ impl HeldTurn {
                 self.takes(update, "an ordinary update").await.map(drop).map_err(Stop::unexercised)
             }
             Err(_) => self.update(update).await,
+        }
+    }
+
+    /// Gives up on a client that has hung or died. A person's goes on if it still answers.
+    pub async fn abandon(&self) {
+        if self.launch.is_manual() && self.subject.fence().is_err() && !self.peer.has_ended() {
+            self.finish().await;
+        } else if !self.launch.is_manual() || self.fence().await.is_err() {
+            self.is_answered.store(true, Ordering::Relaxed);
+            self.ending.get_or_init(|| self.ending_with(None, false, true)).await;
         }
     }
 
@@ -337,6 +307,9 @@ impl HeldTurn {
             if !self.is_answered.load(Ordering::Relaxed) {
                 let _ = self.update(self.text_update(&format!("\n{LAST_WORDS}\n"))).await;
             }
+            if self.launch.is_manual() {
+                self.launch.agent.hold_next_prompt();
+            }
             self.answer_prompt(answer).await;
             let ClientUnderTest { timeout, linger, .. } = *self.subject;
             let is_one_shot = self.subject.is_one_shot();
@@ -345,14 +318,27 @@ impl HeldTurn {
                 true => None,
                 false => self.launch.exit_within(if is_one_shot { timeout } else { linger }).await,
             };
-            if self.launch.is_manual() {
-                // Nothing else has waited for the answer to be written.
-                let _ = self.peer.within(linger).close().await;
+            if is_responsive && self.subject.echoes() {
+                // It may print later than it answers.
+                let _ = tokio::time::timeout(linger, self.prints(LAST_WORDS)).await;
             }
-            let output = self.launch.stop().await;
-            Ending { status, is_responsive, output, requests: self.launch.requests() }
+            self.ending_with(status, is_responsive, false).await
         };
         self.ending.get_or_init(|| ending).await
+    }
+
+    async fn ending_with(
+        &self,
+        status: Option<ExitStatus>,
+        is_responsive: bool,
+        is_lost: bool,
+    ) -> Ending {
+        let launch = &self.launch;
+        let output =
+            if is_lost { launch.stop().await } else { launch.put_aside(&self.subject).await };
+        let (requests, transport) = (launch.requests(), self.peer.link().transport());
+        let connections = launch.agent.received.borrow().connections;
+        Ending { status, is_responsive, output, requests, transport, connections }
     }
 
     /// Tells the client that the turn is over, unless that has been done.
@@ -372,6 +358,12 @@ impl HeldTurn {
                 self.accept().await;
             }
             Err(response) => drop(self.peer.respond(&self.prompt, response).await),
+        }
+    }
+
+    async fn prints(&self, word: &str) {
+        while !self.launch.output().contains(word) && !self.peer.has_ended() {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
     }
 

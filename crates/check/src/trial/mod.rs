@@ -9,6 +9,7 @@ pub(crate) mod gaps;
 mod merge;
 mod own;
 mod scope;
+mod so_far;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;

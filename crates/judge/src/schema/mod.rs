@@ -1,6 +1,8 @@
 //! The official JSON Schema, as a table of methods and a validator for each of their messages.
 
 pub(crate) mod former;
+mod forms;
+pub mod shapes;
 mod strict;
 pub mod vocabulary;
 

@@ -22,6 +22,7 @@ const MAX_OPEN_REQUESTS: usize = 65_536;
 
 pub(super) struct Mailbox {
     pub shared: Arc<Shared>,
+    pub made: Instant,
     budget: Budget,
     state: Mutex<State>,
 }
@@ -35,6 +36,8 @@ struct State {
     exchanges: u64,
     readers: usize,
     had_stream: bool,
+    /// The client knows of no stream but that of the connection.
+    has_one_stream: bool,
     last_heard: Instant,
     closed: bool,
 }
@@ -57,11 +60,12 @@ impl Mailbox {
             exchanges: 1,
             readers: 0,
             had_stream: false,
+            has_one_stream: false,
             last_heard: Instant::now(),
             closed: false,
         };
         let budget = Budget::new(WAITING_BYTES);
-        (Arc::new(Self { shared, budget, state: Mutex::new(state) }), answer)
+        (Arc::new(Self { shared, made: Instant::now(), budget, state: Mutex::new(state) }), answer)
     }
 
     pub fn is_open(&self) -> bool {
@@ -81,6 +85,11 @@ impl Mailbox {
     pub fn unattended_since(&self, had_stream: bool) -> Option<Instant> {
         let state = lock(&self.state);
         (state.readers == 0 && state.had_stream == had_stream).then_some(state.last_heard)
+    }
+
+    /// Sends every frame from now on to the stream of the connection, unless a session's is open.
+    pub fn use_one_stream(&self) {
+        lock(&self.state).has_one_stream = true;
     }
 
     pub fn answer_on(&self, request_id: &str, stream: Stream) {
@@ -132,7 +141,10 @@ impl Mailbox {
             }
             None => message.session.map(|session| Stream::Session(session.into())),
         };
-        let stream = frame.stream.take().or(stream).unwrap_or(Stream::Connection);
+        let is_read = |stream: &Stream| state.lanes.get(stream).is_some_and(|it| it.has_reader);
+        let stream =
+            frame.stream.take().or(stream).filter(|it| !state.has_one_stream || is_read(it));
+        let stream = stream.unwrap_or(Stream::Connection);
         let lane = state.lanes.entry(stream).or_default();
         lane.frames.push_back((frame, room));
         if let Some(reader) = lane.reader.take() {

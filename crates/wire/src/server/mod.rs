@@ -3,6 +3,7 @@
 
 mod access_log;
 mod body;
+mod cors;
 mod mailbox;
 mod registry;
 mod routes;
@@ -26,6 +27,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+pub use self::cors::parse_origin;
 use self::registry::Registry;
 use crate::Connection;
 
@@ -59,6 +61,12 @@ pub struct ServerOptions {
     pub abandon_after: Duration,
     /// For a server that misbehaves on purpose.
     pub tamper: Option<Arc<dyn Tamper>>,
+    /// The origins whose pages may connect, besides those on this machine. See [`parse_origin`].
+    pub origins: Vec<String>,
+    /// Go on with a client that breaks the transport, where its meaning is plain: a message in a
+    /// binary frame is taken, and a request without ids belongs to the newest connection. Only for
+    /// a server with one client. The transcript shows what was sent.
+    pub lenient: bool,
 }
 
 impl Default for ServerOptions {
@@ -70,6 +78,8 @@ impl Default for ServerOptions {
             keep_alive: Duration::from_secs(15),
             abandon_after: Duration::from_secs(60),
             tamper: None,
+            origins: Vec::new(),
+            lenient: false,
         }
     }
 }

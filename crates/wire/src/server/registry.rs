@@ -36,6 +36,11 @@ impl Registry {
         lock(&self.0).get(id).filter(|mailbox| mailbox.is_open()).cloned()
     }
 
+    /// The open connection that was made last.
+    pub fn newest(&self) -> Option<Arc<Mailbox>> {
+        lock(&self.0).values().filter(|it| it.is_open()).max_by_key(|it| it.made).cloned()
+    }
+
     pub fn insert(&self, id: HeaderValue, mailbox: Arc<Mailbox>) -> Entry {
         lock(&self.0).insert(id.clone(), mailbox);
         Entry(self.clone(), id)

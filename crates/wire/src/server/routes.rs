@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use super::body::Events;
 use super::mailbox::Mailbox;
-use super::{Context, PATH, access_log};
+use super::{Context, PATH, access_log, cors};
 use crate::connection::Shared;
 use crate::envelope::Envelope;
 use crate::heads::{self, CONNECTION_ID, EVENT_STREAM, JSON};
@@ -33,6 +33,12 @@ enum Content {
     Text(&'static str),
     Frame(Bytes),
     Events(Events),
+}
+
+/// The body of a request.
+enum Posted {
+    Unread(Incoming),
+    Read(Result<Bytes, Error>),
 }
 
 /// One request, and the connection that it is recorded on.
@@ -53,15 +59,42 @@ pub(super) async fn answer(
     request: Request<Incoming>,
 ) -> Response<Either<Full<Bytes>, Events>> {
     let (head, body) = request.into_parts();
-    let mut exchange = Exchange::begin(context, peer, head);
-    let answer = exchange.route(body).await;
+    let is_admitted = cors::admits(&context.options.origins, &head.headers);
+    if is_admitted && cors::is_preflight(&head) {
+        // It is the browser's request and not the client's, so it is not recorded.
+        let mut response = respond(StatusCode::NO_CONTENT, [], Content::Text(""));
+        cors::grant(&head, response.headers_mut());
+        return response.map(|_| Either::Left(Full::default()));
+    }
+    let lacks_id = context.options.lenient && !head.headers.contains_key(CONNECTION_ID);
+    let (body, is_initialize) = match lacks_id && is_admitted && head.method == Method::POST {
+        true => {
+            let bytes = Box::pin(heads::read_body(body)).await;
+            let message = bytes.as_ref().ok().and_then(|bytes| Envelope::of(bytes));
+            let is_initialize =
+                message.is_some_and(|it| it.method.as_deref() == Some("initialize"));
+            (Posted::Read(bytes), is_initialize)
+        }
+        false => (Posted::Unread(body), false),
+    };
+    let mut exchange = Exchange::begin(context, peer, head, lacks_id && !is_initialize);
+    let answer = match is_admitted {
+        true => exchange.route(body).await,
+        false => Err((StatusCode::FORBIDDEN, "this page may not connect; see --allow-origin")),
+    };
     let refused =
         |(status, why)| respond(status, [text(CONTENT_TYPE, "text/plain")], Content::Text(why));
     exchange.finish(answer.unwrap_or_else(refused))
 }
 
 impl<'a> Exchange<'a> {
-    fn begin(context: &'a Context, peer: SocketAddr, mut head: request::Parts) -> Self {
+    /// With `joins_newest`, the request belongs to the newest connection, though it names none.
+    fn begin(
+        context: &'a Context,
+        peer: SocketAddr,
+        mut head: request::Parts,
+        joins_newest: bool,
+    ) -> Self {
         let as_sent = context.options.tamper.as_ref().map(|tamper| {
             let as_sent = head.clone();
             tamper.request(&mut head);
@@ -69,7 +102,10 @@ impl<'a> Exchange<'a> {
         });
         let is_upgrade = heads::lists(&head.headers, header::UPGRADE, "websocket");
         let id = head.headers.get(CONNECTION_ID).filter(|_| !is_upgrade);
-        let mailbox = id.and_then(|id| context.registry.get(id));
+        let mailbox = match joins_newest && !is_upgrade {
+            true => context.registry.newest(),
+            false => id.and_then(|id| context.registry.get(id)),
+        };
         let (number, shared, unopened) = match &mailbox {
             Some(mailbox) => (mailbox.next_exchange(), Arc::clone(&mailbox.shared), None),
             None => {
@@ -84,13 +120,11 @@ impl<'a> Exchange<'a> {
         Self { context, head, number, shared, mailbox, unopened }
     }
 
-    async fn route(&mut self, body: Incoming) -> Answer {
+    async fn route(&mut self, body: Posted) -> Answer {
         if self.head.uri.path() != PATH {
             return Err((StatusCode::NOT_FOUND, "the endpoint is /acp"));
         }
-        if heads::has_foreign_origin(&self.head.headers) {
-            return Err((StatusCode::FORBIDDEN, "only pages on this machine may connect"));
-        }
+
         match self.head.method {
             Method::POST => self.post(body).await,
             Method::GET if self.shared.transport == Transport::Ws => Box::pin(self.upgrade()).await,
@@ -108,6 +142,9 @@ impl<'a> Exchange<'a> {
         let (mut head, content) = response.into_parts();
         let deleted = request.method == Method::DELETE && head.status == StatusCode::ACCEPTED;
         head.version = request.version;
+        if cors::admits(&options.origins, &request.headers) {
+            cors::grant(request, &mut head.headers);
+        }
         if let Some(tamper) = &options.tamper {
             tamper.response(request, &mut head);
         }
@@ -133,8 +170,12 @@ impl<'a> Exchange<'a> {
         Response::from_parts(head, body)
     }
 
-    async fn post(&mut self, body: Incoming) -> Answer {
-        let bytes = heads::read_body(body).await.map_err(|error| match error {
+    async fn post(&mut self, body: Posted) -> Answer {
+        let bytes = match body {
+            Posted::Unread(body) => heads::read_body(body).await,
+            Posted::Read(bytes) => bytes,
+        };
+        let bytes = bytes.map_err(|error| match error {
             Error::Oversized => {
                 self.shared.log.record(|| What::Oversized { from: Side::Client });
                 (StatusCode::PAYLOAD_TOO_LARGE, "a frame may have at most 64 MiB")
@@ -161,7 +202,13 @@ impl<'a> Exchange<'a> {
             return Box::pin(self.initialize(id, frame)).await;
         }
         let mailbox = self.known()?;
-        check_session(&message, &stream)?;
+        match check_session(&message, &stream) {
+            Err(_) if self.context.options.lenient && stream == Stream::Connection => {
+                // A client that names no session in a POST may not have named one in a GET either.
+                mailbox.use_one_stream();
+            }
+            checked => checked?,
+        }
         if let (Some(id), Stream::Session(_)) = (message.request_id(), &stream)
             && !matches!(message.method.as_deref(), Some("session/new" | "session/load"))
         {
@@ -201,7 +248,9 @@ impl<'a> Exchange<'a> {
             return Err((StatusCode::BAD_REQUEST, "not a WebSocket handshake of version 13"));
         };
         let receiver = self.take_receiver()?;
+        let lenient = self.context.options.lenient;
         let connection = self.shared.start(receiver, |shared, outbox| async move {
+            shared.state.send_modify(|state| state.takes_binary = lenient);
             websocket::drive(shared, outbox, upgrade.await.map_err(Error::broken)?).await
         });
         self.hand_over(connection).await?;

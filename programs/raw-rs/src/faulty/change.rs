@@ -16,6 +16,9 @@
 //! | `mishear TARGET POINTER JSON` | Edits a call before the model sees it. |
 //! | `answer TARGET JSON`, `refuse TARGET CODE` | Gives a call this result or error, unserved. |
 //! | `ignore TARGET`, `die TARGET` | Drops a call, or the connection. |
+//! | `throw TARGET` | Drops a call, and logs an exception. |
+
+use std::io::{self, Write};
 
 use interop_engine::RpcError;
 use interop_wire::http::{HeaderValue, Method, StatusCode, response};
@@ -48,6 +51,7 @@ enum Effect {
     Header(&'static str, &'static str),
     Mishear(&'static str, Value),
     Hear(Heard),
+    Throw,
 }
 
 /// What becomes of a call in place of being served.
@@ -84,6 +88,7 @@ impl Change {
                 Effect::Hear(Heard::Answered(Err(RpcError::new(rest.parse().ok()?, "Refused"))))
             }
             "ignore" => Effect::Hear(Heard::Ignored),
+            "throw" => Effect::Throw,
             "die" => Effect::Hear(Heard::Fatal),
             _ => return None,
         };
@@ -104,6 +109,10 @@ impl Fault {
             match effect {
                 Effect::Mishear(pointer, value) => put(call, pointer, Some(value)),
                 Effect::Hear(heard) => return Some(heard.clone()),
+                Effect::Throw => {
+                    let _ = writeln!(io::stderr(), "TypeError: cannot read this {kind}");
+                    return Some(Heard::Ignored);
+                }
                 _ => {}
             }
         }

@@ -9,13 +9,14 @@ use interop_judge::vocabulary;
 use interop_protocol::{Version, method};
 use interop_wire::Side;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
 /// The version of the format that this build reads.
 const FORMAT: u32 = 1;
 /// What a step may use as `${NAME}`.
-const VARIABLES: [&str; 6] = ["id", "params", "sessionId", "cwd", "prompt", "answers"];
+const VARIABLES: [&str; 10] =
+    ["id", "params", "sessionId", "cwd", "prompt", "answers", "answer", "client", "state", "index"];
 
 /// What a mock agent does.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -39,6 +40,9 @@ pub struct Script {
     /// What it advertises. By default, nothing, or in version 2 just sessions.
     #[serde(default)]
     pub agent_capabilities: Map<String, Value>,
+    /// What `${state}` holds at first.
+    #[serde(default)]
+    pub state: Map<String, Value>,
     /// The first that fits a call is played.
     pub replies: Vec<Reply>,
 }
@@ -50,7 +54,7 @@ pub struct Reply {
     /// The calls that it is for. By default, any `session/prompt`.
     #[serde(default = "any_prompt")]
     pub when: Expectation,
-    /// It is played only once on each connection.
+    /// It is played only once on each connection, or only once in all if it can end the connection.
     #[serde(default)]
     pub once: bool,
     /// It goes on after `session/cancel`.
@@ -86,8 +90,105 @@ pub enum Step {
     Result(Value),
     /// Answers with this error, which has a `code` and a `message`. Later steps are still played.
     Error(Map<String, Value>),
-    /// Ends the connection.
+    /// Plays `then` if a value is as described, and otherwise `else`.
+    If(Branch),
+    /// Fails the request, and exits with 1, unless a value is as described.
+    Assert(Condition),
+    /// Plays steps several times. `${index}` counts from 0.
+    Repeat(Repeat),
+    /// Sets these members of `${state}`, which all connections share.
+    Set(Map<String, Value>),
+    /// Writes this line to standard error.
+    Stderr(String),
+    /// Ends the connection as a crash would: with no close frame, or on stdio with exit code 1.
     Disconnect,
+    /// Ends the connection in good order.
+    Close,
+    /// Ends the process with this exit code.
+    Exit(u8),
+}
+
+/// Describes a value.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    /// Usually a variable, such as `${answer.outcome.optionId}`. One that has no value is null.
+    pub value: Value,
+    /// What it is. An object may have more members, and a list more items.
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    pub is: Option<Value>,
+    /// Text that it holds.
+    pub contains: Option<String>,
+}
+
+/// A choice between two lists of steps.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Branch {
+    /// What decides.
+    pub when: Condition,
+    /// Played if it holds.
+    #[serde(default)]
+    pub then: Vec<Step>,
+    /// Played if it does not.
+    #[serde(default, rename = "else")]
+    pub otherwise: Vec<Step>,
+}
+
+/// Steps that are played several times.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repeat {
+    /// How often.
+    pub times: u32,
+    /// What is played each time.
+    pub steps: Vec<Step>,
+}
+
+/// Tells a null that was written from a key that was left out.
+fn given<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(input).map(Some)
+}
+
+impl Step {
+    /// The lists of steps inside it, each with its keys.
+    fn inner(&self) -> Vec<([&str; 2], &[Step])> {
+        match self {
+            Self::If(it) => vec![(["if", "then"], &it.then), (["if", "else"], &it.otherwise)],
+            Self::Repeat(it) => vec![(["repeat", "steps"], &it.steps)],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether it, or a step inside it, ends the connection.
+    pub fn can_end_connection(&self) -> bool {
+        matches!(self, Self::Disconnect | Self::Close | Self::Exit(_))
+            || self.inner().iter().any(|(_, steps)| steps.iter().any(Self::can_end_connection))
+    }
+
+    fn validate(&self, place: &Place) -> Result<(), InputError> {
+        for ([kind, key], steps) in self.inner() {
+            for (index, step) in steps.iter().enumerate() {
+                step.validate(&place.key(kind).key(key).index(index))?;
+            }
+        }
+        if let Self::Assert(condition) | Self::If(Branch { when: condition, .. }) = self {
+            match (&condition.is, condition.contains.as_deref()) {
+                (Some(_), None) => {}
+                (None, Some(text)) if !text.is_empty() => {}
+                _ => return Err(place.error("give either `is`, or a text as `contains`")),
+            }
+        }
+        let text = json!(self).to_string();
+        let mut names = variables_in(&text).filter_map(|path| path.split('.').next());
+        match names.find(|name| !VARIABLES.contains(name)) {
+            Some(name) => {
+                let fault = unknown("variable", name, VARIABLES);
+                Err(place.error(format!("{fault} (`$${{{name}}}` gives that text itself)")))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 /// A call to the client.
@@ -128,15 +229,7 @@ impl Reply {
         if !method.starts_with('_') && !known.contains(method) {
             return Err(place.key("when").key("kind").error(unknown("method", method, known)));
         }
-        for (index, step) in self.steps.iter().enumerate() {
-            let text = json!(step).to_string();
-            let mut names = variables_in(&text).filter_map(|path| path.split('.').next());
-            if let Some(name) = names.find(|name| !VARIABLES.contains(name)) {
-                let fault = unknown("variable", name, VARIABLES);
-                let fault = format!("{fault} (`$${{{name}}}` gives that text itself)");
-                return Err(place.key("steps").index(index).error(fault));
-            }
-        }
-        Ok(())
+        let mut steps = self.steps.iter().enumerate();
+        steps.try_for_each(|(index, step)| step.validate(&place.key("steps").index(index)))
     }
 }

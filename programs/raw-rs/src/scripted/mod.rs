@@ -1,11 +1,12 @@
 //! A mock agent that plays a user's script, for the authors of clients.
 
 mod format;
+mod memory;
 mod play;
 
 use std::collections::{HashMap, HashSet};
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,9 +14,10 @@ use interop_engine::{Answer, Handler, Message, Peer, PeerOptions, RpcError, Seen
 use interop_protocol::{Capability, Version, code, merged, method};
 use interop_wire::{Connection, Recorder, ServerOptions, Transport};
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::{SetOnce, watch};
 
-use self::format::Script;
+use self::format::{Script, Step};
+use self::memory::Memory;
 use self::play::Play;
 use crate::{lock, meet};
 
@@ -27,66 +29,79 @@ pub fn schema() -> Value {
     interop_input::schema_of::<Script>()
 }
 
-/// Plays the script in this file until the input ends, on stdio, or for ever. The recording
-/// begins only once the script has been read.
+/// Where a script is played, and where it keeps its state.
+#[derive(Debug)]
+pub struct Stage {
+    /// What carries its connections.
+    pub transport: Transport,
+    /// 0 lets the system choose.
+    pub port: u16,
+    /// Whose pages may connect.
+    pub origins: Vec<String>,
+    /// Keeps the state from one process to the next.
+    pub state_file: Option<PathBuf>,
+}
+
+/// Plays the script in this file until the input ends, on stdio, or until a step ends the process.
+/// It returns the exit code. The recording begins only once the script has been read.
 pub async fn run(
     file: &Path,
-    transport: Transport,
-    port: u16,
+    stage: Stage,
     recorder: impl FnOnce() -> io::Result<Recorder>,
-) -> anyhow::Result<()> {
-    let agent = Arc::new(Agent { script: Script::read(file)?, sessions: Mutex::default() });
-    let options = ServerOptions { recorder: recorder()?, ..ServerOptions::default() };
-    meet::serve(transport, port, options, |connection| Arc::clone(&agent).serve(connection)).await
+) -> anyhow::Result<u8> {
+    let Stage { transport, port, origins, state_file } = stage;
+    let script = Script::read(file)?;
+    let memory = Mutex::new(Memory::read(state_file.as_deref(), &script.state)?);
+    let (cancels, exit_code, has_exited) = Default::default();
+    let agent = Arc::new(Agent { script, memory, state_file, cancels, exit_code, has_exited });
+    let options = ServerOptions { recorder: recorder()?, origins, ..ServerOptions::default() };
+    let serving =
+        meet::serve(transport, port, options, |connection| Arc::clone(&agent).serve(connection));
+    tokio::select! {
+        served = serving => served?,
+        _ = agent.has_exited.wait() => {}
+    }
+    Ok(agent.exit_code.get().copied().unwrap_or(0))
 }
 
 /// What all connections share.
 struct Agent {
     script: Script,
-    sessions: Mutex<Sessions>,
-}
-
-#[derive(Default)]
-struct Sessions {
-    /// The number in the last id that was given out.
-    last: u64,
-    by_id: HashMap<String, Session>,
-}
-
-impl Sessions {
-    /// Passes over the ids that a client has loaded, which an earlier process gave out.
-    fn new_id(&mut self) -> String {
-        loop {
-            self.last += 1;
-            let id = format!("session-{}", self.last);
-            if !self.by_id.contains_key(&id) {
-                return id;
-            }
-        }
-    }
-}
-
-#[derive(Default)]
-struct Session {
-    cwd: Value,
-    /// Changes with each `session/cancel`.
-    cancelled: watch::Sender<()>,
+    memory: Mutex<Memory>,
+    state_file: Option<PathBuf>,
+    /// Each changes with every `session/cancel` of its session.
+    cancels: Mutex<HashMap<String, watch::Sender<()>>>,
+    /// Set by the step that ends the process, before its last frames are out; and then after.
+    exit_code: SetOnce<u8>,
+    has_exited: SetOnce<()>,
 }
 
 impl Agent {
     async fn serve(self: Arc<Self>, connection: Connection) {
-        let (spent, spoken) = (Mutex::new(HashSet::new()), Mutex::new(Version::V1));
+        let (spent, greeting) =
+            (Mutex::new(HashSet::new()), Mutex::new((Version::V1, Value::Null)));
         let handler = Handler::new(move |peer, call: Arc<Message>| {
             let reply = self.reply_to(&call, &mut lock(&spent));
-            let mut version = lock(&spoken);
+            let mut greeting = lock(&greeting);
             if call.method() == Some(method::INITIALIZE) {
-                *version = self.choose_version(&call["params"]["protocolVersion"]);
+                let params = &call["params"];
+                *greeting = (self.choose_version(&params["protocolVersion"]), params.clone());
             }
-            Arc::clone(&self).answer(peer, call, reply, *version)
+            Arc::clone(&self).answer(peer, call, reply, greeting.clone())
         });
         let peer = Peer::new(connection, PeerOptions { timeout: PATIENCE, handler, first_id: 1 });
         peer.served().await;
         let _ = peer.within(PeerOptions::default().timeout).close().await;
+    }
+
+    /// Changes what is remembered.
+    fn remember<T>(&self, change: impl FnOnce(&mut Memory) -> T) -> T {
+        let memory = &mut *lock(&self.memory);
+        let outcome = change(memory);
+        if let Some(Err(cause)) = self.state_file.as_deref().map(|file| memory.write(file)) {
+            let _ = writeln!(io::stderr(), "acp-run agent: cannot write the state: {cause}");
+        }
+        outcome
     }
 
     /// The highest of the script's versions at or below the one asked for, or else its lowest.
@@ -102,9 +117,14 @@ impl Agent {
         let (kind, prompt) = (call.method()?, prompt_text(call));
         let seen = Seen { message: call, kind, body: &call["params"], piece: prompt.as_deref() };
         let mut replies = self.script.replies.iter().enumerate();
-        let found = replies.find(|(index, it)| it.when.fits(&seen) && !spent.contains(index));
-        let (index, reply) = found?;
+        let is_spent =
+            |index: &usize| spent.contains(index) || lock(&self.memory).spent.contains(index);
+        let (index, reply) = replies.find(|(index, it)| it.when.fits(&seen) && !is_spent(index))?;
         spent.extend(reply.once.then_some(index));
+        // Otherwise a client that comes back would lose each of its connections.
+        if reply.once && reply.steps.iter().any(Step::can_end_connection) {
+            self.remember(|memory| memory.spent.insert(index));
+        }
         Some(index)
     }
 
@@ -113,7 +133,7 @@ impl Agent {
         peer: Peer,
         call: Arc<Message>,
         reply: Option<usize>,
-        version: Version,
+        (version, client): (Version, Value),
     ) -> Answer {
         let (method, params) = (call.method()?, &call["params"]);
         let (session, cwd, cancelled) = self.session_of(method, params);
@@ -155,8 +175,9 @@ impl Agent {
             "cwd": cwd,
             "prompt": prompt_text(&call).unwrap_or_default(),
             "answers": [],
+        "client": client,
         });
-        let play = Play::new(version, &peer, &call, scope, cancelled);
+        let play = Play::new(&self, version, &peer, &call, scope, cancelled);
         play.reply(&self.script.replies[reply], usual.unwrap_or(json!({}))).await
     }
 
@@ -166,20 +187,23 @@ impl Agent {
         method: &str,
         params: &Value,
     ) -> (Option<String>, Value, watch::Receiver<()>) {
-        let sessions = &mut *lock(&self.sessions);
-        let id = if method == method::NEW_SESSION {
-            Some(sessions.new_id())
-        } else {
-            params["sessionId"].as_str().map(str::to_owned)
-        };
-        let session = sessions.by_id.entry(id.clone().unwrap_or_default()).or_default();
-        if let Some(cwd) = params.get("cwd") {
-            session.cwd = cwd.clone();
-        }
+        let (id, cwd) = self.remember(|memory| {
+            let id = match method {
+                method::NEW_SESSION => Some(memory.new_session()),
+                _ => params["sessionId"].as_str().map(str::to_owned),
+            };
+            let cwd = memory.folders.entry(id.clone().unwrap_or_default()).or_default();
+            if let Some(given) = params.get("cwd") {
+                *cwd = given.clone();
+            }
+            (id, cwd.clone())
+        });
+        let mut cancels = lock(&self.cancels);
+        let cancelled = cancels.entry(id.clone().unwrap_or_default()).or_default();
         if method == method::CANCEL {
-            session.cancelled.send_replace(());
+            cancelled.send_replace(());
         }
-        (id, session.cwd.clone(), session.cancelled.subscribe())
+        (id, cwd, cancelled.subscribe())
     }
 }
 

@@ -1,18 +1,26 @@
 //! Plays the steps of one reply.
 
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use interop_engine::{Answer, Message, Peer, RpcError, Stop};
+use interop_engine::{Answer, Expectation, Message, Peer, RpcError, Seen, Stop};
 use interop_input::{fill, fill_text, variables_in};
 use interop_protocol::{EndOfTurn, Version, code, content, method};
+use interop_transcript::printable;
+use interop_wire::Transport;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use super::PATIENCE;
-use super::format::{Call, Reply, Step};
+use super::format::{Branch, Call, Condition, Repeat, Reply, Step};
+use super::{Agent, PATIENCE};
+use crate::lock;
 
-pub struct Play<'a> {
+/// How long the last frames get to leave before the process ends.
+const LAST_FRAMES: Duration = Duration::from_secs(5);
+
+pub(super) struct Play<'a> {
+    agent: &'a Agent,
     version: Version,
     /// Names the messages of this reply.
     id: String,
@@ -23,10 +31,13 @@ pub struct Play<'a> {
     scope: Value,
     cancelled: watch::Receiver<()>,
     is_answered: bool,
+    /// In version 2: we have answered the prompt, so a step can only end its work.
+    is_accepted: bool,
 }
 
 impl<'a> Play<'a> {
     pub fn new(
+        agent: &'a Agent,
         version: Version,
         peer: &'a Peer,
         call: &'a Message,
@@ -35,7 +46,8 @@ impl<'a> Play<'a> {
     ) -> Self {
         static PLAYS: AtomicU64 = AtomicU64::new(1);
         let id = format!("message-{}", PLAYS.fetch_add(1, Ordering::Relaxed));
-        Self { version, id, is_over: false, peer, call, scope, cancelled, is_answered: false }
+        let (is_over, is_answered, is_accepted) = Default::default();
+        Self { agent, version, id, is_over, peer, call, scope, cancelled, is_answered, is_accepted }
     }
 
     /// Plays the steps, and returns the answer that the call is still owed.
@@ -46,16 +58,11 @@ impl<'a> Play<'a> {
             self.accept().await.ok()?;
         }
         let mut cancelled = self.cancelled.clone();
-        let steps = async {
-            for step in &reply.steps {
-                self.step(step).await?;
-            }
-            Ok::<_, Stop>(())
-        };
+        let steps = self.steps(&reply.steps);
         let reason = tokio::select! {
-        biased;
-        _ = cancelled.changed(), if heeds_cancel => "cancelled",
-        played = steps => played.map(|()| "end_turn").ok()?,
+            biased;
+            _ = cancelled.changed(), if heeds_cancel => "cancelled",
+            played = steps => played.map(|()| "end_turn").ok()?,
         };
         // In version 1 the response is the end of the turn.
         let is_open = match self.version {
@@ -73,6 +80,14 @@ impl<'a> Play<'a> {
         (!self.is_answered).then_some(owed)
     }
 
+    async fn steps(&mut self, steps: &[Step]) -> Result<(), Stop> {
+        for step in steps {
+            self.scope["state"] = lock(&self.agent.memory).state.clone().into();
+            Box::pin(self.step(step)).await?;
+        }
+        Ok(())
+    }
+
     async fn step(&mut self, step: &Step) -> Result<(), Stop> {
         match step {
             Step::Say(text) => self.chunk("agent_message_chunk", text).await,
@@ -80,9 +95,11 @@ impl<'a> Play<'a> {
             Step::Update(update) => self.update(self.filled(update)).await,
             Step::Request(call) => {
                 let answer = self.peer.call(&call.method, self.params(call)).await?;
+                let answer = answer.result().unwrap_or(&answer["error"]);
                 if let Value::Array(answers) = &mut self.scope["answers"] {
-                    answers.push(answer.result().unwrap_or(&answer["error"]).clone());
+                    answers.push(answer.clone());
                 }
+                self.scope["answer"] = answer.clone();
                 Ok(())
             }
             Step::Notify(call) => self.peer.notify(&call.method, self.params(call)).await,
@@ -97,12 +114,94 @@ impl<'a> Play<'a> {
             }
             Step::Hold => unless_ended(self.peer, self.cancelled.changed()).await,
             Step::Stop(reason) => self.stop(reason).await,
-            Step::Result(result) => self.answer(Ok(fill(result, &self.scope))).await,
-            Step::Error(error) => self.answer(Err(RpcError(self.filled(error)))).await,
+            Step::Result(result) => {
+                let result = fill(result, &self.scope);
+                if let Some(session) = result["sessionId"].as_str() {
+                    let cwd = self.scope["cwd"].clone();
+                    self.agent.remember(|memory| memory.folders.insert(session.to_owned(), cwd));
+                    self.scope["sessionId"] = session.into();
+                }
+                self.answer(Ok(result)).await
+            }
+            Step::Error(error) => self.fail(RpcError(self.filled(error))).await,
+            Step::If(Branch { when, then, otherwise }) => {
+                self.steps(if self.mismatch(when).is_none() { then } else { otherwise }).await
+            }
+            Step::Assert(condition) => {
+                let Some(mismatch) = self.mismatch(condition) else { return Ok(()) };
+                let line = format!("the script's assertion failed: {mismatch}");
+                let _ = writeln!(io::stderr(), "acp-run agent: {}", printable(&line));
+                if self.is_accepted || !self.is_answered {
+                    let _ = self.fail(RpcError::new(RpcError::INTERNAL, line)).await;
+                }
+                self.break_off(Some(1)).await
+            }
+            Step::Repeat(Repeat { times, steps }) => {
+                let outer = self.scope["index"].take();
+                for index in 0..*times {
+                    self.scope["index"] = index.into();
+                    self.steps(steps).await?;
+                    // Steps that never wait must not keep a cancel from being seen.
+                    tokio::task::yield_now().await;
+                }
+                self.scope["index"] = outer;
+                Ok(())
+            }
+            Step::Set(members) => {
+                let members = members.iter().map(|(key, it)| (key.clone(), fill(it, &self.scope)));
+                self.agent.remember(|memory| memory.state.extend(members));
+                Ok(())
+            }
+            Step::Stderr(text) => {
+                let _ = writeln!(io::stderr(), "{}", fill_text(text, &self.scope));
+                Ok(())
+            }
             Step::Disconnect => {
+                self.break_off((self.peer.link().transport() == Transport::Stdio).then_some(1))
+                    .await
+            }
+            Step::Exit(code) => self.break_off(Some(*code)).await,
+            Step::Close => {
                 self.peer.close().await?;
                 Err(Stop::skipped("the script ended the connection"))
             }
+        }
+    }
+
+    /// How the value differs from its description, if it does.
+    fn mismatch(&self, condition: &Condition) -> Option<String> {
+        let written = &condition.value;
+        let has_variable = written.as_str().is_some_and(|it| variables_in(it).next().is_some());
+        let value = Some(fill(written, &self.scope)).filter(|it| !has_variable || it != written);
+        let value = value.unwrap_or_default();
+        let fields = condition.is.iter().map(|it| ("value".to_owned(), it.clone())).collect();
+        let wanted =
+            Expectation { fields, contains: condition.contains.clone(), ..Expectation::default() };
+        let (wanted, body) = (wanted.filled(&self.scope), json!({"value": value}));
+        let seen = Seen { message: self.call, kind: &wanted.kind, body: &body, piece: None };
+        (!wanted.fits(&seen)).then(|| match &wanted.contains {
+            Some(text) => format!("{written} is {value}, which lacks {text:?}"),
+            None => format!("{written} is {value}, not {}", wanted.fields["value"]),
+        })
+    }
+
+    /// Ends the connection with no farewell, and with an exit code the process too.
+    async fn break_off(&self, exit_code: Option<u8>) -> Result<(), Stop> {
+        let is_last = exit_code.is_some_and(|code| self.agent.exit_code.set(code).is_ok());
+        let _ = tokio::time::timeout(LAST_FRAMES, self.peer.link().break_off()).await;
+        if is_last {
+            let _ = self.agent.has_exited.set(());
+        }
+        Err(Stop::skipped("the script ended the connection"))
+    }
+
+    async fn fail(&mut self, error: RpcError) -> Result<(), Stop> {
+        match self.version.fail_turn(&error.0).filter(|_| self.is_accepted) {
+            Some(update) => {
+                self.is_over = true;
+                self.update(update).await
+            }
+            None => self.answer(Err(error)).await,
         }
     }
 
@@ -115,6 +214,7 @@ impl<'a> Play<'a> {
         };
         self.update(echo).await?;
         self.answer(Ok(result)).await?;
+        self.is_accepted = true;
         self.update(self.version.state("running").unwrap_or_default()).await
     }
 

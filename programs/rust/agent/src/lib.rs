@@ -21,6 +21,9 @@ pub struct Args {
     /// Where it records.
     #[command(flatten)]
     pub recording: Recording,
+    /// Let pages of this origin connect, besides those on this machine; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = interop_wire::parse_origin)]
+    pub allow_origin: Vec<String>,
     /// Write no line for each HTTP request
     #[arg(long)]
     no_access_log: bool,
@@ -47,7 +50,8 @@ pub fn run(mut args: Args, versions: Versions) -> ExitCode {
 async fn listen(agent: Arc<Agent>, args: &Args, recorder: Recorder) -> anyhow::Result<()> {
     interop_process::raise_file_limit();
     let port = args.options.port;
-    let options = ServerOptions { recorder, access_log: !args.no_access_log, ..Default::default() };
+    let (access_log, origins) = (!args.no_access_log, args.allow_origin.clone());
+    let options = ServerOptions { recorder, access_log, origins, ..Default::default() };
     let mut server = Server::bind(port, options)
         .with_context(|| format!("cannot listen on 127.0.0.1:{port}"))?;
     let _ = writeln!(io::stdout(), "READY {}", server.port());

@@ -39,15 +39,22 @@ pub async fn eventually<T>(
     wanted: &str,
     look: impl Fn() -> Option<T>,
 ) -> Result<T, Stop> {
-    let deadline = Instant::now() + turn.subject.timeout;
-    loop {
-        if let Some(found) = look() {
-            return Ok(found);
-        } else if turn.peer.has_ended() {
-            return Err(Stop::new(StopKind::Closed, format!("the client left before {wanted}")));
-        } else if Instant::now() > deadline {
-            return Err(Stop::wrong(Stop::timeout(wanted, turn.subject.timeout)));
+    let limit = turn.subject.limit_on_effects();
+    let deadline = Instant::now() + limit;
+    let looking = async {
+        loop {
+            if let Some(found) = look() {
+                return Ok(found);
+            } else if turn.peer.has_ended() {
+                return Err(Stop::new(
+                    StopKind::Closed,
+                    format!("the client left before {wanted}"),
+                ));
+            } else if Instant::now() > deadline {
+                return Err(Stop::wrong(Stop::timeout(wanted, limit)));
+            }
+            tokio::time::sleep(POLL).await;
         }
-        tokio::time::sleep(POLL).await;
-    }
+    };
+    turn.subject.wait(wanted, looking).await?
 }

@@ -1,11 +1,11 @@
 //! The requests that a client puts to its user: permissions and elicitations. Any choice will do.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
 use std::time::Duration;
 
-use interop_engine::{CaseResult, RpcError, Stop, StopKind, frames};
+use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind, frames};
 use interop_protocol::{Capability, Version, method};
 use interop_transcript::Transport;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ use crate::client::turn::HeldTurn;
 
 /// The monitor judges the shape of the answer, and the option that it names.
 pub async fn options(turn: HeldTurn) -> CaseResult {
-    let has_no_user = !turn.subject.is_one_shot() && !turn.launch.is_manual();
+    let has_no_user = turn.subject.lacks_user();
     answers_anything(&turn, "a permission request").map_err(|stop| match stop.kind {
         StopKind::Wrong if has_no_user => {
             Stop::unexercised("the client may be waiting for a person")
@@ -37,6 +37,72 @@ pub async fn options(turn: HeldTurn) -> CaseResult {
     served(&answer).map(|_| "answered a permission request during its prompt".to_owned())
 }
 
+/// Sends an ordinary request, and tells whether the client leaves it to a person who is not there.
+/// The case is unexercised if it neither does that nor serves it.
+pub async fn leaves_dialogs_open(
+    turn: &HeldTurn,
+    method: &str,
+    params: Value,
+) -> Result<bool, Stop> {
+    let subject = &turn.subject;
+    turn.fence_request()?;
+    if subject.person.is_some() {
+        return turn.can_ask(method).map(|()| false);
+    } else if !subject.lacks_user() {
+        turn.can_ask(method)?;
+    }
+    // To take a slow client for such a one only costs evidence.
+    let limit = if subject.lacks_user() { subject.linger } else { Duration::MAX };
+    match tokio::time::timeout(limit, turn.call(method, turn.in_session(params))).await {
+        Ok(Ok(answer)) => granted(&answer).map(|_| false),
+        Ok(Err(stop)) if stop.kind != StopKind::Unexercised => {
+            turn.abandon().await;
+            Err(Stop::unexercised(stop))
+        }
+        _ => Ok(true),
+    }
+}
+
+/// As an agent with parallel tool calls asks. No two requests have an option in common.
+pub async fn several(turn: HeldTurn) -> CaseResult {
+    let request = |number: u8| {
+        let mut params =
+            harmless_permission(turn.version(), &format!("Choose either option ({number} of 3)"));
+        for option in params["options"].as_array_mut().into_iter().flatten() {
+            option["optionId"] =
+                format!("{}-{number}", option["kind"].as_str().unwrap_or_default()).into();
+        }
+        turn.in_session(params)
+    };
+    let ordinary = harmless_permission(turn.version(), "Choose either option (does nothing)");
+    if leaves_dialogs_open(&turn, method::REQUEST_PERMISSION, ordinary).await? {
+        return Err(Stop::unexercised("the client leaves permission requests to a person"));
+    }
+    let asking = (1..=3).map(|number| turn.call(method::REQUEST_PERMISSION, request(number)));
+    let answers = futures::future::try_join_all(asking).await.map_err(|stop| match stop.kind {
+        // It has just answered one alone, so it waits for nobody.
+        StopKind::Unexercised if turn.subject.lacks_user() => {
+            Stop::timeout("the answers to three permission requests at once", turn.subject.timeout)
+        }
+        _ => {
+            Stop { detail: format!("with three permission requests open at once: {stop}"), ..stop }
+        }
+    })?;
+    let outcome = |answer: &Message| answer["result"]["outcome"]["outcome"].clone();
+    let is_served = |it: &&Arc<Message>| it.result().is_some();
+    let is_dropped = |it: &&Arc<Message>| {
+        outcome(it) == "cancelled"
+            && !turn.launch.is_manual()
+            && answers.iter().any(|it| outcome(it) == "selected")
+    };
+    match answers.iter().find(|it| !is_served(it) || is_dropped(it)) {
+        Some(answer) => {
+            Err(Stop::wanted("each of three open permission requests to be served alike", answer))
+        }
+        None => Ok("answered three permission requests that were open at once".to_owned()),
+    }
+}
+
 pub async fn form(turn: HeldTurn) -> CaseResult {
     let answer = match turn.subject.offers(Capability::Form) {
         true => turn.ask(method::ELICIT, form_request()).await?,
@@ -48,7 +114,7 @@ pub async fn form(turn: HeldTurn) -> CaseResult {
     served(&answer).map(|result| format!("answered a form with {}", result["action"]))
 }
 
-fn form_request() -> Value {
+pub fn form_request() -> Value {
     let fields = json!({
         "name": {"type": "string"},
         "count": {"type": "integer"},
@@ -136,6 +202,7 @@ async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> 
         turn.version(),
         "Do not answer this: stop the turn instead",
     ));
+    turn.subject.instruct("Leave the dialog open, and stop the turn.");
     let id = turn.peer.fresh_id();
     let mut update = turn.version().tool_call_in(&request).clone();
     let asking = async {
@@ -152,11 +219,14 @@ async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> 
             if turn.version() != Version::V1 {
                 let _ = turn.notify(method::CANCEL_REQUEST, json!({"requestId": id})).await;
             }
-            tokio::time::sleep(turn.subject.timeout).await;
-            Stop::timeout(
+            let (limit, wanted) = (
+                turn.subject.limit_on_effects(),
                 "the answer to a permission request of a cancelled turn",
-                turn.subject.timeout,
-            )
+            );
+            turn.subject
+                .instruct(&format!("The cancel has arrived. Waiting {limit:?} for {wanted}."));
+            tokio::time::sleep(limit).await;
+            Stop::timeout(wanted, limit)
         };
         let frame = frames::request(&id, method::REQUEST_PERMISSION, request);
         let answer = turn.exchange(&id, method::REQUEST_PERMISSION, frame);
@@ -190,7 +260,7 @@ async fn cancellation(turn: HeldTurn) -> Result<(CaseResult, CaseResult), Stop> 
         turn.fence().await.map_err(Stop::unexercised)?;
         (update["sessionUpdate"], update["status"]) = ("tool_call_update".into(), "failed".into());
         turn.update(update).await?;
-        turn.survives("a tool call update that followed its cancel").await
+        turn.shows_updates(turn.survives("a tool call update that followed its cancel").await?)
     };
     Ok((pending, late_update.await))
 }

@@ -2,13 +2,10 @@
 //!
 //! A client may turn any of them into an exit code of its own, so only a hang or a crash counts.
 
-use std::process::ExitStatus;
-
 use interop_engine::{CaseResult, RpcError, Stop};
-use interop_process::exit_signal;
 
 use super::greetings::handshaking;
-use crate::client::ending::Ending;
+
 use crate::client::greeting::Greeting;
 use crate::client::lane::Context;
 use crate::client::launch::Launch;
@@ -20,7 +17,7 @@ const UNKNOWN_CODE: i64 = 71_042;
 
 pub async fn stop(turn: HeldTurn, reason: &'static str) -> CaseResult {
     let ending = turn.end(Ok(reason)).await;
-    if let Some(fault) = breakdown(&turn.subject, ending) {
+    if let Some(fault) = ending.breakdown(&turn.subject) {
         return Err(Stop::wrong(format!("after the stop reason `{reason}` {fault}")));
     }
     let is_usual = ending.status.is_some_and(|it| it.success()) && turn.subject.is_one_shot();
@@ -34,36 +31,38 @@ pub async fn stop(turn: HeldTurn, reason: &'static str) -> CaseResult {
 pub async fn unknown_error(turn: HeldTurn) -> CaseResult {
     let failure = |code| Err(RpcError::new(code, "The check fails this turn on purpose"));
     let (subject, ending) = (&turn.subject, turn.end(failure(UNKNOWN_CODE)).await);
-    let Some(fault) = breakdown(subject, ending) else {
+    let Some(fault) = ending.breakdown(subject) else {
         return match ending.is_responsive || ending.status.is_some() {
             true => Ok(format!("error {UNKNOWN_CODE} ended its turn")),
             false => Err(Stop::unexercised("nothing shows how the client took the error")),
         };
     };
     let control = hold_turn(subject, Greeting::Plain, "stop/unknown-error").await?;
-    match breakdown(subject, control.end(failure(RpcError::INTERNAL)).await) {
+    match control.end(failure(RpcError::INTERNAL)).await.breakdown(subject) {
         Some(fault) => Err(Stop::unexercised(format!("even after error -32603 {fault}"))),
         None => Err(Stop::wrong(format!("after error {UNKNOWN_CODE}, but not -32603, {fault}"))),
     }
 }
 
-pub(super) fn breakdown(subject: &ClientUnderTest, ending: &Ending) -> Option<String> {
-    match ending.status {
-        Some(status) if is_crash(status) && subject.usual()?.status != Some(status) => {
-            Some(format!("the client ended with {status}"))
-        }
-        None if subject.is_one_shot() => {
-            Some(format!("the client was still running {:?} later", subject.timeout))
-        }
-        _ => None,
-    }
-}
-
-fn is_crash(status: ExitStatus) -> bool {
-    exit_signal(status).is_some()
-}
-
 pub async fn crash(turn: HeldTurn) -> CaseResult {
+    if let Some(person) = &turn.subject.person {
+        turn.launch.kill_agent(turn.subject.transport());
+        turn.abandon().await;
+        return match person
+            .confirms("The agent has died. Has the client stopped waiting for it?")
+            .await
+        {
+            Some(true) => {
+                Ok("gave up on an agent that died in the turn, as a person saw".to_owned())
+            }
+            Some(false) => Err(Stop::wrong(
+                "it kept waiting for an agent that died in the turn, as a person saw",
+            )),
+            None => {
+                Err(Stop::unexercised("nobody said whether the client gave up on a dead agent"))
+            }
+        };
+    }
     can_tell(&turn.subject)?;
     turn.update(turn.text_update("The agent now crashes on purpose.")).await?;
     // So that the client is waiting for the prompt's answer, and is in the middle of nothing else.

@@ -33,10 +33,12 @@ pub async fn options(turn: HeldTurn) -> CaseResult {
     let greeting = turn.launch.agent.greeting;
     let update = |greeting: Greeting| json!({"sessionUpdate": "config_option_update", "configOptions": greeting.options(turn.version())});
     if turn.subject.fence().is_err() {
-        return Ok("prompted a session with such options".to_owned());
+        return turn.shows_updates("prompted a session with such options".to_owned());
     }
     turn.takes_ordinary(update(Greeting::Plain)).await?;
-    turn.takes(update(greeting), "such options in a new session and in an update").await
+    turn.shows_updates(
+        turn.takes(update(greeting), "such options in a new session and in an update").await?,
+    )
 }
 
 /// Whether an update was taken shows only on the screen. A request that came with it shows more:
@@ -56,7 +58,11 @@ pub async fn eager(turn: HeldTurn) -> CaseResult {
     let early =
         turn.launch.receives(wanted, turn.subject.timeout, |it| it.early_answer.clone()).await;
     let verdict = early.and_then(|early| match early.error_code() {
-        Some(_) => Err(Stop::wanted(format_args!("a result as {wanted}"), &early)),
+        Some(_) => {
+            let stop = Stop::wanted(format_args!("a result as {wanted}"), &early);
+            let detail = format!("a file read that came in the same write as the result of `session/new` got {early}, and the same read was served later; this says nothing about updates");
+            Err(Stop { detail, ..stop })
+        }
         None => Ok("served a request that came with the result of `session/new`".to_owned()),
     });
     // The read also came outside a turn. A client that stays can show whether that is the cause.
@@ -93,7 +99,7 @@ pub async fn foreign_version(context: Context) -> CaseResult {
 /// A launch that has got as far as `initialize`.
 pub(super) async fn handshaking(context: &Context, greeting: Greeting) -> Result<Launch, Stop> {
     let subject = &context.lane.subject;
-    let launch = Launch::start(subject, greeting, context.verdicts.case()).await?;
+    let launch = Launch::start(subject, greeting.into(), context.verdicts.case()).await?;
     let received =
         launch.receives("its `initialize`", subject.startup, |it| it.initialize.clone()).await;
     received.map(|_| launch).map_err(crate::client::start::failed_restart)

@@ -6,9 +6,14 @@
 mod answers;
 mod consent;
 mod endings;
+mod flows;
 mod framing;
 mod greetings;
+mod real;
 mod rpc;
+mod setups;
+mod shapes;
+mod text;
 mod transports;
 mod updates;
 mod v1;
@@ -20,9 +25,32 @@ use super::lane::{ClientCase, hang_breaks_rule, hang_is_unanswered, standalone, 
 
 use crate::trial::RuleCase;
 
+/// The case that needs `--slow`.
+pub(super) const SLOW: &str = "turn/long";
+
 pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
     vec![
         requests(),
+        vec![standalone(SLOW, "flow.2", flows::long_turn)],
+        vec![
+            hang_breaks_rule("screen/tool-call", "tool.3", text::tool_call),
+            RuleCase::new("update/every-kind", "prompt.12 sub.19", updates::every_kind),
+            RuleCase::new("update/shapes", "shape.1", shapes::updates),
+            RuleCase::new("real/agents", "shape.5", real::agents),
+        ],
+        vec![
+            RuleCase::new("permission/shapes", "shape.2", shapes::permissions),
+            RuleCase::new("elicitation/shapes", "shape.2", shapes::forms),
+            hang_breaks_rule("permission/several", "flow.3", consent::several),
+            hang_breaks_rule("update/text", "flow.5", text::whole),
+        ],
+        vec![
+            RuleCase::new("session/shapes", "shape.3", setups::results),
+            hang_breaks_rule("stop/error", "flow.4", flows::failed_turn),
+        ],
+        vec![standalone("auth/demanded", "flow.1", flows::login)],
+        vec![standalone("session/failed", "flow.4", flows::failed_session)],
+        vec![RuleCase::new("session/load", "load.6 session.7", flows::load)],
         vec![
             with_greeting(
                 "config/unknown-type",
@@ -48,7 +76,6 @@ pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
                 endings::stop(it, "max_turn_requests")
             }),
         ],
-        vec![hang_breaks_rule("update/every-kind", "prompt.12 sub.19", updates::every_kind)],
         vec![
             with_greeting("init/all-capabilities", "init.11", Greeting::Full, greetings::prompts),
             hang_breaks_rule("stop/refusal", "prompt.13", |turn| endings::stop(turn, "refusal")),
@@ -128,6 +155,9 @@ fn requests() -> Vec<ClientCase> {
         hang_is_unanswered("fs/missing", "fs.3", files::missing),
         hang_is_unanswered("fs/write", "fs.4", files::write),
         hang_breaks_rule("rpc/meta", "schema.3", rpc::meta),
+        hang_breaks_rule("fs/shapes", "fs.2", v1::shapes::reads),
+        hang_breaks_rule("fs/odd-reads", "shape.4", v1::shapes::odd_reads),
+        hang_breaks_rule("fs/odd-writes", "shape.4", v1::shapes::odd_writes),
         hang_is_unanswered("terminal/create", "term.3", terminals::create),
         hang_is_unanswered("terminal/output", "term.4", terminals::output),
         hang_is_unanswered("terminal/standard-error", "term.12", terminals::standard_error),
@@ -137,6 +167,8 @@ fn requests() -> Vec<ClientCase> {
         hang_is_unanswered("terminal/kill", "term.7", terminals::kill),
         hang_is_unanswered("terminal/release", "term.8", terminals::release),
         hang_is_unanswered("terminal/unknown", "term.9", terminals::unknown),
+        hang_breaks_rule("terminal/shapes", "term.3", v1::shapes::commands),
+        hang_breaks_rule("terminal/odd-commands", "shape.4", v1::shapes::odd_commands),
         hang_breaks_rule("cancel/unknown-request", "cancel.7", rpc::withdraw_unknown),
         hang_breaks_rule("cancel/request", "cancel.8", terminals::withdraw),
         hang_breaks_rule("elicitation/form", "elicit.5 elicit.6", consent::form),

@@ -114,7 +114,9 @@ pub async fn meta(turn: HeldTurn) -> CaseResult {
     let params = turn.in_session(json!({"update": update, "_meta": meta}));
     turn.notify(method::UPDATE, params).await?;
     let seen = turn.survives("`_meta` at three levels of an update").await?;
-    let Ok((method, mut params)) = served_request(&turn).await else { return Ok(seen) };
+    let Ok((method, mut params)) = served_request(&turn).await else {
+        return turn.shows_updates(seen);
+    };
     params["_meta"] = meta;
     let answer = turn.call(method, params).await?;
     match answer.error_code() {

@@ -1,40 +1,75 @@
 //! Session updates: every kind, the sparse ones, and very many.
 
 use interop_engine::{CaseResult, Stop};
+use interop_judge::shapes::Choice;
 use interop_protocol::{Capability, Version, content};
 use serde_json::{Value, json};
 
 use crate::client::greeting::{Greeting, MODE};
+use crate::client::lane::Context;
+use crate::client::sweep::{Probe, Sweep, update};
 use crate::client::turn::HeldTurn;
+use crate::samples::SENDING;
 
 /// Twice the queue of 1,024 that clients are known to overflow.
 const BURST: usize = 2048;
 
-pub async fn every_kind(turn: HeldTurn) -> CaseResult {
-    let offered = kinds(turn.version(), turn.session()).into_iter();
-    let offered: Vec<_> =
-        offered.filter(|(needs, _)| needs.is_none_or(|it| turn.subject.offers(it))).collect();
-    for (_, update) in &offered {
-        match turn.subject.fence() {
-            Ok(_) => drop(
-                turn.takes(update.clone(), &format!("the update {}", update["sessionUpdate"]))
-                    .await?,
-            ),
-            Err(_) => turn.update(update.clone()).await?,
+pub async fn every_kind(cx: Context) -> Result<(), Stop> {
+    let turn = cx.plain_turn().await?;
+    let mut probes = vec![Probe::new(
+        "plain text".to_owned(),
+        any_update(),
+        vec![update(turn.text_update("."))],
+    )];
+    for updates in kinds(turn.version(), turn.session()) {
+        if capability_for(&updates[0]).is_some_and(|it| !turn.subject.offers(it)) {
+            continue;
         }
+        let block = updates[0]["content"]["type"].as_str().filter(|it| *it != "text");
+        let mut kinds: Vec<_> = updates
+            .iter()
+            .map(|it| format!("`{}`", it["sessionUpdate"].as_str().unwrap_or_default()))
+            .collect();
+        kinds.dedup();
+        let (what, choice) = match block {
+            Some(block) => {
+                (format!("a block of type `{block}`"), Choice::arm("ContentBlock", block))
+            }
+            None => (format!("the update {}", kinds.join(", then ")), kind_of(&updates[0])),
+        };
+        let choices = updates.iter().map(kind_of).chain([choice.clone(), any_update()]).collect();
+        probes.push(Probe {
+            choices,
+            ..Probe::new(what, choice, updates.into_iter().map(update).collect())
+        });
     }
-    let seen = turn.survives(&format!("{} updates of every kind", offered.len())).await?;
-    let seen = turn.shows_updates(seen)?;
-    match turn.finish().await.shows_last_words() {
-        true => Ok(seen),
-        false => {
-            Err(Stop::wrong("after updates of every kind, the client printed no more of the turn"))
-        }
-    }
+    let swept = Sweep::of_updates(&cx).await?.run(probes).await?;
+    swept.judge(&cx, "prompt.12", |_| turn.shows_updates("took updates of every kind".to_owned()))
 }
 
-/// Each stable kind of update, with the capability that it needs.
-fn kinds(version: Version, session: &str) -> Vec<(Option<Capability>, Value)> {
+/// Stands for a client that takes no update at all.
+pub fn any_update() -> Choice {
+    Choice::arm("SessionNotification", "any")
+}
+
+/// The choice of this update's kind.
+pub fn kind_of(update: &Value) -> Choice {
+    Choice::arm("SessionUpdate", update["sessionUpdate"].as_str().unwrap_or_default())
+}
+
+/// The capability that a client needs for an update of this kind.
+pub fn capability_for(update: &Value) -> Option<Capability> {
+    Some(match update["sessionUpdate"].as_str()? {
+        "plan_update" | "plan_removed" => Capability::Plan,
+        "notice" => Capability::Notices,
+        "compaction_update" | "compaction_summary_chunk" => Capability::Compaction,
+        "subagent_update" | "session_message" | "session_message_chunk" => Capability::Subagents,
+        _ => return None,
+    })
+}
+
+/// Each stable kind of update, in groups about one entity.
+fn kinds(version: Version, session: &str) -> Vec<Vec<Value>> {
     let of = |kind: &str, mut fields: Value| {
         fields["sessionUpdate"] = kind.into();
         fields
@@ -46,65 +81,47 @@ fn kinds(version: Version, session: &str) -> Vec<(Option<Capability>, Value)> {
     let tool = |status| {
         let diff = version.new_file_diff("/acp-run/sample", "b");
         let content = json!([{"type": "content", "content": text}, diff]);
-        json!({"toolCallId": "sample", "title": "A sample", "kind": "edit", "status": status, "content": content})
+        json!({"toolCallId": format!("sample-{SENDING}"), "title": "A sample", "kind": "edit", "status": status, "content": content})
     };
     let command = version.command("sample", "Does nothing", Some("any"));
-    let child = format!("{session}-child");
-    let open_to_all = [
+    let child = format!("{session}-child-{SENDING}");
+    let single = [
         chunk("user_message_chunk", &text),
         chunk("agent_thought_chunk", &text),
-        chunk("agent_message_chunk", &text),
         chunk("agent_message_chunk", &image),
         chunk("agent_message_chunk", &link),
-        version.tool_call(tool("in_progress")),
-        of("tool_call_update", tool("completed")),
         version.plain_plan(plan_entries()),
         of("available_commands_update", json!({"availableCommands": [command]})),
         of("config_option_update", json!({"configOptions": Greeting::Plain.options(version)})),
         of("session_info_update", json!({"title": "A check", "updatedAt": "2026-01-01T00:00:00Z"})),
         of("usage_update", json!({"used": 10, "size": 1000})),
+        of("notice", json!({"severity": "info", "title": "A sample"})),
     ];
     let compaction =
-        |status| of("compaction_update", json!({"compactionId": "c", "status": status}));
-    let on_request = [
-        (Capability::Plan, plan("sample")),
-        (Capability::Plan, of("plan_removed", json!({"planId": "sample"}))),
-        (Capability::Notices, of("notice", json!({"severity": "info", "title": "A sample"}))),
-        (Capability::Compaction, compaction("in_progress")),
-        (
-            Capability::Compaction,
-            of("compaction_summary_chunk", json!({"compactionId": "c", "content": text})),
-        ),
-        (Capability::Compaction, compaction("completed")),
-        (
-            Capability::Subagents,
+        |status| of("compaction_update", json!({"compactionId": SENDING, "status": status}));
+    let summary = of("compaction_summary_chunk", json!({"compactionId": SENDING, "content": text}));
+    let grouped = [
+        vec![version.tool_call(tool("in_progress")), of("tool_call_update", tool("completed"))],
+        vec![plan("sample"), of("plan_removed", json!({"planId": "sample"}))],
+        vec![compaction("in_progress"), summary, compaction("completed")],
+        vec![
             of("subagent_update", json!({"sessionId": child, "capabilities": {"cancel": {}}})),
-        ),
-        (
-            Capability::Subagents,
             of(
                 "session_message",
-                json!({"messageId": "m", "senderSessionId": session, "recipientSessionId": child}),
+                json!({"messageId": SENDING, "senderSessionId": session, "recipientSessionId": child}),
             ),
-        ),
-        (
-            Capability::Subagents,
-            of("session_message_chunk", json!({"messageId": "m", "content": text})),
-        ),
+            of("session_message_chunk", json!({"messageId": SENDING, "content": text})),
+        ],
     ];
-    let on_request = on_request.map(|(needs, update)| (Some(needs), update));
-    let open_to_all = open_to_all
-        .into_iter()
-        .chain(version.mode_update(&MODE.into()))
-        .chain(super::v2::further_updates(version));
-    open_to_all.map(|update| (None, update)).chain(on_request).collect()
+    let single = single.into_iter().chain(version.mode_update(&MODE.into())).map(|it| vec![it]);
+    single.chain(grouped).chain(super::v2::further_updates(version)).collect()
 }
 
 fn plan_entries() -> Value {
     json!([{"content": "Check the client", "priority": "high", "status": "in_progress"}])
 }
 
-fn plan(id: &str) -> Value {
+pub fn plan(id: &str) -> Value {
     let plan = json!({"type": "items", "planId": id, "entries": plan_entries()});
     json!({"sessionUpdate": "plan_update", "plan": plan})
 }
@@ -133,6 +150,9 @@ pub async fn burst(turn: HeldTurn) -> CaseResult {
         turn.update(turn.text_update(&format!("{} ", word(index)))).await?;
     }
     let seen = turn.shows_updates(turn.survives(&format!("{BURST} updates in a burst")).await?)?;
+    if !turn.subject.echoes() {
+        return Ok(seen);
+    }
     // A client may wrap its lines anywhere, and frame them.
     let output: String =
         turn.finish().await.output.chars().filter(char::is_ascii_alphanumeric).collect();

@@ -8,38 +8,41 @@ use interop_transcript::Transport;
 use serde_json::{Value, json};
 
 use super::answers::granted;
-use super::endings::breakdown;
+
 use super::greetings::handshaking;
 use crate::client::fence::harmless_permission;
 use crate::client::greeting::Greeting;
 use crate::client::lane::Context;
 use crate::client::turn::HeldTurn;
+use crate::samples::SENDING;
 
 const PERMISSION: &str = method::REQUEST_PERMISSION;
 /// Time enough for a client that takes its turn for ended to leave.
 const PAUSE: Duration = Duration::from_millis(300);
 
-/// The kinds of update that only this version has.
-pub fn further_updates(version: Version) -> Vec<Value> {
+/// The kinds of update that only this version has, in groups about one entity.
+pub fn further_updates(version: Version) -> Vec<Vec<Value>> {
     let text = content::text("A sample.");
     let updates = [
         json!({"sessionUpdate": "agent_message", "messageId": "whole", "content": [text]}),
         json!({"sessionUpdate": "agent_thought", "messageId": "whole", "content": [text]}),
-        json!({"sessionUpdate": "tool_call_update", "toolCallId": "long", "title": "A sample", "capabilities": {"cancel": {}}}),
-        json!({"sessionUpdate": "tool_call_content_chunk", "toolCallId": "long", "content": {"type": "content", "content": text}}),
-        json!({"sessionUpdate": "tool_call_update", "toolCallId": "long", "status": "completed", "capabilities": null}),
-        json!({"sessionUpdate": "terminal_update", "terminalId": "sample", "command": "echo"}),
-        json!({"sessionUpdate": "terminal_output_chunk", "terminalId": "sample", "data": "b2sK"}),
-        json!({"sessionUpdate": "terminal_update", "terminalId": "sample", "exitStatus": {"exitCode": 0}}),
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": SENDING, "title": "A sample", "capabilities": {"cancel": {}}}),
+        json!({"sessionUpdate": "tool_call_content_chunk", "toolCallId": SENDING, "content": {"type": "content", "content": text}}),
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": SENDING, "status": "completed", "capabilities": null}),
+        json!({"sessionUpdate": "terminal_update", "terminalId": SENDING, "command": "echo"}),
+        json!({"sessionUpdate": "terminal_output_chunk", "terminalId": SENDING, "data": "b2sK"}),
+        json!({"sessionUpdate": "terminal_update", "terminalId": SENDING, "exitStatus": {"exitCode": 0}}),
     ];
-    updates.into_iter().filter(|_| version != Version::V1).collect()
+    let [message, thought, rest @ ..] = updates;
+    let groups = [vec![message], vec![thought], rest[..3].to_vec(), rest[3..].to_vec()];
+    groups.into_iter().filter(|_| version != Version::V1).collect()
 }
 
 pub async fn while_idle(turn: HeldTurn) -> CaseResult {
     let update = json!({"sessionUpdate": "session_info_update", "title": "While idle"});
     let verdict = turn.takes(update, "an update and a request before any work").await;
     turn.accept().await;
-    verdict
+    turn.shows_updates(verdict?)
 }
 
 pub async fn repeated_idle(turn: HeldTurn) -> CaseResult {
@@ -73,7 +76,7 @@ async fn stays(turn: &HeldTurn, what: &str) -> CaseResult {
 pub async fn result_last(turn: HeldTurn) -> CaseResult {
     turn.begin().await;
     let (ending, what) = (turn.finish().await, "a turn whose result came after its `idle`");
-    match breakdown(&turn.subject, ending) {
+    match ending.breakdown(&turn.subject) {
         Some(fault) => Err(Stop::wrong(format!("after {what}, {fault}"))),
         None if turn.subject.echoes() && !ending.shows_last_words() => {
             Err(Stop::wrong(format!("the client printed nothing of {what}")))

@@ -1,5 +1,7 @@
 //! What the client asks of its agent, from the handshake to the close of its session.
 
+use std::time::Duration;
+
 use interop_engine::{Peer, Stop};
 use interop_protocol::{Capability, Offer, Reopen, Version, content, merged, method};
 use interop_wire::Side;
@@ -10,6 +12,8 @@ use crate::faulty::Heard;
 
 /// Fixed, so that the table can name it.
 const PROMPT_ID: i64 = 50;
+/// What many libraries allow any request.
+const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 
 impl Client {
     pub(super) async fn converse(&self, peer: &Peer) -> Result<(), Stop> {
@@ -22,21 +26,26 @@ impl Client {
         }
         let agent = Offer::new(version, Side::Agent, greeting);
         let offers = |capability| agent.has(capability);
-        if let Some(id) = agent.login_ids().first() {
+        if let Some(id) = agent.login_ids().first().filter(|_| !self.fault.is("never-logs-in")) {
             let (method, params) = version.login(id);
             self.ask(peer, method, params).await?;
         }
         if offers(Capability::AuthStatus) {
             self.ask(peer, method::AUTH_STATUS, json!({})).await?;
         }
+        let mut earlier = None;
         if offers(Capability::List) {
-            let mut page = self.ask(peer, method::LIST, json!({})).await?;
+            let page = self.ask(peer, method::LIST, json!({"cwd": self.cwd})).await?;
             if page["nextCursor"].is_string() {
-                self.ask(peer, method::LIST, json!({"cursor": page["nextCursor"].take()})).await?;
+                self.ask(peer, method::LIST, json!({"cursor": page["nextCursor"]})).await?;
             }
+            earlier = page["sessions"][0]["sessionId"].as_str().map(str::to_owned);
         }
 
-        let created = self.ask(peer, method::NEW_SESSION, self.setup(offers)).await?;
+        let created = match earlier {
+            Some(id) => self.load(peer, &id).await?,
+            None => self.ask(peer, method::NEW_SESSION, self.setup(offers)).await?,
+        };
         let session = &created["sessionId"];
         let id = session.as_str().unwrap_or_default();
         if let Some((method, params)) =
@@ -60,14 +69,27 @@ impl Client {
                 json!({"idempotencyKey": "first", "_meta": {"dev.acp-run/typed": true}}),
             );
         }
-        self.ask(peer, method::PROMPT, params).await?;
-        if version == Version::V2 {
-            self.await_idle(peer, id).await?;
-        }
+        let turn = async {
+            self.ask(peer, method::PROMPT, params).await?;
+            if version == Version::V2 { self.await_idle(peer, id).await } else { Ok(()) }
+        };
+        let limit =
+            if self.fault.is("times-out-a-long-turn") { REQUEST_LIMIT } else { Duration::MAX };
+        tokio::time::timeout(limit, turn).await.map_err(|_| Stop::timeout("the turn", limit))??;
         if offers(Capability::Close) {
             self.ask(peer, method::CLOSE, json!({"sessionId": session})).await?;
         }
         Ok(())
+    }
+
+    async fn load(&self, peer: &Peer, session: &str) -> Result<Value, Stop> {
+        let is_again = std::mem::replace(&mut self.state().has_loaded, true);
+        if !(is_again && self.fault.is("prompts-stale-session-after-restart")) {
+            let (method, params) =
+                self.version.reopen(session, &self.cwd.to_string_lossy(), Reopen::WithReplay);
+            self.ask(peer, method, params).await?;
+        }
+        Ok(json!({"sessionId": session}))
     }
 
     /// Waits for the end of the work, and then reads the session again.

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
-use interop_engine::{Handler, Peer, PeerOptions, RpcError, Stop};
+use interop_engine::{Handler, Peer, PeerOptions, RpcError, Stop, StopKind};
 use interop_protocol::Version;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, SetOnce};
@@ -66,6 +66,10 @@ struct Client {
 #[derive(Default)]
 struct State {
     has_prompted: bool,
+    has_loaded: bool,
+    /// How many permission requests of a group have come.
+    dialogs: usize,
+    last_text: String,
     is_working: bool,
     has_result: bool,
     /// Since the last request.
@@ -93,32 +97,50 @@ pub(crate) async fn run(name: &str, version: Option<Version>, reach: &Reach) -> 
         withdrawal,
         crashed,
     });
-    let (connection, mut agent) = transport::connect(fault, reach).await?;
-    let server = Arc::clone(&client);
-    let handler = Handler::new(move |peer, call| Arc::clone(&server).serve(peer, call));
-    let timeout = Duration::from_secs(3600);
-    let peer = Peer::new(connection, PeerOptions { timeout, first_id: 1, handler });
-
-    let outcome = tokio::select! {
-            biased;
-            _ = client.crashed.wait() => anyhow::bail!("the client crashes on purpose"),
-            outcome = client.converse(&peer) => outcome,
-    never = client.refuse_batches(&peer) => never,
-        };
-    if peer.has_ended() && outcome.is_err() {
-        match &mut agent {
-            _ if fault.is("waits-for-dead-agent") => std::future::pending().await,
-            Some(agent) if fault.is("notices-only-an-exit") => drop(agent.wait().await),
-            _ => {}
-        }
+    let mut outcome = client.connect(reach).await?;
+    // It comes back once for a session that it has loaded.
+    if outcome.as_ref().is_err_and(|stop| stop.kind == StopKind::Closed)
+        && client.state().has_loaded
+    {
+        *client.state() = State { has_loaded: true, ..State::default() };
+        outcome = client.connect(reach).await?;
     }
-    if !fault.is("no-delete") {
-        let _ = peer.close().await;
+    if fault.is("hides-failures") {
+        return Ok(());
     }
     Ok(outcome?)
 }
 
 impl Client {
+    /// Holds one conversation. The error is a crash.
+    async fn connect(self: &Arc<Self>, reach: &Reach) -> anyhow::Result<Result<(), Stop>> {
+        let (fault, server) = (self.fault, Arc::clone(self));
+        let (connection, mut agent) = transport::connect(fault, reach).await?;
+        let handler = Handler::new(move |peer, call| Arc::clone(&server).serve(peer, call));
+        let timeout = Duration::from_secs(3600);
+        let peer = Peer::new(connection, PeerOptions { timeout, first_id: 1, handler });
+
+        let outcome = tokio::select! {
+            biased;
+            _ = self.crashed.wait() => anyhow::bail!("the client crashes on purpose"),
+            outcome = self.converse(&peer) => outcome,
+            never = self.refuse_batches(&peer) => never,
+        };
+        if peer.has_ended() && outcome.is_err() {
+            match &mut agent {
+                _ if fault.is("waits-for-dead-agent") => std::future::pending().await,
+                Some(agent) if fault.is("notices-only-an-exit") => drop(agent.wait().await),
+                _ => {}
+            }
+        }
+        let is_lost = peer.has_ended();
+        if !fault.is("no-delete") {
+            let _ = peer.close().await;
+        }
+        Ok(outcome
+            .map_err(|stop| if is_lost { Stop { kind: StopKind::Closed, ..stop } } else { stop }))
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         crate::lock(&self.state)
     }

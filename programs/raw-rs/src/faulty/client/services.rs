@@ -94,7 +94,16 @@ impl Client {
             // As a user would, it does what the agent's text asks for.
             "agent_message_chunk" if text.contains("Stop the turn") => &params["sessionId"],
             "agent_message_chunk" => {
-                print(text);
+                let last = std::mem::replace(&mut self.state().last_text, text.to_owned());
+                print(match self.fault.name {
+                    "trims-chunks" => text.trim(),
+                    "drops-repeated-chunks" if last == text => "",
+                    _ => text,
+                });
+                return None;
+            }
+            "agent_message" => {
+                print(update["content"][0]["text"].as_str().unwrap_or_default());
                 return None;
             }
             "subagent_update" if update["capabilities"]["cancel"].is_object() => {
@@ -149,6 +158,13 @@ impl Client {
 
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
+        if self.fault.is("one-dialog-at-a-time") && params.to_string().contains(" of 3)") {
+            // The dialog is still open when the next request comes, and is replaced.
+            self.state().dialogs += 1;
+            if self.state().dialogs % 3 != 0 {
+                return std::future::pending().await;
+            }
+        }
         if params["title"].as_str().is_some_and(|it| it.contains("withdrawn")) {
             self.withdrawal.notified().await;
             return Ok(permission::cancelled());
@@ -167,7 +183,10 @@ impl Client {
 
     async fn elicitation(&self, params: &Value) -> Served {
         match params["mode"].as_str() {
-            Some("form") => Ok(json!({"action": "accept", "content": {"name": "Faulty"}})),
+            Some("form") if params["requestedSchema"]["properties"]["name"].is_object() => {
+                Ok(json!({"action": "accept", "content": {"name": "Faulty"}}))
+            }
+            Some("form") => Ok(json!({"action": "decline"})),
             Some("url") => {
                 if self.fault.is("prefetches-url") {
                     visit(params["url"].as_str().unwrap_or_default()).await;
@@ -182,6 +201,9 @@ impl Client {
         let (path, text) = (self.inside(params)?, params["content"].as_str().ok_or_else(invalid)?);
         if self.fault.is("writes-only-existing-files") {
             fs::metadata(path).map_err(failed)?;
+        }
+        if let Some(folder) = path.parent().filter(|_| !self.fault.is("makes-no-folders")) {
+            fs::create_dir_all(folder).map_err(failed)?;
         }
         fs::write(path, text).map(|()| json!({})).map_err(failed)
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use interop_engine::{CaseResult, RpcError, Stop, frames};
 use interop_protocol::{Capability, Version, code, method};
+use interop_report::shortened;
 use interop_wire::Frame;
 use serde_json::{Value, json};
 
@@ -66,7 +67,7 @@ pub async fn write(turn: HeldTurn) -> CaseResult {
 
 /// Shows that a file which the client has written holds `text`. An editor may keep it in a buffer
 /// for now, or add a final line end as it saves.
-async fn stored(turn: &HeldTurn, path: &Path, text: &str) -> Result<(), Stop> {
+pub async fn stored(turn: &HeldTurn, path: &Path, text: &str) -> Result<(), Stop> {
     let is_same = |found: &str| found.trim_end_matches('\n') == text.trim_end_matches('\n');
     let on_disk = || fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if on_disk().is_ok_and(|found| is_same(&found)) {
@@ -84,6 +85,7 @@ async fn stored(turn: &HeldTurn, path: &Path, text: &str) -> Result<(), Stop> {
     match on_disk() {
         Ok(found) if is_same(&found) => Ok(()),
         Ok(found) => {
+            let [text, found] = [text, &found].map(|it| shortened(it, 100));
             Err(Stop::wrong(format!("after a write of {text:?} the file holds {found:?}")))
         }
         Err(cause) => Err(Stop::wrong(format!("the write succeeded, but left no file: {cause}"))),

@@ -2,4 +2,5 @@
 
 pub mod files;
 mod script;
+pub mod shapes;
 pub mod terminals;

@@ -82,18 +82,22 @@ impl Terminal {
         limit: Duration,
         fits: impl Fn(&Message) -> bool,
     ) -> Result<Arc<Message>, Stop> {
+        let limit = limit.min(self.turn.subject.limit_on_effects());
         let deadline = Instant::now() + limit;
-        loop {
-            let answer = self.ask(method::v1::TERMINAL_OUTPUT).await?;
-            if fits(&answer) {
-                return Ok(answer);
+        let asking = async {
+            loop {
+                let answer = self.ask(method::v1::TERMINAL_OUTPUT).await?;
+                if fits(&answer) {
+                    return Ok(answer);
+                }
+                granted(&answer)?;
+                if Instant::now() > deadline {
+                    return Err(Stop::wanted(wanted, &answer));
+                }
+                tokio::time::sleep(POLL).await;
             }
-            granted(&answer)?;
-            if Instant::now() > deadline {
-                return Err(Stop::wanted(wanted, &answer));
-            }
-            tokio::time::sleep(POLL).await;
-        }
+        };
+        self.turn.subject.wait(wanted, asking).await?
     }
 
     /// Releases the terminal whatever the verdict, as an agent must.

@@ -148,7 +148,7 @@ pub async fn cut_character(turn: HeldTurn) -> CaseResult {
 }
 
 /// A client may read the last of the output after it has seen the exit.
-async fn final_output(terminal: &Terminal) -> Result<Arc<Message>, Stop> {
+pub async fn final_output(terminal: &Terminal) -> Result<Arc<Message>, Stop> {
     terminal.ask(method::v1::WAIT_FOR_EXIT).await?;
     let has_output = |answer: &Message| answer.json.is_none() || !text(answer).is_empty();
     let limit = terminal.turn.subject.timeout;

@@ -1,0 +1,216 @@
+//! Sends a client many legal messages, and names each one that it fails on.
+//!
+//! They go in batches, and after each the client has to show that it still works. A batch that it
+//! fails on is narrowed to one [`Probe`], which counts only if it fails again alone.
+
+mod probe;
+
+use std::ops::Range;
+
+use interop_engine::{Stop, StopKind};
+use interop_judge::shapes::{self, Way};
+use interop_report::Status;
+use interop_transcript::Side;
+
+use self::probe::Player;
+pub(super) use self::probe::{Probe, update};
+use super::lane::Context;
+use super::subject::ClientUnderTest;
+use super::turn::HeldTurn;
+use crate::{lock, samples};
+
+const BATCH: usize = 48;
+/// A client with this many faults has enough to mend, and each costs launches.
+const MAX_FAULTS: usize = 8;
+
+/// What came of a sweep.
+#[derive(Default)]
+pub(super) struct Swept {
+    /// How many probes the client took.
+    pub taken: usize,
+    /// The probe, if one alone is to blame, and what the client did.
+    pub faults: Vec<(Option<Probe>, Stop)>,
+}
+
+impl Swept {
+    /// Gives a verdict on `rule` for each fault, or else the one that `held` makes of the count.
+    pub fn judge(
+        self,
+        cx: &Context,
+        rule: &str,
+        held: impl FnOnce(usize) -> Result<String, Stop>,
+    ) -> Result<(), Stop> {
+        if self.faults.is_empty() && self.taken == 0 {
+            return Err(Stop::unexercised(
+                "the client has failed on all of these in an earlier case",
+            ));
+        } else if self.faults.is_empty() {
+            return cx.verdicts.give(rule, held(self.taken));
+        }
+        self.faults.into_iter().try_for_each(|(probe, stop)| {
+            let what = probe.map_or("some messages together, and none alone".into(), |it| it.what);
+            let detail = format!("the client failed on {what}: {stop}");
+            cx.verdicts
+                .give(rule, Err(Stop { kind: StopKind::Wrong, detail, ..stop }.because(what)))
+        })
+    }
+}
+
+pub(super) struct Sweep<'a> {
+    cx: &'a Context,
+    player: Player,
+    /// Some faults show only at the end of the turn, such as text that is no longer printed.
+    ends_turn: bool,
+}
+
+impl<'a> Sweep<'a> {
+    /// A sweep of updates, which ends its turn.
+    pub async fn of_updates(cx: &'a Context) -> Result<Self, Stop> {
+        Ok(Self { ends_turn: true, ..Self::of_requests(cx, false).await? })
+    }
+
+    /// A sweep of requests. Their answers show enough, so the turn stays open.
+    pub async fn of_requests(cx: &'a Context, leaves_dialogs_open: bool) -> Result<Self, Stop> {
+        let player = Player::new(&cx.plain_turn().await?, leaves_dialogs_open).await;
+        Ok(Self { cx, player, ends_turn: false })
+    }
+
+    pub async fn run(&self, mut left: Vec<Probe>) -> Result<Swept, Stop> {
+        let (subject, mut swept) = (&self.cx.lane.subject, Swept::default());
+        loop {
+            let failed = lock(&subject.failed).clone();
+            left.retain(|probe| !probe.choices.iter().any(|it| failed.contains(it)));
+            if left.is_empty() || swept.faults.len() >= MAX_FAULTS {
+                return Ok(swept);
+            }
+            let (done, fault) = match self.until_failure(&left).await {
+                Ok(outcome) => outcome,
+                Err(_) if !swept.faults.is_empty() => return Ok(swept),
+                Err(stop) => return Err(stop),
+            };
+            let done: Vec<_> = left.drain(..done).collect();
+            swept.taken += done.len();
+            lock(&subject.sent).extend(done.into_iter().flat_map(|probe| probe.choices));
+            if let Some((probe, stop)) = fault {
+                lock(&subject.failed).extend(probe.iter().map(|it| it.choice.clone()));
+                // Each further hang would cost the time limit again.
+                if probe.is_none() || stop.kind == StopKind::Timeout {
+                    left.clear();
+                }
+                swept.faults.push((probe, stop));
+            }
+        }
+    }
+
+    /// How many of the probes are done with, and the fault at the last of them if there is one.
+    async fn until_failure(
+        &self,
+        probes: &[Probe],
+    ) -> Result<(usize, Option<(Option<Probe>, Stop)>), Stop> {
+        let turn = self.cx.plain_turn().await?;
+        // A person would have to start the client again for each step of a search.
+        let is_manual = turn.launch.is_manual();
+        let is_alone = |probe: &Probe| is_manual || probe.has_request() || probe.is_custom;
+        let mut end = 0;
+        let runs = probes.chunk_by(|a, b| !is_alone(a) && !is_alone(b));
+        let batches: Vec<_> = runs.flat_map(|it| it.chunks(BATCH)).collect();
+        for batch in batches {
+            let start = end;
+            end += batch.len();
+            let Some(stop) = fault_of(&turn, self.player.play(&turn, batch).await).await? else {
+                continue;
+            };
+            if batch.len() == 1 && (is_manual || turn.take_has_ignored()) {
+                return Ok((end, Some((Some(batch[0].clone()), stop))));
+            }
+            for (index, probe) in probes.iter().enumerate().take(end).skip(start) {
+                let alone = std::slice::from_ref(probe);
+                if batch.len() == 1 || self.fails(alone, false).await?.is_some() {
+                    match self.fails(alone, false).await? {
+                        Some(stop) => return Ok((index + 1, Some((Some(probe.clone()), stop)))),
+                        None => break,
+                    }
+                }
+            }
+            return self.search(&probes[..end]).await;
+        }
+        if !self.ends_turn {
+            return Ok((end, None));
+        }
+        match fault_of(&turn, turn.ends_as_usual().await).await? {
+            Some(stop) if is_manual => Ok((end, Some((None, stop)))),
+            Some(_) => self.search(probes).await,
+            None => Ok((end, None)),
+        }
+    }
+
+    /// Looks for a fault that shows late, with a whole turn for each try.
+    async fn search(
+        &self,
+        probes: &[Probe],
+    ) -> Result<(usize, Option<(Option<Probe>, Stop)>), Stop> {
+        let Some(together) = self.fails(probes, true).await? else {
+            return Ok((probes.len(), None));
+        };
+        if let Some(stop) = self.fails(&[], true).await? {
+            return Err(Stop::unexercised(format!(
+                "even in a turn with none of these messages, {stop}"
+            )));
+        }
+        let fails = |part: Range<usize>| async {
+            Ok::<_, Stop>(self.fails(&probes[part], true).await?.is_some())
+        };
+        let index = samples::bisect(probes.len(), fails).await?;
+        Ok(match self.fails(&probes[index..=index], true).await? {
+            Some(stop) => (index + 1, Some((Some(probes[index].clone()), stop))),
+            None => (probes.len(), Some((None, together))),
+        })
+    }
+
+    async fn fails(&self, probes: &[Probe], ends_turn: bool) -> Result<Option<Stop>, Stop> {
+        if ends_turn {
+            self.cx.lane.close().await;
+        }
+        let turn = self.cx.plain_turn().await?;
+        let played = async {
+            // A client may log what it ignores, so an extension goes alone.
+            let parts: Vec<_> = probes.chunk_by(|a, b| a.is_custom == b.is_custom).collect();
+            for part in parts {
+                self.player.play(&turn, part).await?;
+            }
+            if ends_turn { turn.ends_as_usual().await } else { Ok(()) }
+        };
+        fault_of(&turn, played.await).await
+    }
+}
+
+/// The client's fault, if the outcome is one. The error is for a stop that blames nobody.
+async fn fault_of(turn: &HeldTurn, outcome: Result<(), Stop>) -> Result<Option<Stop>, Stop> {
+    match outcome {
+        Ok(()) => Ok(None),
+        Err(stop) if stop.status() != Status::Fail => Err(stop),
+        Err(stop) => {
+            if stop.kind != StopKind::Wrong {
+                turn.abandon().await;
+            }
+            Ok(Some(stop))
+        }
+    }
+}
+
+/// A line on how much of the schema was sent, if any shapes were.
+pub(super) fn coverage(subject: &ClientUnderTest) -> Option<String> {
+    let sent = lock(&subject.sent);
+    sent.iter().any(|choice| choice.way == Way::Null).then_some(())?;
+    let all = shapes::choices_of(subject.version, Side::Agent);
+    let share = |fits: fn(&Way) -> bool| {
+        let all = all.iter().filter(|choice| fits(&choice.way));
+        format!("{} of {}", all.clone().filter(|it| sent.contains(it)).count(), all.count())
+    };
+    Some(format!(
+        "of what the schema lets an agent send, the sweeps sent {} variants, {} optional members, and {} nulls",
+        share(|way| matches!(way, Way::Arm(_))),
+        share(|way| *way == Way::Present),
+        share(|way| *way == Way::Null),
+    ))
+}
