@@ -84,7 +84,7 @@ class Scrubber:
             return FIXED[key]
         if not is_free and (key in IDS or key.endswith("Id")):
             return f"id-{{{{sending}}}}-{self.ids.setdefault(text, len(self.ids))}"
-        if text.startswith("/") and (is_free or key in {"path", "oldPath", "cwd"}):
+        if text.startswith("/") if is_free else key in {"path", "oldPath", "cwd"}:
             return "{{folder}}" if key == "cwd" else "{{folder}}/sample.txt"
         if text in self.words and key not in {"text", "title", "name", "description"}:
             return text

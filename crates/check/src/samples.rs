@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use interop_judge::shapes::{self, Advice, Shape};
+use interop_judge::shapes::{self, Advice, Choice, Shape, Way};
 use interop_protocol::Version;
 use serde_json::{Value, json};
 
@@ -45,6 +45,17 @@ pub fn ready(mut samples: Value, folder: &str) -> Value {
     let sending = SENDINGS.fetch_add(1, Ordering::Relaxed).to_string();
     edit_texts(&mut samples, &mut |text| text.replace(SENDING, &sending).replace(FOLDER, folder));
     samples
+}
+
+/// What a failure on this choice is put down to. A peer that fails on one odd value of a member, or
+/// on one `_meta`, fails on the others for the same reason.
+pub fn cause(choice: &Choice) -> Choice {
+    let member = choice.place.rsplit('.').next().unwrap_or_default();
+    match &choice.way {
+        Way::Value(_) => Choice { place: member.to_owned(), way: Way::Value(String::new()) },
+        way if member == "_meta" => Choice { place: member.to_owned(), way: way.clone() },
+        _ => choice.clone(),
+    }
 }
 
 /// The first of `count` items that fails, if some set of them does. Items that fail only together
@@ -106,7 +117,7 @@ pub fn only(values: Value) -> Advice {
 }
 
 /// Makes the members of each object agree. `None` if they cannot.
-fn fit(version: Version, value: &mut Value) -> Option<()> {
+pub fn fit(version: Version, value: &mut Value) -> Option<()> {
     if value["type"] == "select" {
         let first = &value["options"][0];
         value["currentValue"] = first.get("value").or(first["options"][0].get("value"))?.clone();

@@ -104,6 +104,7 @@ impl Greeting {
             Self::Future => Some(("ext.4", "acpRunFuture")),
             Self::OddOptionType => Some(("schema.1", "acp_run_slider")),
             Self::Foreign => Some(("init.6", "protocolVersion")),
+            Self::Shaped => Some(("init.8", "protocolVersion")),
             _ => None,
         }
     }

@@ -125,9 +125,10 @@ async fn run(
         Err(failure) => return blocked(trial, &lanes, failure),
     };
     match &subject.person {
-        Some(person) => {
-            trial.unless_interrupted(by_hand(&trial, subject, person, &titles, &lanes)).await.unwrap_or_default()
-        }
+        Some(person) => trial
+            .unless_interrupted(by_hand(&trial, subject, person, &titles, &lanes))
+            .await
+            .unwrap_or_default(),
         None => side_by_side(&trial, subject, &lanes, options.jobs.get()).await,
     }
     if *lock(&subject.has_served) == Some(false)

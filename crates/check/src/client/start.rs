@@ -114,7 +114,7 @@ pub(super) async fn hold_turn(
 }
 
 /// As [`hold_turn`], with one try. A person's plain turn is in the launch of their last one.
-pub(super) async fn attempt(
+async fn attempt(
     subject: &Arc<ClientUnderTest>,
     opening: Opening,
     case: &str,

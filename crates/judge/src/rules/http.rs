@@ -5,6 +5,7 @@ use std::fmt::Write as _;
 use interop_protocol::method;
 use interop_transcript::{Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport};
 
+use crate::ledger::BreachKind;
 use crate::message::{Call, Reply};
 use crate::review::{Place, Quote, Review};
 use crate::state::{Body, Connection, Endpoint, Exchange, Http, Id, SessionStage};
@@ -76,7 +77,7 @@ impl Connection {
         }
         if let Some(endpoint) = endpoint {
             if headers.get(CONNECTION) != Some(&endpoint.id) {
-                r.reject("http.20", Place::Whole, || {
+                r.reject(BreachKind::about("http.20", "no connection id"), Place::Whole, || {
                     format!("a {method} without the connection's id")
                 });
             }

@@ -2,9 +2,9 @@
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::shapes::{self, Choice};
-use interop_protocol::{Capability, method};
+use interop_protocol::{Capability, merged, method};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::consent::leaves_dialogs_open;
 use super::updates::{any_update, capability_for, kind_of};
@@ -12,6 +12,7 @@ use crate::client::fence::harmless_permission;
 use crate::client::lane::Context;
 use crate::client::subject::ClientUnderTest;
 use crate::client::sweep::{Probe, Sweep};
+use crate::{lock, samples};
 
 #[derive(Deserialize)]
 struct Traffic {
@@ -56,7 +57,7 @@ pub async fn agents(cx: Context) -> Result<(), Stop> {
 
 /// A turn, without what this client may not be sent or has already failed on.
 fn probe(subject: &ClientUnderTest, agent: &str, turn: &[Value], asks: bool) -> Probe {
-    let failed = crate::lock(&subject.failed);
+    let failed = lock(&subject.failed);
     let call = |params: &Value| {
         let Some(update) = params.get("update") else {
             return asks.then(|| (method::REQUEST_PERMISSION, params.clone()));
@@ -71,10 +72,10 @@ fn probe(subject: &ClientUnderTest, agent: &str, turn: &[Value], asks: bool) -> 
     };
     let mut calls: Vec<_> = turn.iter().filter_map(call).collect();
     // A client may refuse what an agent should not have sent.
-    calls.retain(|(method, params)| {
-        let mut params = params.clone();
-        params["sessionId"] = "any".into();
-        shapes::allows(subject.version, method, &params)
+    calls.retain_mut(|(method, params)| {
+        let whole = merged(params.clone(), json!({"sessionId": "any"}));
+        shapes::allows(subject.version, method, &whole)
+            && samples::fit(subject.version, params).is_some()
     });
     let mut probe = Probe::new(agent.to_owned(), Choice::arm("a real agent", agent), calls);
     probe.choices.push(any_update());

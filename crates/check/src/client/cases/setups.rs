@@ -2,7 +2,10 @@
 //!
 //! A launch has only one of each, so the shapes that can stand together share a launch.
 
+use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::shapes::{Shape, Way};
@@ -13,12 +16,16 @@ use serde_json::{Value, json};
 use super::shapes::shapes_for;
 use crate::client::greeting::{Greeting, Opening, overlaid};
 use crate::client::lane::Context;
-use crate::client::start::attempt;
+use crate::client::launch::Launch;
+use crate::client::start::failed_restart;
 use crate::client::subject::ClientUnderTest;
+use crate::client::turn::HeldTurn;
 use crate::{lock, samples};
 
 /// Each costs about ten launches.
 const MAX_FAULTS: usize = 3;
+/// How long a client has from its `initialize` to its prompt while a fault is being looked for.
+const QUICK: Duration = Duration::from_secs(2);
 /// A null that lies deeper needs a parent that would advertise something.
 const MAX_NULL_DEPTH: usize = 3;
 
@@ -31,27 +38,32 @@ pub async fn results(cx: Context) -> Result<(), Stop> {
     if subject.person.is_some() {
         groups = groups.into_iter().max_by_key(Vec::len).into_iter().collect();
     }
-    let (mut taken, mut faults) = (0, 0);
+    let (mut taken, mut faults, mut failed) = (0, 0, HashSet::new());
     while let Some(mut group) = groups.pop().filter(|_| faults < MAX_FAULTS) {
-        let failed = lock(&subject.failed).clone();
-        group.retain(|(_, shape)| !shape.choices.iter().any(|it| failed.contains(it)));
+        group.retain(|(_, shape)| {
+            !shape.choices.iter().any(|it| failed.contains(&samples::cause(it)))
+        });
         if group.is_empty() {
             continue;
         }
-        let Some(together) = failure(&cx, &group).await? else {
+        let fault = match failure(&cx, &group, Some(QUICK)).await? {
+            Some(stop) if subject.person.is_some() => Some((None, stop)),
+            Some(_) => culprit(&cx, &group).await?,
+            None => None,
+        };
+        let Some((index, stop)) = fault else {
             taken += group.len();
             lock(&subject.sent).extend(group.into_iter().flat_map(|(_, shape)| shape.choices));
             continue;
         };
         faults += 1;
-        let (what, stop) = match culprit(&cx, &group).await? {
-            Some((index, stop)) => {
-                let (method, shape) = group.remove(index);
-                lock(&subject.failed).insert(shape.choice.clone());
+        let what = match index.map(|index| group.remove(index)) {
+            Some((method, shape)) => {
+                failed.insert(samples::cause(&shape.choice));
                 groups.push(group);
-                (format!("a result of `{method}` with {shape}"), stop)
+                format!("a result of `{method}` with {shape}")
             }
-            None => ("some shapes of those results together".to_owned(), together),
+            None => "several shapes of the results of `initialize` and `session/new`".to_owned(),
         };
         let detail = format!("the client sent no prompt after {what}: {stop}");
         cx.verdicts
@@ -63,30 +75,55 @@ pub async fn results(cx: Context) -> Result<(), Stop> {
     }
 }
 
-/// Why the client does not get as far as its prompt with these changes. It has had two tries.
-async fn failure(cx: &Context, changes: &[Change]) -> Result<Option<Stop>, Stop> {
-    match cx.turn(opening(changes)).await {
-        Ok(_) => Ok(None),
-        Err(stop) if stop.status() == Status::Fail => Ok(Some(stop)),
-        Err(stop) => Err(stop),
-    }
-}
-
-/// The one change that the client fails on.
-async fn culprit(cx: &Context, group: &[Change]) -> Result<Option<(usize, Stop)>, Stop> {
+/// Why the client does not get as far as its prompt with these changes. With `limit` it has only so
+/// long for that after its `initialize`, which is enough to narrow a fault but not to prove one.
+async fn failure(
+    cx: &Context,
+    changes: &[Change],
+    limit: Option<Duration>,
+) -> Result<Option<Stop>, Stop> {
     let subject = &cx.lane.subject;
     if subject.person.is_some() {
+        return cx.turn(opening(changes)).await.map(|_| None).or_else(|stop| match stop.status() {
+            Status::Fail => Ok(Some(stop)),
+            _ => Err(stop),
+        });
+    }
+    let launch = Arc::new(Launch::start(subject, opening(changes), cx.verdicts.case()).await?);
+    let hello =
+        launch.receives("its `initialize`", subject.startup, |it| it.initialize.clone()).await;
+    hello.map_err(failed_restart)?;
+    let prompt = || {
+        launch
+            .receives("its first prompt", limit.unwrap_or(subject.startup), |it| it.prompt.clone())
+    };
+    let mut outcome = prompt().await;
+    if outcome.is_err() && launch.is_working().await {
+        outcome = prompt().await;
+    }
+    let Err(mut stop) = outcome else {
+        HeldTurn::of(subject, &launch).await?.finish().await;
         return Ok(None);
+    };
+    let said = launch.take_exceptions().pop().or_else(|| launch.last_words().pop());
+    stop.detail.extend(said.map(|line| format!("; it said: {line}")));
+    launch.stop().await;
+    Ok(Some(stop))
+}
+
+/// What the client fails on, if it does so again: one of the changes, or else all together.
+async fn culprit(cx: &Context, group: &[Change]) -> Result<Option<(Option<usize>, Stop)>, Stop> {
+    if let Some(stop) = failure(cx, &[], None).await? {
+        return Err(failed_restart(stop));
     }
     let fails = |part: Range<usize>| async {
-        match attempt(subject, opening(&group[part]), cx.verdicts.case()).await {
-            Ok(turn) => Ok(turn.finish().await).map(|_| false),
-            Err(stop) if stop.status() == Status::Fail => Ok(true),
-            Err(stop) => Err(stop),
-        }
+        Ok::<_, Stop>(failure(cx, &group[part], Some(QUICK)).await?.is_some())
     };
     let index = samples::bisect(group.len(), fails).await?;
-    Ok(failure(cx, &group[index..=index]).await?.map(|stop| (index, stop)))
+    Ok(match failure(cx, &group[index..=index], None).await? {
+        Some(stop) => Some((Some(index), stop)),
+        None => failure(cx, group, None).await?.map(|stop| (None, stop)),
+    })
 }
 
 fn opening(changes: &[Change]) -> Opening {

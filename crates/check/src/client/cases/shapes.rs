@@ -1,5 +1,7 @@
 //! Updates, permission requests and elicitations in every shape that the schema allows.
 
+use std::collections::HashSet;
+
 use interop_engine::Stop;
 use interop_judge::shapes::{Advice, Shape, Way};
 use interop_protocol::{Capability, Version, merged, method};
@@ -57,10 +59,18 @@ pub async fn permissions(cx: Context) -> Result<(), Stop> {
         })
     };
     let mut shapes = shapes_for(subject, "RequestPermissionRequest");
+    let is_of_tool_call = |it: &Shape| it.path.ends_with("toolCall") && is_combined(it);
     if subject.person.is_some() {
-        let is_of_tool_call =
-            |it: &Shape| it.choice.place == "ToolCallUpdate" && it.path.ends_with("toolCall");
-        shapes.retain(|it| is_of_tool_call(it) && is_combined(it));
+        shapes.retain(is_of_tool_call);
+    } else if stays_open {
+        // Each costs a launch.
+        let mut tried = HashSet::new();
+        shapes.retain(|it| {
+            let is_null =
+                it.choice.way == Way::Null && it.choice.place.starts_with("ToolCallUpdate.");
+            let is_diff = it.choice.place == "Diff" && it.choice.way == Way::AllNull;
+            (is_of_tool_call(it) || is_null || is_diff) && tried.insert(it.choice.clone())
+        });
     }
     requests(&cx, stays_open, "permission requests", shapes.into_iter().filter_map(probe).collect())
         .await
@@ -74,11 +84,10 @@ pub async fn forms(cx: Context) -> Result<(), Stop> {
     let stays_open =
         leaves_dialogs_open(&cx.plain_turn().await?, method::ELICIT, form_request()).await?;
     let mut shapes = shapes_for(subject, "CreateElicitationRequest");
+    let is_costly = stays_open || subject.person.is_some();
     // A client may refuse a form with a field that it cannot show.
-    shapes.retain(|it| {
-        !it.is_custom() && (subject.person.is_none() || it.choice.way == Way::AllNull)
-    });
-    shapes.truncate(if subject.person.is_some() { 2 } else { usize::MAX });
+    shapes.retain(|it| !it.is_custom() && (!is_costly || it.choice.way == Way::AllNull));
+    shapes.truncate(if is_costly { 2 } else { usize::MAX });
     let probe = |mut shape: Shape| {
         let params = merged(shape.value.take(), json!({"mode": "form"}));
         Probe::of("a form", shape, vec![(method::ELICIT, params)])
@@ -126,6 +135,9 @@ pub fn shapes_for(subject: &ClientUnderTest, definition: &str) -> Vec<Shape> {
                 Advice::Omit
             }
             ("SubagentUpdate", "sessionId") => only(json!([format!("helper-{SENDING}")])),
+            ("SubagentUpdate", "state") if subject.version != Version::V1 => Advice::Omit,
+            ("Error", "code") => only(json!([-32603])),
+            ("Error", "message") => only(json!(["A sample"])),
             // A client might use a capability to cancel.
             ("ToolCallUpdate" | "TerminalUpdate" | "SubagentUpdate", "capabilities") => {
                 only(json!([{}]))

@@ -23,13 +23,15 @@ const BATCH: usize = 48;
 /// A client with this many faults has enough to mend, and each costs launches.
 const MAX_FAULTS: usize = 8;
 
+/// The probe, if one alone is to blame, and what the client did.
+type Fault = (Option<Probe>, Stop);
+
 /// What came of a sweep.
 #[derive(Default)]
 pub(super) struct Swept {
     /// How many probes the client took.
     pub taken: usize,
-    /// The probe, if one alone is to blame, and what the client did.
-    pub faults: Vec<(Option<Probe>, Stop)>,
+    pub faults: Vec<Fault>,
 }
 
 impl Swept {
@@ -77,9 +79,11 @@ impl<'a> Sweep<'a> {
 
     pub async fn run(&self, mut left: Vec<Probe>) -> Result<Swept, Stop> {
         let (subject, mut swept) = (&self.cx.lane.subject, Swept::default());
+        let mut failed = lock(&subject.failed).clone();
         loop {
-            let failed = lock(&subject.failed).clone();
-            left.retain(|probe| !probe.choices.iter().any(|it| failed.contains(it)));
+            left.retain(|probe| {
+                !probe.choices.iter().any(|it| failed.contains(&samples::cause(it)))
+            });
             if left.is_empty() || swept.faults.len() >= MAX_FAULTS {
                 return Ok(swept);
             }
@@ -92,7 +96,11 @@ impl<'a> Sweep<'a> {
             swept.taken += done.len();
             lock(&subject.sent).extend(done.into_iter().flat_map(|probe| probe.choices));
             if let Some((probe, stop)) = fault {
-                lock(&subject.failed).extend(probe.iter().map(|it| it.choice.clone()));
+                let cause = probe.as_ref().map(|it| samples::cause(&it.choice));
+                // Later sweeps leave out a whole kind of update or block, and try the rest anew.
+                lock(&subject.failed)
+                    .extend(cause.clone().filter(|it| matches!(it.way, Way::Arm(_))));
+                failed.extend(cause);
                 // Each further hang would cost the time limit again.
                 if probe.is_none() || stop.kind == StopKind::Timeout {
                     left.clear();
@@ -103,12 +111,15 @@ impl<'a> Sweep<'a> {
     }
 
     /// How many of the probes are done with, and the fault at the last of them if there is one.
-    async fn until_failure(
-        &self,
-        probes: &[Probe],
-    ) -> Result<(usize, Option<(Option<Probe>, Stop)>), Stop> {
-        let turn = self.cx.plain_turn().await?;
-        // A person would have to start the client again for each step of a search.
+    async fn until_failure(&self, probes: &[Probe]) -> Result<(usize, Option<Fault>), Stop> {
+        if self.player.leaves_dialogs_open {
+            let fault = match self.fails(&probes[..1], false).await? {
+                Some(_) => self.fails(&probes[..1], false).await?,
+                None => None,
+            };
+            return Ok((1, fault.map(|stop| (Some(probes[0].clone()), stop))));
+        }
+        let turn = self.cx.plain_turn().await?; // A person would have to start the client again for each step of a search.
         let is_manual = turn.launch.is_manual();
         let is_alone = |probe: &Probe| is_manual || probe.has_request() || probe.is_custom;
         let mut end = 0;
@@ -145,10 +156,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Looks for a fault that shows late, with a whole turn for each try.
-    async fn search(
-        &self,
-        probes: &[Probe],
-    ) -> Result<(usize, Option<(Option<Probe>, Stop)>), Stop> {
+    async fn search(&self, probes: &[Probe]) -> Result<(usize, Option<Fault>), Stop> {
         let Some(together) = self.fails(probes, true).await? else {
             return Ok((probes.len(), None));
         };
@@ -168,7 +176,8 @@ impl<'a> Sweep<'a> {
     }
 
     async fn fails(&self, probes: &[Probe], ends_turn: bool) -> Result<Option<Stop>, Stop> {
-        if ends_turn {
+        // A client may not look at a request until the dialog before it has been closed.
+        if ends_turn || self.player.leaves_dialogs_open {
             self.cx.lane.close().await;
         }
         let turn = self.cx.plain_turn().await?;
@@ -203,6 +212,9 @@ pub(super) fn coverage(subject: &ClientUnderTest) -> Option<String> {
     let sent = lock(&subject.sent);
     sent.iter().any(|choice| choice.way == Way::Null).then_some(())?;
     let all = shapes::choices_of(subject.version, Side::Agent);
+    for choice in all.iter().filter(|it| it.way != Way::Absent && !sent.contains(it)) {
+        tracing::trace!("no sweep sent {}: {:?}", choice.place, choice.way);
+    }
     let share = |fits: fn(&Way) -> bool| {
         let all = all.iter().filter(|choice| fits(&choice.way));
         format!("{} of {}", all.clone().filter(|it| sent.contains(it)).count(), all.count())

@@ -1,6 +1,7 @@
 //! `fs/*` and `terminal/*` in every shape that the schema allows, and on files and commands that are
 //! out of the ordinary. Every path is in the turn's folder, and every command is a script of ours.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 
 use interop_engine::{CaseResult, Message, Stop};
@@ -189,7 +190,13 @@ pub async fn commands(turn: HeldTurn) -> CaseResult {
         "outputByteLimit": [1000, 1_u64 << 32],
     });
     let mut shapes = shapes(&turn, "CreateTerminalRequest", &given);
-    shapes.retain(|shape| shape.choice.way != Way::Value("large".to_owned()));
+    // Some clients take seconds over a terminal, so each choice is tried only once.
+    let mut tried = HashSet::new();
+    shapes.retain(|it| {
+        let is_left_out = matches!(it.choice.way, Way::Absent | Way::Present)
+            || it.choice.way == Way::Value("large".to_owned());
+        !is_left_out && tried.insert(it.choice.clone())
+    });
     for shape in &shapes {
         let ran = async {
             let answer = turn.ask(CREATE, shape.value.clone()).await?;
