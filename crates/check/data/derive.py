@@ -32,7 +32,7 @@ LEFT_OUT = {
     "session_message_chunk",
 }
 MAX_ALIKE = 3
-MAX_TURNS = 12
+MAX_TURNS = 8
 
 
 def parts(value):
@@ -123,7 +123,8 @@ def read(path):
                 current.pop(session, None)
         elif isinstance(result, dict) and "protocolVersion" in result and not name:
             info = result.get("agentInfo") or result.get("info") or {}
-            name = f"{info.get('name', Path(path).stem)} {info.get('version', '')}".strip()
+            name = info.get("name", Path(path).stem).rpartition("/")[2]
+            name = f"{name} {info.get('version', '')}".strip()
             protocol = result["protocolVersion"]
         elif isinstance(result, dict) and result.get("configOptions"):
             update = {"sessionUpdate": "config_option_update"}

@@ -1,6 +1,9 @@
 //! `acp-run check client`, against the reference client, the faulty one, and programs that are none.
 
-use std::io::{BufRead, BufReader};
+mod browser;
+mod evidence;
+mod manual;
+
 use std::process::Command;
 
 use rustix::process::Signal;
@@ -48,7 +51,10 @@ fn the_reference_client_and_our_agent_keep_every_rule() {
         ["--transport", "ws", "--url", "{ws-url}"],
     ] {
         let scratch = Scratch::new();
-        let flags = [&PATIENT[..], &["--strict", "--transcript", "all.jsonl"]].concat();
+        // It logs in only in the step for that. The shapes are the same on every transport.
+        let left_out = if reach[1] == "ws" { "flow.1" } else { "flow.1,shape.*" };
+        let flags = ["--strict", "--transcript", "all.jsonl", "--exclude", left_out];
+        let flags = [&PATIENT[..], &flags].concat();
         check(&scratch, &flags, &[&REFERENCE[..], &reach].concat()).exits(0).says("PASS");
         scratch.run(&["lint", "--strict", "all.jsonl"]).exits(0);
     }
@@ -90,7 +96,7 @@ fn a_client_that_refuses_by_policy_breaks_no_rule_and_its_project_is_left_as_it_
     let only = "fs.*,term.3,term.4,term.5,term.6,term.7,term.8,perm.4,ext.1";
     let flags = [&PATIENT[..], &["--strict", "--only", only, "--report-json", "report.json"]];
     let client = ["./client.sh", "{agent}", project.to_str().unwrap(), "exit"];
-    check(&scratch, &flags.concat(), &client).exits(0);
+    check(&scratch, &flags.concat(), &client).exits(2).says("served no request").never_says("FAIL");
     for rule in ["fs.2", "fs.4", "term.5", "perm.4"] {
         assert_eq!(status_of(&scratch, rule), "unexercised", "{rule}");
     }
@@ -143,22 +149,6 @@ fn a_first_look_at_the_agent_does_not_count_as_hanging_up_on_its_version() {
     let run = |fault| check(&Scratch::new(), &flags, &["sh", "-c", &script(fault), "{agent}"]);
     run("ignores-version").exits(1).says("FAIL init.4");
     run("none").exits(0);
-}
-
-#[test]
-fn a_client_started_by_hand_gets_the_same_report() {
-    let scratch = Scratch::new();
-    let agent = scratch.path().join("agent");
-    let flags = ["check", "client", "--only", "fs.2", "--timeout", "10", "--manual", "agent"];
-    let mut checking = scratch.acp_run(&flags).spawn().unwrap();
-    for request in BufReader::new(checking.stderr.take().unwrap()).lines() {
-        assert!(request.unwrap().contains(agent.to_str().unwrap()));
-        let mut client = Command::new(ACP_RUN);
-        client.args(["raw", "client", "--transport", "stdio", "--fault", "reads-from-first-line"]);
-        client.env("AGENT_CMD", &agent).output().unwrap();
-    }
-    Ran::wait(checking).says("WARN fs.2");
-    assert!(!agent.exists());
 }
 
 #[test]

@@ -111,6 +111,7 @@ impl Launch {
         let stop = tokio::select! {
             () = found => None,
             stop = timeout(limit, gone) => stop.ok(),
+            _ = self.requests.is_shut_out.wait(), if !self.is_manual() && !self.is_connected() => Some(Stop::blocked("its page was refused")),
         };
         find(&self.agent.received.borrow())
             .ok_or_else(|| stop.unwrap_or(Stop::timeout(wanted, limit)))
@@ -169,7 +170,7 @@ impl Launch {
     }
 
     pub fn requests(&self) -> Requests {
-        lock(&self.requests.0).clone()
+        lock(&self.requests.seen).clone()
     }
 
     /// Ends the agent as a crash would. Its port closes with it.

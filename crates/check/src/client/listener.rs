@@ -11,6 +11,7 @@ use interop_wire::{
     CONNECTION_ID, Connection, Recorder, SESSION_ID, Server, ServerOptions, Side, Tamper,
     Transport, over_streams,
 };
+use tokio::sync::SetOnce;
 
 use super::target::Target;
 use crate::lock;
@@ -56,17 +57,24 @@ impl Requests {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct RequestLog(pub Mutex<Requests>);
+pub(super) struct RequestLog {
+    pub seen: Mutex<Requests>,
+    /// A page has been refused for its origin, so the client cannot get any further.
+    pub is_shut_out: SetOnce<()>,
+}
 
 impl Tamper for RequestLog {
     fn response(&self, request: &request::Parts, response: &mut response::Parts) {
-        let mut seen = lock(&self.0);
+        let mut seen = lock(&self.seen);
         seen.version = Some(request.version);
         seen.deleted |= request.method == Method::DELETE;
         if response.status.is_client_error() {
             let (method, path) = (&request.method, request.uri.path());
             let origin =
                 request.headers.get(ORIGIN).filter(|_| response.status == StatusCode::FORBIDDEN);
+            if origin.is_some() {
+                let _ = self.is_shut_out.set(());
+            }
             let advice =
                 origin.map(|it| format!("; to admit that page, pass --allow-origin {it:?}"));
             seen.refused = Some(format!(

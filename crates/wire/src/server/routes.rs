@@ -293,7 +293,10 @@ impl<'a> Exchange<'a> {
     /// Adds the headers of a new connection.
     fn welcome(&self, mut response: Response<Content>, id: HeaderValue) -> Response<Content> {
         response.headers_mut().insert(CONNECTION_ID, id);
-        if self.context.options.cookie {
+        // A browser would not return it from a page of another site.
+        let is_cross_site =
+            self.head.headers.get("sec-fetch-site").is_some_and(|it| it == "cross-site");
+        if self.context.options.cookie && !is_cross_site {
             let cookie = format!("acp_affinity={}; Path=/; HttpOnly", Uuid::new_v4().simple());
             response
                 .headers_mut()

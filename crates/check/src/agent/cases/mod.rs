@@ -17,6 +17,7 @@ mod prompts;
 mod rpc;
 mod sessions;
 mod settings;
+mod shapes;
 mod stopping;
 mod subagents;
 mod tools;
@@ -86,7 +87,9 @@ impl Table {
 
         t.add("session/new", "session.1 session.2 session.9 init.5 auth.4", NONE, sessions::new);
         t.add("session/meta", "schema.3", Uses(1), sessions::meta);
-        t.add("session/unknown", "session.6", NONE, sessions::unknown);
+        t.add("shapes/nulls", "shape.6", NONE, shapes::nulls);
+        t.add("shapes/blocks", "shape.6", NONE, shapes::blocks);
+        t.add("session/unknown",  "session.6", NONE, sessions::unknown);
         t.add("session/close", "close.1 close.3", NONE, sessions::close);
         t.add("session/directories", "dirs.1", NONE, sessions::directories);
         t.add("session/system-prompt", "sysprompt.1 sysprompt.2 sysprompt.3", NONE, sessions::system_prompt);

@@ -122,12 +122,10 @@ fn is_combined(shape: &Shape) -> bool {
 pub fn shapes_for(subject: &ClientUnderTest, definition: &str) -> Vec<Shape> {
     samples::of(subject.version, definition, |owner, key| {
         Some(match (owner, key) {
-            // These would end the turn, or need a replay or a child session. Other cases send them.
-            (
-                "SessionUpdate",
-                "state_update" | "replay_complete" | "session_message" | "session_message_chunk",
-            )
-            | ("SubagentUpdate", "state")
+            // These would end the turn, or need a replay, a terminal or another session.
+            ("SessionUpdate", "state_update" | "replay_complete")
+            | ("SessionMessage", "senderSessionId" | "recipientSessionId")
+            | (_, "background")
             | ("ToolCallContent", "terminal" | "session")
             | ("CreateElicitationRequest", "url" | "custom")
             | ("ElicitationFormMode", "ElicitationRequestScope") => Advice::Omit,

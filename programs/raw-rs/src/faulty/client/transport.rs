@@ -6,7 +6,9 @@ use std::sync::Arc;
 use anyhow::Context;
 use interop_transcript::{Event, What};
 use interop_wire::http::{HeaderValue, header, request};
-use interop_wire::{ClientOptions, Connection, Recorder, SESSION_ID, Side, over_streams};
+use interop_wire::{
+    CONNECTION_ID, ClientOptions, Connection, Recorder, SESSION_ID, Side, over_streams,
+};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::process::{Child, ChildStdout, Command};
 
@@ -43,6 +45,7 @@ pub(super) async fn connect(
 fn spoil(fault: &Fault, head: &mut request::Parts, body: &str) {
     let headers = &mut head.headers;
     match fault.name {
+        "names-no-connection" => drop(headers.remove(CONNECTION_ID)),
         "forgets-cookies" => drop(headers.remove(header::COOKIE)),
         "answers-without-session-header" if body.contains(r#""result""#) => {
             headers.remove(SESSION_ID);
