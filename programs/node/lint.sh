@@ -6,7 +6,7 @@ cd "${0%/*}"
 
 packages=(node express fastify hono)
 npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}" \
-  ../../crates/report/{src/html/*.css,tests/report/*.js} ../../crates/inspector/page
+  ../../crates/report/{src/html/*.css,tests/report/*.js} ../../crates/inspector/page ../../.ci/clients/*.js
 
 pinned_sdk() { node -p "require('../$1/package.json').dependencies['@agentclientprotocol/sdk']"; }
 
@@ -19,4 +19,4 @@ for package in "${packages[@]}"; do
   build=../../.cache/build/${package/node/typescript}/pinned
   "$build/node_modules/.bin/tsc" --project "$build/programs/node"
 done
-../../.cache/build/typescript/pinned/node_modules/.bin/tsc --project ../../crates/inspector/page
+../../.cache/build/typescript/pinned/node_modules/.bin/tsc --project ../../crates/inspector/page ../../.ci/clients/*.js

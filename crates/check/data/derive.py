@@ -33,6 +33,7 @@ LEFT_OUT = {
 }
 MAX_ALIKE = 3
 MAX_TURNS = 8
+MAX_MESSAGES = 24
 
 
 def parts(value):
@@ -140,8 +141,10 @@ def read(path):
 
 
 def shortened(turn):
-    """A turn in which no message comes more than a few times in a row."""
-    return [it for at, it in enumerate(turn) if turn[max(at - MAX_ALIKE, 0) : at].count(it) < MAX_ALIKE]
+    """A turn in which no message comes more than a few times in a row. A long one is left out."""
+    before = (turn[max(at - MAX_ALIKE, 0) : at] for at in range(len(turn)))
+    kept = [it for it, last in zip(turn, before, strict=True) if last.count(it) < MAX_ALIKE]
+    return kept if len(kept) <= MAX_MESSAGES else []
 
 
 def distinct(turns):

@@ -174,7 +174,7 @@ fn a_websocket_is_cut_with_no_close_frame_and_only_once() {
         let (endpoint, mut seen) = (Endpoint::new(&url, Default::default()).unwrap(), Vec::new());
         for _ in 0..2 {
             let mut connection = endpoint.connect(&Recorder::default()).await.unwrap();
-            connection.sender.send(request.to_string().into()).await.unwrap();
+            connection.sender.send(request.to_string()).await.unwrap();
             let first = connection.receiver.recv().await.unwrap();
             connection.receiver.recv().await;
             seen.push((
