@@ -83,7 +83,7 @@ fn advise(owner: &str, key: &str) -> Advice {
         ) => {
             json!([id, format!("{NUMBER}/é [a].b:c {SENDING}")])
         }
-        (_, "compactionId" | "group" | "groupId" | "const") => json!([id]),
+        (_, "compactionId" | "methodId" | "group" | "groupId" | "const") => json!([id]),
         ("AvailableCommand" | "Command", "name") => json!([id, format!("a:b/{NUMBER}")]),
         ("DiffPathChange" | "DiffPathPairChange", _) => json!([format!("{FOLDER}/{NUMBER}.txt")]),
         (_, "path") => {

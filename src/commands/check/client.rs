@@ -16,10 +16,11 @@ use super::Common;
 pub struct Args {
     #[command(flatten)]
     client: ClientCheck,
-    #[command(flatten)]
-    common: Common,
+    // Before `common`, which takes the flag's value away.
     #[command(flatten)]
     timeout: TimeoutIsGiven,
+    #[command(flatten)]
+    common: Common,
 }
 
 /// Tells `--timeout 30` from the default. It has no flag of its own.

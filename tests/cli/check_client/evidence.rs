@@ -56,7 +56,7 @@ fn a_request_is_ignored_once_a_later_one_is_answered_unless_a_limit_was_given() 
 #[test]
 fn a_failure_names_the_one_shape_and_the_report_says_how_much_was_sent() {
     with_fault("shape.3", "rejects-grouped-choices")
-        .says("`configOptions[].options` as SessionConfigSelectGroup")
+        .says("`configOptions[].options[]` as SessionConfigSelectGroup")
         .says("1 warned")
         .says("the sweeps sent");
     with_fault("prompt.12", "refuses-two-kinds-of-update")

@@ -26,6 +26,10 @@ pub(super) const SAMPLE: (&str, &str) = ("sample.txt", "one\ntwo\nthree\nfour\nf
 /// Far from the ids that clients use, and easy to find in a frame that is not JSON.
 const FIRST_ID: i64 = 710_001;
 
+/// What no MUST forbids, and agents do, so that a client has to cope: tool calls that have no title or
+/// never end, a turn that ends as cancelled unasked, the older form of a plan, and a new title.
+const LIBERTIES: [&str; 5] = ["consent.3", "tool.5", "turn.1", "plan.3", "title.3"];
+
 pub(super) struct Agent {
     pub version: Version,
     pub greeting: Greeting,
@@ -111,6 +115,9 @@ impl Agent {
         let options = PeerOptions { timeout: self.timeout, first_id: FIRST_ID, handler };
         let (peer, mut all) = Peer::watched(connection, options);
         peer.label(&lock(&self.case));
+        for rule in LIBERTIES {
+            declare(&peer, rule, Side::Agent, "");
+        }
         let client = ClientConnection { peer, process };
         lock(&self.connections).push(client.clone());
         self.received.send_modify(|received| received.connections += 1);
@@ -243,7 +250,7 @@ impl Agent {
                 _ => {}
             }
         });
-        if let Some((rule, contains)) = self.greeting.breaks()
+        if let Some((rule, contains)) = self.greeting.breaks(version)
             && method == self.greeting.shows_at()
         {
             declare(&client.peer, rule, Side::Agent, contains);
@@ -329,10 +336,11 @@ impl Agent {
         {
             return Some(Err(RpcError::new(code::NOT_FOUND, "Session not found")));
         }
-        for update in history::replay(self.version, request, self.greeting == Greeting::Returning) {
+        let has_history = self.greeting == Greeting::Returning;
+        for update in history::replay(self.version, request, has_history) {
             self.update(peer, request, update).await?;
         }
-        Some(Ok(json!({})))
+        Some(Ok(if has_history { history::result(self.version) } else { json!({}) }))
     }
 
     async fn update(&self, peer: &Peer, request: &Message, update: Value) -> Option<()> {

@@ -99,11 +99,12 @@ impl Greeting {
     }
 
     /// The rule that it breaks on purpose, and a text that the offending frame holds.
-    pub fn breaks(self) -> Option<(&'static str, &'static str)> {
+    pub fn breaks(self, version: Version) -> Option<(&'static str, &'static str)> {
         match self {
             Self::Future => Some(("ext.4", "acpRunFuture")),
             Self::OddOptionType => Some(("schema.1", "acp_run_slider")),
-            Self::Foreign => Some(("init.6", "protocolVersion")),
+            Self::Foreign if version == Version::V1 => Some(("init.6", "protocolVersion")),
+            Self::Foreign => Some(("version.1", "protocolVersion")),
             Self::Shaped => Some(("init.8", "protocolVersion")),
             _ => None,
         }

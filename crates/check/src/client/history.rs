@@ -10,7 +10,15 @@ pub(super) const EARLIER_WORDS: &str = "AcpRunCheckEarlier";
 pub(super) fn listing(params: &Value) -> Value {
     let anywhere = || std::env::temp_dir().to_string_lossy().into();
     let cwd = Some(params["cwd"].clone()).filter(Value::is_string).unwrap_or_else(anywhere);
-    json!({"sessions": [{"sessionId": "earlier", "cwd": cwd, "title": "An earlier check", "updatedAt": null}]})
+    json!({"sessions": [{"sessionId": "earlier", "cwd": cwd, "title": "An earlier check", "updatedAt": null}], "nextCursor": null})
+}
+
+/// The result of a request that takes up this session. It says with nulls that it has no settings.
+pub(super) fn result(version: Version) -> Value {
+    match version {
+        Version::V1 => json!({"modes": null, "configOptions": null, "_meta": null}),
+        Version::V2 => json!({"_meta": null}),
+    }
 }
 
 /// Whether a request that takes up a session wants a replay.

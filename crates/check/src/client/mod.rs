@@ -69,7 +69,7 @@ async fn runs(
             options,
             Side::Client,
             version,
-            target::invocation(client),
+            target::invocation(client, options),
             OwnResults::default(),
         )?;
         let subject = Arc::new(ClientUnderTest::new(

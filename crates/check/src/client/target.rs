@@ -8,7 +8,7 @@ use interop_transcript::Transport;
 use interop_wire::http::Uri;
 
 use super::settings::ClientCheck;
-use crate::CheckError;
+use crate::{CheckError, Options};
 
 const PLACEHOLDERS: [(&str, Transport); 3] =
     [("{agent}", Transport::Stdio), ("{url}", Transport::Http), ("{ws-url}", Transport::Ws)];
@@ -121,11 +121,15 @@ fn anchored(word: &str, is_program: bool) -> String {
     }
 }
 
-pub(super) fn invocation(client: &ClientCheck) -> Invocation {
+pub(super) fn invocation(client: &ClientCheck, options: &Options) -> Invocation {
     let ClientCheck { command, cwd, manual, allow_origin, slow, .. } = client;
     let cwd = cwd.iter().flat_map(|cwd| ["--cwd".to_owned(), cwd.display().to_string()]);
     let manual = manual.iter().flat_map(|address| ["--manual".to_owned(), address.clone()]);
     let origins = allow_origin.iter().flat_map(|it| ["--allow-origin".to_owned(), it.clone()]);
     let flags = cwd.chain(manual).chain(origins).chain(slow.then(|| "--slow".to_owned()));
-    Invocation { flags: flags.collect(), command: command.clone(), url: None }
+    // The options give any other limit themselves.
+    let usual = Options::default().timeout;
+    let limit = ["--timeout".to_owned(), usual.as_secs().to_string()];
+    let limit = limit.into_iter().filter(|_| client.waits_in_full && options.timeout == usual);
+    Invocation { flags: flags.chain(limit).collect(), command: command.clone(), url: None }
 }

@@ -56,6 +56,15 @@ pub async fn results(cx: Context) -> Result<(), Stop> {
             lock(&subject.sent).extend(group.into_iter().flat_map(|(_, shape)| shape.choices));
             continue;
         };
+        // To insist on a login that is offered is the client's right.
+        if let Some((_, shape)) = index
+            .map(|index| &group[index])
+            .filter(|(_, it)| it.path == "authMethods" && it.choice.way == Way::Present)
+        {
+            failed.insert(shape.choice.clone());
+            groups.push(group);
+            continue;
+        }
         faults += 1;
         let what = match index.map(|index| group.remove(index)) {
             Some((method, shape)) => {
@@ -168,7 +177,14 @@ fn changes(subject: &ClientUnderTest) -> Vec<Change> {
         };
         !is_left_out && shape.value != json!({})
     });
-    let mut nulls = shapes_for(subject, "InitializeResponse");
+    let (mut logins, mut nulls): (Vec<_>, Vec<_>) = shapes_for(subject, "InitializeResponse")
+        .into_iter()
+        .partition(|it| it.path.starts_with("authMethods"));
+    // A person would be asked to log in.
+    logins.retain(|it| subject.person.is_none() && it.choice.way != Way::Value("large".to_owned()));
+    logins.retain(|it| {
+        it.value.as_object().is_some_and(|members| members.keys().all(|key| key == "authMethods"))
+    });
     nulls.retain(|shape| {
         let is_needed = shape.path == "capabilities.session";
         let is_shallow =
@@ -179,6 +195,6 @@ fn changes(subject: &ClientUnderTest) -> Vec<Change> {
         shape.value = shape.path.rsplit('.').fold(Value::Null, |inner, key| json!({key: inner}));
         shape.choices = vec![shape.choice.clone()];
     }
-    let nulls = nulls.into_iter().map(|shape| (method::INITIALIZE, shape));
-    sessions.into_iter().map(|shape| (method::NEW_SESSION, shape)).chain(nulls).collect()
+    let greetings = logins.into_iter().chain(nulls).map(|shape| (method::INITIALIZE, shape));
+    sessions.into_iter().map(|shape| (method::NEW_SESSION, shape)).chain(greetings).collect()
 }

@@ -36,7 +36,20 @@ pub async fn updates(cx: Context) -> Result<(), Stop> {
         shape.choices.push(any_update());
         Probe::of(&what, shape, calls)
     };
-    let probes = shapes.into_iter().map(probe).collect();
+    let mut probes: Vec<_> = shapes.into_iter().map(probe).collect();
+    let text = json!([turn.text_update(".")]);
+    let name = if subject.version == Version::V1 {
+        "SessionNotification"
+    } else {
+        "UpdateSessionNotification"
+    };
+    let envelopes =
+        samples::of(subject.version, name, |_, key| (key == "update").then(|| only(text.clone())));
+    probes.extend(envelopes.into_iter().map(|mut shape| {
+        shape.choices.push(any_update());
+        let calls = vec![(method::UPDATE, shape.value.take())];
+        Probe::of(method::UPDATE, shape, calls)
+    }));
     let swept = Sweep::of_updates(&cx).await?.run(probes).await?;
     swept.judge(&cx, "shape.1", |count| {
         turn.shows_updates(format!("took updates in {count} shapes"))
@@ -134,6 +147,8 @@ pub fn shapes_for(subject: &ClientUnderTest, definition: &str) -> Vec<Shape> {
             }
             ("SubagentUpdate", "sessionId") => only(json!([format!("helper-{SENDING}")])),
             ("SubagentUpdate", "state") if subject.version != Version::V1 => Advice::Omit,
+            ("InitializeResponse", "protocolVersion" | "info")
+            | ("AuthMethod", "terminal" | "custom") => Advice::Omit,
             ("Error", "code") => only(json!([-32603])),
             ("Error", "message") => only(json!(["A sample"])),
             // A client might use a capability to cancel.
