@@ -20,7 +20,7 @@ const SHORT_LIMITS: [u64; 3] = [3, 12, 40];
 const LONG_LIMIT: u64 = 120;
 /// The cases that send much or need launches of their own, each after the rule that it is there for.
 /// A fault meets only those of its rules.
-const COSTLY: [(&str, &str); 19] = [
+const COSTLY: [(&str, &str); 22] = [
     ("stdio.7", "framing/long-line"),
     ("prompt.15", "update/burst"),
     ("shape.1", "update/shapes"),
@@ -39,6 +39,9 @@ const COSTLY: [(&str, &str); 19] = [
     ("flow.4", "stop/error"),
     ("flow.4", "session/failed"),
     ("flow.5", "update/text"),
+    ("flow.6", "session/early-update"),
+    ("flow.7", "session/load-fails"),
+    ("tool.3", "update/later-fields"),
     ("load.6 session.7", "session/load"),
 ];
 
@@ -117,12 +120,11 @@ fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
     {
         let run =
             interop_process::block_on(check("none", version, transport, LONG_LIMIT, &["flow.2"]));
-        // In version 2 it has no empty result, deletes no session and reads no file. On HTTP a child
-        // has no stream.
+        // In version 2 it has no empty result and deletes no session. On HTTP a child has no stream.
         let unexercised = match (version, transport) {
             (Version::V1, _) => &[][..],
-            (_, Transport::Http) => &["schema.7", "session.8", "session.10", "sub.20"],
-            _ => &["schema.7", "session.8", "session.10"],
+            (_, Transport::Http) => &["schema.7", "session.8", "sub.20"],
+            _ => &["schema.7", "session.8"],
         };
         let not_held = [Status::Fail, Status::Warn, Status::Blocked, Status::Unexercised];
         assert_eq!(

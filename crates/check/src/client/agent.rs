@@ -25,6 +25,7 @@ pub(super) const EARLY_COMMAND: &str = "acp-run-early";
 pub(super) const SAMPLE: (&str, &str) = ("sample.txt", "one\ntwo\nthree\nfour\nfive\n");
 /// Far from the ids that clients use, and easy to find in a frame that is not JSON.
 const FIRST_ID: i64 = 710_001;
+const FORMER_SET_MODEL: &str = "session/set_model";
 
 /// What no MUST forbids, and agents do, so that a client has to cope: tool calls that have no title or
 /// never end, a turn that ends as cancelled unasked, the older form of a plan, and a new title.
@@ -72,6 +73,9 @@ pub(super) struct Received {
     pub has_logged_in: bool,
     /// Its request for the history of an earlier session.
     pub load: Option<Arc<Message>>,
+    /// Its call of the method that once set the model.
+    pub set_model: Option<Arc<Message>>,
+    pub has_set_option: bool,
     /// The last error by which it refused a notification.
     pub refused_update: Option<Arc<Message>>,
     /// How many connections it has opened, and how many of them have ended.
@@ -236,10 +240,17 @@ impl Agent {
                         received.load = Some(Arc::clone(&call));
                     }
                 }
+                (method::v1::LOAD | method::RESUME, None)
+                    if self.greeting.load_error().is_some() =>
+                {
+                    received.load = Some(Arc::clone(&call));
+                }
                 (method::NEW_SESSION, _) => {
                     session = format!("check-{}", received.sessions.len() + 1);
                     received.sessions.insert(session.clone(), Arc::clone(&call));
                 }
+                (method::SET_OPTION, _) => received.has_set_option = true,
+                (FORMER_SET_MODEL, _) => received.set_model = Some(Arc::clone(&call)),
                 (method::CANCEL, Some(session)) if *session == params["sessionId"] => {
                     received.cancel.get_or_insert_with(|| Arc::clone(&call));
                 }
@@ -256,6 +267,9 @@ impl Agent {
             declare(&client.peer, rule, Side::Agent, contains);
         }
         let is_full = self.greeting == Greeting::Full;
+        let is_known = params["sessionId"]
+            .as_str()
+            .is_some_and(|id| self.received.borrow().sessions.contains_key(id));
         Some(Ok(match method {
             _ if is_held => return None,
             method::INITIALIZE if self.greeting == Greeting::Silent => return None,
@@ -264,7 +278,16 @@ impl Agent {
                 return Some(Err(RpcError::new(code::AUTH_REQUIRED, "Authentication required")));
             }
             _ if is_refused => return Some(Err(RpcError::new(RpcError::INTERNAL, FAILURE))),
-            method::LIST if self.greeting == Greeting::Returning => history::listing(params),
+            method::LIST
+                if matches!(self.greeting, Greeting::Returning | Greeting::Forgetful(_)) =>
+            {
+                history::listing(params)
+            }
+            method::v1::LOAD | method::RESUME
+                if self.greeting.load_error().is_some() && !is_known =>
+            {
+                return Some(Err(RpcError::new(self.greeting.load_error()?, "Unknown session")));
+            }
             method::v1::LOAD | method::RESUME if self.greeting == Greeting::Returning => {
                 return self.resume(&client.peer, &call).await;
             }
@@ -352,14 +375,17 @@ impl Agent {
     async fn open_session(&self, peer: &Peer, request: &Message, session: &str) -> Answer {
         let result =
             self.changed(method::NEW_SESSION, self.greeting.session(self.version, session));
+        if self.greeting == Greeting::Early {
+            let (method, params) =
+                self.version.update(session, commands(self.version, EARLY_COMMAND));
+            peer.notify(method, params).await.ok()?;
+        }
         if self.greeting != Greeting::Eager {
             return Some(Ok(result));
         }
         let can_read = self.received.borrow().offers(Capability::ReadFile);
         let folder = can_read.then(|| self.folder(session).ok()).flatten();
-        let command = self.version.command(EARLY_COMMAND, "Does nothing", None);
-        let commands =
-            json!({"sessionUpdate": "available_commands_update", "availableCommands": [command]});
+        let commands = commands(self.version, EARLY_COMMAND);
         // Nothing here waits, so the frames leave in one write.
         peer.respond(request, Ok(result)).await.ok()?;
         peer.notify(method::UPDATE, json!({"sessionId": session, "update": commands}))
@@ -386,6 +412,12 @@ impl ClientConnection {
     fn exit(&self) {
         self.process.iter().for_each(|process| drop(lock(&process.errors).take()));
     }
+}
+
+/// The update that announces one slash command.
+pub(super) fn commands(version: Version, name: &str) -> Value {
+    let command = version.command(name, "Does nothing", None);
+    json!({"sessionUpdate": "available_commands_update", "availableCommands": [command]})
 }
 
 /// Notes in the transcript that a frame holding `contains` is not to count against `side`.

@@ -1,8 +1,9 @@
 //! What the client did once its turn was over.
 
 use std::process::ExitStatus;
+use std::sync::Arc;
 
-use interop_engine::Stop;
+use interop_engine::{Message, Stop};
 use interop_process::exit_signal;
 use interop_transcript::Transport;
 
@@ -22,6 +23,7 @@ pub(super) struct Ending {
     /// It stayed, and still answered a request.
     pub is_responsive: bool,
     pub output: String,
+    pub prompt: Arc<Message>,
     pub requests: Requests,
     pub transport: Transport,
     /// How many connections it had opened.

@@ -45,6 +45,10 @@ pub(super) enum Greeting {
     Failing,
     /// With an earlier session to list and load.
     Returning,
+    /// With such a session, whose load gets this error.
+    Forgetful(i64),
+    /// With an update before the result of `session/new`.
+    Early,
     /// With the changes of its [`Opening`].
     Shaped,
 }
@@ -91,9 +95,11 @@ impl Greeting {
     /// The request whose answer makes the difference.
     pub fn shows_at(self) -> &'static str {
         match self {
-            Self::OddCategories | Self::OddOptionType | Self::Eager | Self::Failing => {
-                method::NEW_SESSION
-            }
+            Self::OddCategories
+            | Self::OddOptionType
+            | Self::Eager
+            | Self::Early
+            | Self::Failing => method::NEW_SESSION,
             _ => method::INITIALIZE,
         }
     }
@@ -105,9 +111,15 @@ impl Greeting {
             Self::OddOptionType => Some(("schema.1", "acp_run_slider")),
             Self::Foreign if version == Version::V1 => Some(("init.6", "protocolVersion")),
             Self::Foreign => Some(("version.1", "protocolVersion")),
+            Self::Early => Some(("session.9", "availableCommands")),
             Self::Shaped => Some(("init.8", "protocolVersion")),
             _ => None,
         }
+    }
+
+    /// The code with which it refuses to load its earlier session.
+    pub fn load_error(self) -> Option<i64> {
+        if let Self::Forgetful(code) = self { Some(code) } else { None }
     }
 
     pub fn initialized(self, client: &Offer) -> Value {
@@ -115,7 +127,7 @@ impl Greeting {
         let mut capabilities = match self {
             Self::Bare if version == Version::V1 => return version.initialized(NAME, Value::Null),
             Self::Full => version.advertise_all(Side::Agent),
-            Self::Returning => version.advertise([
+            Self::Returning | Self::Forgetful(_) => version.advertise([
                 Capability::Sessions,
                 Capability::Replay,
                 Capability::Resume,

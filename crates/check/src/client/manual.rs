@@ -11,9 +11,12 @@ use crate::trial::Trial;
 const STEPS: [(&str, &str); 8] = [
     (
         "Requests, files and terminals",
-        "http/ ws/ rpc/ permission/options permission/ fs/ terminal/ cancel/unknown-request cancel/request elicitation/form elicitation/",
+        "http/ ws/ prompt/links session/model rpc/ permission/options permission/ fs/ terminal/ cancel/unknown-request cancel/request elicitation/form elicitation/",
     ),
-    ("Updates of every kind", "screen/ update/text update/ real/ framing/ state/unknown"),
+    (
+        "Updates of every kind",
+        "screen/ update/text update/every-kind update/partial-tool-call update/unknown-plan update/unknown-variants update/patches update/diff-without-patch state/unknown framing/separators update/shapes real/",
+    ),
     ("A cancelled turn", "cancel/turn"),
     ("A turn that fails", "stop/error"),
     ("A long turn", "turn/long"),

@@ -338,7 +338,8 @@ impl HeldTurn {
             if is_lost { launch.stop().await } else { launch.put_aside(&self.subject).await };
         let (requests, transport) = (launch.requests(), self.peer.link().transport());
         let connections = launch.agent.received.borrow().connections;
-        Ending { status, is_responsive, output, requests, transport, connections }
+        let prompt = Arc::clone(&self.prompt);
+        Ending { status, is_responsive, output, prompt, requests, transport, connections }
     }
 
     /// Tells the client that the turn is over, unless that has been done.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind, frames};
-use interop_protocol::{Capability, Version, method};
+use interop_protocol::{Capability, Version, code, method};
 use interop_transcript::Transport;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -34,7 +34,49 @@ pub async fn options(turn: HeldTurn) -> CaseResult {
             harmless_permission(turn.version(), "Choose either option (does nothing)"),
         )
         .await?;
+    if matches!(
+        answer.error_code(),
+        Some(RpcError::INVALID_PARAMS | RpcError::INTERNAL | code::NOT_FOUND)
+    ) {
+        let params = harmless_permission(turn.version(), "Choose either option (does nothing)");
+        turn.update(turn.version().tool_call(turn.version().tool_call_in(&params).clone())).await?;
+        if turn.ask(method::REQUEST_PERMISSION, params).await?.result().is_some() {
+            return Err(Stop::wanted(
+                "a request to be served though no update has announced its tool call",
+                &answer,
+            ));
+        }
+    }
     served(&answer).map(|_| "answered a permission request during its prompt".to_owned())
+}
+
+/// A client with a policy of its own ignores what the title asks for, which the first two show.
+pub async fn choices(turn: HeldTurn) -> CaseResult {
+    let choose = async |name: &str, is_reversed: bool| {
+        let mut params =
+            harmless_permission(turn.version(), &format!("Choose {name} (does nothing)"));
+        let mut options = params["options"].as_array().cloned().unwrap_or_default();
+        if is_reversed {
+            options.reverse();
+        }
+        let wanted = options.iter().find(|it| it["name"] == name).map(|it| it["optionId"].clone());
+        params["options"] = options.into();
+        let answer =
+            turn.ask(method::REQUEST_PERMISSION, params).await.map_err(Stop::unexercised)?;
+        Ok::<_, Stop>((answer["result"]["outcome"].get("optionId") == wanted.as_ref(), answer))
+    };
+    if turn.subject.lacks_user()
+        || !choose("Allow", false).await?.0
+        || !choose("Reject", false).await?.0
+    {
+        return Err(Stop::unexercised("nobody chose the options that the dialogs asked for"));
+    }
+    match choose("Reject", true).await? {
+        (false, answer) if answer["result"]["outcome"]["outcome"] == "selected" => {
+            Err(Stop::wanted("the rejection that was chosen, which was the last option", &answer))
+        }
+        _ => Ok("selected the options that were chosen, in either order".to_owned()),
+    }
 }
 
 /// Sends an ordinary request, and tells whether the client leaves it to a person who is not there.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use interop_engine::{CaseResult, RpcError, Stop, StopKind};
+use interop_engine::{CaseResult, Message, RpcError, Stop, StopKind};
+use interop_protocol::code;
 use interop_report::Status;
 use serde_json::json;
 
@@ -12,7 +13,7 @@ use crate::client::greeting::{FAILURE, Greeting, SAVED_LOGIN};
 use crate::client::history::EARLIER_WORDS;
 use crate::client::lane::Context;
 use crate::client::launch::Launch;
-use crate::client::start::failed_restart;
+use crate::client::start::{failed_restart, hold_turn};
 use crate::client::turn::HeldTurn;
 
 /// Past the limits of 30 s and of 60 s that libraries put on any request.
@@ -186,11 +187,34 @@ pub async fn load(cx: Context) -> Result<(), Stop> {
     )
 }
 
-fn replayed(
-    has_loaded: bool,
-    refusal: Option<&interop_engine::Message>,
-    is_shown: Option<bool>,
-) -> CaseResult {
+/// To give up on a lost session is the client's choice, so error -32002 is the control.
+pub async fn failed_load(cx: Context) -> CaseResult {
+    let (subject, case) = (&cx.lane.subject, cx.verdicts.case());
+    let control = hold_turn(subject, Greeting::Forgetful(code::NOT_FOUND), case).await;
+    let control = control.map_err(|stop| {
+        Stop::unexercised(format!("the client gives up on a lost session: {stop}"))
+    })?;
+    let has_tried = control.launch.agent.received.borrow().load.is_some();
+    control.finish().await;
+    if !has_tried {
+        return Err(Stop::unexercised("the client loaded no session"));
+    }
+    for code in [RpcError::INVALID_PARAMS, RpcError::INTERNAL] {
+        match hold_turn(subject, Greeting::Forgetful(code), case).await {
+            Ok(turn) => drop(turn.finish().await),
+            Err(stop) if stop.status() == Status::Fail => {
+                let detail = format!(
+                    "it opens a new session after error -32002, but not after {code}: {stop}"
+                );
+                return Err(Stop::wrong(detail));
+            }
+            Err(stop) => return Err(stop),
+        }
+    }
+    Ok("opened a new session whatever error its load got".to_owned())
+}
+
+fn replayed(has_loaded: bool, refusal: Option<&Message>, is_shown: Option<bool>) -> CaseResult {
     match (refusal, is_shown) {
         _ if !has_loaded => Err(Stop::unexercised("the client loaded no session")),
         (Some(refusal), _) => {

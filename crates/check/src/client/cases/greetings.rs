@@ -5,7 +5,7 @@ use interop_protocol::Capability;
 use serde_json::json;
 
 use super::answers::granted;
-use crate::client::agent::EARLY_COMMAND;
+use crate::client::agent::{EARLY_COMMAND, commands};
 use crate::client::fence::Fence;
 use crate::client::greeting::{FOREIGN_VERSION, Greeting};
 use crate::client::lane::Context;
@@ -74,6 +74,30 @@ pub async fn eager(turn: HeldTurn) -> CaseResult {
         }
     }
     verdict
+}
+
+/// A client that prints the commands of an update has to print those that came early too.
+pub async fn early(turn: HeldTurn) -> CaseResult {
+    const LATER_COMMAND: &str = "acp-run-later";
+    if let Some(refusal) = &turn.launch.agent.received.borrow().refused_update {
+        return Err(Stop::wanted(
+            "the client to take an update before the result of `session/new`",
+            refusal,
+        ));
+    }
+    turn.update(commands(turn.version(), LATER_COMMAND)).await.map_err(Stop::unexercised)?;
+    let output = &turn.finish().await.output;
+    match [EARLY_COMMAND, LATER_COMMAND].map(|name| output.contains(name)) {
+        [true, _] => {
+            Ok("printed a command that came before the result of `session/new`".to_owned())
+        }
+        [false, true] => Err(Stop::wrong(
+            "the client prints the commands of an update, but not if it comes just before the result of `session/new`",
+        )),
+        [false, false] => {
+            Err(Stop::unexercised("the client went on, but does not show what it took in"))
+        }
+    }
 }
 
 pub async fn foreign_version(context: Context) -> CaseResult {

@@ -9,6 +9,7 @@ mod endings;
 mod flows;
 mod framing;
 mod greetings;
+mod habits;
 mod real;
 mod rpc;
 mod setups;
@@ -48,6 +49,9 @@ pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
             RuleCase::new("session/shapes", "shape.3", setups::results),
             hang_breaks_rule("stop/error", "flow.4", flows::failed_turn),
         ],
+        vec![with_greeting("session/early-update", "flow.6", Greeting::Early, greetings::early)],
+        vec![hang_breaks_rule("update/later-fields", "tool.3", text::later_fields)],
+        vec![standalone("session/load-fails", "flow.7", flows::failed_load)],
         vec![standalone("auth/demanded", "flow.1", flows::login)],
         vec![standalone("session/failed", "flow.4", flows::failed_session)],
         vec![RuleCase::new("session/load", "load.6 session.7", flows::load)],
@@ -139,6 +143,8 @@ pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
 fn requests() -> Vec<ClientCase> {
     vec![
         standalone("http/streams", "http.22 http.21", transports::streams),
+        standalone("prompt/links", "flow.9", habits::links),
+        standalone("session/model", "flow.10", habits::model),
         standalone("http/version", "http.18", transports::version),
         hang_breaks_rule("rpc/custom-request", "ext.1 rpc.4", rpc::custom_request),
         hang_breaks_rule("rpc/after-error", "rpc.12", rpc::after_error),
@@ -150,6 +156,7 @@ fn requests() -> Vec<ClientCase> {
         hang_breaks_rule("rpc/unknown-notification", "ext.2", rpc::unknown_notification),
         hang_breaks_rule("rpc/notifications", "rpc.5", rpc::notifications),
         hang_breaks_rule("permission/options", "perm.4 perm.5", consent::options),
+        hang_breaks_rule("permission/choices", "flow.8", consent::choices),
         hang_breaks_rule("rpc/invalid-params", "rpc.11", rpc::invalid_params),
         hang_is_unanswered("fs/read", "fs.2", files::read),
         hang_is_unanswered("fs/missing", "fs.3", files::missing),

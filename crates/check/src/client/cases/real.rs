@@ -34,8 +34,11 @@ pub async fn agents(cx: Context) -> Result<(), Stop> {
         && leaves_dialogs_open(&turn, method::REQUEST_PERMISSION, ordinary).await == Ok(false);
     let mut all = recorded();
     all.retain(|traffic| traffic.protocol == subject.version.number());
-    let probes =
-        all.iter().flat_map(|it| it.turns.iter().map(|turn| probe(subject, &it.agent, turn, asks)));
+    // The first turn of each has the most shapes, and is enough for a person's screen.
+    let most = if subject.person.is_some() { 1 } else { usize::MAX };
+    let probes = all.iter().flat_map(|it| {
+        it.turns.iter().take(most).map(|turn| probe(subject, &it.agent, turn, asks))
+    });
     let probes = probes.collect();
     let swept = Sweep::of_updates(&cx).await?.run(probes).await?;
     let mut agents: Vec<_> =

@@ -28,6 +28,10 @@ pub async fn updates(cx: Context) -> Result<(), Stop> {
     });
     // Clients make the most of the agent's own text, so a fault is best named there.
     shapes.sort_by_key(|shape| shape.value["sessionUpdate"] != "agent_message_chunk");
+    if subject.person.is_some() {
+        let mut tried = HashSet::new();
+        shapes.retain(|shape| tried.insert(shape.choice.clone()));
+    }
     let probe = |mut shape: Shape| {
         let what =
             format!("the update `{}`", shape.value["sessionUpdate"].as_str().unwrap_or_default());

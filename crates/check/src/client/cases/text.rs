@@ -69,11 +69,53 @@ fn printed(output: &str, usually_ends: bool) -> CaseResult {
         _ if !words.iter().map(|word| letters.find(word)).is_sorted() => {
             "has the chunks in another order".to_owned()
         }
-        _ if let Some(joined) = joined => format!("lacks the white space in {joined:?}"),
+        _ if joined.is_some() => {
+            format!("lacks the white space in {:?}", joined.unwrap_or_default())
+        }
         last if is_plain && count("Qd4") > last => "repeats chunks".to_owned(),
         _ => return Ok("printed the agent's text whole, once and in order".to_owned()),
     };
     Err(Stop::wrong(format!("the client's output {fault}")))
+}
+
+/// Agents often announce a tool call before the model has written its input. A client that prints a
+/// field of a tool call has to print it also when it comes in an update.
+pub async fn later_fields(turn: HeldTurn) -> CaseResult {
+    if !turn.subject.echoes() {
+        return Err(Stop::unexercised("the client prints nothing of a tool call"));
+    }
+    let fields = |word: &str| {
+        json!({
+            "rawInput": {"command": format!("{word}rawInput")},
+            "locations": [{"path": format!("/acp-run/{word}locations")}],
+            "content": [{"type": "content", "content": content::text(&format!("{word}content"))}],
+        })
+    };
+    let empty = json!({"rawInput": {}, "locations": [], "content": []});
+    for (id, first, second) in
+        [("early", fields("Qearly"), json!({})), ("late", empty, fields("Qlate"))]
+    {
+        let call =
+            json!({"toolCallId": id, "title": "A sample", "kind": "execute", "status": "pending"});
+        let change = |status| json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status});
+        for update in [
+            turn.version().tool_call(merged(call, first)),
+            merged(change("in_progress"), second),
+            change("completed"),
+        ] {
+            turn.update(update).await.map_err(Stop::unexercised)?;
+        }
+    }
+    let output = &turn.finish().await.output;
+    let shown = ["rawInput", "locations", "content"].into_iter();
+    let shown: Vec<_> = shown.filter(|key| output.contains(&format!("Qearly{key}"))).collect();
+    match shown.iter().find(|key| !output.contains(&format!("Qlate{key}"))) {
+        _ if shown.is_empty() => Err(Stop::unexercised("the client prints nothing of a tool call")),
+        Some(key) => Err(Stop::wrong(format!(
+            "the client prints a tool call's `{key}`, but not if an update brings it"
+        ))),
+        None => Ok("printed the fields of a tool call that came in an update".to_owned()),
+    }
 }
 
 /// Only a screen shows whether an update of a tool call keeps the fields that it leaves out.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use interop_engine::{Peer, Stop};
-use interop_protocol::{Capability, Offer, Reopen, Version, content, merged, method};
+use interop_protocol::{Capability, Offer, Reopen, Version, code, content, merged, method};
 use interop_wire::Side;
 use serde_json::{Value, json};
 
@@ -42,8 +42,12 @@ impl Client {
             earlier = page["sessions"][0]["sessionId"].as_str().map(str::to_owned);
         }
 
-        let created = match earlier {
+        let loaded = match earlier {
             Some(id) => self.load(peer, &id).await?,
+            None => None,
+        };
+        let created = match loaded {
+            Some(loaded) => loaded,
             None => self.ask(peer, method::NEW_SESSION, self.setup(offers)).await?,
         };
         let session = &created["sessionId"];
@@ -56,7 +60,23 @@ impl Client {
         if offers(Capability::Title) {
             self.ask(peer, method::SET_TITLE, json!({"sessionId": session, "title": "Hi"})).await?;
         }
-        let mut prompt = vec![content::text("hello")];
+        let model = &created["configOptions"][0];
+        if model["category"] == "model" {
+            let (id, value) = (&model[version.option_id_key()], &model["currentValue"]);
+            let (method, params) = match self.fault.is("sets-model-by-dropped-method") {
+                true => ("session/set_model", json!({"modelId": value})),
+                false => (method::SET_OPTION, version.option_change(id, value)),
+            };
+            // It goes on with the default model if this fails.
+            let _ = self.ask(peer, method, merged(params, json!({"sessionId": session}))).await;
+        }
+        let uri = if self.fault.is("links-into-the-editor") {
+            "zed:///agent/terminal"
+        } else {
+            "file:///acp-run"
+        };
+        let link = json!({"type": "resource_link", "name": "context", "uri": uri});
+        let mut prompt = vec![content::text("hello"), link];
         if offers(Capability::Image) {
             prompt.push(content::image("image/gif", "R0lGODlh"));
         }
@@ -82,14 +102,20 @@ impl Client {
         Ok(())
     }
 
-    async fn load(&self, peer: &Peer, session: &str) -> Result<Value, Stop> {
+    /// `None` if the agent has lost the session.
+    async fn load(&self, peer: &Peer, session: &str) -> Result<Option<Value>, Stop> {
         let is_again = std::mem::replace(&mut self.state().has_loaded, true);
         if !(is_again && self.fault.is("prompts-stale-session-after-restart")) {
             let (method, params) =
                 self.version.reopen(session, &self.cwd.to_string_lossy(), Reopen::WithReplay);
-            self.ask(peer, method, params).await?;
+            if let Err(stop) = self.ask(peer, method, params).await {
+                let is_not_found = stop.cause().ends_with(&code::NOT_FOUND.to_string());
+                let gives_up =
+                    peer.has_ended() || self.fault.is("exits-on-rejected-load") && !is_not_found;
+                return if gives_up { Err(stop) } else { Ok(None) };
+            }
         }
-        Ok(json!({"sessionId": session}))
+        Ok(Some(json!({"sessionId": session})))
     }
 
     /// Waits for the end of the work, and then reads the session again.

@@ -9,6 +9,7 @@ mod services;
 mod terminals;
 mod transport;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
@@ -70,6 +71,7 @@ struct State {
     /// How many permission requests of a group have come.
     dialogs: usize,
     last_text: String,
+    tool_calls: HashSet<Value>,
     is_working: bool,
     has_result: bool,
     /// Since the last request.

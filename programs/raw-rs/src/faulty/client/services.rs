@@ -78,6 +78,7 @@ impl Client {
             "drops-updates" if is_full => return None,
             _ => {}
         }
+        self.show(update);
         let text = update["content"]["text"].as_str().unwrap_or_default();
         let session = match update["sessionUpdate"].as_str()? {
             "state_update" => return self.follow_state(update),
@@ -121,6 +122,23 @@ impl Client {
         None
     }
 
+    /// Prints the input of a tool call, and the names of commands.
+    fn show(&self, update: &Value) {
+        let mut state = self.state();
+        let is_new =
+            update["toolCallId"].is_string() && !state.tool_calls.contains(&update["toolCallId"]);
+        state.tool_calls.extend(is_new.then(|| update["toolCallId"].clone()));
+        if update["rawInput"].is_object() && (is_new || !self.fault.is("keeps-first-raw-input")) {
+            print(&format!("{}\n", update["rawInput"]));
+        }
+        let name = update["availableCommands"][0]["name"].as_str();
+        if let Some(name) =
+            name.filter(|_| state.has_prompted || !self.fault.is("drops-early-updates"))
+        {
+            print(&format!("/{name}\n"));
+        }
+    }
+
     /// Only an `idle` that follows work ends the turn.
     fn follow_state(&self, update: &Value) -> Answer {
         let (mut state, name) = (self.state(), update["state"].as_str()?);
@@ -145,7 +163,9 @@ impl Client {
         match method {
             method::REQUEST_PERMISSION => self.permission(params).await,
             method::ELICIT => self.elicitation(params).await,
-            method::v1::READ_FILE => read(self.inside(params)?, params),
+            method::v1::READ_FILE => {
+                read(self.inside(params)?, params, self.fault.is("mangles-partial-read"))
+            }
             method::v1::WRITE_FILE => self.write(params),
             method::v1::CREATE_TERMINAL => self.create_terminal(params).await,
             method::v1::TERMINAL_OUTPUT
@@ -158,10 +178,21 @@ impl Client {
 
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
-        if self.fault.is("one-dialog-at-a-time") && params.to_string().contains(" of 3)") {
+        let call = self.version.tool_call_in(params);
+        if self.fault.is("needs-announced-tool-call")
+            && !self.state().tool_calls.contains(&call["toolCallId"])
+        {
+            return Err(invalid());
+        }
+        if matches!(self.fault.name, "one-dialog-at-a-time" | "displaces-open-dialog")
+            && params.to_string().contains(" of 3)")
+        {
             // The dialog is still open when the next request comes, and is replaced.
             self.state().dialogs += 1;
-            if self.state().dialogs % 3 != 0 {
+            if !self.state().dialogs.is_multiple_of(3) {
+                if self.fault.is("displaces-open-dialog") {
+                    return Ok(permission::cancelled());
+                }
                 return std::future::pending().await;
             }
         }
@@ -177,7 +208,14 @@ impl Client {
         }
         Ok(match self.cancelled.initialized() {
             true => permission::cancelled(),
-            false => permission::choose(params, "allow_once"),
+            // As a user would, it does what the title asks for.
+            false if call["title"].as_str().is_none_or(|it| !it.contains("Choose Reject")) => {
+                permission::choose(params, "allow_once")
+            }
+            false if self.fault.is("denial-selects-first-option") => {
+                permission::selected(&params["options"][0]["optionId"])
+            }
+            false => permission::choose(params, "reject_once"),
         })
     }
 
@@ -217,9 +255,13 @@ impl Client {
     }
 }
 
-fn read(path: &Path, params: &Value) -> Served {
+fn read(path: &Path, params: &Value, mangles: bool) -> Served {
     let text = fs::read_to_string(path).map_err(failed)?;
     let number = |key: &str| params[key].as_u64().and_then(|number| usize::try_from(number).ok());
+    if let Some(line) = number("line").filter(|_| mangles) {
+        let lines = text.lines().skip(line).take(number("limit").unwrap_or(usize::MAX));
+        return Ok(json!({"content": lines.collect::<String>()}));
+    }
     let lines = text.split_inclusive('\n').skip(number("line").unwrap_or(1).saturating_sub(1));
     Ok(json!({"content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>()}))
 }
