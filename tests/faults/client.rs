@@ -51,6 +51,7 @@ async fn check(
     version: Version,
     transport: Transport,
     limit: u64,
+    only: Vec<String>,
     exclude: &[&str],
 ) -> Run {
     let number = version.to_string();
@@ -74,6 +75,7 @@ async fn check(
         protocol: Some(Versions::Only(version)),
         timeout: Duration::from_secs(limit),
         startup_timeout: Duration::from_secs(LONG_LIMIT),
+        only,
         exclude: exclude.iter().map(ToString::to_string).collect(),
         ..Options::default()
     };
@@ -93,6 +95,12 @@ pub async fn mismatch(fault: &Fault) -> Option<String> {
         .filter(|(rules, _)| !rules.split(' ').any(|it| fault.finds.contains(&it)))
         .map(|(_, case)| *case)
         .collect();
+    // A fault in a shape or a flow is set off by nothing but its own cases.
+    let is_narrow = |id: &&&str| id.starts_with("shape.") || id.starts_with("flow.");
+    let own = client_cases()
+        .into_iter()
+        .filter(|(_, rules)| rules.iter().filter(is_narrow).any(|it| fault.finds.contains(it)));
+    let only: Vec<_> = own.map(|(case, _)| case).collect();
     let mut page = format!("{}: wanted {:?}\n", fault.name, fault.finds).into_bytes();
     for &limit in if fault.silent { &SHORT_LIMITS[..] } else { &[LONG_LIMIT] } {
         // A WebSocket needs the fewest processes.
@@ -101,6 +109,7 @@ pub async fn mismatch(fault: &Fault) -> Option<String> {
             fault.version,
             fault.transport.unwrap_or(Transport::Ws),
             limit,
+            only.clone(),
             &exclude,
         )
         .await;
@@ -118,8 +127,17 @@ fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
     for (version, transport) in
         Version::ALL.into_iter().flat_map(|it| Transport::ALL.map(|on| (it, on)))
     {
-        let run =
-            interop_process::block_on(check("none", version, transport, LONG_LIMIT, &["flow.2"]));
+        // The long turn takes over a minute, and the sweeps are the same on every transport.
+        let left_out = ["flow.2", "shape.1", "shape.2", "shape.3", "shape.5"];
+        let left_out = if transport == Transport::Ws { &left_out[..1] } else { &left_out };
+        let run = interop_process::block_on(check(
+            "none",
+            version,
+            transport,
+            LONG_LIMIT,
+            Vec::new(),
+            left_out,
+        ));
         // In version 2 it has no empty result and deletes no session. On HTTP a child has no stream.
         let unexercised = match (version, transport) {
             (Version::V1, _) => &[][..],

@@ -58,7 +58,7 @@ impl HeldTurn {
             tokio::select! {
                 biased;
                 answer = waiting => answer,
-                Some(stop) = self.is_ignored(method, &sent), if !is_dialog => Err(stop),
+                Some(stop) = Box::pin(self.is_ignored(method, &sent)), if !is_dialog => Err(stop),
             }
         };
         let what = if is_dialog {
@@ -66,7 +66,7 @@ impl HeldTurn {
         } else {
             wanted.clone()
         };
-        subject.wait(&what, waiting).await?.map_err(|stop| match stop.kind {
+        subject.wait(&what, Box::pin(waiting)).await?.map_err(|stop| match stop.kind {
             StopKind::Timeout
                 if is_dialog && (subject.lacks_user() || subject.person.is_some()) =>
             {

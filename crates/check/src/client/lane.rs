@@ -53,7 +53,7 @@ impl Context {
             Some(turn) => turn,
             None => {
                 lane.close().await;
-                hold_turn(&lane.subject, opening, case).await?
+                Box::pin(hold_turn(&lane.subject, opening, case)).await?
             }
         };
         turn.peer.label(case);

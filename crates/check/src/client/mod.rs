@@ -79,7 +79,7 @@ async fn runs(
             options,
             trial.recorder.clone(),
         ));
-        let run = run(trial, &subject, client, options).await;
+        let run = Box::pin(run(trial, &subject, client, options)).await;
         subject.stop_kept().await;
         let run = run?;
         let (asked, own) = (subject.asked.get().copied(), u64::from(version.number()));
@@ -108,7 +108,7 @@ async fn run(
         person.begin_step(1, lanes.len() + 1, "A plain turn");
     }
 
-    let opening = start::get_to_know(subject);
+    let opening = Box::pin(start::get_to_know(subject));
     let Some(opened) = trial.unless_interrupted(opening).await else { return trial.finish() };
     if !client.command.is_empty() {
         trial.advise("With --manual, a person can answer dialogs and cancel a turn.");
@@ -126,7 +126,7 @@ async fn run(
     };
     match &subject.person {
         Some(person) => trial
-            .unless_interrupted(by_hand(&trial, subject, person, &titles, &lanes))
+            .unless_interrupted(Box::pin(by_hand(&trial, subject, person, &titles, &lanes)))
             .await
             .unwrap_or_default(),
         None => side_by_side(&trial, subject, &lanes, options.jobs.get()).await,
@@ -154,7 +154,9 @@ async fn side_by_side(
     lanes: &[Vec<ClientCase>],
     jobs: usize,
 ) {
-    let Some(mut first_turn) = trial.unless_interrupted(start::learn_fence(subject)).await else {
+    let Some(mut first_turn) =
+        trial.unless_interrupted(Box::pin(start::learn_fence(subject))).await
+    else {
         return;
     };
     let bar = trial.progress(lanes.iter().flatten().count());

@@ -181,7 +181,8 @@ impl HeldTurn {
     /// Sends any request, and returns the response.
     pub async fn call(&self, method: &str, params: Value) -> Result<Arc<Message>, Stop> {
         let id = self.peer.fresh_id();
-        self.exchange(&id, method, frames::request(&id, method, params)).await
+        // Boxed, as are the other large futures here, or a check overflows the stack of a test's thread.
+        Box::pin(self.exchange(&id, method, frames::request(&id, method, params))).await
     }
 
     /// The method and parameters of a request that the client is known to answer.
@@ -290,7 +291,7 @@ impl HeldTurn {
             self.finish().await;
         } else if !self.launch.is_manual() || self.fence().await.is_err() {
             self.is_answered.store(true, Ordering::Relaxed);
-            self.ending.get_or_init(|| self.ending_with(None, false, true)).await;
+            self.ending.get_or_init(|| Box::pin(self.ending_with(None, false, true))).await;
         }
     }
 
@@ -324,7 +325,7 @@ impl HeldTurn {
             }
             self.ending_with(status, is_responsive, false).await
         };
-        self.ending.get_or_init(|| ending).await
+        self.ending.get_or_init(|| Box::pin(ending)).await
     }
 
     async fn ending_with(

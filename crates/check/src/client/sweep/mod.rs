@@ -87,7 +87,7 @@ impl<'a> Sweep<'a> {
             if left.is_empty() || swept.faults.len() >= MAX_FAULTS {
                 return Ok(swept);
             }
-            let (done, fault) = match self.until_failure(&left).await {
+            let (done, fault) = match Box::pin(self.until_failure(&left)).await {
                 Ok(outcome) => outcome,
                 Err(_) if !swept.faults.is_empty() => return Ok(swept),
                 Err(stop) => return Err(stop),
@@ -189,7 +189,7 @@ impl<'a> Sweep<'a> {
             }
             if ends_turn { turn.ends_as_usual().await } else { Ok(()) }
         };
-        fault_of(&turn, played.await).await
+        fault_of(&turn, Box::pin(played).await).await
     }
 }
 
