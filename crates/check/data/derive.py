@@ -175,7 +175,9 @@ def main(paths):
     entries = []
     for (name, protocol), turns in sorted(agents.items()):
         lines = ",\n".join(json.dumps(turn, separators=(",", ":")) for turn in distinct(turns))
-        entries.append(f'{{"agent":{json.dumps(name)},"protocol":{protocol},"turns":[\n{lines}\n]}}')
+        entries.append(
+            f'{{"agent":{json.dumps(name)},"protocol":{protocol},"turns":[\n{lines}\n]}}'
+        )
     print("[\n" + ",\n".join(entries) + "\n]")
 
 

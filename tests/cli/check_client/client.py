@@ -17,7 +17,7 @@ def send(**message):
 
 
 def show(update):
-    global hidden  # noqa: PLW0603
+    global hidden
     if "deaf" in habits:
         print("TypeError: cannot draw", file=sys.stderr, flush=True)
     elif "hides-text-after-null-cost" in habits and update.get("cost", 0) is None:
