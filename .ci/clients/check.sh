@@ -23,22 +23,23 @@ home=$(mktemp -d)
 trap 'rm -rf "$home"' EXIT
 cases=update/every-kind,update/text,real/agents,auth/demanded,stop/error
 
-# check NAME CASES COMMAND...
+# check NAME CASES [FLAG...] -- COMMAND...
 check() {
   "$root/programs/smoke/launch/isolated.sh" env HOME="$home" LANG=C.UTF-8 "$acp_run" check client \
-    --strict --only "$2" "$baseline" "$here/$1.json" -- "${@:3}"
+    --strict --only "$2" "$baseline" "$here/$1.json" "${@:3}"
 }
 
 pids=()
-check acpx "$cases,update/shapes,fs/shapes" \
+check acpx "$cases,update/shapes,fs/shapes" -- \
   "$build/node_modules/.bin/acpx" --agent '{agent}' --approve-all exec hello &
 pids+=($!)
-check acp-http-client "$cases" node "$build/acp-http-client.js" '{url}' &
+check acp-http-client "$cases" -- node "$build/acp-http-client.js" '{url}' &
 pids+=($!)
-check use-acp "$cases" node "$build/use-acp.js" '{ws-url}' &
+check use-acp "$cases" -- node "$build/use-acp.js" '{ws-url}' &
 pids+=($!)
 # It answers no request, which takes the whole time limit to find out.
-check chuk-acp "$cases,session/shapes" "$build/venv/bin/chuk-acp" client '{agent}' --prompt hello &
+check chuk-acp "$cases,session/shapes" --timeout 15 -- \
+  "$build/venv/bin/chuk-acp" client '{agent}' --prompt hello &
 pids+=($!)
 
 status=0
