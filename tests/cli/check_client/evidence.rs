@@ -61,7 +61,7 @@ fn a_failure_names_the_one_shape_and_the_report_says_how_much_was_sent() {
         .says("the sweeps sent");
     with_fault("prompt.12", "refuses-two-kinds-of-update")
         .says("failed on the update `config_option_update`")
-        .says("failed on the update `session_info_update`");
+        .says("failed on the update `usage_update`");
 }
 
 #[test]

@@ -15,6 +15,8 @@ use super::turn::HeldTurn;
 pub(super) const FIRST_WORDS: &str = "AcpRunCheckHello";
 /// The last text of every turn. One word, so that no client wraps it.
 pub(super) const LAST_WORDS: &str = "AcpRunCheckDone";
+/// The fault of a client whose output lacks those.
+pub(super) const PRINTED_NO_MORE: &str = "it printed no more of the turn";
 
 #[derive(Debug, Clone)]
 pub(super) struct Ending {
@@ -73,7 +75,7 @@ impl HeldTurn {
         match ending.breakdown(&self.subject) {
             Some(fault) => Err(Stop::wrong(fault)),
             None if self.subject.echoes() && !ending.shows_last_words() => {
-                Err(Stop::wrong("it printed no more of the turn"))
+                Err(Stop::wrong(PRINTED_NO_MORE))
             }
             None => Ok(()),
         }

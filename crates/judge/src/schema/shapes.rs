@@ -231,8 +231,12 @@ impl<'a> Maker<'a> {
                 return shapes;
             }
             (Some("integer"), ..) => {
-                let bits =
-                    if form.keyword("format").is_some_and(|it| it == "uint32") { 32 } else { 53 };
+                let bits = match form.keyword("format").and_then(Value::as_str) {
+                    Some("int32") => 31,
+                    Some("uint32") => 32,
+                    // The most that every parser keeps exact.
+                    _ => 53,
+                };
                 let most = number("maximum").unwrap_or((1 << bits) - 1);
                 vec![json!(2), json!(number("minimum").unwrap_or(0)), json!(most)]
             }

@@ -171,7 +171,7 @@ fn changes(subject: &ClientUnderTest) -> Vec<Change> {
         let is_left_out = match &shape.choice.way {
             Way::Value(words) if words == "large" => shape.value.to_string().len() > 12 * 1024,
             Way::Value(words) if words == "empty" => {
-                shape.path.starts_with("modes") && !shape.path.contains("[]")
+                shape.choice.place.starts_with("SessionModeState.")
             }
             _ => false,
         };

@@ -76,7 +76,7 @@ pub async fn permissions(cx: Context) -> Result<(), Stop> {
         })
     };
     let mut shapes = shapes_for(subject, "RequestPermissionRequest");
-    let is_of_tool_call = |it: &Shape| it.path.ends_with("toolCall") && is_combined(it);
+    let is_of_tool_call = |it: &Shape| it.choice.place == "ToolCallUpdate" && is_combined(it);
     if subject.person.is_some() {
         shapes.retain(is_of_tool_call);
     } else if stays_open {
@@ -159,7 +159,9 @@ pub fn shapes_for(subject: &ClientUnderTest, definition: &str) -> Vec<Shape> {
             ("ToolCallUpdate" | "TerminalUpdate" | "SubagentUpdate", "capabilities") => {
                 only(json!([{}]))
             }
-            (_, "currentModeId") => only(json!([MODE])),
+            ("SessionModeState" | "CurrentModeUpdate", key) if key.ends_with("Id") => {
+                only(json!([MODE]))
+            }
             ("CreateElicitationRequest", "message") => {
                 only(json!(["Fill in anything, or decline."]))
             }

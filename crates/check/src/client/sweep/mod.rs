@@ -8,12 +8,13 @@ mod probe;
 use std::ops::Range;
 
 use interop_engine::{Stop, StopKind};
-use interop_judge::shapes::{self, Way};
+use interop_judge::shapes::{self, Choice, Way};
 use interop_report::Status;
 use interop_transcript::Side;
 
 use self::probe::Player;
 pub(super) use self::probe::{Probe, update};
+use super::ending::PRINTED_NO_MORE;
 use super::lane::Context;
 use super::subject::ClientUnderTest;
 use super::turn::HeldTurn;
@@ -102,7 +103,9 @@ impl<'a> Sweep<'a> {
                     .extend(cause.clone().filter(|it| matches!(it.way, Way::Arm(_))));
                 failed.extend(cause);
                 // Each further hang would cost the time limit again.
-                if probe.is_none() || stop.kind == StopKind::Timeout {
+                let may_hang_again =
+                    stop.kind == StopKind::Timeout && !self.player.leaves_dialogs_open;
+                if probe.is_none() || may_hang_again {
                     left.clear();
                 }
                 swept.faults.push((probe, stop));
@@ -165,6 +168,12 @@ impl<'a> Sweep<'a> {
                 "even in a turn with none of these messages, {stop}"
             )));
         }
+        // A client that prints only the start of a long answer has lost nothing.
+        if together.detail == PRINTED_NO_MORE
+            && self.fails(&[self.long_answer()], true).await?.is_some()
+        {
+            return Ok((probes.len(), None));
+        }
         let fails = |part: Range<usize>| async {
             Ok::<_, Stop>(self.fails(&probes[part], true).await?.is_some())
         };
@@ -173,6 +182,12 @@ impl<'a> Sweep<'a> {
             Some(stop) => (index + 1, Some((Some(probes[index].clone()), stop))),
             None => (probes.len(), Some((None, together))),
         })
+    }
+
+    /// More plain text than any sweep has.
+    fn long_answer(&self) -> Probe {
+        let chunk = update(self.cx.lane.subject.version.say("answer", &"Plain text. ".repeat(100)));
+        Probe::new("a long answer".to_owned(), Choice::arm("an answer", "long"), vec![chunk; 100])
     }
 
     async fn fails(&self, probes: &[Probe], ends_turn: bool) -> Result<Option<Stop>, Stop> {

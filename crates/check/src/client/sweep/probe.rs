@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use interop_engine::{Message, RpcError, Stop, StopKind, frames};
 use interop_judge::shapes::{Choice, Shape};
@@ -19,6 +20,8 @@ use crate::samples;
 const FAILURES: [i64; 4] =
     [RpcError::PARSE, RpcError::INVALID_REQUEST, RpcError::INVALID_PARAMS, RpcError::INTERNAL];
 const QUOTED_CHARS: usize = 400;
+/// A client that throws on a request may lose the rest of that read, and the fence would time out.
+const BEFORE_FENCE: Duration = Duration::from_millis(100);
 
 /// Messages that need none from any other probe.
 #[derive(Debug, Clone)]
@@ -123,7 +126,9 @@ impl Player {
         } else if self.leaves_dialogs_open {
             let id = turn.peer.fresh_id();
             open.push(id.clone());
-            return turn.send(frames::request(&id, method, params)).await;
+            turn.send(frames::request(&id, method, params)).await?;
+            tokio::time::sleep(BEFORE_FENCE).await;
+            return Ok(());
         }
         let answer = turn.call(method, params).await?;
         if is_failure(&answer) { Err(refused(&answer)) } else { Ok(()) }
