@@ -49,7 +49,9 @@ pub struct Args {
     replay: Replay,
 }
 
-pub fn run(Args { program, faults, protocol, script, state, replay }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(
+    Args { program, faults, protocol, script, state, replay }: Args,
+) -> anyhow::Result<ExitCode> {
     let (transport, port) = (program.options.transport, program.options.port);
     if transport == Transport::Stdio && port != 0 {
         let hint = "serving on stdio; --port needs --transport http or ws";
