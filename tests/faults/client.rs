@@ -18,12 +18,40 @@ use crate::{ACP_RUN, provokes, tested_rules};
 const SHORT_LIMITS: [u64; 3] = [3, 12, 40];
 /// Any other fault meets no time limit.
 const LONG_LIMIT: u64 = 120;
+/// The cases that send much or need launches of their own, each after the rule that it is there for.
+/// A fault meets only those of its rules.
+const COSTLY: [(&str, &str); 22] = [
+    ("stdio.7", "framing/long-line"),
+    ("prompt.15", "update/burst"),
+    ("shape.1", "update/shapes"),
+    ("shape.2", "permission/shapes"),
+    ("shape.2", "elicitation/shapes"),
+    ("shape.3", "session/shapes"),
+    ("shape.4", "fs/odd-reads"),
+    ("shape.4", "fs/odd-writes"),
+    ("shape.4", "terminal/odd-commands"),
+    ("shape.5", "real/agents"),
+    ("fs.2", "fs/shapes"),
+    ("term.3", "terminal/shapes"),
+    ("flow.1", "auth/demanded"),
+    ("flow.2", "turn/long"),
+    ("flow.3", "permission/several"),
+    ("flow.4", "stop/error"),
+    ("flow.4", "session/failed"),
+    ("flow.5", "update/text"),
+    ("flow.6", "session/early-update"),
+    ("flow.7", "session/load-fails"),
+    ("tool.3", "update/later-fields"),
+    ("load.6 session.7", "session/load"),
+];
+
 /// Checks the faulty client through the library, as a user's own test would.
 async fn check(
     name: &str,
     version: Version,
     transport: Transport,
     limit: u64,
+    only: Vec<String>,
     exclude: &[&str],
 ) -> Run {
     let number = version.to_string();
@@ -47,10 +75,12 @@ async fn check(
         protocol: Some(Versions::Only(version)),
         timeout: Duration::from_secs(limit),
         startup_timeout: Duration::from_secs(LONG_LIMIT),
+        only,
         exclude: exclude.iter().map(ToString::to_string).collect(),
         ..Options::default()
     };
-    check_client(&ClientCheck::command(command), &options).await.unwrap()
+    let client = ClientCheck { slow: true, ..ClientCheck::command(command) };
+    check_client(&client, &options).await.unwrap()
 }
 
 fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
@@ -60,10 +90,17 @@ fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
 
 /// What is wrong with the findings for this fault, if anything.
 pub async fn mismatch(fault: &Fault) -> Option<String> {
-    // These two cost as much as all the other cases.
-    let costly = [("stdio.7", "framing/long-line"), ("prompt.15", "update/burst")];
-    let spared = costly.iter().filter(|(rule, _)| !fault.finds.contains(rule));
-    let exclude: Vec<_> = spared.map(|(_, case)| *case).collect();
+    let exclude: Vec<_> = COSTLY
+        .iter()
+        .filter(|(rules, _)| !rules.split(' ').any(|it| fault.finds.contains(&it)))
+        .map(|(_, case)| *case)
+        .collect();
+    // A fault in a shape or a flow is set off by nothing but its own cases.
+    let is_narrow = |id: &&&str| id.starts_with("shape.") || id.starts_with("flow.");
+    let own = client_cases()
+        .into_iter()
+        .filter(|(_, rules)| rules.iter().filter(is_narrow).any(|it| fault.finds.contains(it)));
+    let only: Vec<_> = own.map(|(case, _)| case).collect();
     let mut page = format!("{}: wanted {:?}\n", fault.name, fault.finds).into_bytes();
     for &limit in if fault.silent { &SHORT_LIMITS[..] } else { &[LONG_LIMIT] } {
         // A WebSocket needs the fewest processes.
@@ -72,6 +109,7 @@ pub async fn mismatch(fault: &Fault) -> Option<String> {
             fault.version,
             fault.transport.unwrap_or(Transport::Ws),
             limit,
+            only.clone(),
             &exclude,
         )
         .await;
@@ -89,13 +127,22 @@ fn without_a_fault_nothing_is_found_and_every_rule_is_exercised() {
     for (version, transport) in
         Version::ALL.into_iter().flat_map(|it| Transport::ALL.map(|on| (it, on)))
     {
-        let run = interop_process::block_on(check("none", version, transport, LONG_LIMIT, &[]));
-        // In version 2 it has no empty result, deletes no session and reads no file. On HTTP a child
-        // has no stream.
+        // The long turn takes over a minute, and the sweeps are the same on every transport.
+        let left_out = ["flow.2", "shape.1", "shape.2", "shape.3", "shape.5"];
+        let left_out = if transport == Transport::Ws { &left_out[..1] } else { &left_out };
+        let run = interop_process::block_on(check(
+            "none",
+            version,
+            transport,
+            LONG_LIMIT,
+            Vec::new(),
+            left_out,
+        ));
+        // In version 2 it has no empty result and deletes no session. On HTTP a child has no stream.
         let unexercised = match (version, transport) {
             (Version::V1, _) => &[][..],
-            (_, Transport::Http) => &["schema.7", "session.8", "session.10", "sub.20"],
-            _ => &["schema.7", "session.8", "session.10"],
+            (_, Transport::Http) => &["schema.7", "session.8", "sub.20"],
+            _ => &["schema.7", "session.8"],
         };
         let not_held = [Status::Fail, Status::Warn, Status::Blocked, Status::Unexercised];
         assert_eq!(

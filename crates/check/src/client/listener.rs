@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interop_process::{ExitCodeSwitch, Output, StandIn, Started};
-use interop_wire::http::{Method, Version, request, response};
+use interop_wire::http::header::ORIGIN;
+use interop_wire::http::{Method, StatusCode, Version, request, response};
 use interop_wire::{
     CONNECTION_ID, Connection, Recorder, SESSION_ID, Server, ServerOptions, Side, Tamper,
     Transport, over_streams,
 };
+use tokio::sync::SetOnce;
 
 use super::target::Target;
 use crate::lock;
@@ -55,16 +57,31 @@ impl Requests {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct RequestLog(pub Mutex<Requests>);
+pub(super) struct RequestLog {
+    pub seen: Mutex<Requests>,
+    /// A page has been refused for its origin, so the client cannot get any further.
+    pub is_shut_out: SetOnce<()>,
+}
 
 impl Tamper for RequestLog {
     fn response(&self, request: &request::Parts, response: &mut response::Parts) {
-        let mut seen = lock(&self.0);
+        let mut seen = lock(&self.seen);
         seen.version = Some(request.version);
         seen.deleted |= request.method == Method::DELETE;
         if response.status.is_client_error() {
             let (method, path) = (&request.method, request.uri.path());
-            seen.refused = Some(format!("its {method} {path} got {}", response.status));
+            let origin =
+                request.headers.get(ORIGIN).filter(|_| response.status == StatusCode::FORBIDDEN);
+            if origin.is_some() {
+                let _ = self.is_shut_out.set(());
+            }
+            let advice =
+                origin.map(|it| format!("; to admit that page, pass --allow-origin {it:?}"));
+            seen.refused = Some(format!(
+                "its {method} {path} got {}{}",
+                response.status,
+                advice.unwrap_or_default()
+            ));
         } else if request.method == Method::GET && request.headers.contains_key(SESSION_ID) {
             seen.opened_session_stream = true;
         } else if request.method == Method::GET {
@@ -86,7 +103,14 @@ impl Listener {
         if target.transport == Transport::Stdio {
             return Ok(Self::Executable(StandIn::create(target.path.as_deref())?, recorder));
         }
-        let options = ServerOptions { recorder, tamper: Some(requests), ..Default::default() };
+        let origins = target.origins.clone();
+        let options = ServerOptions {
+            recorder,
+            tamper: Some(requests),
+            origins,
+            lenient: true,
+            ..Default::default()
+        };
         if target.port != 0 {
             tokio::time::sleep(REBIND_PAUSE).await;
         }

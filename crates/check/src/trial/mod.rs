@@ -9,6 +9,7 @@ pub(crate) mod gaps;
 mod merge;
 mod own;
 mod scope;
+mod so_far;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -39,6 +40,7 @@ const REVISED: &[&str] = &[
     "cancel.1",
     "cancel.2",
     "ext.4",
+    "http.20",
     "init.1",
     "init.2",
     "list.1",
@@ -46,6 +48,7 @@ const REVISED: &[&str] = &[
     "mcp.5",
     "perm.4",
     "prompt.2",
+    "prompt.12",
     "prompt.14",
     "rpc.4",
     "schema.2",

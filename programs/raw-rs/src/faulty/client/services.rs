@@ -78,6 +78,7 @@ impl Client {
             "drops-updates" if is_full => return None,
             _ => {}
         }
+        self.show(update);
         let text = update["content"]["text"].as_str().unwrap_or_default();
         let session = match update["sessionUpdate"].as_str()? {
             "state_update" => return self.follow_state(update),
@@ -94,7 +95,16 @@ impl Client {
             // As a user would, it does what the agent's text asks for.
             "agent_message_chunk" if text.contains("Stop the turn") => &params["sessionId"],
             "agent_message_chunk" => {
-                print(text);
+                let last = std::mem::replace(&mut self.state().last_text, text.to_owned());
+                print(match self.fault.name {
+                    "trims-chunks" => text.trim(),
+                    "drops-repeated-chunks" if last == text => "",
+                    _ => text,
+                });
+                return None;
+            }
+            "agent_message" => {
+                print(update["content"][0]["text"].as_str().unwrap_or_default());
                 return None;
             }
             "subagent_update" if update["capabilities"]["cancel"].is_object() => {
@@ -110,6 +120,23 @@ impl Client {
             let _ = self.cancelled.set(());
         }
         None
+    }
+
+    /// Prints the input of a tool call, and the names of commands.
+    fn show(&self, update: &Value) {
+        let mut state = self.state();
+        let is_new =
+            update["toolCallId"].is_string() && !state.tool_calls.contains(&update["toolCallId"]);
+        state.tool_calls.extend(is_new.then(|| update["toolCallId"].clone()));
+        if update["rawInput"].is_object() && (is_new || !self.fault.is("keeps-first-raw-input")) {
+            print(&format!("{}\n", update["rawInput"]));
+        }
+        let name = update["availableCommands"][0]["name"].as_str();
+        if let Some(name) =
+            name.filter(|_| state.has_prompted || !self.fault.is("drops-early-updates"))
+        {
+            print(&format!("/{name}\n"));
+        }
     }
 
     /// Only an `idle` that follows work ends the turn.
@@ -136,7 +163,9 @@ impl Client {
         match method {
             method::REQUEST_PERMISSION => self.permission(params).await,
             method::ELICIT => self.elicitation(params).await,
-            method::v1::READ_FILE => read(self.inside(params)?, params),
+            method::v1::READ_FILE => {
+                read(self.inside(params)?, params, self.fault.is("mangles-partial-read"))
+            }
             method::v1::WRITE_FILE => self.write(params),
             method::v1::CREATE_TERMINAL => self.create_terminal(params).await,
             method::v1::TERMINAL_OUTPUT
@@ -149,6 +178,24 @@ impl Client {
 
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
+        let call = self.version.tool_call_in(params);
+        if self.fault.is("needs-announced-tool-call")
+            && !self.state().tool_calls.contains(&call["toolCallId"])
+        {
+            return Err(invalid());
+        }
+        if matches!(self.fault.name, "one-dialog-at-a-time" | "displaces-open-dialog")
+            && params.to_string().contains(" of 3)")
+        {
+            // The dialog is still open when the next request comes, and is replaced.
+            self.state().dialogs += 1;
+            if !self.state().dialogs.is_multiple_of(3) {
+                if self.fault.is("displaces-open-dialog") {
+                    return Ok(permission::cancelled());
+                }
+                return std::future::pending().await;
+            }
+        }
         if params["title"].as_str().is_some_and(|it| it.contains("withdrawn")) {
             self.withdrawal.notified().await;
             return Ok(permission::cancelled());
@@ -161,13 +208,23 @@ impl Client {
         }
         Ok(match self.cancelled.initialized() {
             true => permission::cancelled(),
-            false => permission::choose(params, "allow_once"),
+            // As a user would, it does what the title asks for.
+            false if call["title"].as_str().is_none_or(|it| !it.contains("Choose Reject")) => {
+                permission::choose(params, "allow_once")
+            }
+            false if self.fault.is("denial-selects-first-option") => {
+                permission::selected(&params["options"][0]["optionId"])
+            }
+            false => permission::choose(params, "reject_once"),
         })
     }
 
     async fn elicitation(&self, params: &Value) -> Served {
         match params["mode"].as_str() {
-            Some("form") => Ok(json!({"action": "accept", "content": {"name": "Faulty"}})),
+            Some("form") if params["requestedSchema"]["properties"]["name"].is_object() => {
+                Ok(json!({"action": "accept", "content": {"name": "Faulty"}}))
+            }
+            Some("form") => Ok(json!({"action": "decline"})),
             Some("url") => {
                 if self.fault.is("prefetches-url") {
                     visit(params["url"].as_str().unwrap_or_default()).await;
@@ -183,6 +240,9 @@ impl Client {
         if self.fault.is("writes-only-existing-files") {
             fs::metadata(path).map_err(failed)?;
         }
+        if let Some(folder) = path.parent().filter(|_| !self.fault.is("makes-no-folders")) {
+            fs::create_dir_all(folder).map_err(failed)?;
+        }
         fs::write(path, text).map(|()| json!({})).map_err(failed)
     }
 
@@ -195,9 +255,13 @@ impl Client {
     }
 }
 
-fn read(path: &Path, params: &Value) -> Served {
+fn read(path: &Path, params: &Value, mangles: bool) -> Served {
     let text = fs::read_to_string(path).map_err(failed)?;
     let number = |key: &str| params[key].as_u64().and_then(|number| usize::try_from(number).ok());
+    if let Some(line) = number("line").filter(|_| mangles) {
+        let lines = text.lines().skip(line).take(number("limit").unwrap_or(usize::MAX));
+        return Ok(json!({"content": lines.collect::<String>()}));
+    }
     let lines = text.split_inclusive('\n').skip(number("line").unwrap_or(1).saturating_sub(1));
     Ok(json!({"content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>()}))
 }
