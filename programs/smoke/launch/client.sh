@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # client.sh AGENT [FLAG...]
 # Checks an agent against the mock model, in isolation. The flags go to `acp-run check agent`, and
-# SMOKE_PRESET takes the place of `auto`.
+# SMOKE_PRESET takes the place of `auto`. SMOKE_EXCLUDE names cases to leave out.
 # With SMOKE_AUTH_MODE it makes the live run instead, which needs the network.
 set -euo pipefail
 agent=${1:?usage: client.sh AGENT [FLAG...]}
@@ -40,4 +40,4 @@ start=$(mktemp -d)
 trap 'rm -rf "$start"' EXIT
 cd "$start"
 "$PACKAGE/launch/isolated.sh" "$acp_run" check agent --mock-model "${SMOKE_PRESET:-auto}" "$@" \
-  -- "${command[@]}"
+  ${SMOKE_EXCLUDE:+--exclude "$SMOKE_EXCLUDE"} -- "${command[@]}"
