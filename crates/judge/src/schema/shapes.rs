@@ -368,10 +368,11 @@ mod tests {
 
     use super::*;
 
-    /// The schema gives a format for these, or a pattern in words.
+    /// The schema gives a format for a URI, and ties one code to its `data`.
     fn advise(_: &str, key: &str) -> Advice {
         match key {
             "uri" | "src" | "url" => Advice::Only(vec![json!("file:///a")]),
+            "code" => Advice::Only(vec![json!(-32603)]),
             _ => Advice::Any,
         }
     }
