@@ -27,9 +27,11 @@ pub(super) const SAMPLE: (&str, &str) = ("sample.txt", "one\ntwo\nthree\nfour\nf
 const FIRST_ID: i64 = 710_001;
 const FORMER_SET_MODEL: &str = "session/set_model";
 
-/// What no MUST forbids, and agents do, so that a client has to cope: tool calls that have no title or
-/// never end, a turn that ends as cancelled unasked, the older form of a plan, and a new title.
-const LIBERTIES: [&str; 5] = ["consent.3", "tool.5", "turn.1", "plan.3", "title.3"];
+/// What no MUST forbids, and agents do, so that a client has to cope: tool calls that are unannounced,
+/// have no title, never end or end twice, a turn that ends as cancelled unasked, the older form of a
+/// plan, and a new title.
+const LIBERTIES: [&str; 7] =
+    ["tool.1", "consent.3", "tool.5", "tool.4", "turn.1", "plan.3", "title.3"];
 
 pub(super) struct Agent {
     pub version: Version,
