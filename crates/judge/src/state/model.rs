@@ -27,6 +27,8 @@ pub struct ModelTurn {
     /// The frames about its tool calls, joined.
     pub tool_frames: String,
     pub tool_ids: Vec<String>,
+    /// The agent has told the model that it would not make a call.
+    pub has_refused_call: bool,
     pub bytes: usize,
     /// The end of the answer of the turn before.
     pub earlier_answer: String,

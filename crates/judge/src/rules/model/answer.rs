@@ -2,7 +2,7 @@
 
 use interop_protocol::code::AUTH_REQUIRED;
 use interop_report::shortened;
-use interop_transcript::{Masker, ModelCall, ModelEnding, ModelReply};
+use interop_transcript::{Masker, ModelCall, ModelEnding, ModelReply, ModelRequest, ModelRole};
 use serde_json::Value;
 
 use super::without_spaces;
@@ -171,7 +171,7 @@ impl ModelTurn {
         // Reads and writes may be grouped.
         let least = calls.iter().filter(|it| it.job == "shell").count().max(1);
         let (made, shown) = (calls.len(), self.tool_ids.len());
-        if made > 0 {
+        if made > 0 && !self.has_refused_call {
             r.check("model.7", shown >= least, at, || {
                 format!("the client saw {shown} of the model's {made} tool calls")
             });
@@ -191,6 +191,16 @@ impl ModelTurn {
             });
         }
     }
+}
+
+/// Whether a request ends with the result of a call that was turned down before it began.
+pub(super) fn refuses_call(request: &ModelRequest) -> bool {
+    const WORDS: [&str; 7] =
+        ["reject", "denied", "blocked", "not allowed", "invalid", "available", "unsupported"];
+    let results = request.history.iter().rev().take_while(|it| it.role == ModelRole::ToolResult);
+    results
+        .map(|it| it.text.to_lowercase())
+        .any(|text| WORDS.iter().any(|word| text.contains(word)))
 }
 
 fn is_plain_work(call: &ModelCall) -> bool {

@@ -64,6 +64,7 @@ impl Connection {
             turn.prompt.as_ref().is_some_and(|it| it.text.lossy().contains(&request.marker));
         if is_own && !request.aside && turn.takes(size_of::<u64>()) {
             turn.look_for_prompt(request);
+            turn.has_refused_call |= answer::refuses_call(request);
             turn.requests.push(request.call);
         }
     }
