@@ -74,6 +74,8 @@ pub async fn blocks(cx: Context) -> Result<(), Stop> {
     });
     // Odd texts have a rule of their own.
     shapes.retain(|shape| !matches!(shape.choice.way, Way::Value(_) | Way::Absent));
+    // An agent may refuse a binary file of a type that its model cannot read.
+    shapes.retain(|shape| shape.value["resource"]["blob"].is_null());
     let kinds = [
         ("text", None),
         ("resource_link", None),

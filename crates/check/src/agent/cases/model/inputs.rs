@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use interop_engine::{Stop, StopKind};
+use interop_engine::{RpcError, Stop, StopKind};
 use interop_protocol::{Capability, content};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -133,11 +133,15 @@ pub async fn send(cx: Context, needs: Capability, inputs: Inputs) -> Result<(), 
     }
     let mut chat = Chat::open(&cx).await?;
     for (what, blocks) in inputs {
-        let running = chat.start_with(blocks(&chat, &token())?, Vec::new()).await?;
-        let verdict = chat
-            .finish(running)
-            .await
-            .and_then(|it| it.is_answered(&format!("a prompt with {what}")));
+        let blocks = blocks(&chat, &token())?;
+        let is_binary = blocks.iter().any(|it| it["resource"]["blob"].is_string());
+        let running = chat.start_with(blocks, Vec::new()).await?;
+        let verdict =
+            chat.finish(running).await.and_then(|played| match played.end.frame.error_code() {
+                // The user is told that the model cannot read this type of file.
+                Some(RpcError::INVALID_PARAMS) if is_binary => Ok(String::new()),
+                _ => played.is_answered(&format!("a prompt with {what}")),
+            });
         let has_failed = verdict.as_ref().is_err_and(|stop| stop.kind == StopKind::Wrong);
         cx.give("odd.1", verdict.map(|_| "each odd prompt was answered".to_owned()))?;
         if has_failed {
