@@ -19,6 +19,10 @@ use crate::{ACP_RUN, provokes, tested_rules};
 const SHORT_LIMIT: Duration = Duration::from_secs(5);
 /// Any other fault meets no time limit, however busy the machine is.
 const LONG_LIMIT: Duration = Duration::from_secs(120);
+/// Between them these have most kinds of message.
+const USUAL_CASES: [&str; 5] =
+    ["session/load", "session/list", "tools/allowed", "tools/subagent", "tools/elicitation"];
+
 /// Checks the faulty agent through the library, as a user's own test would.
 fn check(name: &str, transport: Transport, agent: AgentCheck, options: &Options) -> Run {
     let version = options.protocol.unwrap().to_string();
@@ -58,7 +62,7 @@ fn ids(run: &Run, statuses: &[Status]) -> BTreeSet<String> {
 }
 
 /// What is wrong with the findings for this fault, if anything.
-pub fn mismatch(fault: &Fault) -> Option<String> {
+pub fn mismatch(fault: &Fault, in_few_cases: bool) -> Option<String> {
     let (mut agent, mut options) =
         limits(fault.version, if fault.silent { SHORT_LIMIT } else { LONG_LIMIT });
     agent.auth_method = fault.finds.contains(&"auth.4").then(|| "key".to_owned());
@@ -71,6 +75,11 @@ pub fn mismatch(fault: &Fault) -> Option<String> {
         if fault.finds == ["init.5"] {
             options.startup_timeout = SHORT_LIMIT;
         }
+    } else if in_few_cases {
+        let own = agent_cases()
+            .into_iter()
+            .filter(|case| fault.finds.iter().any(|id| provokes(&case.rules, fault.version, id)));
+        options.only = own.map(|case| case.id).chain(USUAL_CASES.map(str::to_owned)).collect();
     } else if fault.finds != ["stdio.7"] {
         // Its one message costs as much as all the other cases.
         options.exclude = vec!["framing/large".to_owned()];

@@ -89,18 +89,20 @@ fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
 }
 
 /// What is wrong with the findings for this fault, if anything.
-pub async fn mismatch(fault: &Fault) -> Option<String> {
+pub async fn mismatch(fault: &Fault, in_few_cases: bool) -> Option<String> {
     let exclude: Vec<_> = COSTLY
         .iter()
         .filter(|(rules, _)| !rules.split(' ').any(|it| fault.finds.contains(&it)))
         .map(|(_, case)| *case)
         .collect();
     // A fault in a shape or a flow is set off by nothing but its own cases.
-    let is_narrow = |id: &&&str| id.starts_with("shape.") || id.starts_with("flow.");
+    let is_narrow =
+        |id: &&&str| in_few_cases || id.starts_with("shape.") || id.starts_with("flow.");
     let own = client_cases()
         .into_iter()
         .filter(|(_, rules)| rules.iter().filter(is_narrow).any(|it| fault.finds.contains(it)));
-    let only: Vec<_> = own.map(|(case, _)| case).collect();
+    let mut only: Vec<_> = own.map(|(case, _)| case).collect();
+    only.extend(in_few_cases.then(|| "permission/options".to_owned()));
     let mut page = format!("{}: wanted {:?}\n", fault.name, fault.finds).into_bytes();
     for &limit in if fault.silent { &SHORT_LIMITS[..] } else { &[LONG_LIMIT] } {
         // A WebSocket needs the fewest processes.

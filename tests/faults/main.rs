@@ -20,7 +20,8 @@ const ACP_RUN: &str = env!("CARGO_BIN_EXE_acp-run");
 /// A check mostly waits, so more run at once than there are processors.
 const AT_ONCE: usize = 12;
 
-type Mismatch = fn(&Fault) -> Option<String>;
+/// What is wrong with the findings for a fault, in every case or only in a few.
+type Mismatch = fn(&Fault, bool) -> Option<String>;
 
 fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
@@ -30,7 +31,7 @@ fn main() -> ExitCode {
         (
             "client",
             faulty::client::faults(),
-            |it| interop_process::block_on(client::mismatch(it)),
+            |it, in_few| interop_process::block_on(client::mismatch(it, in_few)),
             client::OTHERS,
         ),
     ];
@@ -52,7 +53,13 @@ fn main() -> ExitCode {
     for (side, faults, mismatch, general) in sides {
         for fault in faults.all().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name))
         {
-            let test = move || mismatch(fault).map_or(Ok(()), |page| Err(page.into()));
+            // A fault meets every case in its first version. In a later one a few may show it.
+            let is_repeat =
+                faults.all().iter().any(|it| it.name == fault.name && it.version < fault.version);
+            let test = move || match is_repeat && !fault.silent && mismatch(fault, true).is_none() {
+                true => Ok(()),
+                false => mismatch(fault, false).map_or(Ok(()), |page| Err(page.into())),
+            };
             let tests = if fault.silent { &mut silent } else { &mut others };
             tests.push(Trial::test(format!("{side}::v{}::{}", fault.version, fault.name), test));
         }

@@ -25,7 +25,7 @@ fn each_mode_gives_the_agent_its_own_credentials_alone() {
         live(&scratch, auth, "own-model", env)
             .exits(0)
             .says("STEP prompt PASS")
-            .says("RESULT fail=0 pass=4 skip=0 updates_total=1 protocol_version=1")
+            .says("RESULT fail=0 pass=4 skip=0 updates_total=2 protocol_version=1")
             .says("agent| my key is")
             .never_says(SECRET);
         let seen = scratch.json("env.json");

@@ -17,7 +17,8 @@ fn it_plays_the_users_scripts_and_logs_each_request() {
     let env = [("OPENAI_BASE_URL", &*url), ("OPENAI_API_KEY", "any")];
     let ran = run(&scratch, &["live", "--preset", "openai", "--auth", "key"], "", &env);
     mock.kill().unwrap();
-    ran.exits(0).says("7 updates, then end_turn");
+    // The pieces, the agent's commands, and its usage.
+    ran.exits(0).says("updates_total=9 ").says("then end_turn");
     Ran::wait(mock)
         .says("POST /v1/chat/completions: mine, after 0 tool results")
         .says("found these tools: shell: run_shell, read: read_file, write: write_file");

@@ -59,7 +59,10 @@ impl Connection {
         };
         let Session { work, consent, is_fresh, turns, .. } = session;
         let request = call.root.get("id");
-        let is_answerable = request.str().is_some() || request.int().is_some();
+        let is_answerable = !r.muted
+            && call.root.get("jsonrpc").is("2.0")
+            && call.params.get("options").is_array()
+            && (request.str().is_some() || request.int().is_some());
         if turns.is_running() && is_answerable && consent.open.len() < MAX_OPEN {
             consent.open.push((request.to_string(), r.quote()));
         }

@@ -20,7 +20,7 @@ fn main() -> io::Result<()> {
             let Ok(message) = serde_json::from_slice::<Value>(&line?) else { continue };
             match (message.get("id"), message["method"].as_str()) {
                 (Some(id), Some(method)) => writeln!(input, "{}", refusal(id, method))?,
-                (Some(answered), None) if answered == id => return Ok(message["result"].clone()),
+                (Some(answered), None) if answered == id => return result_of(&message),
                 _ => print!("{}", text_of(&message["params"]["update"])),
             }
         }
@@ -34,6 +34,11 @@ fn main() -> io::Result<()> {
     }
     agent.kill()?;
     agent.wait().map(drop)
+}
+
+fn result_of(response: &Value) -> io::Result<Value> {
+    let error = || io::Error::other(format!("the agent failed: {}", response["error"]));
+    response.get("result").cloned().ok_or_else(error)
 }
 
 fn text_of(update: &Value) -> &str {
