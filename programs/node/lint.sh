@@ -19,4 +19,4 @@ for package in "${packages[@]}"; do
   build=../../.cache/build/${package/node/typescript}/pinned
   "$build/node_modules/.bin/tsc" --project "$build/programs/node"
 done
-../../.cache/build/typescript/pinned/node_modules/.bin/tsc --project ../../crates/inspector/page ../../.ci/clients/*.js
+../../.cache/build/typescript/pinned/node_modules/.bin/tsc --project ../../crates/inspector/page
