@@ -222,6 +222,7 @@ impl Connection {
         session.is_fresh = is_fresh;
         // What follows under a reused id may be for the new session.
         session.turns.expect_output();
+        session.model.is_mixed |= session.model.prompt.is_some();
     }
 
     /// An unstable or custom method may do so too, as `session/fork` does.
