@@ -102,17 +102,16 @@ impl Connection {
         let Some(id) = tool.str() else { return };
         let item = work.items.entry(&format!("tool_call {id}"));
         item.is_rejected = kind.starts_with("reject") && !item.is_final;
-        // In version 1 the client itself ends a call that it does not allow.
-        if self.capabilities.version == Version::V1 && !is_allowed {
+        if self.capabilities.version != Version::V1 {
+            return;
+        }
+        // A request in a turn with no sign of a tool may be a mere question.
+        let is_about_tool = consent.has_tool_update || !model.requests.is_empty();
+        let is_open = turns.is_running() && !work.has_mixed_replay && !item.is_final;
+        // The client itself ends a call that it does not allow.
+        if !is_allowed {
             work.unfinished.remove(&*id);
-        } else if self.capabilities.version == Version::V1
-            && turns.is_running()
-            && !work.has_mixed_replay
-// A request in a turn with no sign of a tool may be a mere question.
-&& (consent.has_tool_update || !model.requests.is_empty()) && !item.is_final
-            && !item.is_choice
-            && work.unfinished.len() < MAX_OPEN
-        {
+        } else if is_about_tool && is_open && !item.is_choice && work.unfinished.len() < MAX_OPEN {
             work.unfinished.insert(id.into_owned());
         }
     }

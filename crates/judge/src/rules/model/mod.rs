@@ -30,7 +30,7 @@ impl Connection {
         {
             self.pay(r, "model.3", id, "");
         }
-        let tool = self.subject_of(call).get("toolCall");
+        let subject = self.subject_of(call);
         let Some(turn) = self.model_turn(id) else { return };
         match (r.from, call.method) {
             (Side::Client, method::PROMPT)
@@ -50,6 +50,7 @@ impl Connection {
             _ if turn.requests.is_empty() || !turn.takes(r.text.len()) => {}
             (Side::Agent, method::UPDATE) => turn.update(r, update),
             (Side::Agent, method::REQUEST_PERMISSION) => {
+                let tool = subject.get("toolCall");
                 turn.show_tool(r, tool);
                 turn.check_request_is_clear(r, tool);
             }
