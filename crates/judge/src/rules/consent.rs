@@ -64,6 +64,7 @@ impl Connection {
             && call.params.get("options").is_array()
             && (request.str().is_some() || request.int().is_some());
         if turns.is_running() && is_answerable && consent.open.len() < MAX_OPEN {
+            consent.was_asked = true;
             consent.open.push((request.to_string(), r.quote()));
         }
         let (options, at) = (call.params.get("options"), tool.get("toolCallId"));
@@ -150,7 +151,8 @@ impl Connection {
             may_stop: !is_last || end.reason.is("cancelled") && session.consent.may_stop,
             ..Consent::default()
         };
-        let Consent { prompt, may_stop, open, .. } = std::mem::replace(&mut session.consent, next);
+        let Consent { prompt, may_stop, open, was_asked, .. } =
+            std::mem::replace(&mut session.consent, next);
         let is_v1 = r.ledger.version == Version::V1;
         let unfinished =
             if is_v1 { std::mem::take(&mut session.work.unfinished) } else { Default::default() };
@@ -175,9 +177,11 @@ impl Connection {
             Some((_, request)) => r.breach_after("consent.4", request, at, || {
                 "the turn ends, and its permission request is open".into()
             }),
-            None if session.work.items.is_empty() => {}
+
             None => {
-                r.held("consent.4");
+                if was_asked {
+                    r.held("consent.4");
+                }
                 // A command may go on in the background, and end later.
                 for tool in unfinished {
                     let detail = format!(

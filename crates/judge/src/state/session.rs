@@ -56,6 +56,7 @@ pub struct Consent {
     /// It has done something on which an agent may stop the turn, such as a rejection.
     pub may_stop: bool,
     pub has_tool_update: bool,
+    pub was_asked: bool,
     /// The permission requests without an answer, by their ids.
     pub open: Vec<(String, Quote)>,
 }

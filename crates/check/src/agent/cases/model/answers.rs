@@ -78,7 +78,10 @@ pub async fn around_tools(cx: Context) -> Result<(), Stop> {
         .filter_map(|word| played.updates().position(|(it, _)| it.to_string().contains(word)));
     cx.give(
         "model.14",
-        match places.is_sorted() {
+        match places.clone().is_sorted() {
+            true if places.count() < order.len() => {
+                Err(Stop::unexercised("not every text and tool call was shown"))
+            }
             true => Ok("the turn was shown as it went".to_owned()),
             false => {
                 Err(Stop::wrong("text and tool calls are shown in another order than the model's")
