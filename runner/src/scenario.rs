@@ -92,7 +92,7 @@ pub struct CellPlan {
     pub step_timeout: Duration,
     /// The steps that have a different limit.
     pub step_timeouts: StepTimeouts,
-    /// The side that the raw driver tests, if it takes part.
+    /// The side under test, if the raw driver takes part or a workaround is switched off.
     pub probed_side: Option<Side>,
     /// Set if the raw agent probes the client.
     pub client_probes: Option<ClientProbes>,

@@ -109,6 +109,9 @@ pub struct Step {
     /// It is in the smallest selection.
     #[serde(default)]
     pub seed: bool,
+    /// It is played only to show the fault behind a workaround.
+    #[serde(default)]
+    pub for_workaround: bool,
     /// The capabilities without which it fails, as `client.<path>` or `agent.<path>`.
     #[serde(default)]
     pub requires: Vec<String>,

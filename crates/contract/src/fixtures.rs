@@ -150,6 +150,13 @@ pub struct UnknownEnums {
     pub audience: Vec<String>,
 }
 
+impl UnknownEnums {
+    /// The audience with commas: whole, and without the unknown role, which the schema says to skip.
+    pub fn audiences(&self) -> [String; 2] {
+        [self.audience.join(","), self.audience[0].clone()]
+    }
+}
+
 /// What elicitations ask and answer.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

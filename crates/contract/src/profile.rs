@@ -75,6 +75,7 @@ impl Profile {
     /// Whether the step is one of its own.
     pub fn plays(self, step: &Step) -> bool {
         step.versions.contains(&self.version())
+            && !step.for_workaround
             && match self {
                 Self::Stable | Self::Unstable | Self::V1ToV2 => step.profile == self,
                 Self::V2 => step.profile == Self::Stable,

@@ -28,7 +28,10 @@ pub use identity::{Identity, without_indexes, without_particulars};
 pub use interop_transcript::{printable, shell_line, shortened};
 pub use markdown::markdown;
 pub use measurement::{Bucket, Distribution, Measurement, Second};
-pub use model::{Cell, Evidence, FORMAT, Harm, Outcome, Peer, Report, Run, Status, Verdict};
+pub use model::{
+    Cell, Evidence, FORMAT, FaultKind, Harm, KnownFault, Outcome, Peer, Report, Run, Status,
+    Verdict,
+};
 pub use outputs::{OutputError, Outputs, resolved};
 pub use shard::Shard;
 pub use stdout::{print_lines, print_text};

@@ -67,7 +67,7 @@ impl<'a> Matrix<'a> {
         let reference = peers.iter().find(|peer| peer.name == REFERENCE).map(|it| &*it.language);
         let mut places = IndexMap::new();
         for (index, run) in runs.iter().enumerate() {
-            if let Some(Cell { client, agent, transport, profile }) = &run.cell {
+            if let Some(Cell { client, agent, transport, profile, without: None }) = &run.cell {
                 places.entry((&**client, &**agent, *transport, &**profile)).or_insert(index);
             }
         }

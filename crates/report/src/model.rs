@@ -170,6 +170,9 @@ pub struct Cell {
     pub transport: Transport,
     /// Which steps were played, such as `stable` or `unstable`.
     pub profile: String,
+    /// The workaround that was switched off, to show the fault behind it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without: Option<String>,
 }
 
 /// An SDK or program that took part in a run.
@@ -243,6 +246,9 @@ pub struct Outcome {
     /// Why an expectation or baseline accepts this failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The fault of an SDK that makes this an expected failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<KnownFault>,
     /// It fails only because a failure was expected, and did not happen.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
@@ -262,6 +268,31 @@ impl Outcome {
     pub fn new(id: impl Into<String>, status: Status, detail: impl Into<String>) -> Self {
         Self { id: id.into(), status, detail: detail.into(), ..Self::default() }
     }
+}
+
+/// One cause, which may show in many results.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KnownFault {
+    /// The id of the language whose SDK has it.
+    pub language: String,
+    /// How bad it is.
+    pub kind: FaultKind,
+    /// What it is, in plain words.
+    pub text: String,
+    /// Where it is in the SDK's source.
+    pub see: String,
+}
+
+/// What sort of fault an SDK has, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// It does what a spec forbids.
+    BreaksSpec,
+    /// It goes wrong where no spec has a rule.
+    Other,
+    /// This release lacks the feature.
+    Missing,
 }
 
 /// What a breach does to the user of an editor, the worst first.

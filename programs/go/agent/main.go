@@ -33,12 +33,18 @@ func main() {
 	close(connected)
 	<-a.client.Done()
 
+	if !worksAround("drain") {
+		return
+	}
 	// Done fires at the end of input, while answers may still be due, and the SDK has no way to
 	// wait for them. Each request has a goroutine, so they are all out when those have ended.
 	for end := time.Now().Add(drainLimit); runtime.NumGoroutine() > idle && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
 	}
 }
+
+// worksAround is false for the one fault of the SDK that the runner wants to see.
+func worksAround(fault string) bool { return os.Getenv("WITHOUT_WORKAROUND") != fault }
 
 // gate is an empty reader that blocks until it is closed.
 type gate chan struct{}

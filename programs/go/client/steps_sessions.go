@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -79,10 +80,16 @@ var sessionSteps = steps{
 	},
 	"session.multi": func(s *step) {
 		first, second := s.newSession(), s.newSession()
-		turn := first.start("multi A")
-		second.turn("multi B").expectEcho("multi B")
-		turn.expectStop(untilTimeout, acp.StopReasonEndTurn)
-		first.expectEcho("multi A")
+		turn := first.startSlow("#slow")
+		func() {
+			defer func() { check(first.cancel()) }()
+			second.turn("multi B").expectEcho("multi B")
+		}()
+		// How a cancelled turn ends is the matter of cancel.prompt.
+		if response, err := turn.result(untilTimeout); err == nil && response.StopReason == acp.StopReasonEndTurn {
+			mismatch("the turns", "an overlap", "the first one's end_turn")
+		}
+		expect("the first session's chunks", slices.Compact(chunksOf(first.updates())), []string{"tick"})
 	},
 	"session.fork": func(s *step) {
 		parent := s.newSession().turn("before fork").id

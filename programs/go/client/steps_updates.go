@@ -51,14 +51,17 @@ var updateSteps = steps{
 
 	"enum.tool_call": func(s *step) {
 		got, sent := s.unknownEnums("tool_call"), fixtures.Get("unknownEnums.toolCall")
-		for _, key := range []string{"toolCallId", "status", "kind"} {
-			if value := values.Member(got, key); key != "kind" || value != "other" {
+		expect("tool_call id", values.Member(got, "toolCallId"), values.Member(sent, "toolCallId"))
+		for key, byDefault := range map[string]string{"status": "pending", "kind": "other"} {
+			if value := values.Member(got, key); value != nil && value != byDefault {
 				expect("tool_call "+key, value, values.Member(sent, key))
 			}
 		}
 	},
 	"enum.plan": func(s *step) {
-		expect("plan entries", values.Member(s.unknownEnums("plan"), "entries"), fixtures.Get("unknownEnums.plan.entries"))
+		if entries := values.Member(s.unknownEnums("plan"), "entries"); !values.Includes(entries, []any{}) {
+			expect("plan entries", entries, fixtures.Get("unknownEnums.plan.entries"))
+		}
 	},
 	"enum.stop": func(s *step) {
 		s.newSession().turnEnding("#enum stop", acp.StopReason(fixtures.Text("unknownEnums.stopReason"))).turn("after enum")
@@ -68,7 +71,9 @@ var updateSteps = steps{
 		request := promptRequest(session.id, "#enum audience")
 		request.Prompt[0].Text.Annotations = &acp.Annotations{Audience: values.As[[]acp.Role](roles)}
 		expect("stop reason", must(s.agent().Prompt(s.ctx, request)).StopReason, acp.StopReasonEndTurn)
-		expect("chunk", session.onlyChunk(), "audience: "+strings.Join(roles, ","))
+		if chunk := session.onlyChunk(); chunk != "audience: "+roles[0] {
+			expect("chunk", chunk, "audience: "+strings.Join(roles, ","))
+		}
 	},
 }
 

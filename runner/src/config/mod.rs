@@ -199,6 +199,12 @@ pub struct ExpectedFailure {
     /// The step may also pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub intermittent: bool,
+    /// The release lacks the feature, as opposed to getting it wrong.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub missing: bool,
+    /// The language that has the fault. Only a derived cell knows it.
+    #[serde(skip)]
+    pub owner: Option<String>,
 }
 
 /// A regular expression, compared and stored as its source.

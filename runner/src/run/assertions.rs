@@ -1,7 +1,7 @@
 //! Checks what a scenario's processes printed against its assertions.
 
 use interop_contract::StepLine;
-use interop_report::{Outcome, Status, shortened};
+use interop_report::{FaultKind, KnownFault, Outcome, Status, shortened};
 
 use super::execute::Execution;
 use super::output::{Matcher, QUOTED_CHARS, StepVerdicts};
@@ -188,7 +188,16 @@ impl ExpectedFailure {
         ];
         let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join("; ");
         let reason = format!("{} ({remarks})", self.reason);
-        Outcome { reason: Some(reason.trim_end_matches(" ()").to_owned()), ..result }
+        let is_accepted = result.status == Status::Xfail;
+        let fault = self.owner.clone().filter(|_| is_accepted).map(|language| {
+            let kind = match (self.missing, self.required) {
+                (true, _) => FaultKind::Missing,
+                (_, Some(true)) => FaultKind::BreaksSpec,
+                _ => FaultKind::Other,
+            };
+            KnownFault { language, kind, text: self.reason.clone(), see: self.see.clone() }
+        });
+        Outcome { reason: Some(reason.trim_end_matches(" ()").to_owned()), fault, ..result }
     }
 
     /// The failure of an expectation whose fault did not show.

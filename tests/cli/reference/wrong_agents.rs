@@ -52,6 +52,9 @@ const TABLE: &[(&str, Wrong, &str)] = &[
     ("session.close", Says(r#""error":{"#, r#""result":{"stopReason":"end_turn","#), "wanted an error"),
     ("session.delete", Hears(r#""no-such-session""#, "42"), "-32602"),
     ("session.multi", Says("multi B", "multi A"), r#"got ["echo: ","multi A"]"#),
+    ("session.multi", Hears("multi B", "#busy"), "-32602"),
+    ("session.multi", Says(r#""cancelled""#, r#""end_turn""#), "wanted the first turn to run"),
+    ("session.burst", Says("end_turn", "refusal"), "refusal"),
     ("session.fork", Hears("session/fork", "session/resume"), "sessionId"),
     ("update.agent_message_chunk", Says(r#""hello""#, r#""hello!""#), "hello!"),
     ("update.agent_message_chunk", Says("end_turn", "refusal"), "refusal"),
@@ -71,11 +74,11 @@ const TABLE: &[(&str, Wrong, &str)] = &[
     ("stop.max_tokens", Says("max_tokens", "end_turn"), "end_turn"),
     ("stop.refusal", Says("refusal", "declined"), "bad result"),
     ("stop.max_turn_requests", Says("max_turn_requests", "max_tokens"), "max_tokens"),
-    ("enum.tool_call", Says(r#","status":"interop_future_status""#, ""), "interop_future_status"),
+    ("enum.tool_call", Says("interop_future_status", "failed"), r#""failed""#),
     ("enum.tool_call", Says("interop_future_kind", "read"), r#""read""#),
     ("enum.plan", Says("interop_future_priority", "low"), "low"),
     ("enum.stop", Says("interop_future_stop", "end_turn"), "end_turn"),
-    ("enum.audience", Hears(r#","interop_future_role""#, ""), r#"["audience: user"]"#),
+    ("enum.audience", Hears(r#""user","interop_future_role""#, ""), r#"["audience: none"]"#),
     ("mode.set", Says("interop-mode-b", "other"), "other"),
     ("mode.set", Hears("interop-mode-b", "other"), "-32602"),
     ("config.on-new", Says(r#""currentValue":"model-a""#, r#""currentValue":"model-b""#), "model-b"),
@@ -138,6 +141,7 @@ const V2_TABLE: &[(&str, Wrong, &str)] = &[
     ("session.close", Says(r#""cancelled""#, r#""end_turn""#), "end_turn"),
     ("session.delete", Hears(r#""no-such-session""#, "42"), "-32602"),
     ("session.multi", Says("multi B", "multi A"), r#"got ["echo: ","multi A"]"#),
+    ("session.multi", Says(r#""cancelled""#, r#""end_turn""#), "wanted the first turn to run"),
     ("prompt.message-id", Says(r#""result":{"messageId":""#, r#""result":{"messageId":"x"#), "wanted the user message"),
     ("prompt.message-id", Hears(r#"/prompt","params":{"#, r#"/prompt","params":{"idempotencyKey":0,"#), "-32602"),
     ("prompt.retry", Hears("idempotencyKey", "other"), "wanted messageId"),
@@ -173,7 +177,8 @@ const V2_TABLE: &[(&str, Wrong, &str)] = &[
 
 #[test]
 fn every_step_has_a_wrong_agent() {
-    for step in &Catalogue::builtin().steps {
+    let steps = Catalogue::builtin().steps.iter();
+    for step in steps.filter(|it| it.only.client.iter().all(|ids| ids.contains(&"rust".into()))) {
         for &version in &step.versions {
             let table = if version == 1 { TABLE } else { V2_TABLE };
             assert!(table.iter().any(|(id, ..)| *id == step.id), "{} in v{version}", step.id);

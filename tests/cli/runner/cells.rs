@@ -1,5 +1,7 @@
 //! Cells derived from the matrix, with their facts and expectations.
 
+use std::collections::BTreeSet;
+
 use super::*;
 
 const REPORT: [&str; 2] = ["--report-json", "report.json"];
@@ -163,4 +165,56 @@ fn the_probe_that_kills_a_client_fails_and_the_next_gets_a_new_one() {
         statuses(&suite)[..7],
         [&probes[..], &["first=pass", "one=pass", "last=pass"]].concat()
     );
+}
+
+#[test]
+fn a_workaround_gets_a_cell_without_it_in_which_its_fault_must_show() {
+    let suite = suite();
+    let step = json!({"id": "extra", "client": "", "pass": {"client": ""}, "forWorkaround": true});
+    edit(&suite, "steps.json", |file| file["steps"].as_array_mut().unwrap().insert(1, step));
+    let workaround = json!({"name": "lock", "cell": "x-a-b-stdio"});
+    expect(&suite, "b", &[json!({"step": ["one", "extra"], "workaround": workaround})]);
+    let client = suite.read("programs/a/launch/client.sh");
+    suite.write(
+        "programs/a/launch/client.sh",
+        client.replace(" verdicts", " with$WITHOUT_WORKAROUND"),
+    );
+    suite.write("withlock", "STEP one FAIL -> busy\nSTEP extra FAIL -> busy");
+
+    suite.run(&["x-a-b-stdio*"]).exits(0).says("2 scenarios, 0 failed");
+    assert!(!suite.read("logs/x-a-b-stdio/client.log").contains("extra"));
+    suite.run(&[&["x-a-b-stdio-without-lock"], &REPORT[..]].concat()).exits(0);
+    assert_eq!(statuses(&suite)[..4], ["first=pass", "one=xfail", "extra=xfail", "last=pass"]);
+    let run = &suite.json("report.json")["runs"][0];
+    assert_eq!(run["cell"]["without"], "lock");
+    assert_eq!(run["results"][1]["side"], "agent");
+    assert_eq!(run["results"][1]["fault"]["language"], "b");
+
+    suite.write("withlock", "");
+    suite.run(&["x-a-b-stdio-without-lock"]).exits(1).says("out of date");
+    let workaround = json!({"name": "lock", "cell": "x-a-b-stdoi"});
+    expect(&suite, "b", &[json!({"step": "one", "workaround": workaround})]);
+    suite.run(&["--list"]).exits(2).says("did you mean `x-a-b-stdio`");
+}
+
+#[test]
+fn each_workaround_of_our_programs_has_a_cell() {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let read = |file: &str| std::fs::read_to_string(format!("{root}/{file}")).unwrap_or_default();
+    let matrix: Value = serde_json::from_str(&read("matrix.json")).unwrap();
+    let mut found = 0;
+    for (id, language) in matrix["languages"].as_object().unwrap() {
+        let mut grep = std::process::Command::new("grep");
+        grep.args(["-rhioIE", r#"works_?around\("[^"]+"#, language["dir"].as_str().unwrap()])
+            .current_dir(root);
+        let lines = String::from_utf8(grep.output().unwrap().stdout).unwrap();
+        let in_code: BTreeSet<_> = lines.lines().filter_map(|it| it.split('"').nth(1)).collect();
+        let file: Value =
+            serde_json::from_str(&read(&format!("expectations/{id}.json"))).unwrap_or_default();
+        let entries = file["expectations"].as_array().into_iter().flatten();
+        let names = entries.filter_map(|entry| entry["workaround"]["name"].as_str());
+        assert_eq!(in_code, names.collect(), "{id}");
+        found += in_code.len();
+    }
+    assert!(found > 0);
 }

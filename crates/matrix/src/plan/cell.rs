@@ -3,7 +3,7 @@
 use interop_contract::{Profile, Step};
 use interop_transcript::{Declaration, Side, Transport};
 
-use super::Steps;
+use super::{Steps, Workaround};
 use crate::Suite;
 use crate::suite::{Framework, Language};
 
@@ -74,6 +74,8 @@ pub struct Cell<'a> {
     pub steps: Vec<CellStep>,
     /// Some of its steps were left out.
     pub is_narrowed: bool,
+    /// The workaround that its programs switch off.
+    pub without: Option<Workaround<'a>>,
 }
 
 impl Suite {
@@ -112,12 +114,14 @@ impl Suite {
                         kind: Kind::Matrix(profile),
                         steps: steps.map(|step| CellStep::from(&step)).collect(),
                         is_narrowed: false,
+                        without: None,
                     });
                 }
             }
         }
         cells.retain(|cell| !cell.steps.iter().all(|step| self.is_in_every_cell(&step.id)));
         cells.extend(self.conformance_cells());
+        cells.extend(self.workaround_cells(&cells));
         cells.extend(self.framework_cells());
         cells.iter_mut().for_each(Cell::drop_unknown_steps);
         cells
@@ -155,6 +159,11 @@ impl<'a> Cell<'a> {
     /// Both roles, or one if they have the same language.
     pub fn distinct_roles(&self) -> &'static [Side] {
         if self.client == self.agent { &[Side::Client] } else { &[Side::Client, Side::Agent] }
+    }
+
+    /// It has fewer steps than the usual cell, so a known fault need not show.
+    pub fn is_partial(&self) -> bool {
+        self.is_narrowed || self.without.is_some()
     }
 
     /// The role that the raw driver tests.

@@ -28,6 +28,7 @@ impl Suite {
                         kind,
                         steps: self.conformance_steps(probes, kind, transport),
                         is_narrowed: false,
+                        without: None,
                     }
                 }));
             }

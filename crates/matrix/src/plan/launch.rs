@@ -8,7 +8,7 @@ use interop_runner::config::{
 };
 use interop_transcript::{Side, Transport};
 
-use super::{Cell, Kind};
+use super::{Cell, Kind, workarounds};
 use crate::suite::Expectation;
 
 /// The comment that marks a file as generated.
@@ -56,7 +56,7 @@ impl Cell<'_> {
             let mut failure = expected.failure(self.process_of(printer));
             // The probe that causes the agent's STEP line is unknown, and may have been left out.
             failure.intermittent |=
-                printer == Side::Agent && self.kind == Kind::Agent && self.is_narrowed;
+                printer == Side::Agent && self.kind == Kind::Agent && self.is_partial();
             failure
         };
         self.suite.expectations.of_steps(self).into_iter().map(failure).collect()
@@ -121,6 +121,7 @@ impl Cell<'_> {
         let name = role.to_string();
         let mut env = self.language(Side::Client).env.clone();
         env.extend(self.language(Side::Agent).env.clone());
+        env.extend(self.without.map(|it| (workarounds::VARIABLE.to_owned(), it.name.to_owned())));
         let mut run = self.script(role, &name);
         let hosted = self.framework(role).filter(|_| role == Side::Agent);
         run.extend(hosted.and_then(|it| it.agent_args.as_ref()).map(|words| format!(" {words}")));
@@ -165,7 +166,7 @@ impl Cell<'_> {
             arguments = format!(" --url {}", self.url("${PORT}"));
         }
         match self.kind {
-            Kind::Agent if self.is_narrowed => arguments += &format!(" --cases {steps}"),
+            Kind::Agent if self.is_partial() => arguments += &format!(" --cases {steps}"),
             Kind::Client => arguments += " --mode raw",
             _ => {}
         }
@@ -184,6 +185,7 @@ impl Cell<'_> {
         let mut expected = self.expected_failures();
         // Other runners take one entry for a step.
         expected.dedup_by(|later, first| later.step == first.step);
+        expected.iter_mut().for_each(|failure| failure.owner = None);
         let is_expected = |id: &str| expected.iter().any(|failure| failure.step == id);
 
         for step in self.steps.iter().filter(|step| step.agent_line) {
@@ -195,7 +197,7 @@ impl Cell<'_> {
             }
         }
         self.add_framework_assertions(&mut assertions);
-        if matches!(self.kind, Kind::Matrix(_)) {
+        if matches!(self.kind, Kind::Matrix(_)) && self.without.is_none() {
             for fact in self.suite.matrix.facts.iter().filter(|fact| fact.when.fits(self)) {
                 self.merge(&fact.required_output, &mut assertions.required_output);
                 self.merge(&fact.forbidden_output, &mut assertions.forbidden_output);

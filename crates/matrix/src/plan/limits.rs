@@ -59,6 +59,7 @@ impl Cell<'_> {
         };
         let may_be_fixed =
             !expected.is_from_checkout() && (is_changed(Side::Client) || is_changed(Side::Agent));
-        expected.failure("").contains.contains("TIMEOUT") && !may_be_fixed
+        let failure = expected.failure("");
+        failure.contains.contains("TIMEOUT") && !failure.intermittent && !may_be_fixed
     }
 }

@@ -42,6 +42,7 @@ impl Suite {
                         kind: Kind::Matrix(Profile::Stable),
                         steps: Vec::new(),
                         is_narrowed: false,
+                        without: None,
                     },
                     clients: clients.get(),
                     prompts: usual.prompts,

@@ -11,6 +11,7 @@ mod select;
 mod shard;
 mod smoke;
 mod steps;
+mod workarounds;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ pub use launch::MARKER;
 pub use load::Load;
 pub use select::Selection;
 pub use steps::Steps;
+pub use workarounds::Workaround;
 
 use crate::Suite;
 use crate::suite::json_files;

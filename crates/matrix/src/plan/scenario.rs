@@ -58,7 +58,7 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
     let judging = is_judged.then(|| Judging {
         breaks: cell.steps.iter().flat_map(|step| step.breaks.clone()).collect(),
         expected: expected.map(|rule| (rule.failure(""), rule.side(cell))).collect(),
-        is_narrowed: cell.is_narrowed,
+        is_narrowed: cell.is_partial(),
     });
     let faults = [suite.expectations.of_steps(cell), suite.expectations.of_rules(cell)];
     let usual_ms = suite.catalogue.conventions.step_timeout_ms;
@@ -72,6 +72,7 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
                 agent: cell.agent.to_owned(),
                 transport: cell.transport,
                 profile: cell.kind.name().to_owned(),
+                without: cell.without.map(|workaround| workaround.name.to_owned()),
             },
             steps: cell.client_steps().into_iter().map(str::to_owned).collect(),
             pass_conditions: (cell.line_ids().into_iter())
@@ -79,7 +80,7 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
                 .collect(),
             step_timeout,
             step_timeouts: cell.step_timeouts(step_timeout),
-            probed_side: cell.probed_side(),
+            probed_side: cell.probed_side().or(cell.exposed_side()),
             client_probes,
             judging,
             hints: hints.collect(),

@@ -36,6 +36,7 @@ impl Suite {
                         kind: Kind::Framework(role),
                         steps: steps.map(CellStep::from).collect(),
                         is_narrowed: false,
+                        without: None,
                     }
                 }));
             }
@@ -58,6 +59,7 @@ impl Suite {
                 kind: Kind::Framework(Side::Agent),
                 steps: Vec::new(),
                 is_narrowed: false,
+                without: None,
             },
             clients: load.clients.get(),
             prompts: load.prompts,

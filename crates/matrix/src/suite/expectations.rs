@@ -19,7 +19,7 @@ use serde_untagged::UntaggedEnumVisitor;
 
 use super::when::{OneOrMore, When};
 use super::{Suite, json_files};
-use crate::plan::{Cell, Kind, RAW};
+use crate::plan::{Cell, Kind, RAW, Workaround};
 
 static SEE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(P\d+b?|peer:\S+ \S.*|spec:\S.*)$").expect("the pattern is valid")
@@ -54,6 +54,17 @@ struct Entry {
     required: Option<bool>,
     #[serde(default)]
     intermittent: bool,
+    #[serde(default)]
+    missing: bool,
+    workaround: Option<Hidden>,
+}
+
+/// The workaround that hides an entry's fault, and the cell in which it shows without that.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Hidden {
+    name: String,
+    cell: String,
 }
 
 /// One place where an entry's fault shows: an id, or an object that also narrows the entry.
@@ -122,6 +133,11 @@ impl Fault {
         )
     }
 
+    fn workaround(&self) -> Option<Workaround<'_>> {
+        let Hidden { name, cell } = self.entry.workaround.as_ref()?;
+        Some(Workaround { name, language: &self.owner, cell })
+    }
+
     fn is_only_rules(&self) -> bool {
         self.entry.step.0.is_empty() && self.entry.case.0.is_empty()
     }
@@ -160,6 +176,8 @@ impl<'a> Expectation<'a> {
             see: format!("{} [expectations/{}]", entry.see, file.display()),
             required: entry.required,
             intermittent: entry.intermittent,
+            missing: entry.missing,
+            owner: Some(self.fault.owner.clone()),
         }
     }
 
@@ -178,7 +196,8 @@ impl<'a> Expectation<'a> {
         let is_matrix = cell.probed_side().is_none();
         // The raw driver is on one side of every conformance cell, so `raw.json` fits them all.
         let has_owner = [cell.client, cell.agent].contains(&owner);
-        if self.fault.is_from_checkout && !has_owner {
+        let is_hidden = self.fault.workaround().is_some_and(|it| cell.without != Some(it));
+        if is_hidden || self.fault.is_from_checkout && !has_owner {
             return false;
         }
         let shows = || match self.field {
@@ -198,7 +217,10 @@ impl<'a> Expectation<'a> {
 
     /// Of several for one step, the one with the lowest rank fits best.
     fn rank(self, cell: &Cell<'_>) -> (Reverse<usize>, [bool; 2], usize) {
-        let keys: usize = self.whens().map(When::key_count).sum();
+        let keys = match self.fault.workaround() {
+            Some(_) => usize::MAX,
+            None => self.whens().map(When::key_count).sum(),
+        };
         let owners = [cell.client, cell.agent].map(|id| id != self.fault.owner);
         (Reverse(keys), owners, self.fault.index)
     }
@@ -265,6 +287,14 @@ impl Expectations {
         self.all().filter(|e| e.field == Field::Rule && e.fits(cell)).collect()
     }
 
+    /// Each workaround, with the steps and probes that fail without it.
+    pub fn workarounds(&self) -> impl Iterator<Item = (Workaround<'_>, Vec<&str>)> {
+        self.0.iter().filter_map(|fault| {
+            let lines = fault.expectations().filter(|it| it.field != Field::Rule);
+            Some((fault.workaround()?, lines.map(Expectation::id).collect()))
+        })
+    }
+
     pub(super) fn validate(&self, suite: &Suite, rules: &[&str], problems: &mut Problems) {
         for fault @ Fault { entry, place, .. } in &self.0 {
             if fault.expectations().next().is_none() {
@@ -276,6 +306,9 @@ impl Expectations {
             }
             if entry.reason.trim().is_empty() || entry.reason.contains(['\n', '\r']) {
                 problems.add(&place.key("reason"), "a reason is one line, and not blank");
+            }
+            if let Some(Hidden { name, .. }) = &entry.workaround {
+                problems.require_plain(&place.key("workaround").key("name"), name);
             }
             entry.when.validate(&suite.matrix, &place.key("when"), problems);
         }
@@ -297,6 +330,17 @@ impl Expectations {
 
     pub(super) fn require_fit(&self, cells: &[Cell<'_>], problems: &mut Problems) {
         let has_probes = cells.iter().any(|cell| cell.probed_side().is_some());
+        let usual = cells.iter().filter(|cell| cell.without.is_none());
+        let usual: Vec<_> = usual.map(|cell| &cell.name).collect();
+        let mut taken = HashSet::new();
+        for fault in &self.0 {
+            let Some(Workaround { name, cell, .. }) = fault.workaround() else { continue };
+            let place = fault.place.key("workaround");
+            problems.require_known(&place.key("cell"), "cell", cell, &usual);
+            if !taken.insert((name, cell)) {
+                problems.add(&place, "another entry has the same workaround and cell");
+            }
+        }
         for expectation in self.all().filter(|e| has_probes || e.field != Field::Case) {
             if !cells.iter().any(|cell| expectation.fits(cell)) {
                 let id = &expectation.item.id;

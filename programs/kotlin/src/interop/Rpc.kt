@@ -13,6 +13,8 @@ import com.agentclientprotocol.transport.StdioTransport
 import com.agentclientprotocol.transport.Transport
 import java.io.InputStream
 import java.io.OutputStream
+import java.util.concurrent.CountDownLatch
+import java.util.concurrent.TimeUnit
 import java.util.concurrent.atomic.AtomicInteger
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Dispatchers
@@ -37,6 +39,26 @@ class StartWhenHeard(private val inner: Transport) : Transport by inner {
 
     private fun startIfReady() {
         if (awaited.decrementAndGet() == 0) inner.start()
+    }
+}
+
+/**
+ * Plays a busy machine, on which the thread that subscribes is put aside until the first message is
+ * there. An SDK that does not start the transport before it has subscribed only gets slower.
+ */
+class LateListener(private val inner: Transport) : Transport by inner {
+    private val started = CountDownLatch(1)
+    private val heard = CountDownLatch(1)
+
+    override fun start() {
+        inner.onMessage { heard.countDown() }
+        started.countDown()
+        inner.start()
+    }
+
+    override fun onMessage(handler: MessageListener) {
+        if (started.await(5, TimeUnit.SECONDS)) heard.await()
+        inner.onMessage(handler)
     }
 }
 

@@ -3,6 +3,7 @@
 import { constants } from "node:os";
 import { describe, stepLine } from "../output.js";
 import { within } from "../promises.js";
+import { worksAround } from "../workarounds.js";
 import { Run } from "./run.js";
 import { readSettings } from "./settings.js";
 import { CATALOGUE_STEPS, RAW_STEPS } from "./steps/index.js";
@@ -45,7 +46,8 @@ function find(id: string): (() => Promise<string>) | undefined {
   const { run: v2Run, steps: v2Steps } = v2;
   const inV2 = v2Steps.get(id);
   const fallBack = async (error: unknown): Promise<string> => {
-    if (settings.protocol !== "all" || v2Run.pickedVersion !== 1 || !inV1) throw error;
+    const gotV1 = worksAround("fallback") && v2Run.pickedVersion === 1;
+    if (settings.protocol !== "all" || !gotV1 || !inV1) throw error;
     v2 = undefined;
     await v2Run.finish();
     return inV1(run);

@@ -5,6 +5,7 @@ from functools import partial
 
 from interop.client.connection import Endpoint
 from interop.client.run import Run, Step
+from interop.workarounds import works_around
 
 Steps = dict[str, Callable[[], Awaitable[str | None]]]
 
@@ -33,7 +34,7 @@ class Player:
                 return await STEPS["init.initialize"](v2)
             except Exception:
                 await v2.close()
-                if not (falls_back and v2.picked_version == 1):
+                if not (falls_back and works_around("fallback") and v2.picked_version == 1):
                     raise
             self.steps = v1_steps
             return await v1_steps["init.initialize"]()

@@ -90,9 +90,9 @@ impl ProbedTurn<'_> {
 
     async fn audience(&self, audience: &Value) -> Ending {
         let roles: Vec<&str> = items(audience).filter_map(Value::as_str).collect();
-        let is_whole = roles == fixtures().unknown_enums.audience;
+        let is_sound = fixtures().unknown_enums.audiences().contains(&roles.join(","));
         let roles = if roles.is_empty() { "none".to_owned() } else { roles.join(",") };
-        self.conclude("enum.audience", is_whole, format!("audience: {roles}")).await
+        self.conclude("enum.audience", is_sound, format!("audience: {roles}")).await
     }
 
     async fn ask_permission(&self) -> Ending {

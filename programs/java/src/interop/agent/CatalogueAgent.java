@@ -39,6 +39,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import interop.Fixtures;
 import interop.Json;
 import interop.StepLine;
+import interop.Workarounds;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executors;
@@ -67,7 +68,8 @@ final class CatalogueAgent {
     this.sessions = sessions;
     this.transport = transport;
     agent =
-        AcpAgent.async(new OpenPromptGate(transport))
+        AcpAgent.async(
+                Workarounds.worksAround("prompt-gate") ? new OpenPromptGate(transport) : transport)
             .initializeHandler(request -> Mono.just(initialize(request)))
             .authenticateHandler(request -> Mono.just(authenticate(request)))
             .logoutHandler(request -> Mono.just(new LogoutResponse()))

@@ -120,7 +120,8 @@ final class Directives {
             : roles.valueStream().map(JsonNode::asText).collect(Collectors.joining(","));
     turn.report(
         "enum.audience",
-        roles.equals(Fixtures.json("unknownEnums/audience")),
+        roles.equals(Fixtures.json("unknownEnums/audience"))
+            || joined.equals(Fixtures.text("unknownEnums/audience/0")),
         "audience=" + joined);
     return turn.reply("audience: " + joined);
   }

@@ -1,8 +1,10 @@
 package interop.agent;
 
 import com.agentclientprotocol.sdk.agent.transport.StdioAcpAgentTransport;
+import com.agentclientprotocol.sdk.spec.AcpAgentTransport;
 import interop.Flags;
 import interop.Json;
+import interop.Workarounds;
 import interop.host.Host;
 import java.util.Set;
 
@@ -17,7 +19,12 @@ public final class Main {
     var flags = new Flags(USAGE, Set.of("--transport", "--port"), args);
     var sessions = new Sessions();
     if (flags.get("--transport", "stdio|http|ws").equals("stdio")) {
-      var transport = new SingleWriter(new StdioAcpAgentTransport(Json.SDK_MAPPER));
+      AcpAgentTransport transport = new StdioAcpAgentTransport(Json.SDK_MAPPER);
+      if (Workarounds.worksAround("single-writer")) {
+        transport = new SingleWriter(transport);
+      } else {
+        Workarounds.pauseNextSender();
+      }
       CatalogueAgent.start(sessions, transport).awaitTermination().block();
       // The SDK may still be between a message and its newline, which it writes under this lock.
       synchronized (System.out) {

@@ -21,6 +21,7 @@ final class CancelSteps {
     steps.put("cancel.prompt-while-cancelling", CancelSteps::promptWhileCancelling);
     steps.put("cancel.grace", CancelSteps::grace);
     steps.put("cancel.max-duration", CancelSteps::maxDuration);
+    steps.put("stdio.agent-exit", CancelSteps::killAgent);
     // The SDK hides request ids from callers and handlers, so neither can use the notification.
     for (String side : List.of("client", "agent", "unknown")) {
       steps.put("cancel-request." + side, Step.inexpressible("$/cancel_request"));
@@ -32,6 +33,14 @@ final class CancelSteps {
     Future<PromptResponse> slow = session.startTicking("#slow");
     session.cancel().block();
     return Checks.equal("cancelled", Checks.outcome(slow, Checks.PROMPTLY));
+  }
+
+  private static String killAgent(Run run) throws InterruptedException {
+    Future<PromptResponse> slow = run.session().startTicking("#slow");
+    ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly);
+    String outcome = Checks.outcome(slow, Checks.PROMPTLY);
+    Checks.require(outcome.startsWith("error"), "an error", outcome);
+    return outcome;
   }
 
   private static String promptWhileCancelling(Run run) throws InterruptedException {

@@ -3,6 +3,7 @@ package interop.client;
 import interop.Fixtures;
 import interop.Flags;
 import interop.StepLine;
+import interop.Workarounds;
 import java.net.URI;
 import java.time.Duration;
 import java.util.HashMap;
@@ -106,7 +107,7 @@ public final class Main {
       detail = "TIMEOUT after " + timeout.toMillis() + " ms";
     }
     System.out.println(StepLine.format(id, passed, StepLine.millisSince(started), detail));
-    if (!passed && detail.startsWith("TIMEOUT")) {
+    if (!passed && detail.startsWith("TIMEOUT") && Workarounds.worksAround("reconnect")) {
       run.reconnectIfDead();
     }
     return passed;

@@ -11,16 +11,22 @@ import com.agentclientprotocol.sdk.spec.AcpSchema.SessionInfo;
 import com.fasterxml.jackson.databind.JsonNode;
 import interop.Fixtures;
 import interop.Json;
+import interop.Workarounds;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /** The steps of a session's life: new, load, resume, list, close, delete and fork. */
 final class SessionSteps {
+  private static final int BURST = 20;
   private static final int MAX_PAGES = 10;
 
   private SessionSteps() {}
@@ -34,6 +40,7 @@ final class SessionSteps {
     steps.put("session.close", SessionSteps::close);
     steps.put("session.delete", SessionSteps::delete);
     steps.put("session.multi", SessionSteps::multi);
+    steps.put("session.burst", SessionSteps::burst);
     steps.put("session.fork", SessionSteps::fork);
   }
 
@@ -128,10 +135,33 @@ final class SessionSteps {
   private static String multi(Run run) throws InterruptedException {
     Conversation a = run.session();
     Conversation b = run.session();
-    for (Future<PromptResponse> prompt : List.of(a.start("multi A"), b.start("multi B"))) {
-      Checks.equal("end_turn", Checks.outcome(prompt));
+    Future<PromptResponse> slow = a.startTicking("#slow");
+    try {
+      b.echo("multi B");
+    } finally {
+      a.cancel().block();
     }
-    return a.expectEcho("multi A") + "; " + b.expectEcho("multi B");
+    String ending = Checks.outcome(slow);
+    Checks.require(!ending.equals("end_turn"), "the turns to overlap", ending);
+    return Checks.equal(List.of("tick"), a.chunks().stream().distinct().toList());
+  }
+
+  private static String burst(Run run) throws InterruptedException, ExecutionException {
+    List<Callable<Conversation>> turns = new ArrayList<>();
+    while (turns.size() < BURST) {
+      Conversation session = run.session();
+      turns.add(() -> session.turn("#stop end_turn"));
+    }
+    Workarounds.pauseNextSender();
+    ExecutorService threads = Executors.newCachedThreadPool();
+    try {
+      for (Future<Conversation> turn : threads.invokeAll(turns)) {
+        turn.get();
+      }
+    } finally {
+      threads.shutdownNow();
+    }
+    return "all " + BURST + " turns ended";
   }
 
   private static String fork(Run run) {

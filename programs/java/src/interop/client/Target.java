@@ -6,6 +6,7 @@ import com.agentclientprotocol.sdk.client.transport.WebSocketAcpClientTransport;
 import com.agentclientprotocol.sdk.spec.AcpClientTransport;
 import com.agentclientprotocol.sdk.spec.AcpSchema.JSONRPCMessage;
 import interop.Json;
+import interop.Workarounds;
 import java.io.IOException;
 import java.net.URI;
 import java.util.function.Supplier;
@@ -40,6 +41,9 @@ record Target(String command, URI url) {
    * drops the message. On a busy machine a thread can be put aside for longer.
    */
   private static Mono<Void> inTurn(Object transport, Supplier<Mono<Void>> send) {
+    if (!Workarounds.worksAround("single-writer")) {
+      return send.get();
+    }
     return Mono.fromRunnable(
         () -> {
           synchronized (transport) {

@@ -48,9 +48,7 @@ final class UpdateSteps {
           });
     }
     steps.put("enum.tool_call", UpdateSteps::unknownToolValues);
-    steps.put(
-        "enum.plan",
-        run -> afterEnum(run, "plan").expectUpdate(Fixtures.json("unknownEnums/plan")));
+    steps.put("enum.plan", UpdateSteps::unknownPlanValues);
     steps.put("enum.stop", UpdateSteps::unknownStopReason);
     steps.put("enum.audience", UpdateSteps::unknownAudience);
   }
@@ -91,11 +89,24 @@ final class UpdateSteps {
   private static String unknownToolValues(Run run) throws InterruptedException {
     Conversation session = afterEnum(run, "tool_call");
     var wanted = (ObjectNode) Fixtures.json("unknownEnums/toolCall");
-    String kind = wanted.remove("kind").asText();
-    String detail = session.expectUpdate(wanted);
-    String got = session.update("tool_call").path("kind").asText("other");
-    Checks.require(got.equals(kind) || got.equals("other"), kind + " or other", got);
+    String detail = session.expectUpdate(wanted.deepCopy().without(List.of("kind", "status")));
+    JsonNode got = session.update("tool_call");
+    Map.of("kind", "other", "status", "pending")
+        .forEach(
+            (key, byDefault) -> {
+              String read = got.path(key).asText(byDefault);
+              String sent = wanted.get(key).asText();
+              Checks.require(
+                  read.equals(sent) || read.equals(byDefault), sent + " or " + byDefault, read);
+            });
     return detail;
+  }
+
+  private static String unknownPlanValues(Run run) throws InterruptedException {
+    Conversation session = afterEnum(run, "plan");
+    return session.update("plan").path("entries").isEmpty()
+        ? "the entry was left out"
+        : session.expectUpdate(Fixtures.json("unknownEnums/plan"));
   }
 
   private static String unknownStopReason(Run run) {
@@ -115,7 +126,9 @@ final class UpdateSteps {
             session
                 .prompt(new TextContent("text", "#enum audience", annotations, null), null)
                 .toFuture()));
+    String whole =
+        "audience: " + roles.valueStream().map(JsonNode::asText).collect(Collectors.joining(","));
     return session.expectChunk(
-        "audience: " + roles.valueStream().map(JsonNode::asText).collect(Collectors.joining(",")));
+        whole, List.of(whole, "audience: " + roles.get(0).asText())::contains);
   }
 }

@@ -100,7 +100,8 @@ private suspend fun Turn.unknownEnum(where: String): PromptResponse =
             val roles = block?.annotations?.audience.orEmpty()
             report(
                 "enum.audience",
-                tree(roles) == Fixtures["unknownEnums/audience"],
+                tree(roles) == Fixtures["unknownEnums/audience"] ||
+                    roles.map { tree(it) } == listOf(Fixtures["unknownEnums/audience/0"]),
                 "audience=${tree(roles)}",
             )
             reply(

@@ -6,8 +6,10 @@ import com.agentclientprotocol.protocol.Protocol
 import com.agentclientprotocol.transport.Transport
 import com.agentclientprotocol.transport.WebSocketTransport
 import interop.Flags
+import interop.LateListener
 import interop.StartWhenHeard
 import interop.stdioTransport
+import interop.worksAround
 import io.ktor.http.HttpStatusCode
 import io.ktor.server.application.Application
 import io.ktor.server.application.ApplicationCallPipeline
@@ -49,11 +51,14 @@ fun main(args: Array<String>) {
     }
 }
 
-private fun CoroutineScope.serve(transport: Transport): Protocol =
-    Protocol(this, StartWhenHeard(transport)).also {
+private fun CoroutineScope.serve(transport: Transport): Protocol {
+    val wrapped =
+        if (worksAround("early-start")) StartWhenHeard(transport) else LateListener(transport)
+    return Protocol(this, wrapped).also {
         Agent(it, CatalogueAgent(it))
         it.start()
     }
+}
 
 /** The SDK's own route helper gives no way to wrap the transport. */
 private fun Application.acpRoute() {

@@ -48,6 +48,11 @@ val cancelSteps = steps {
         session.turn("after max-duration")
         "error -32800 after $elapsed"
     }
+    step("stdio.agent-exit") {
+        val slow = session().startTicking("#slow")
+        ProcessHandle.current().children().forEach { it.destroyForcibly() }
+        slow.outcome(PROMPTLY).also { if (!it.startsWith("error")) fail("an error", it) }
+    }
     step("cancel-request.client") { noCancelRequest() }
     step("cancel-request.unknown") { noCancelRequest() }
     step("cancel-request.agent") { noCancelRequest() }

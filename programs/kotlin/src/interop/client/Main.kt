@@ -4,6 +4,7 @@ package interop.client
 import interop.Fixtures
 import interop.Flags
 import interop.stepLine
+import interop.worksAround
 import kotlin.system.exitProcess
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.milliseconds
@@ -70,6 +71,6 @@ private suspend fun Run.perform(id: String, step: Step?, timeout: Duration): Boo
     val result =
         withTimeoutOrNull(timeout) { task.await() } ?: Result.failure(Timeout("the step", timeout))
     println(stepLine(id, result.isSuccess, started.elapsedNow(), result.getOrElse(::describe)))
-    if (result.exceptionOrNull() is Timeout) reconnectIfDead()
+    if (result.exceptionOrNull() is Timeout && worksAround("reconnect")) reconnectIfDead()
     return result.isSuccess
 }

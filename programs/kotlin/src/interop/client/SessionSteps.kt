@@ -24,11 +24,15 @@ val sessionSteps = steps {
     step("session.close") { throw Inexpressible("session/close") }
     step("session.delete") { throw Inexpressible("session/delete") }
     step("session.multi") {
-        val sessions = listOf("multi A", "multi B").associateWith { session() }
-        sessions
-            .map { (text, session) -> session.start(text) }
-            .forEach { equal("end_turn", it.outcome()) }
-        sessions.map { (text, session) -> session.expectEcho(text) }.joinToString("; ")
+        val (first, second) = session() to session()
+        val slow = first.startTicking("#slow")
+        try {
+            second.echo("multi B")
+        } finally {
+            first.session.cancel()
+        }
+        if (slow.outcome() == "end_turn") fail("the turns to overlap", "end_turn")
+        equal(listOf("tick"), first.chunks.distinct())
     }
     step("session.fork") {
         val parent = session().turn("before fork")

@@ -4,6 +4,7 @@ import com.agentclientprotocol.rpc.JsonRpcResponse
 import com.agentclientprotocol.transport.ErrorListener
 import com.agentclientprotocol.transport.MessageListener
 import com.agentclientprotocol.transport.Transport
+import interop.worksAround
 import kotlinx.serialization.SerializationException
 import kotlinx.serialization.json.JsonObject
 
@@ -13,7 +14,7 @@ class Shield(private val inner: Transport) : Transport by inner {
      * The SDK cannot read a config option, and so cannot open a session that has one. The steps
      * about options switch this off, and meet the fault.
      */
-    @Volatile var hidesOptions = true
+    @Volatile var hidesOptions = worksAround("hidden-options")
 
     override fun onMessage(handler: MessageListener) = inner.onMessage { message ->
         val result = (message as? JsonRpcResponse)?.result
@@ -29,6 +30,6 @@ class Shield(private val inner: Transport) : Transport by inner {
      * sends one, a response with a null id, before it answers initialize.
      */
     override fun onError(handler: ErrorListener) = inner.onError {
-        if (it !is SerializationException) handler(it)
+        if (it !is SerializationException || !worksAround("bad-frame")) handler(it)
     }
 }

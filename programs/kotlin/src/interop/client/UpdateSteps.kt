@@ -61,11 +61,19 @@ val updateSteps = steps {
     step("update.unknown") { session().turn("#emit unknown").expectChunk("after-unknown") }
     step("enum.tool_call") {
         val wanted = Fixtures["unknownEnums/toolCall"].jsonObject
-        val call = inbox.expect(afterEnum("tool_call").id, JsonObject(wanted - "kind"))
-        if (call.text("kind") in setOf(wanted.text("kind"), "other", null)) "got $call"
-        else fail("the same kind or other", call)
+        val defaults = mapOf("kind" to "other", "status" to "pending")
+        val call = inbox.expect(afterEnum("tool_call").id, JsonObject(wanted - defaults.keys))
+        for ((key, default) in defaults) {
+            if (call.text(key) !in setOf(wanted.text(key), default, null))
+                fail("the same $key or $default", call)
+        }
+        "got $call"
     }
-    step("enum.plan") { afterEnum("plan").expectUpdate(Fixtures["unknownEnums/plan"]) }
+    step("enum.plan") {
+        val session = afterEnum("plan")
+        if (session.update("plan").text("entries/0/content") == null) "the entry was left out"
+        else session.expectUpdate(Fixtures["unknownEnums/plan"])
+    }
     step("enum.stop") {
         session()
             .turn("#enum stop", Fixtures.text("unknownEnums/stopReason"))
@@ -81,7 +89,9 @@ val updateSteps = steps {
             )
         val session = session()
         equal("end_turn", session.prompt(block).reason)
-        session.expectChunk("audience: " + roles.model<List<String>>().joinToString(","))
+        val names = roles.model<List<String>>()
+        val readings = listOf(names.joinToString(","), names.first()).map { "audience: $it" }
+        session.expectChunk(readings.first(), readings::contains)
     }
 }
 

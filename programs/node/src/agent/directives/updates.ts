@@ -50,8 +50,9 @@ export const updates: Directives = {
 
   "#enum audience": (turn) => {
     const audience = turn.params.prompt[0]?.annotations?.audience;
-    const intact = isDeepStrictEqual(audience, unknownEnums.audience);
-    turn.assert("enum.audience", intact, show(unknownEnums.audience), show(audience));
+    const readings = [unknownEnums.audience, unknownEnums.audience.slice(0, 1)];
+    const isSound = readings.some((roles) => isDeepStrictEqual(audience, roles));
+    turn.assert("enum.audience", isSound, show(unknownEnums.audience), show(audience));
     return turn.say(`audience: ${audience?.join(",") || "none"}`);
   },
 

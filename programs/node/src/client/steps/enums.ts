@@ -8,10 +8,19 @@ import { prompted } from "./common.js";
 
 const { toolCall, plan, stopReason, audience } = fixtures.unknownEnums;
 
-export const enums: Steps = {
-  "enum.tool_call": survives("tool_call", toolCall, { ...toolCall, kind: "other" }),
+// The schema tells an SDK to read an unknown value as the default, or to leave its list item out.
+const toolCallReadings = [Reflect.get(toolCall, "kind"), "other", undefined].flatMap((kind) =>
+  [Reflect.get(toolCall, "status"), "pending", undefined].map((status) => ({
+    ...toolCall,
+    kind,
+    status,
+  })),
+);
 
-  "enum.plan": survives("plan", plan),
+export const enums: Steps = {
+  "enum.tool_call": survives("tool_call", ...toolCallReadings),
+
+  "enum.plan": survives("plan", plan, { ...plan, entries: [] }),
 
   "enum.stop": async (run) => {
     const session = await run.session();
@@ -27,7 +36,10 @@ export const enums: Steps = {
     ];
     const answer = session.agent.request("session/prompt", { sessionId: session.id, prompt });
     await expectStop(answer, "end_turn");
-    return session.expectChunk(`audience: ${audience.join(",")}`);
+    const readings = [audience.join(","), audience[0]].map((roles) => `audience: ${roles}`);
+    return session.expectChunks(`the chunk "${readings[0]}"`, (all) =>
+      all.some((chunk) => readings.includes(chunk)),
+    );
   },
 };
 

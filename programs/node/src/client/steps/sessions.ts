@@ -94,7 +94,12 @@ export const sessions: Steps = {
 
   "session.multi": async (run) => {
     const [a, b] = [await run.session(), await run.session()];
-    return (await Promise.all([a.echo("multi A"), b.echo("multi B")])).join(", ");
+    const first = answerTo((await a.startSlow()).answer);
+    const detail = await b.echo("multi B").finally(() => a.cancel());
+    const ending = await first;
+    check(!matches(ending, { stopReason: "end_turn" }), "the turns to overlap", ending);
+    expect("the first session's chunks", [...new Set(a.chunks)], ["tick"]);
+    return detail;
   },
 
   "session.fork": async (run) => {

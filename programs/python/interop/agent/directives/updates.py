@@ -57,7 +57,8 @@ async def enum(turn: Turn, what: str) -> None:
     elif what == "audience":
         annotations, wanted = turn.block.annotations, UNKNOWN_ENUMS["audience"]
         got: list[Any] = (annotations.audience if annotations else None) or []
-        turn.report("enum.audience", got == wanted, f"wanted {compact(wanted)}, got {compact(got)}")
+        is_sound = got in (wanted, wanted[:1])
+        turn.report("enum.audience", is_sound, f"wanted {compact(wanted)}, got {compact(got)}")
         await turn.say(f"audience: {','.join(got) or 'none'}")
     else:
         raise turn.unknown_directive()

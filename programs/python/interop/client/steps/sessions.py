@@ -91,7 +91,16 @@ async def delete(run: Run) -> None:
 
 async def multi(run: Run) -> None:
     first, second = await run.session(), await run.session()
-    await asyncio.gather(first.echo("multi A"), second.echo("multi B"))
+    async with first.slow_turn() as turn:
+        try:
+            await second.echo("multi B")
+        finally:
+            await run.main.agent.cancel(first.id)
+        # How a cancelled turn ends is the matter of `cancel.prompt`.
+        with suppress(RequestError):
+            if (await turn)["stopReason"] == "end_turn":
+                raise mismatch("the turns", "an overlap", "the first one's end_turn")
+    expect("the first session's chunks", sorted(set(first.chunks())), ["tick"])
 
 
 async def fork(run: Run) -> None:

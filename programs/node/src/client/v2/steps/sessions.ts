@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { MODEL_OPTION, OTHER_MODEL, PROMPTLY_MS } from "../../../catalogue.js";
 import { within } from "../../../promises.js";
-import { check, expect, expectItem } from "../../expect.js";
+import { check, expect, expectItem, matches } from "../../expect.js";
 import type { Connection } from "../connection.js";
 import type { Steps } from "../run.js";
 import { messages, states } from "../session.js";
@@ -68,7 +68,12 @@ export const sessions: Steps = {
 
   "session.multi": async (connection) => {
     const [a, b] = [await connection.newSession(), await connection.newSession()];
-    return (await Promise.all([a.echo("multi A"), b.echo("multi B")])).join(", ");
+    await a.startSlow();
+    const detail = await b.echo("multi B").finally(() => a.cancel());
+    const ending = await connection.until(() => a.ending);
+    check(!matches(ending, { stopReason: "end_turn" }), "the turns to overlap", ending);
+    expect("the first session's chunks", [...new Set(a.chunks)], ["tick"]);
+    return detail;
   },
 
   "config.on-new": async (connection) => {

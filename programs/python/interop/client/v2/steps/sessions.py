@@ -1,14 +1,12 @@
 """The `session` and `config` steps."""
 
-import asyncio
-
 from acp.experimental.v2 import schema
 
 from interop.client.run import expect, expect_among, mismatch, promptly
 from interop.client.v2.run import Run, Step
 from interop.client.v2.session import messages, states
 from interop.fixtures import V2, Json, choices
-from interop.values import plain
+from interop.values import includes, plain
 
 _SELECT, _BOOLEAN = V2["configOptions"]
 
@@ -66,7 +64,15 @@ async def delete(run: Run) -> None:
 
 async def multi(run: Run) -> None:
     a, b = await run.session(), await run.session()
-    await asyncio.gather(a.echo("multi A"), b.echo("multi B"))
+    await a.start_slow()
+    try:
+        await b.echo("multi B")
+    finally:
+        await a.cancel()
+    await run.handlers.wait_until(a.ending, None)
+    if includes(a.ending(), {"stopReason": "end_turn"}):
+        raise mismatch("the turns", "an overlap", "the first one's end_turn")
+    expect("the first session's chunks", sorted(set(a.chunks())), ["tick"])
 
 
 async def options_on_new(run: Run) -> None:

@@ -118,8 +118,8 @@ pub fn audience(turn: &DirectiveContext) -> Result<()> {
     let roles = turn.audience.as_array().into_iter().flatten().filter_map(Value::as_str);
     let roles = roles.collect::<Vec<_>>().join(",");
     let got = if roles.is_empty() { "none" } else { &roles };
-    let wanted = fixtures().unknown_enums.audience.join(",");
-    turn.assert("enum.audience", got == wanted, &wanted, got);
+    let readings = fixtures().unknown_enums.audiences();
+    turn.assert("enum.audience", readings.contains(&roles), &readings[0], got);
     turn.say(format!("audience: {got}"))
 }
 

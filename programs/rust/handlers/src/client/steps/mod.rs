@@ -50,6 +50,7 @@ pub(super) async fn play(stage: &Stage<'_>) -> Verdict {
         "session.close" => session::close(stage).await,
         "session.delete" => session::delete(stage).await,
         "session.multi" => session::multi(stage).await,
+        "session.burst" => session::burst(stage).await,
         "session.fork" => session::fork(stage).await,
 
         "update.agent_message_chunk" => update::echo(stage).await,

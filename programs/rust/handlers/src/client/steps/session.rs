@@ -6,6 +6,7 @@ use agent_client_protocol::v1::schema::{
     CloseSessionRequest, DeleteSessionRequest, ForkSessionRequest, ListSessionsRequest,
     LoadSessionRequest, ResumeSessionRequest, StopReason,
 };
+use futures::future::try_join_all;
 use interop_contract::Catalogue;
 use tokio::time::sleep;
 
@@ -15,6 +16,8 @@ use crate::client::inbox::{chunks, kind_of};
 use crate::client::session::{Session, stops_with};
 
 const MAX_PAGES: usize = 10;
+const BURST: usize = 20;
+pub const OVERLAP: &str = "the first turn to run until the second had ended";
 
 pub async fn new(stage: &Stage<'_>) -> Verdict {
     let id = stage.session().await?.id;
@@ -97,10 +100,29 @@ pub async fn delete(stage: &Stage<'_>) -> Verdict {
 
 pub async fn multi(stage: &Stage<'_>) -> Verdict {
     let (a, b) = (stage.session().await?, stage.session().await?);
-    tokio::try_join!(a.turn("multi A"), b.turn("multi B"))?;
-    update::only_echo(&a, "multi A").await?;
-    update::only_echo(&b, "multi B").await?;
-    Ok("each session got its own echo".into())
+    let slow = a.ticking("#slow").await?;
+    let second = b.turn("multi B").await;
+    a.cancel();
+    // How a cancelled turn ends is the matter of `cancel.prompt`.
+    let first = slow.await.ok().map(|response| response.stop_reason);
+    second?;
+    require(first != Some(StopReason::EndTurn), OVERLAP, first)?;
+    kept_apart(&a, &b).await
+}
+
+pub async fn kept_apart(slow: &Session<'_>, echoing: &Session<'_>) -> Verdict {
+    update::only_echo(echoing, "multi B").await?;
+    slow.expect_chunks("only ticks", |all| all.iter().all(|chunk| *chunk == "tick")).await?;
+    Ok("the turns overlapped, and each session got its own chunks".into())
+}
+
+pub async fn burst(stage: &Stage<'_>) -> Verdict {
+    let mut sessions = Vec::new();
+    for _ in 0..BURST {
+        sessions.push(stage.session().await?);
+    }
+    try_join_all(sessions.iter().map(|session| session.turn(&stage.prompt))).await?;
+    Ok(format!("all {BURST} turns ended"))
 }
 
 pub async fn fork(stage: &Stage<'_>) -> Verdict {

@@ -48,21 +48,29 @@ pub async fn stop(stage: &Stage<'_>, reason: StopReason) -> Verdict {
 }
 
 pub async fn unknown_tool_call(stage: &Stage<'_>) -> Verdict {
-    let wanted = &fixtures().unknown_enums.tool_call;
-    // The schema lets an SDK read an unknown kind as `other`.
-    let mut tolerated = wanted.clone();
-    tolerated["kind"] = "other".into();
-    let session = stage.turn().await?;
-    session.expect_chunk("after-enum").await?;
-    let fits =
-        |update: &&Value| [wanted, &tolerated].iter().any(|w| covers(&with_defaults(update), w));
-    session.expect(|updates| require(updates.iter().any(fits), wanted, updates)).await
+    let sent = &fixtures().unknown_enums.tool_call;
+    let readings = [&sent["kind"], &json!("other")].map(|kind| {
+        [&sent["status"], &json!("pending")].map(|status| {
+            let mut read = sent.clone();
+            (read["kind"], read["status"]) = (kind.clone(), status.clone());
+            read
+        })
+    });
+    survives(stage, readings.as_flattened()).await
 }
 
 pub async fn unknown_plan(stage: &Stage<'_>) -> Verdict {
+    let without_entry = json!({"sessionUpdate": "plan", "entries": []});
+    survives(stage, &[fixtures().unknown_enums.plan.clone(), without_entry]).await
+}
+
+/// The turn's update must arrive as it was sent, which is the first of `readings`, or as the schema
+/// tells an SDK to read it.
+async fn survives(stage: &Stage<'_>, readings: &[Value]) -> Verdict {
     let session = stage.turn().await?;
     session.expect_chunk("after-enum").await?;
-    expect_update(&session, &fixtures().unknown_enums.plan).await
+    let fits = |update: &&Value| readings.iter().any(|it| covers(&with_defaults(update), it));
+    session.expect(|updates| require(updates.iter().any(fits), &readings[0], updates)).await
 }
 
 pub async fn unknown_stop(stage: &Stage<'_>) -> Verdict {
@@ -79,7 +87,9 @@ pub async fn unknown_audience(stage: &Stage<'_>) -> Verdict {
     params["prompt"][0]["annotations"] = json!({"audience": audience});
     let result = stage.agent.call_untyped("session/prompt", params).await?;
     same("stopReason", StopReason::EndTurn, &result["stopReason"])?;
-    session.expect_chunk(&format!("audience: {}", audience.join(","))).await
+    let readings = fixtures().unknown_enums.audiences().map(|roles| format!("audience: {roles}"));
+    let fits = |chunks: &[&str]| readings.iter().any(|it| chunks.contains(&it.as_str()));
+    session.expect_chunks(format!("the chunk {:?}", readings[0]), fits).await
 }
 
 pub async fn expect_update(session: &Session<'_>, wanted: &Value) -> Verdict {

@@ -61,8 +61,12 @@ impl<'a> Session<'a> {
     }
 
     pub async fn stops_with(&self, reason: &str) -> Verdict {
-        let idle = self.until("the state idle", |updates| ending(updates).cloned()).await?;
-        same("stopReason", reason, &idle["stopReason"])
+        same("stopReason", reason, self.stop_reason().await?)
+    }
+
+    /// Waits for the work to end.
+    pub async fn stop_reason(&self) -> Result<Value, Failure> {
+        self.until("the state idle", |updates| Some(ending(updates)?["stopReason"].clone())).await
     }
 
     /// Starts `#slow` work, and returns at its first tick.

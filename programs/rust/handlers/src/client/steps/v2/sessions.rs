@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::session::{Session, messages, states};
 use super::{Stage, only_echo, session};
 use crate::client::failure::{PROMPTLY, Verdict, require, same, within};
+use crate::client::steps::session::{OVERLAP, kept_apart};
 use crate::client::steps::update::covers;
 
 pub async fn resume(stage: &Stage<'_>) -> Verdict {
@@ -76,8 +77,11 @@ pub async fn delete(stage: &Stage<'_>) -> Verdict {
 
 pub async fn multi(stage: &Stage<'_>) -> Verdict {
     let (a, b) = (session(stage).await?, session(stage).await?);
-    tokio::try_join!(a.turn("multi A"), b.turn("multi B"))?;
-    only_echo(&a.common, "multi A").await?;
-    only_echo(&b.common, "multi B").await?;
-    Ok("each session got its own echo".into())
+    a.ticking().await?;
+    let second = b.turn("multi B").await;
+    a.common.cancel();
+    let first = a.stop_reason().await?;
+    second?;
+    require(first != "end_turn", OVERLAP, first)?;
+    kept_apart(&a.common, &b.common).await
 }
