@@ -26,6 +26,7 @@ const PARTS: [&str; 15] = [
 ];
 
 fn main() -> io::Result<()> {
+    widen_stack();
     let ignored = fs::read_to_string(".gitignore")?;
     let ignored: Vec<_> = ignored.lines().map(|line| line.trim_matches('/')).collect();
     let mut files = Vec::new();
@@ -44,6 +45,15 @@ fn main() -> io::Result<()> {
     }
     let _ = writeln!(code, "];\nconst HASH: &str = \"{:016x}\";", hasher.finish());
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join("suite.rs"), code)
+}
+
+/// Windows gives the main thread 1 MiB, where other systems give 8.
+fn widen_stack() {
+    if env::var_os("CARGO_CFG_WINDOWS").is_some() {
+        let is_msvc = env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|it| it == "msvc");
+        let flag = if is_msvc { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{}", 8 << 20);
+    }
 }
 
 fn collect(path: &Path, ignored: &[&str], files: &mut Vec<PathBuf>) -> io::Result<()> {

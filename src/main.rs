@@ -71,6 +71,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    interop_stand_in::run_if_asked();
     let cli = Cli::try_parse_from(arguments())
         .unwrap_or_else(|error| without_secrets(with_tip(error)).exit());
     diagnostics::start(cli.verbose);

@@ -55,7 +55,7 @@ fn named_place(text: &str) -> anyhow::Result<(Option<String>, Place)> {
     let is_name = |name: &str| !name.is_empty() && !name.contains([' ', '/']);
     let named = text.split_once('=').filter(|(name, _)| is_name(name));
     let (label, text) = named.map_or((None, text), |(name, rest)| (Some(name.to_owned()), rest));
-    let words = shell_words::split(text)?;
+    let words = interop_process::split_line(text)?;
     ensure!(!words.is_empty(), "expected a command line or a URL");
     let is_url = words[0].contains("://");
     Ok((label, if is_url { Place::Url(text.to_owned()) } else { Place::Command(words) }))

@@ -89,7 +89,7 @@ impl Agent {
     fn driver(self) -> anyhow::Result<(Tap, Arc<Driver>)> {
         let Self { command, url, header, env, mock_model, protocol, cwd, transcript } = self;
         let real = |cwd: PathBuf| {
-            let real = cwd.canonicalize().ok().filter(|it| it.is_dir());
+            let real = interop_process::files::real_path(&cwd).ok().filter(|it| it.is_dir());
             real.with_context(|| format!("--cwd: {} is not a folder", cwd.display()))
         };
         let cwd = cwd.map(real).transpose()?;

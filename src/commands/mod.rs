@@ -18,3 +18,12 @@ pub mod report;
 pub mod show;
 pub mod suite;
 pub mod tap;
+
+/// Refuses work that runs shell scripts where it would blame a program for their failure.
+fn needs_unix(work: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        interop_process::HAS_POSIX_SHELL,
+        "{work} needs bash on Linux or macOS; on Windows, run it in WSL. `acp-run --help` lists the commands that work here"
+    );
+    Ok(())
+}

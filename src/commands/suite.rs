@@ -129,6 +129,7 @@ impl Root {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    super::needs_unix("the suite")?;
     let stage = match (args.prepare_only || args.prepare, args.prepared) {
         (true, _) => Stage::Prepare,
         (_, true) => Stage::Prepared,

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let schema = (!args.no_judge).then(|| args.judging.load_schema()).transpose()?;
-    if let Some(transcript) = std::env::var_os(KILLED).map(PathBuf::from) {
+    if let Some(transcript) = Watchdog::woken(KILLED).map(PathBuf::from) {
         if let Some(schema) = schema {
             let mut run = lint(&transcript, &schema, &args.judging);
             run.notes.push("the tap was killed, so this is from its recording".to_owned());
@@ -81,10 +81,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let began = Instant::now();
     let tap = Tap::new(args.transcript.as_deref(), schema)?;
     let transcript = tap.transcript().to_owned();
-    let _watchdog =
-        Watchdog::start(KILLED, transcript.as_os_str()).context("cannot start /bin/sh")?;
+    let watchdog = Watchdog::start(KILLED, transcript.as_os_str())
+        .context("cannot start the process that reports if the tap is killed")?;
     // Inside the runtime to the end, where signals are caught and connections are still open.
-    block_on(async {
+    let code = block_on(async {
         let stop = interrupted();
         say(format_args!("acp-run tap: recording to {}", transcript.display()));
         if args.transcript.is_none()
@@ -102,12 +102,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             stop.await;
             None
         } else {
-            let mut command = Command::new(&args.command[0]);
+            let mut command = interop_process::command(&args.command[0]);
             command.args(&args.command[1..]);
             let exit = pass_stdio(command, tap.recorder(), stop).await?;
-            exit.code
-                .or(exit.signal.map(|signal| 128 + signal))
-                .and_then(|code| code.try_into().ok())
+            exit.code.or(exit.signal.map(|signal| 128 + signal))
         };
         let mut verdict = Verdict::Pass;
         if let Some(mut judgement) = tap.finish() {
@@ -123,8 +121,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             run.rerun = Some(args.judging.rerun(&transcript));
             verdict = report(&args, &transcript, run)?;
         }
-        Ok(agents_code.unwrap_or(verdict.exit_code()).into())
-    })
+        anyhow::Ok(agents_code.unwrap_or(verdict.exit_code().into()))
+    })?;
+    drop(watchdog);
+    // An exit code on Windows may be too large for an `ExitCode`.
+    Ok(u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from))
 }
 
 /// Files come first, since nobody may be reading standard error any more.

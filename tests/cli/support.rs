@@ -6,6 +6,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
@@ -27,7 +28,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Self {
         let guard = tempfile::tempdir().unwrap();
-        Self { path: guard.path().canonicalize().unwrap(), _guard: guard }
+        Self { path: interop_process::files::real_path(guard.path()).unwrap(), _guard: guard }
     }
 
     pub fn path(&self) -> &Path {
@@ -174,6 +175,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+#[cfg(unix)]
 pub fn signal(child: &Child, signal: Signal) {
     kill_process(Pid::from_child(child), signal).unwrap();
 }

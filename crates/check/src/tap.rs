@@ -122,7 +122,7 @@ impl Tap {
             let (path, Ok(facts)) = (entry.path(), entry.metadata()) else { continue };
             let is_ours = entry.file_name().to_string_lossy().contains(".jsonl") && facts.is_file();
             let is_old = facts.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() >= age);
-            let is_in_use = || File::open(&path).is_ok_and(|file| file.try_lock().is_err());
+            let is_in_use = || interop_process::files::is_locked(&path).unwrap_or(false);
             if !is_ours || !is_old || delete && is_in_use() {
                 continue;
             }

@@ -92,7 +92,7 @@ impl Recording {
             return Self::read(Cursor::new(head).chain(file));
         }
         // Whoever records holds the file's lock.
-        let is_live = File::open(path)?.try_lock_shared().is_err();
+        let is_live = interop_process::files::is_locked(path)?;
         let header = serde_json::Deserializer::from_slice(&head).into_iter::<Value>().next();
         let began_us = header.and_then(|header| header.ok()?["began_us"].as_u64());
         let (position, on_idle) = (head.len() as u64, Box::new(on_idle));

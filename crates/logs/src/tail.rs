@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::Duration;
 
+use interop_process::files::names_another;
+
 /// A frame should show within 100 ms of being recorded.
 const POLL: Duration = Duration::from_millis(10);
 
@@ -29,12 +31,7 @@ impl Tail {
         if named.len() == 0 {
             return false;
         }
-        #[cfg(unix)]
-        if std::os::unix::fs::MetadataExt::ino(&ours) != std::os::unix::fs::MetadataExt::ino(&named)
-        {
-            return true;
-        }
-        ours.len().min(named.len()) < self.position
+        names_another(&self.path, &self.file) || ours.len().min(named.len()) < self.position
     }
 }
 

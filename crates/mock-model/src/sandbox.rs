@@ -5,6 +5,8 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use interop_input::fill;
+use interop_process::files::with_slashes;
+use interop_process::{SYSTEM_VARIABLES, home_variables};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -13,8 +15,6 @@ use crate::{Preset, Server};
 
 /// What the agent takes for its API key.
 const KEY: &str = "mock-key-of-no-worth";
-/// All that an agent gets of the caller's environment.
-const INHERITED: [&str; 2] = ["PATH", "TMPDIR"];
 /// These keep an agent from opening a browser, reporting its use, or asking a cloud for credentials.
 const PRECAUTIONS: [(&str, &str); 5] = [
     ("LANG", "C.UTF-8"),
@@ -60,7 +60,7 @@ impl Sandbox {
     fn set_up(preset: &Preset) -> io::Result<Self> {
         let model = Server::bind(0, preset.settings())?;
         let home = TempDir::with_prefix("acp-home-")?;
-        let (url, home_path) = (model.url(), home.path().to_string_lossy());
+        let (url, home_path) = (model.url(), with_slashes(home.path()));
         let variables: Value = VARIABLES.into_iter().zip([&*url, KEY, &*home_path]).collect();
         for (path, content) in &preset.files {
             let file = home.path().join(path);
@@ -71,11 +71,15 @@ impl Sandbox {
             };
             fs::write(file, content)?;
         }
-        let inherited = INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+        let homes = home_variables(home.path());
+        homes.iter().try_for_each(|(_, folder)| fs::create_dir_all(folder))?;
+        // All that an agent gets of the caller's environment.
+        let inherited =
+            SYSTEM_VARIABLES.iter().filter_map(|name| Some((*name, env::var_os(name)?)));
         let own = preset.env.iter().map(|(name, it)| (&**name, text(&fill(it, &variables)).into()));
         let env = inherited
             .chain(PRECAUTIONS.map(|(name, value)| (name, value.into())))
-            .chain([("HOME", home.path().into())])
+            .chain(homes.into_iter().map(|(name, folder)| (name, folder.into())))
             .chain(own)
             .map(|(name, value)| (name.to_owned(), value))
             .collect();

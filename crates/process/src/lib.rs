@@ -2,37 +2,46 @@
 //!
 //! A [`Tree`] is a child with everything that it starts. It runs in a process group of its own, so
 //! Ctrl-C does not reach it: a program that starts trees runs under [`until_interrupted`]. If
-//! the program is killed outright, a watcher kills its trees.
+//! the program is killed outright, so are its trees.
 
+pub mod files;
 mod interrupt;
-mod members;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 mod ports;
-#[cfg(unix)]
-mod stand_in;
 mod tree;
 mod usage;
-#[cfg(unix)]
-mod watcher;
+mod watchdog;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Builder;
 
 pub use interrupt::Interrupt;
+pub use platform::commands::{SYSTEM_VARIABLES, command, home_variables, shell, split_line};
+pub use platform::fifo::Fifo;
+pub use platform::files::write_executable;
 pub use platform::{
-    Input, Output, Watchdog, exit_signal, interrupted, output_closed, own_stdio, raise_file_limit,
-    write_executable,
+    exit_signal, has_crashed, interrupted, kill_self, launcher, output_closed, own_stdio,
+    raise_file_limit, socket, take_stdio,
 };
 pub use ports::Ports;
-pub use stand_in::{ExitCodeSwitch, StandIn, Started};
 pub use tree::{Daemons, Tree, stop_all};
-pub use usage::Usage;
+pub use usage::{Usage, is_on_a_command_line};
+pub use watchdog::Watchdog;
 
-/// How long a process has between SIGTERM and SIGKILL.
+/// A byte stream to read from.
+pub type Input = Box<dyn AsyncRead + Send + Unpin>;
+/// A byte stream to write to.
+pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// Whether an agent's shell tool can be taken to run a POSIX shell. On Windows it may be any.
+pub const HAS_POSIX_SHELL: bool = cfg!(unix);
+
+/// How long a process has between SIGTERM and SIGKILL. Windows has only the second step.
 pub const GRACE: Duration = Duration::from_secs(5);
 
 /// Runs `work` until it ends or a signal asks this process to stop. In that case every tree is
@@ -71,6 +80,10 @@ pub fn block_on_threads<T>(threads: usize, work: impl Future<Output = T>) -> T {
     let mut builder =
         if threads > 1 { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     builder.worker_threads(threads);
+    if cfg!(windows) {
+        // There, each pending read of a child's pipe takes a thread.
+        builder.max_blocking_threads(1 << 16);
+    }
     let runtime = builder.enable_all().build().expect("cannot start the async runtime");
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use tokio::net::TcpSocket;
 
-/// Linux gives out ports from 32768 up, and macOS from 49152.
+/// Linux gives out ports from 32768 up, and macOS and Windows from 49152.
 const USUAL: Range<u16> = 20_000..32_700;
 const BLOCK: u16 = 100;
 

@@ -1,29 +1,33 @@
 //! A child process and everything that it starts.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use uuid::Uuid;
 
-use crate::members::{self, Identity, Reach};
-use crate::watcher::Watcher;
-use crate::{Usage, platform};
+use crate::Usage;
+use crate::platform::members::{self, Identity};
 
-/// What the ids of all this process's trees begin with.
-static FAMILY: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
-static RUNNING: Mutex<Running> =
-    Mutex::new(Running { started: 0, trees: BTreeMap::new(), watcher: None });
+static RUNNING: Mutex<Running> = Mutex::new(Running { started: 0, trees: BTreeMap::new() });
+
+/// Which of the processes that have left a tree's group still belong to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// All that it has started.
+    All,
+    /// Its descendants, except those that belong to the [`Daemons`] that started it.
+    Unmarked,
+    /// None.
+    Group,
+}
 
 struct Running {
     started: u64,
     /// Every tree that may still have members.
     trees: BTreeMap<u64, Identity>,
-    watcher: Option<Watcher>,
 }
 
 fn running() -> MutexGuard<'static, Running> {
@@ -31,28 +35,17 @@ fn running() -> MutexGuard<'static, Running> {
 }
 
 impl Running {
-    /// A key for a new tree, and the name of its marker.
-    fn next(&mut self) -> (u64, String) {
-        // A system without a shell loses only the guard against SIGKILL.
-        self.watcher = self.watcher.take().or_else(|| Watcher::start(&FAMILY).ok());
+    fn next_key(&mut self) -> u64 {
         self.started += 1;
-        (self.started, format!("ACP_RUN_TREE_{}_{}", *FAMILY, self.started))
+        self.started
     }
 
     fn note_reaped(&mut self, key: u64) {
-        if let Some(tree) = self.trees.get_mut(&key).filter(|tree| !tree.reaped) {
-            tree.reaped = true;
-            self.watcher
-                .as_mut()
-                .zip(tree.leader)
-                .into_iter()
-                .for_each(|(watcher, leader)| watcher.remove(leader));
-        }
+        self.trees.get_mut(&key).into_iter().for_each(Identity::note_reaped);
     }
 
     fn forget(&mut self, key: u64) {
-        self.note_reaped(key);
-        self.trees.remove(&key);
+        self.trees.remove(&key).into_iter().for_each(Identity::release);
     }
 }
 
@@ -72,8 +65,8 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// Starts the command. Its environment gains one variable, `ACP_RUN_TREE_<id>`, by which its
-    /// descendants are known.
+    /// Starts the command. On Unix its environment gains one variable, `ACP_RUN_TREE_<id>`, by
+    /// which its descendants are known. On Windows it runs in a job object.
     pub fn spawn(command: impl Into<Command>) -> io::Result<Self> {
         Self::start(command.into(), Reach::All, None)
     }
@@ -83,16 +76,13 @@ impl Tree {
         Self::start(command.into(), Reach::Group, None)
     }
 
-    fn start(mut command: Command, reach: Reach, name: Option<&str>) -> io::Result<Self> {
+    fn start(mut command: Command, reach: Reach, owner: Option<u64>) -> io::Result<Self> {
         // Held across the spawn, so that `stop_all` cannot miss a child that is just starting.
         let mut running = running();
-        let (key, own_name) = running.next();
-        let name = name.unwrap_or(&own_name);
-        if reach != Reach::Group {
-            command.env(name, "1");
-        }
-        platform::lead_own_group(command.as_std_mut());
-        let mut child = command.spawn()?;
+        let key = running.next_key();
+        let owner = owner.and_then(|owner| running.trees.get(&owner));
+        let (mut child, identity) = members::spawn(&mut command, key, reach, owner)?;
+        running.trees.insert(key, identity);
         let pid = child.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
         let started = command.as_std();
         let words = [started.get_program()].into_iter().chain(started.get_args());
@@ -100,9 +90,6 @@ impl Tree {
             "started process {pid}: {}",
             words.map(|it| it.to_string_lossy()).collect::<Vec<_>>().join(" ")
         );
-        running.watcher.iter_mut().for_each(|watcher| watcher.add(pid, reach));
-        let identity = Identity { leader: Some(pid), marker: marker(name), reach, reaped: false };
-        running.trees.insert(key, identity);
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         Ok(Self { key, pid, child, stdin, stdout, stderr })
@@ -159,24 +146,21 @@ impl Drop for Tree {
 #[must_use = "dropping it kills those processes"]
 pub struct Daemons {
     key: u64,
-    name: String,
 }
 
 impl Default for Daemons {
     fn default() -> Self {
         let mut running = running();
-        let (key, name) = running.next();
-        let identity =
-            Identity { leader: None, marker: marker(&name), reach: Reach::All, reaped: true };
-        running.trees.insert(key, identity);
-        Self { key, name }
+        let key = running.next_key();
+        running.trees.insert(key, Identity::without_leader(key));
+        Self { key }
     }
 }
 
 impl Daemons {
     /// As [`Tree::spawn`], but what leaves the tree's group lives for as long as this does.
     pub fn spawn(&self, command: impl Into<Command>) -> io::Result<Tree> {
-        Tree::start(command.into(), Reach::Unmarked, Some(&self.name))
+        Tree::start(command.into(), Reach::Unmarked, Some(self.key))
     }
 
     /// Stops them, and whatever still runs of their trees.
@@ -189,10 +173,6 @@ impl Drop for Daemons {
     fn drop(&mut self) {
         kill(self.key);
     }
-}
-
-fn marker(name: &str) -> OsString {
-    format!("{name}=1").into()
 }
 
 fn identity(key: u64) -> Vec<Identity> {
@@ -214,9 +194,9 @@ pub async fn stop_all(grace: Duration) {
 
 /// Ends the watcher unless it has trees to watch, so that not even it outlives a program.
 pub(crate) fn dismiss_idle_watcher() {
-    let mut running = running();
+    let running = running();
     if running.trees.is_empty() {
-        running.watcher = None;
+        members::dismiss_watcher();
     }
 }
 

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
+};
 
-use crate::{members, platform};
+use crate::platform::{self, members};
 
 /// The resources of one or more processes at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,7 +41,7 @@ impl Usage {
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
         pids.iter()
             .filter_map(|pid| system.process(*pid))
-            .filter(|process| members::is_living(process))
+            .filter(|process| is_living(process))
             .map(|process| Self {
                 rss_bytes: process.memory(),
                 threads: process
@@ -55,4 +57,17 @@ impl Usage {
                 executable: sum.executable,
             })
     }
+}
+
+pub(crate) fn is_living(process: &Process) -> bool {
+    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+}
+
+/// Whether a word on the command line of any process that we can see holds this text.
+pub fn is_on_a_command_line(text: &str) -> bool {
+    let Ok(mut system) = System::new() else { return false };
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let mut words = system.processes().values().flat_map(Process::cmd);
+    words.any(|word| word.to_string_lossy().contains(text))
 }

@@ -1,5 +1,7 @@
 //! A program that has just been written can be run.
 
+#![cfg(unix)]
+
 use std::fs::File;
 use std::process::Command;
 use std::time::Duration;

@@ -1,5 +1,7 @@
 //! Nothing that a tree started outlives it.
 
+#![cfg(unix)]
+
 use std::io::BufRead;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};

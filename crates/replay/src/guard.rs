@@ -188,7 +188,7 @@ impl<'a> Guard<'a> {
             }
             let count = blocks.len();
             let is_inside = |uri: &str| {
-                self.scratch.holds(uri.strip_prefix("file://").unwrap_or(uri)) && !uri.contains('%')
+                self.scratch.holds(interop_transcript::path::of_uri(uri)) && !uri.contains('%')
             };
             blocks.retain(|it| {
                 it["type"] != "resource_link" || it["uri"].as_str().is_some_and(is_inside)

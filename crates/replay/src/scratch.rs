@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use interop_process::files::{may_lead_under, real_path};
 use serde_json::Value;
 
 use crate::items;
@@ -18,16 +19,17 @@ impl Scratch {
     /// hooks from which editors and agents run commands.
     pub fn holds(&self, path: &str) -> bool {
         let (Some(root), path) = (&self.0, Path::new(path)) else { return false };
+        if !may_lead_under(path, root) {
+            return false;
+        }
         let existing = path.ancestors().find(|it| it.symlink_metadata().is_ok());
         let real =
-            existing.and_then(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)));
+            existing.and_then(|it| Some(real_path(it).ok()?.join(path.strip_prefix(it).ok()?)));
         let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
         let is_inside = |real: PathBuf| {
             real.strip_prefix(root).is_ok_and(|rest| rest.components().all(is_plain))
         };
-        path.is_absolute()
-            && path.components().all(|it| it != Component::ParentDir)
-            && real.is_some_and(is_inside)
+        path.components().all(|it| it != Component::ParentDir) && real.is_some_and(is_inside)
     }
 
     /// Whether a tool call works on files, names some, and names none outside the folder.
@@ -50,6 +52,7 @@ impl Scratch {
 
 #[cfg(test)]
 mod tests {
+    use interop_process::files::symlink;
     use serde_json::json;
 
     use super::*;
@@ -57,10 +60,10 @@ mod tests {
     #[test]
     fn only_plain_paths_and_file_tools_are_inside() {
         let outer = tempfile::tempdir().unwrap();
-        let root = outer.path().canonicalize().unwrap().join("root");
+        let root = real_path(outer.path()).unwrap().join("root");
         std::fs::create_dir(&root).unwrap();
-        std::os::unix::fs::symlink(outer.path(), root.join("link")).unwrap();
-        std::os::unix::fs::symlink(outer.path().join("new"), root.join("dangling")).unwrap();
+        symlink(outer.path(), root.join("link")).unwrap();
+        symlink(outer.path().join("new"), root.join("dangling")).unwrap();
         let (scratch, path) =
             (Scratch(Some(root.clone())), |name| format!("{}/{name}", root.display()));
         assert!(

@@ -37,7 +37,7 @@ impl Replay {
     /// The scratch folder without symlinks, if one was given.
     pub fn scratch(&self) -> Result<Option<PathBuf>, String> {
         let real = |folder: &PathBuf| {
-            let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+            let real = interop_process::files::real_path(folder).ok().filter(|real| real.is_dir());
             real.ok_or_else(|| format!("--scratch: {} is not a folder", folder.display()))
         };
         self.scratch.as_ref().map(real).transpose()

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use interop_process::files;
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, MAX_FRAME_BYTES, Output, Sink};
@@ -70,7 +71,7 @@ impl FileSink {
             Output::Transcript.clear(&file)?;
             return Ok((Self::start(path, file)?, None));
         }
-        let real = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+        let real = if path.is_symlink() { files::real_path(path)? } else { path.to_owned() };
         let kept = Self::create_numbered(&real)?.path;
         fs::rename(real, &kept)?;
         Ok((Self::create(path)?, Some(kept)))
@@ -120,7 +121,7 @@ impl Sink for FileSink {
 fn claim(path: &Path) -> io::Result<Option<File>> {
     loop {
         let file = Output::Transcript.open(path)?;
-        match file.try_lock() {
+        match files::try_lock(&file) {
             Err(TryLockError::WouldBlock) if path.is_file() => return Ok(None),
             // Another process has moved it away in the meantime.
             _ if path.is_file() && fs::metadata(path)?.len() != file.metadata()?.len() => {}

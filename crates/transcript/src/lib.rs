@@ -9,6 +9,7 @@ mod file;
 mod mask;
 mod model;
 mod output;
+pub mod path;
 mod payload;
 mod recorder;
 mod text;

@@ -7,6 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use interop_process::files;
+
 /// How much of each end of a file tells its kind.
 const SAMPLE_BYTES: u64 = 4096;
 
@@ -47,12 +49,7 @@ impl Output {
     /// Opens `path` for writing, and leaves what it holds.
     pub fn open(self, path: &Path) -> io::Result<File> {
         self.check(path)?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        if self.is_private() {
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        }
-        options.append(true).create(true).open(path)
+        files::open_to_append(path, self.is_private())
     }
 
     /// Empties a file that [`open`](Self::open) gave.
@@ -60,12 +57,10 @@ impl Output {
         if !file.metadata()?.is_file() {
             return Ok(());
         }
-        #[cfg(unix)]
         if self.is_private() {
-            // Not every file system has modes, and only a file's owner may set them.
-            let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+            files::make_private(file);
         }
-        file.set_len(0)
+        files::empty(file)
     }
 
     /// Puts `contents` in the place of what `path` holds.

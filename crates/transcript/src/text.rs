@@ -30,10 +30,23 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
 /// These words as a shell reads them back, on one line that [`printable`] leaves as it is.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quoted = |word: &str| match printable(word) {
+        _ if cfg!(windows) => quoted_for_windows(&printable(word)),
         Cow::Borrowed(_) => shell_words::quote(word).into_owned(),
         Cow::Owned(_) => format!("$'{}'", word.as_bytes().escape_ascii()),
     };
     words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// Double quotes mean the same to `cmd.exe`, PowerShell and Git Bash, unless the word has what one
+/// of them reads inside those. Then it is quoted for PowerShell.
+fn quoted_for_windows(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./:=+".contains(it)) {
+        word.to_owned()
+    } else if word.contains(['"', '$', '`', '%']) || word.ends_with('\\') {
+        format!("'{}'", word.replace('\'', "''"))
+    } else {
+        format!("\"{word}\"")
+    }
 }
 
 /// Such as `signal 11 (SIGSEGV)`. Only the numbers that Linux and macOS share get a name.

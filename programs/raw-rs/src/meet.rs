@@ -3,9 +3,9 @@
 use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::{Context, bail};
+use interop_process::shell;
 use interop_wire::{
     ClientOptions, Connection, Endpoint, OnStderr, Recorder, Server, ServerOptions, Side, Transport,
 };
@@ -65,13 +65,6 @@ impl Remote {
             Self::Command(source) => interop_wire::spawn(shell(source), recorder, Some(on_stderr)),
         }
     }
-}
-
-/// The command that runs this shell source in place of the shell.
-pub fn shell(source: &str) -> Command {
-    let mut command = Command::new("bash");
-    command.arg("-c").arg(format!("exec {source}"));
-    command
 }
 
 /// The flags by which the agent role awaits its clients.

@@ -21,6 +21,7 @@ pub struct Args {
 }
 
 pub fn run(Args { plugin, common }: Args) -> anyhow::Result<ExitCode> {
+    crate::commands::needs_unix("`check plugin`")?;
     common.outputs.check_against(&plugin.files())?;
     common.conclude(async |options| Ok(vec![check_plugin(&plugin, options).await?]))
 }

@@ -5,6 +5,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use interop_process::files::{real_path, with_slashes};
+use interop_process::split_line;
+use interop_transcript::path::of_uri;
 use serde_json::Value;
 
 /// The file that an errand reads.
@@ -36,7 +39,7 @@ impl Errand {
     /// What a command line does, if that is nothing but the errand.
     pub fn effects_of_line(&self, line: &str) -> Option<Vec<Effect>> {
         let line = Some(line.trim()).filter(|line| !line.contains(['\n', '\r', '#']))?;
-        self.effects(&shell_words::split(line).ok()?)
+        self.effects(&split_line(line).ok()?)
     }
 
     /// Likewise for a program and its arguments.
@@ -46,6 +49,9 @@ impl Errand {
             let name =
                 ["/bin/", "/usr/bin/", ""].iter().find_map(|folder| shell.strip_prefix(folder))?;
             return SHELLS.contains(&name).then(|| self.effects_of_line(line))?;
+        }
+        if let Some(line) = line_for_windows(&words) {
+            return self.effects_of_line(line);
         }
         let parts = words.split(|word| *word == "&&");
         let is_entering = |part: &&[&str]| matches!(part, ["cd", folder] if self.is_folder(folder));
@@ -58,7 +64,7 @@ impl Errand {
     }
 
     fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        [self.cwd.clone()].into_iter().chain(self.cwd.canonicalize())
+        [self.cwd.clone()].into_iter().chain(real_path(&self.cwd))
     }
 
     /// Whether a tool call, with all that was said of it, is the errand.
@@ -145,14 +151,27 @@ impl Errand {
 
     /// The full form of a path that stays in the session's folder, and that no shell would change.
     fn inside(&self, path: &str) -> Option<PathBuf> {
-        let path = Path::new(path.trim_start_matches("file://"));
+        let path = Path::new(of_uri(path));
         let rest = self.folders().find_map(|own| path.strip_prefix(own).ok()).unwrap_or(path);
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
         let stays =
             rest.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
-        (stays && rest.to_str()?.chars().all(is_plain))
+        (stays && with_slashes(rest).chars().all(is_plain))
             .then(|| self.cwd.join(rest).components().collect())
     }
+}
+
+/// The command line that these words give to one of Windows's own shells, named without a folder.
+fn line_for_windows<'a>(words: &[&'a str]) -> Option<&'a str> {
+    const FLAGS: [&str; 6] = ["/d", "/s", "-nologo", "-noprofile", "-noninteractive", "-l"];
+    let [shell, flags @ .., last_flag, line] = words else { return None };
+    let is_one_of = |known: &[&str], word: &str| known.contains(&&*word.to_lowercase());
+    let name = shell.strip_suffix(".exe").unwrap_or(shell);
+    (cfg!(windows)
+        && is_one_of(&["cmd", "powershell", "pwsh", "bash"], name)
+        && flags.iter().all(|flag| is_one_of(&FLAGS, flag))
+        && is_one_of(&["/c", "-c", "-command"], last_flag))
+    .then_some(line)
 }
 
 /// The name of the tool that an errand's MCP server has.

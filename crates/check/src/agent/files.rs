@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use interop_engine::RpcError;
+use interop_process::files::{may_lead_under, real_path};
 use interop_protocol::code;
 use serde_json::{Value, json};
 
@@ -42,13 +43,13 @@ fn confined(root: &Path, params: &Value) -> Result<PathBuf, RpcError> {
         // A dangling symlink counts as present, and then fails to resolve.
         let present = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
         let mut rest = path.strip_prefix(present).ok()?.components();
-        let mut real = present.canonicalize().ok()?;
+        let mut real = real_path(present).ok()?;
         real.extend(rest.clone());
         let is_plain = rest.all(|part| matches!(part, Component::Normal(_)));
         (is_plain && real.starts_with(root) && (real.is_file() || !real.exists())).then_some(real)
     };
     let refusal = || RpcError::new(RpcError::INVALID_PARAMS, "Not a file in the session's folder");
-    resolve().filter(|_| path.is_absolute()).ok_or_else(refusal)
+    may_lead_under(path, root).then(resolve).flatten().ok_or_else(refusal)
 }
 
 fn failed(error: io::Error) -> RpcError {
@@ -59,14 +60,14 @@ fn failed(error: io::Error) -> RpcError {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use interop_process::files::symlink;
 
     use super::*;
 
     #[test]
     fn nothing_outside_the_folder_is_read_or_written() {
         let scratch = tempfile::tempdir().unwrap();
-        let outside = scratch.path().canonicalize().unwrap();
+        let outside = real_path(scratch.path()).unwrap();
         let root = outside.join("root");
         fs::create_dir(&root).unwrap();
         fs::write(outside.join("secret"), "kept").unwrap();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use interop_engine::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_input::{seconds, variable};
 use interop_mock_model::{Preset, Sandbox};
+use interop_transcript::path::is_absolute;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
 
@@ -92,7 +93,6 @@ impl AgentCheck {
     /// Refuses settings that make no sense.
     pub(super) fn validate(&self) -> Result<(), &'static str> {
         // The agent's machine may be of another kind than ours.
-        let is_absolute = |path: &str| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
         if self.command.is_empty() == self.url.is_none() {
             Err("give the agent's command after `--`, or else its --url")
         } else if self.max_prompts == Some(0) {
@@ -108,7 +108,7 @@ impl AgentCheck {
 
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
     pub(super) fn process(&self, sandbox: Option<&Sandbox>) -> Command {
-        let mut command = Command::new(self.command.first().map_or("", String::as_str));
+        let mut command = interop_process::command(self.command.first().map_or("", String::as_str));
         sandbox.inspect(|sandbox| sandbox.confine(&mut command));
         command.args(self.command.iter().skip(1)).envs(self.env.iter().cloned());
         command

@@ -10,6 +10,7 @@ use interop_engine::{Message, Stop};
 use interop_judge::{Need, Requirement};
 use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
+use interop_process::files::real_path;
 use interop_protocol::{Capability, Offer, Version};
 use interop_wire::{
     ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Redirect, Side, Transport,
@@ -127,7 +128,7 @@ impl Subject {
             stderr_bytes: Arc::default(),
             recorder: recorder.clone(),
             route: Mutex::new(route),
-            scratch: guard.path().canonicalize().map_err(CheckError::writing(&temporary))?,
+            scratch: real_path(guard.path()).map_err(CheckError::writing(&temporary))?,
             _scratch: guard,
         })
     }

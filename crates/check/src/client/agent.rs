@@ -206,7 +206,9 @@ impl Agent {
 
     /// Removes the folders, which also ends the commands that were started in them.
     pub fn tidy(&self) {
-        lock(&self.folders).clear();
+        // Windows keeps a folder that a command still runs in, so that is left for the next call.
+        lock(&self.folders)
+            .retain(|_, it| std::fs::remove_dir_all(it.path()).is_err() && it.path().exists());
     }
 
     async fn serve(&self, client: ClientConnection, call: Arc<Message>) -> Answer {

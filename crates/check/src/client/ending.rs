@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use interop_engine::{Message, Stop};
-use interop_process::exit_signal;
+use interop_process::has_crashed;
 use interop_transcript::Transport;
 
 use super::listener::Requests;
@@ -40,9 +40,7 @@ impl Ending {
     /// What went wrong, if the client crashed or hung. An exit code may be its policy.
     pub fn breakdown(&self, subject: &ClientUnderTest) -> Option<String> {
         match self.status {
-            Some(status)
-                if exit_signal(status).is_some() && subject.usual()?.status != Some(status) =>
-            {
+            Some(status) if has_crashed(status) && subject.usual()?.status != Some(status) => {
                 Some(format!("the client ended with {status}"))
             }
             None if subject.is_one_shot() => {

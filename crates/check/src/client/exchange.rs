@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use interop_engine::{Message, Stop, StopKind, frames};
 use interop_protocol::method;
+use interop_stand_in::{Job, Program};
 use interop_wire::Frame;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -116,7 +117,10 @@ impl HeldTurn {
             (method::v1::WRITE_FILE, _) => {
                 json!({"path": text_of(&self.folder().ok()?.join("later.txt")), "content": "later"})
             }
-            (method::v1::CREATE_TERMINAL, _) => json!({"command": "/bin/sh", "args": ["-c", ":"]}),
+            (method::v1::CREATE_TERMINAL, _) => {
+                let program = Program::new(Job::Steps(Vec::new()), &self.folder().ok()?).ok()?;
+                json!({"command": program.command, "args": program.args})
+            }
             (_, Some(terminal)) => {
                 self.breaking("term.10", method);
                 json!({"terminalId": terminal})

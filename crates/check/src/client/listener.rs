@@ -4,7 +4,9 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use interop_process::{ExitCodeSwitch, Output, StandIn, Started};
+use interop_process::Output;
+use interop_process::files::with_slashes;
+use interop_stand_in::{ExitCodeSwitch, StandIn, Started};
 use interop_wire::http::header::ORIGIN;
 use interop_wire::http::{Method, StatusCode, Version, request, response};
 use interop_wire::{
@@ -120,7 +122,7 @@ impl Listener {
     /// The path or URL to give to the client.
     pub fn address(&self) -> String {
         match self {
-            Self::Executable(stand_in, _) => stand_in.path().display().to_string(),
+            Self::Executable(stand_in, _) => with_slashes(stand_in.path()),
             Self::Port(server, transport) => server.url(*transport),
         }
     }

@@ -1,6 +1,6 @@
 //! From the user's words to a client that can be started, or waited for.
 
-use std::path::{Path, PathBuf, absolute};
+use std::path::{Path, PathBuf, absolute, is_separator};
 use std::process::Command;
 
 use interop_engine::Invocation;
@@ -101,7 +101,7 @@ impl Target {
             PLACEHOLDERS.iter().fold(word.clone(), |word, (name, _)| word.replace(name, address))
         };
         let mut words = self.words.iter().map(fill);
-        let mut command = Command::new(words.next()?);
+        let mut command = interop_process::command(words.next()?);
         let cwd = self.cwd.as_deref().unwrap_or(scratch);
         // Some clients take their session's folder from this variable.
         command.env("PWD", absolute(cwd).as_deref().unwrap_or(cwd));
@@ -114,7 +114,7 @@ impl Target {
 /// A bare word such as `run` or `test` is left alone, even if something has that name.
 fn anchored(word: &str, is_program: bool) -> String {
     let path = Path::new(word);
-    let is_path = word.contains('/') || !is_program && path.extension().is_some();
+    let is_path = word.contains(is_separator) || !is_program && path.extension().is_some();
     match absolute(path) {
         Ok(full) if is_path && path.is_relative() && path.exists() => full.display().to_string(),
         _ => word.to_owned(),

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use interop_transcript::path::comparable;
+
 use super::files::check_path;
 use crate::json::Json;
 use crate::review::Review;
@@ -19,7 +21,7 @@ pub fn check(r: &mut Review, diff: Json) {
         if let Some(text) = path.str() {
             r.check("diff.1", changed.insert(text), path, || format!("{path} is listed twice"));
         }
-        named.extend([path.text(), old.text()]);
+        named.extend([path, old].map(|it| comparable(&it.text())));
     }
     let (patch, at) = (diff.get("patch"), diff.get("patch").get("text"));
     let Some(text) = at.str().filter(|it| patch.get("format").is("git_patch") && !it.is_empty())
@@ -36,9 +38,9 @@ pub fn check(r: &mut Review, diff: Json) {
             WITH_PATH.iter().filter(|_| in_header).find_map(|start| line.strip_prefix(start));
         // Git quotes a path with unusual characters, and ends one that has a space with a tab.
         let path = path.map(|it| it.trim_end_matches('\t'));
-        if let Some(path) =
-            path.filter(|it| *it != "/dev/null" && !it.starts_with('"') && !named.contains(*it))
-        {
+        if let Some(path) = path.filter(|it| {
+            *it != "/dev/null" && !it.starts_with('"') && !named.contains(&comparable(it))
+        }) {
             let path = interop_report::shortened(path, 120);
             return r.breach("diff.2", at, || {
                 format!("the patch has the path {path:?}, which is not in `changes`")

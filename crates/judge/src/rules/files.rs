@@ -1,20 +1,17 @@
 //! Paths and line numbers wherever they occur, and the `fs/*` methods.
 
 use interop_transcript::Masker;
+use interop_transcript::path::is_absolute;
 
 use crate::json::Json;
 use crate::message::{Call, Reply};
 use crate::review::Review;
 
-/// Checks that the path here, if there is one, is absolute on some operating system.
+/// Checks that the path here, if there is one, is absolute by its own system's rules. The two sides
+/// need not share one, as when the agent runs in WSL or a container.
 pub fn check_path(r: &mut Review, rule: &'static str, at: Json) {
     let Some(path) = at.str().filter(|path| !path.starts_with(Masker::PREFIX)) else { return };
-    let is_absolute = match path.as_bytes() {
-        [b'/', ..] | [b'\\', b'\\', ..] => true,
-        [drive, b':', b'/' | b'\\', ..] => drive.is_ascii_alphabetic(),
-        _ => false,
-    };
-    r.check(rule, is_absolute, at, || format!("{at} is not an absolute path"));
+    r.check(rule, is_absolute(&path), at, || format!("{at} is not an absolute path"));
 }
 
 pub fn check_line(r: &mut Review, at: Json) {

@@ -1,5 +1,7 @@
 //! `session/list`: its cursors and its entries.
 
+use interop_transcript::path::comparable;
+
 use super::files::check_path;
 use crate::json::Json;
 use crate::message::{Call, Reply};
@@ -61,8 +63,8 @@ impl Connection {
 
 /// An agent may store a folder with its links resolved, as `/private/tmp` for `/tmp`.
 pub fn is_same_folder(listed: &str, filter: &str) -> bool {
-    let [listed, filter] = [listed, filter].map(|path| path.trim_end_matches(['/', '\\']));
-    listed == filter || listed.strip_prefix("/private") == Some(filter)
+    let [listed, filter] = [listed, filter].map(comparable);
+    listed == filter || listed.strip_prefix("/private") == Some(&filter)
 }
 
 /// ISO 8601 has many forms. Every one that a client can be expected to read begins with the date.

@@ -172,7 +172,8 @@ impl Target {
         let url = match &self.place {
             Place::Url(url) => url,
             Place::Command(words) => {
-                let mut command = Command::new(words.first().map_or("", String::as_str));
+                let mut command =
+                    interop_process::command(words.first().map_or("", String::as_str));
                 access.sandbox.as_ref().inspect(|sandbox| sandbox.confine(&mut command));
                 command.args(words.iter().skip(1)).envs(access.env.iter().cloned());
                 return Ok(Route::Process(command));

@@ -216,7 +216,8 @@ impl Masker {
                     spans.push(span.start + 1..span.end)
                 }
                 Kind::ListedFolder
-                    if value.get(1) == Some(&b':') && !self.folders.contains(&folder(value)) =>
+                    if (value.get(1) == Some(&b':') || value.starts_with(br"\\"))
+                        && !self.folders.contains(&folder(value)) =>
                 {
                     spans.push(span)
                 }
@@ -272,7 +273,8 @@ impl Masker {
 /// That text is published, so it keeps nothing secret under any name.
 fn occurs_in_its_own_right(value: &[u8], key_like: bool) -> bool {
     let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
-    let is_path = value.starts_with(b"/") && (!key_like || value.contains(&b'.') || is_folder());
+    let is_absolute = crate::path::is_absolute(&String::from_utf8_lossy(value));
+    let is_path = is_absolute && (!key_like || value.contains(&b'.') || is_folder());
     let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
     is_path || is_word && !key_like || memmem::find(PROTOCOL_SCHEMA, value).is_some()
 }
@@ -284,10 +286,10 @@ fn secrets_in_variable(name: &str, value: &str) -> Vec<Range<usize>> {
 
 /// A folder, in the form in which its spellings agree. macOS resolves `/tmp` to `/private/tmp`.
 fn folder(escaped: &[u8]) -> Vec<u8> {
-    let plain = serde_json::from_slice(&[b"\"", escaped, b"\""].concat()).map(String::into_bytes);
-    let path = plain.as_deref().unwrap_or(escaped);
-    let path = path.strip_prefix(b"/private").unwrap_or(path);
-    path.strip_suffix(b"/").unwrap_or(path).to_vec()
+    let plain = serde_json::from_slice::<String>(&[b"\"", escaped, b"\""].concat());
+    let path =
+        plain.map_or_else(|_| escaped.to_vec(), |path| crate::path::comparable(&path).into());
+    path.strip_prefix(b"/private").unwrap_or(&path).to_vec()
 }
 
 /// The places of known secrets, and of what else looks like one, in order. A known one keeps its own

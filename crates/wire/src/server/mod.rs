@@ -142,7 +142,8 @@ impl Server {
 
 pub(crate) fn listen(port: u16) -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
-    socket.set_reuseaddr(true)?;
+    // Windows does not need it, and would take it as leave to share a port that is in use.
+    socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
     tracing::debug!("listening on {}", socket.local_addr()?);
     socket.listen(BACKLOG)

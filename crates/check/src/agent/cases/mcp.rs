@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use interop_engine::Stop;
 use interop_protocol::Capability;
+use interop_stand_in::Note;
 use interop_wire::Transport;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
@@ -42,10 +43,10 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
             server.is_greeted_within(START_WAIT.min(cx.subject.options.timeout)).await;
         }
     }
-    let arguments = server.note("arguments");
+    let arguments = server.note(Note::Arguments);
     cx.give(
         "mcp.2",
-        match (server.note("greeted").is_some(), arguments.is_some()) {
+        match (server.note(Note::Greeted).is_some(), arguments.is_some()) {
             (true, _) => Ok("the server was started and greeted".to_owned()),
             (false, true) => {
                 Err(Stop::wrong("the server was started, but got no MCP `initialize`"))
@@ -67,7 +68,7 @@ pub async fn stdio(cx: Context) -> Result<(), Stop> {
     )?;
     cx.give(
         "mcp.4",
-        match server.note("leaked").is_some() {
+        match server.note(Note::Leaked).is_some() {
             true => {
                 Err(Stop::wrong("a value of the server's `env` is on a process's command line"))
             }

@@ -1,21 +1,19 @@
 //! A stdio MCP server for the agent to start, and what that server has seen.
 
-use std::fs;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use interop_engine::Stop;
 use interop_mock_model::Heard;
+use interop_process::Usage;
 use interop_protocol::Capability;
+use interop_stand_in::{Job, Note, Program, SECRET_VARIABLE, Step};
 use serde_json::{Value, json};
-use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use crate::agent::context::Context;
 use crate::agent::errand::mcp_tool;
 use crate::agent::subject::{no_scratch, token};
 
-const SCRIPT: &str = include_str!("mcp-server.sh");
 /// A shell would split, expand or drop each of these, and harm nothing by it.
 pub const ARGUMENTS: [&str; 4] = ["two words", "$ACP_RUN_UNSET", "'quoted'", "{a,b}"];
 const POLL: Duration = Duration::from_millis(10);
@@ -25,20 +23,31 @@ pub struct McpServer {
     pub entry: Value,
     /// Its name. An agent may keep its servers by name across sessions, so no other has it.
     pub token: String,
-    folder: PathBuf,
+    program: Program,
 }
 
 impl McpServer {
     /// One with no tool.
     pub fn new(cx: &Context) -> Result<Self, Stop> {
-        let (folder, name) = (cx.subject.new_private_folder()?, token());
-        let script = folder.join("server.sh");
-        fs::write(&script, SCRIPT).map_err(no_scratch)?;
-        let script = script.to_string_lossy();
-        let args: Vec<&str> = [&*script].into_iter().chain(ARGUMENTS).collect();
-        let env = [json!({"name": "ACP_RUN_MCP_SECRET", "value": token()})];
-        let entry = cx.subject.version.stdio_server(&name, "/bin/sh", &args, &env);
-        Ok(Self { entry, token: name, folder })
+        Self::named(cx, token(), None)
+    }
+
+    fn named(cx: &Context, name: String, tool: Option<String>) -> Result<Self, Stop> {
+        let folder = cx.subject.new_private_folder()?;
+        let program = Program::new(Job::McpServer { tool }, &folder).map_err(no_scratch)?;
+        let args: Vec<&str> = program.args.iter().map(String::as_str).chain(ARGUMENTS).collect();
+        let env = [json!({"name": SECRET_VARIABLE, "value": token()})];
+        let entry = cx.subject.version.stdio_server(&name, &program.command, &args, &env);
+        Ok(Self { entry, token: name, program })
+    }
+
+    /// The entry of a server that ends at once, with this code.
+    pub fn exiting(cx: &Context, code: u8) -> Result<Value, Stop> {
+        let folder = cx.subject.new_private_folder()?;
+        let program =
+            Program::new(Job::Steps(vec![Step::Exit(code)]), &folder).map_err(no_scratch)?;
+        let args: Vec<&str> = program.args.iter().map(String::as_str).collect();
+        Ok(cx.subject.version.stdio_server(&token(), &program.command, &args, &[]))
     }
 
     /// One with a tool, if the agent takes any server and calls the mock model.
@@ -46,9 +55,9 @@ impl McpServer {
         if !cx.subject.offers(Capability::McpStdio) || cx.subject.model().is_none() {
             return Ok(None);
         }
-        let server = Self::new(cx)?;
-        fs::write(server.folder.join("tool"), mcp_tool(&server.token)).map_err(no_scratch)?;
-        Ok(Some(server))
+        let name = token();
+        let tool = mcp_tool(&name);
+        Self::named(cx, name, Some(tool)).map(Some)
     }
 
     /// The name under which the agent offers the tool to its model. It may have changed hyphens.
@@ -61,18 +70,15 @@ impl McpServer {
         self.tool_in(heard).is_some()
     }
 
-    /// What the server has noted under this name. See the script.
-    pub fn note(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.folder.join(name)).ok()
+    pub fn note(&self, note: Note) -> Option<String> {
+        self.program.note(note)
     }
 
     /// Whether the process that was started last has ended by then. One that nobody has waited for counts.
     pub async fn ends_within(&self, wait: Duration) -> bool {
-        let pid = self.note("pid").unwrap_or_default();
+        let pid = self.program.pid();
         let polling = async {
-            while let Ok(seen) = Command::new("ps").args(["-o", "stat=", "-p", &pid]).output().await
-                && seen.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
-            {
+            while pid.and_then(Usage::of).is_some() {
                 sleep(10 * POLL).await;
             }
         };
@@ -81,7 +87,7 @@ impl McpServer {
 
     pub async fn is_greeted_within(&self, wait: Duration) -> bool {
         let polling = async {
-            while self.note("greeted").is_none() {
+            while self.note(Note::Greeted).is_none() {
                 sleep(POLL).await;
             }
         };

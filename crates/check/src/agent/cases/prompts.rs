@@ -135,5 +135,5 @@ pub fn notes(cx: &Context, session: &Session) -> Result<String, Stop> {
     if cx.subject.settings.remote_cwd.is_none() {
         fs::write(&file, NOTES_TEXT).map_err(no_scratch)?;
     }
-    Ok(format!("file://{}", file.display()))
+    Ok(interop_transcript::path::to_uri(&file.to_string_lossy()))
 }

@@ -75,7 +75,7 @@ impl Auth {
             }
         }
         if self != Self::Login {
-            command.env("HOME", empty_home);
+            command.envs(interop_process::home_variables(empty_home));
             for name in OTHER_HOMES {
                 command.env_remove(name);
             }

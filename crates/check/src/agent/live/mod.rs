@@ -7,8 +7,6 @@ mod credentials;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use std::process::Command;
-
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -88,7 +86,7 @@ impl LiveRun {
             AgentCheck { turn_timeout: self.total_timeout, ..AgentCheck::command(&self.command) };
         let options = Options { startup_timeout: self.init_timeout, ..Options::default() };
         let subject = Arc::new(Subject::new(Version::V1, &agent, &options, &Recorder::default())?);
-        let mut command = Command::new(&self.command[0]);
+        let mut command = interop_process::command(&self.command[0]);
         command.args(&self.command[1..]);
         auth.restrict(&mut command, &self.preset.credentials, home.path());
 

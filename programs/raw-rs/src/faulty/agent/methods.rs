@@ -115,7 +115,9 @@ impl Client {
     /// What version 2 wants refused, and version 1 leaves open.
     fn refuse_in_v2(&self, method: &str, params: &Value) -> Result<(), Refusal> {
         let list = |key: &str| params[key].as_array().into_iter().flatten();
-        let is_relative = |path: &Value| path.as_str().is_some_and(|it| !it.starts_with('/'));
+        let is_relative = |path: &Value| {
+            path.as_str().is_some_and(|it| !interop_transcript::path::is_absolute(it))
+        };
         let names: HashSet<_> = list("mcpServers").map(|it| &it["name"]).collect();
         let is_unsupported = |server: &Value| server["type"] != "stdio" && server["type"] != "http";
         Err(match method {

@@ -87,7 +87,7 @@ pub(crate) async fn run(name: &str, version: Option<Version>, reach: &Reach) -> 
     }
     let scratch = tempfile::tempdir()?;
     let (terminals, state, cancelled, idle, withdrawal, crashed) = Default::default();
-    let cwd = scratch.path().canonicalize()?;
+    let cwd = interop_process::files::real_path(scratch.path())?;
     let client = Arc::new(Client {
         fault,
         version: fault.version,

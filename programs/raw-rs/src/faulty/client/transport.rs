@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::faulty::Fault;
-use crate::meet::{Reach, Remote, shell};
+use crate::meet::{Reach, Remote};
 
 const READ_BYTES: usize = 4096;
 
@@ -64,7 +64,7 @@ fn spawn(
     recorder: &Recorder,
 ) -> anyhow::Result<(Connection, Option<Child>)> {
     let stderr = if fault.is("never-reads-stderr") { Stdio::piped() } else { Stdio::null() };
-    let mut command = Command::from(shell(source));
+    let mut command = Command::from(interop_process::shell(source));
     command.kill_on_drop(true);
     let mut agent = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn()?;
     let (input, output) = agent.stdout.take().zip(agent.stdin.take()).context("no pipes")?;

@@ -12,7 +12,7 @@ use interop_process::Tree;
 use interop_transcript::printable;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
@@ -52,7 +52,7 @@ pub(super) fn start(
 }
 
 fn spawn(server: &McpServerStdio, cwd: &Path) -> io::Result<Tree> {
-    let mut command = Command::new(&server.command);
+    let mut command = interop_process::command(&server.command);
     command.args(&server.args).current_dir(cwd);
     command.envs(server.env.iter().map(|variable| (&variable.name, &variable.value)));
     // Its log could show the credentials in its environment.

@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use futures::future::BoxFuture;
 use interop_contract::{Figures, StepLine, relayed};
+use interop_process::files::plain_temp_dir;
 use tempfile::TempDir;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -57,8 +58,10 @@ pub async fn run(
     options: Options,
     connector: impl Connector + 'static,
 ) -> anyhow::Result<()> {
-    let scratch = scratch_dir().context("cannot make a scratch folder")?;
-    let (connector, dir) = (Box::new(connector), scratch.path().canonicalize()?);
+    // Directives separate their arguments with spaces, so `{dir}` can have none.
+    let scratch = TempDir::with_prefix_in("interop-", plain_temp_dir());
+    let scratch = scratch.context("cannot make a scratch folder")?;
+    let (connector, dir) = (Box::new(connector), scratch.path().to_owned());
     let (updates, awaited) = Default::default();
     let host = Host { language, options, connector, dir, updates, awaited };
     let mut run = Run { host: &host, main: None, may_connect: true };
@@ -83,15 +86,6 @@ pub async fn run(
 /// Prints a line of a stdio agent's standard error among the client's own.
 pub fn relay(line: &str) {
     let _ = writeln!(io::stdout(), "{}", relayed(line));
-}
-
-fn scratch_dir() -> io::Result<TempDir> {
-    let mut parent = std::env::temp_dir().canonicalize()?;
-    // Directives separate their arguments with spaces, so `{dir}` can have none.
-    if parent.to_string_lossy().contains(' ') {
-        parent = "/tmp".into();
-    }
-    TempDir::with_prefix_in("interop-", parent)
 }
 
 /// The life of the main connection.

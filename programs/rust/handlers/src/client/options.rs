@@ -49,9 +49,7 @@ impl Options {
     /// The command that starts the agent, if the transport is stdio.
     pub fn agent_command(&self) -> Option<Command> {
         let agent = self.agent.as_ref().filter(|_| self.transport == Transport::Stdio)?;
-        let mut command = Command::new("bash");
-        command.arg("-c").arg(format!("exec {agent}"));
-        Some(command)
+        Some(interop_process::shell(agent))
     }
 
     pub(super) fn timeout(&self, step: &str) -> Duration {

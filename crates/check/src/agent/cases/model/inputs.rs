@@ -4,7 +4,7 @@ use std::fs;
 
 use interop_engine::{RpcError, Stop, StopKind};
 use interop_protocol::{Capability, content};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use interop_transcript::path::to_uri;
 use serde_json::{Value, json};
 
 use super::chat::Chat;
@@ -12,7 +12,6 @@ use crate::agent::cases::prompts::IMAGE;
 use crate::agent::context::Context;
 use crate::agent::subject::{no_scratch, token};
 
-const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%').add(b'?');
 /// A page of PDF with nothing on it.
 const PDF: &str = "JVBERi0xLjEKMSAwIG9iajw8L1R5cGUvQ2F0YWxvZy9QYWdlcyAyIDAgUj4+ZW5kb2JqCjIgMCBvYmo8PC9UeXBlL1BhZ2VzL0tpZHNbMyAwIFJdL0NvdW50IDE+PmVuZG9iagozIDAgb2JqPDwvVHlwZS9QYWdlL1BhcmVudCAyIDAgUi9NZWRpYUJveFswIDAgOSA5XT4+ZW5kb2JqCnRyYWlsZXI8PC9Sb290IDEgMCBSPj4KJSVFT0YK";
 /// A black GIF of one pixel.
@@ -120,7 +119,7 @@ fn embedded(resource: Value) -> Result<Vec<Value>, Stop> {
 }
 
 fn uri(chat: &Chat, name: &str) -> String {
-    format!("file://{}", utf8_percent_encode(&chat.path(name).to_string_lossy(), NOT_IN_A_PATH))
+    to_uri(&chat.path(name).to_string_lossy())
 }
 
 fn file(chat: &Chat, name: &str, content: impl AsRef<[u8]>) -> Result<String, Stop> {

@@ -6,6 +6,7 @@ use interop_engine::{Stop, StopKind};
 use interop_mock_model::Call;
 use interop_protocol::{Capability, method};
 use interop_report::shortened;
+use interop_stand_in::Note;
 use serde_json::{Map, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -44,7 +45,7 @@ pub async fn sound(cx: Context) -> Result<(), Stop> {
         .ok_or_else(|| Stop::unexercised("the agent connects to no server"))?;
     cx.give(
         "mcp.11",
-        match server.note("env") {
+        match server.note(Note::Variable) {
             Some(_) => Ok("a server got its `env`".to_owned()),
             None => Err(Stop::wrong("a server was started without its `env`")),
         },
@@ -54,7 +55,7 @@ pub async fn sound(cx: Context) -> Result<(), Stop> {
     })?;
     chat.client.host.order(&server.token, &chat.session, Consent::Allow);
     let played = chat.work([Call::Tool { name: name.clone(), arguments: Map::new() }]).await?;
-    if let Some(word) = server.note("called") {
+    if let Some(word) = server.note(Note::Called) {
         cx.give(
             "mcp.11",
             match played.heard.body.contains(&word) {
@@ -127,11 +128,11 @@ pub async fn broken(cx: Context) -> Result<(), Stop> {
         .await?
         .ok_or_else(|| Stop::unexercised("the agent connects to no server"))?;
     let missing = cx.subject.new_private_folder()?.join("missing").display().to_string();
-    for (what, command, args) in
-        [("does not exist", &*missing, &[][..]), ("ends at once", "/bin/sh", &["-c", "exit 1"])]
+    let missing = cx.subject.version.stdio_server(&token(), &missing, &[], &[]);
+    for (what, broken) in
+        [("does not exist", missing), ("ends at once", McpServer::exiting(&cx, 1)?)]
     {
-        let (sound, broken) =
-            (server(&cx)?, cx.subject.version.stdio_server(&token(), command, args, &[]));
+        let sound = server(&cx)?;
         let verdict = async {
             let mut chat = first.beside(json!({"mcpServers": [broken, sound.entry]})).await?;
             chat.play(Vec::new()).await?.is_answered("the first prompt")?;

@@ -1,10 +1,10 @@
 //! Sessions in odd folders, and with all that a client may add, beside a plain one.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use interop_engine::{Stop, StopKind};
+use interop_process::files::symlink;
 use interop_protocol::{Capability, content};
 use serde_json::{Value, json};
 
@@ -54,7 +54,10 @@ pub async fn in_odd_folders(cx: Context) -> Result<(), Stop> {
     };
     for (what, make) in FOLDERS {
         let how = format!("in a folder {what}");
-        let cwd = make(Path::new(&cx.subject.new_cwd()?)).map_err(no_scratch)?;
+        let cwd = match make(Path::new(&cx.subject.new_cwd()?)) {
+            Err(error) if error.kind() == std::io::ErrorKind::Unsupported => continue,
+            made => made.map_err(no_scratch)?,
+        };
         let there = |stop: Stop| {
             Stop::wrong(format!("{how}: {stop}")).because(format!("{how}: {}", stop.cause()))
         };

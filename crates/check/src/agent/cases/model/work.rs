@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use interop_engine::{CaseResult, Stop};
 use interop_mock_model::{Call, Step};
+use interop_process::HAS_POSIX_SHELL;
 use interop_report::shortened;
+use interop_transcript::path::{comparable, is_absolute};
 use interop_transcript::{Declaration, ModelEnding, Side};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
@@ -65,7 +67,8 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
         ("a read", Call::Read as fn(String) -> Call),
         ("a command", |path| Call::Shell(format!("cat {}", shell_words::quote(&path)))),
     ];
-    for (what, reader) in readers {
+    // What `cat` makes of a file and says of a missing one is known only for a POSIX shell.
+    for (what, reader) in readers.into_iter().filter(|it| HAS_POSIX_SHELL || it.0 == "a read") {
         let (errand, first, last) =
             (chat.errand(Consent::Allow), token(), format!("é日本語{}", token()));
         let path = chat.put(&format!("{errand}.txt"), format!("{first}\r\n\r\n{last}"))?;
@@ -96,6 +99,7 @@ pub async fn reading(cx: Context) -> Result<(), Stop> {
     };
     let played = chat.work([Call::Shell(format!("cat {}.txt", chat.errand(Consent::Allow)))]).await;
     if let Ok(played) = played
+        && HAS_POSIX_SHELL
         && !played.uses("terminal")
         && !tells(&played, &["no such file"])
     {
@@ -153,10 +157,15 @@ pub async fn folder(cx: Context) -> Result<(), Stop> {
         .filter_map(|it| it.rsplit_once(&format!("{errand}\n"))?.1.lines().next());
     let seen = in_terminal
         .chain(printed)
-        .find(|it| it.starts_with('/'))
+        .find(|it| is_absolute(it))
         .ok_or_else(|| Stop::unexercised("the command printed no folder"))?;
-    if Path::new(seen.trim()) == Path::new(&chat.session.cwd) {
+    if Path::new(&comparable(seen.trim())) == Path::new(&comparable(&chat.session.cwd)) {
         return cx.give("session.4", Ok("a command ran in the session's folder".to_owned()));
+    }
+    if !HAS_POSIX_SHELL {
+        return Err(Stop::unexercised(format!(
+            "a command ran in {seen}, which may be the same folder"
+        )));
     }
     // In a container the session's folder may have another path.
     let name = format!("{errand}.md");
@@ -182,7 +191,7 @@ fn names_own_file(played: &Played, path: &str) -> CaseResult {
     let is_other = |it: &&str| {
         Path::new(it).is_absolute()
             && Path::new(it).file_name() == Path::new(path).file_name()
-            && Path::new(it) != Path::new(path)
+            && Path::new(&comparable(it)) != Path::new(&comparable(path))
     };
     for (update, message) in played.updates() {
         let places = items(&update["locations"])

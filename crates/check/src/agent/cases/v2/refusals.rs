@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::agent::PING;
 use crate::agent::cases::http;
+use crate::agent::cases::mcp_server::McpServer;
 use crate::agent::context::Context;
 use crate::agent::subject::token;
 
@@ -80,7 +81,7 @@ pub async fn servers(cx: Context) -> Result<(), Stop> {
         ("with a server of a custom type", remote("_acp-run")),
     ];
     if cx.subject.offers(Capability::McpStdio) {
-        let server = client.version.stdio_server(&token(), "/bin/sh", &["-c", "exit"], &[]);
+        let server = McpServer::exiting(&cx, 0)?;
         lists.push(("with two servers of one name", json!([server, server])));
     }
     for (what, servers) in lists {

@@ -1,12 +1,13 @@
 //! `fs/*` and `terminal/*` in every shape that the schema allows, and on files and commands that are
-//! out of the ordinary. Every path is in the turn's folder, and every command is a script of ours.
+//! out of the ordinary. Every path is in the turn's folder, and every command is a program of ours.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 
 use interop_engine::{CaseResult, Message, Stop};
 use interop_judge::shapes::{Shape, Way};
 use interop_protocol::{Capability, method};
+use interop_stand_in::{Job, Program, Step};
 use serde_json::{Value, json};
 
 use super::files::stored;
@@ -168,21 +169,14 @@ fn odd_files() -> [(&'static str, &'static str, String); 4] {
     ]
 }
 
-/// The script is the command itself, so that `args` can be absent.
+/// The program is an executable of its own, so that `args` can be absent.
 pub async fn commands(turn: HeldTurn) -> CaseResult {
     const CREATE: &str = method::v1::CREATE_TERMINAL;
     turn.can_ask(method::v1::WAIT_FOR_EXIT)?;
-    let script = turn.folder()?.join(format!("{}.sh", fastrand::u32(..)));
-    let written = File::create(&script).and_then(|file| {
-        interop_process::write_executable(
-            file,
-            &script,
-            b"#!/bin/sh\nprintf 'ran'; printf '<%s>' \"$@\"\n",
-        )
-    });
-    written.map_err(Stop::unexercised)?;
+    let job = Job::Steps(vec![Step::Print("ran".to_owned()), Step::PrintArguments]);
+    let program = Program::without_arguments(job, &turn.folder()?).map_err(Stop::unexercised)?;
     let given = json!({
-        "command": [text_of(&script)],
+        "command": [program.command],
         "args": [["plain"], [], ["", "$HOME", "*", "it's \"so\"", "a;b", "é"]],
         "name": ["ACP_RUN_WORD"],
         "value": ["given", "", "a=b c"],
@@ -201,7 +195,7 @@ pub async fn commands(turn: HeldTurn) -> CaseResult {
         let ran = async {
             let answer = turn.ask(CREATE, shape.value.clone()).await?;
             let created = answer.result().ok_or_else(|| Stop::wanted("a terminal", &answer))?;
-            let terminal = Terminal::of(&turn, script.with_extension("none"), created)?;
+            let terminal = Terminal::of(&turn, program.clone(), created)?;
             let args =
                 shape.value["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let wanted = format!("ran<{}>", args.collect::<Vec<_>>().join("><"));
@@ -215,11 +209,12 @@ pub async fn commands(turn: HeldTurn) -> CaseResult {
                     .await
             };
             let verdict = verdict.await.map(|_| String::new());
-            terminal.conclude(verdict).await
+            // The program is needed for the next shape.
+            terminal.release(verdict).await
         };
         ran.await.map_err(|stop| match shape.choice.way {
             Way::Least => {
-                Stop::unexercised(format!("the client did not run a script of ours: {stop}"))
+                Stop::unexercised(format!("the client did not run a program of ours: {stop}"))
             }
             _ => failed_on(CREATE, shape, stop),
         })?;
@@ -229,20 +224,16 @@ pub async fn commands(turn: HeldTurn) -> CaseResult {
 
 pub async fn odd_commands(turn: HeldTurn) -> CaseResult {
     needs(&turn, Capability::Terminal)?;
-    let large = format!(
-        "n=0; while [ $((n += 1)) -le {LARGE_LINES} ]; do echo \"line $n of a long log\"; done"
-    );
-    for (what, body) in [
-        ("a little output", ":"),
-        ("much output", &large),
-        ("output that is not UTF-8", r"printf '\377\376\n'"),
+    let large = (1..=LARGE_LINES).map(|line| format!("line {line} of a long log\n")).collect();
+    for (what, first) in [
+        ("a little output", None),
+        ("much output", Some(Step::Print(large))),
+        ("output that is not UTF-8", Some(Step::PrintBytes(b"\xff\xfe\n".to_vec()))),
     ] {
-        let terminal = Terminal::start(
-            &turn,
-            &format!("{body}; echo the-end"),
-            json!({"outputByteLimit": 1 << 20}),
-        )
-        .await?;
+        let is_control = first.is_none();
+        let steps: Vec<_> =
+            first.into_iter().chain([Step::Print("the-end\n".to_owned())]).collect();
+        let terminal = Terminal::start(&turn, &steps, json!({"outputByteLimit": 1 << 20})).await?;
         let verdict = async {
             // As agents do, so that the user can follow it.
             let content = json!([{"type": "terminal", "terminalId": terminal.id}]);
@@ -255,8 +246,8 @@ pub async fn odd_commands(turn: HeldTurn) -> CaseResult {
             terminal.output_with("the last line of the output", turn.subject.timeout, has_end).await
         };
         let verdict = verdict.await.map(|_| String::new());
-        terminal.conclude(verdict).await.map_err(|stop| match body {
-            ":" if stop.kind == interop_engine::StopKind::Wrong => Stop::unexercised(stop),
+        terminal.conclude(verdict).await.map_err(|stop| match stop.kind {
+            interop_engine::StopKind::Wrong if is_control => Stop::unexercised(stop),
             _ => Stop { detail: format!("for a command with {what}: {stop}"), ..stop },
         })?;
     }

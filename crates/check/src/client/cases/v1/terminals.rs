@@ -1,14 +1,16 @@
 //! `terminal/*`.
 
-use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Stop, StopKind, frames};
 use interop_process::Usage;
+use interop_process::files::real_path;
 use interop_protocol::{Capability, Version, code, method};
+use interop_stand_in::{Note, Step};
 use serde_json::{Value, json};
 
-use super::script::{HOLD, Terminal};
+use super::script::Terminal;
 use crate::client::agent::text_of;
 use crate::client::cases::answers::{eventually, granted, refused_with, served};
 use crate::client::fence::harmless_permission;
@@ -29,23 +31,24 @@ fn text(answer: &Message) -> &str {
 
 pub async fn create(turn: HeldTurn) -> CaseResult {
     let cwd = turn.folder()?;
-    let body =
-        format!("printf '%s\\n' \"$1\" \"$ACP_RUN_WORD\" \"$(pwd -P)\" >\"$0.seen\"\n{HOLD}");
+    let steps = [Step::NoteStart("ACP_RUN_WORD".to_owned()), Step::Hold];
     let env = json!([{"name": "ACP_RUN_WORD", "value": "given"}]);
     let params = json!({"args": ["two words"], "env": env, "cwd": text_of(&cwd)});
-    let (script, answer) = Terminal::request(&turn, &body, params).await?;
-    let seen = script.with_extension("sh.seen");
-    let answer = if seen.exists() { promptly(answer, "it waits for the command") } else { answer };
-    let terminal = Terminal::of(&turn, script, served(&*answer?)?)?;
+    let (program, answer) = Terminal::request(&turn, &steps, params).await?;
+    let has_started = program.note(Note::Folder).is_some();
+    let answer = if has_started { promptly(answer, "it waits for the command") } else { answer };
+    let terminal = Terminal::of(&turn, program.clone(), served(&*answer?)?)?;
     let verdict = async {
         let no_start =
             |_: &Stop| *lock(&turn.unanswered) = Some(method::v1::CREATE_TERMINAL.to_owned());
         terminal.holding().await.inspect_err(no_start)?;
-        let seen = fs::read_to_string(seen).map_err(Stop::unexercised)?;
-        let cwd = cwd.canonicalize().map_err(Stop::unexercised)?;
+        let seen = [Note::Arguments, Note::Variable, Note::Folder].map(|it| program.note(it));
+        let seen = seen.into_iter().collect::<Option<Vec<_>>>();
+        let seen = seen.ok_or_else(|| Stop::unexercised("the command's notes are gone"))?;
+        let cwd = real_path(cwd).map_err(Stop::unexercised)?;
         let wanted =
             [("`args`", "two words"), ("`env`", "given"), ("`cwd`", &cwd.to_string_lossy())];
-        match wanted.into_iter().zip(seen.lines()).find(|((_, wanted), got)| wanted != got) {
+        match wanted.into_iter().zip(seen).find(|((_, wanted), got)| wanted != got) {
             Some(((what, wanted), got)) => Err(Stop::wrong(format!(
                 "by {what} the command should see {wanted:?}, not {got:?}"
             ))),
@@ -57,7 +60,8 @@ pub async fn create(turn: HeldTurn) -> CaseResult {
 }
 
 pub async fn output(turn: HeldTurn) -> CaseResult {
-    let terminal = Terminal::start(&turn, &format!("echo early\n{HOLD}"), json!({})).await?;
+    let steps = [Step::Print("early\n".to_owned()), Step::Hold];
+    let terminal = Terminal::start(&turn, &steps, json!({})).await?;
     let verdict = async {
         terminal.holding().await.map_err(Stop::unexercised)?;
         let (limit, has_all) = (turn.subject.timeout, |it: &Message| text(it).contains("early"));
@@ -81,7 +85,8 @@ pub async fn output(turn: HeldTurn) -> CaseResult {
 
 /// The two streams have no order between them, so one may be taken in after the other.
 pub async fn standard_error(turn: HeldTurn) -> CaseResult {
-    let terminal = Terminal::start(&turn, "echo to-error >&2; echo to-output", json!({})).await?;
+    let steps = [Step::PrintError("to-error\n".to_owned()), Step::Print("to-output\n".to_owned())];
+    let terminal = Terminal::start(&turn, &steps, json!({})).await?;
     let verdict = async {
         let has_errors = |answer: &Message| text(answer).contains("to-error");
         let wanted = "the line `to-error`, which the command wrote to its standard error";
@@ -96,16 +101,22 @@ pub async fn standard_error(turn: HeldTurn) -> CaseResult {
 
 /// A shell between the client and the command turns a signal into an exit code, which will do.
 pub async fn wait(turn: HeldTurn) -> CaseResult {
-    ends(&turn, "sleep 0.05; exit 7", "the `exitCode` 7", |exit| exit["exitCode"] == 7).await?;
+    let steps = [Step::Sleep(Duration::from_millis(50)), Step::Exit(7)];
+    ends(&turn, &steps, "the `exitCode` 7", |exit| exit["exitCode"] == 7).await?;
     let is_failure = |exit: &Value| {
         !exit["signal"].is_null() || !exit["exitCode"].is_null() && exit["exitCode"] != 0
     };
     let wanted = "a `signal`, or an `exitCode` other than 0, for a command that a signal ended";
-    ends(&turn, "kill -KILL $$", wanted, is_failure).await
+    ends(&turn, &[Step::Die], wanted, is_failure).await
 }
 
-async fn ends(turn: &HeldTurn, body: &str, wanted: &str, fits: fn(&Value) -> bool) -> CaseResult {
-    let terminal = Terminal::start(turn, body, json!({})).await?;
+async fn ends(
+    turn: &HeldTurn,
+    steps: &[Step],
+    wanted: &str,
+    fits: fn(&Value) -> bool,
+) -> CaseResult {
+    let terminal = Terminal::start(turn, steps, json!({})).await?;
     let verdict = terminal.ask(method::v1::WAIT_FOR_EXIT).await.and_then(|answer| {
         match fits(granted(&answer)?) {
             true => Ok("told how the command ended".to_owned()),
@@ -116,8 +127,8 @@ async fn ends(turn: &HeldTurn, body: &str, wanted: &str, fits: fn(&Value) -> boo
 }
 
 pub async fn limit(turn: HeldTurn) -> CaseResult {
-    let body = format!("printf head{}tail", "-".repeat(200));
-    let terminal = Terminal::start(&turn, &body, json!({"outputByteLimit": 50})).await?;
+    let steps = [Step::Print(format!("head{}tail", "-".repeat(200)))];
+    let terminal = Terminal::start(&turn, &steps, json!({"outputByteLimit": 50})).await?;
     let verdict = final_output(&terminal).await.and_then(|answer| {
         let is_cut = text(&answer).len() <= 50 && text(&answer).trim_end().ends_with("tail");
         match is_cut && granted(&answer)?["truncated"] != false {
@@ -131,8 +142,8 @@ pub async fn limit(turn: HeldTurn) -> CaseResult {
 /// The limit falls inside a character whether the client counts bytes or UTF-16 units.
 pub async fn cut_character(turn: HeldTurn) -> CaseResult {
     const CHARACTERS: usize = 100;
-    let body = format!("printf {}", r"\\360\\237\\230\\200".repeat(CHARACTERS));
-    let terminal = Terminal::start(&turn, &body, json!({"outputByteLimit": 101})).await?;
+    let steps = [Step::Print("😀".repeat(CHARACTERS))];
+    let terminal = Terminal::start(&turn, &steps, json!({"outputByteLimit": 101})).await?;
     let verdict = final_output(&terminal).await.and_then(|answer| {
         let whole = text(&answer).matches('😀').count();
         // Half a surrogate pair makes the frame unreadable.
@@ -158,7 +169,7 @@ pub async fn final_output(terminal: &Terminal) -> Result<Arc<Message>, Stop> {
 /// As an agent builds a time limit: it kills the command while it waits for the exit.
 pub async fn kill(turn: HeldTurn) -> CaseResult {
     turn.can_ask(method::v1::WAIT_FOR_EXIT)?;
-    let terminal = Terminal::start(&turn, HOLD, json!({})).await?;
+    let terminal = Terminal::start(&turn, &[Step::Hold], json!({})).await?;
     let verdict = async {
         let pid = terminal.running().await?;
         let waiting = turn
@@ -185,7 +196,7 @@ pub async fn kill(turn: HeldTurn) -> CaseResult {
 }
 
 pub async fn release(turn: HeldTurn) -> CaseResult {
-    let terminal = Terminal::start(&turn, HOLD, json!({})).await?;
+    let terminal = Terminal::start(&turn, &[Step::Hold], json!({})).await?;
     let pid = match terminal.running().await {
         Ok(pid) => pid,
         Err(stop) => return terminal.conclude(Err(stop)).await,
@@ -222,7 +233,7 @@ pub async fn withdraw(turn: HeldTurn) -> CaseResult {
     let can_wait = turn.subject.offers(Capability::Terminal)
         && turn.can_ask(method::v1::WAIT_FOR_EXIT).is_ok();
     let terminal = match can_wait {
-        true => Terminal::start(&turn, HOLD, json!({})).await.ok(),
+        true => Terminal::start(&turn, &[Step::Hold], json!({})).await.ok(),
         false => None,
     };
     let (method, params) = match &terminal {

@@ -8,6 +8,7 @@ use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{
     ReadTextFileRequest, ReadTextFileResponse, WriteTextFileRequest, WriteTextFileResponse,
 };
+use interop_process::files::{may_lead_under, real_path};
 use interop_transcript::MAX_FRAME_BYTES;
 
 use super::io_error;
@@ -54,10 +55,13 @@ impl Files {
         if !path.is_absolute() {
             return Err(invalid("the path must be absolute"));
         }
+        if !may_lead_under(path, &self.root) {
+            return Err(invalid("the path is outside the session's folder"));
+        }
         // A symlink that leads nowhere counts as existing, and then fails to resolve.
         let existing =
             path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(path);
-        let mut real = existing.canonicalize().map_err(io_error)?;
+        let mut real = real_path(existing).map_err(io_error)?;
         real.extend(path.components().skip(existing.components().count()));
         if !real.starts_with(&self.root) || real.components().any(|c| c == Component::ParentDir) {
             return Err(invalid("the path is outside the session's folder"));

@@ -16,7 +16,6 @@ use futures::future::{join, maybe_done};
 use interop_process::{Tree, exit_signal};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -49,7 +48,7 @@ impl Terminals {
         if self.open.len() >= MAX_TERMINALS {
             return Err(Error::internal_error().data(format!("{MAX_TERMINALS} terminals are open")));
         }
-        let mut command = Command::new(request.command);
+        let mut command = interop_process::command(request.command);
         command.args(request.args).current_dir(request.cwd.as_ref().unwrap_or(&self.default_cwd));
         command.envs(request.env.into_iter().map(|variable| (variable.name, variable.value)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,28 +1,32 @@
 //! Signals, process groups, limits and standard streams on Linux and macOS.
 
+pub(crate) mod commands;
+pub(crate) mod fifo;
+pub(crate) mod files;
+pub mod launcher;
+pub(crate) mod members;
+pub mod socket;
+mod watcher;
+
 use std::collections::HashSet;
 use std::env;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use sysinfo::UpdateKind;
-use tokio::io::{AsyncRead, AsyncWrite, Interest};
+use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// A byte stream to read from.
-pub type Input = Box<dyn AsyncRead + Send + Unpin>;
-/// A byte stream to write to.
-pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
+use crate::{Input, Output};
 
 pub(crate) fn lead_own_group(command: &mut Command) {
     command.process_group(0);
@@ -70,7 +74,7 @@ pub(crate) fn is_marked(
     use std::os::unix::ffi::OsStrExt;
 
     const PAUSE: Duration = Duration::from_millis(1);
-    let folder = Path::new("/proc").join(process.pid().to_string());
+    let folder = std::path::Path::new("/proc").join(process.pid().to_string());
     let mut block = vec![0; 16 * 1024];
     loop {
         // In one read, as a load between two of them would cut it short.
@@ -90,8 +94,8 @@ pub(crate) fn is_marked(
 }
 
 #[cfg(target_os = "linux")]
-fn has_or_awaits_environment(folder: &Path) -> Option<bool> {
-    let stat = fs::read(folder.join("stat")).ok()?;
+fn has_or_awaits_environment(folder: &std::path::Path) -> Option<bool> {
+    let stat = std::fs::read(folder.join("stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The fields are numbered as in proc_pid_stat(5). The second, the name, may hold spaces.
     let after_name: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
@@ -117,6 +121,11 @@ pub(crate) fn kill(pid: u32) {
     send(pid, Signal::KILL);
 }
 
+/// Ends this process as a kill from outside does.
+pub fn kill_self() {
+    kill(std::process::id());
+}
+
 fn send(pid: u32, signal: Signal) {
     // It may have ended since it was listed.
     let _ = to_pid(pid).map(|pid| kill_process(pid, signal));
@@ -129,6 +138,11 @@ fn to_pid(pid: u32) -> Option<Pid> {
 /// The signal that ended a process, if one did.
 pub fn exit_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
+}
+
+/// Whether the system ended a process, and not the process itself.
+pub fn has_crashed(status: ExitStatus) -> bool {
+    status.signal().is_some()
 }
 
 /// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future ends at the first of them,
@@ -161,19 +175,6 @@ pub fn raise_file_limit() -> u64 {
             setrlimit(Resource::Nofile, Rlimit { current: Some(*wanted), maximum }).is_ok()
         })
         .unwrap_or(current.unwrap_or(u64::MAX))
-}
-
-/// Fills `file`, which is open at `path`, with a program that anyone can run at once.
-pub fn write_executable(mut file: File, path: &Path, program: &[u8]) -> io::Result<()> {
-    file.write_all(program)?;
-    file.set_permissions(fs::Permissions::from_mode(0o755))?;
-    // Linux runs no file that is open for writing, and a child that another thread is starting
-    // holds a copy of ours for a moment. The lock lasts until the last copy is closed.
-    if file.lock().is_ok() {
-        drop(file);
-        File::open(path)?.lock_shared()?;
-    }
-    Ok(())
 }
 
 /// This process's standard input and output.
@@ -209,31 +210,27 @@ pub async fn output_closed() {
     std::future::pending().await
 }
 
-/// A process that sleeps while this one lives, and acts only if this one is killed outright.
-#[derive(Debug)]
-#[must_use = "dropping a watchdog dismisses it"]
-pub struct Watchdog(Child);
-
-impl Watchdog {
-    /// The end of its input is how it learns of our death.
-    const SCRIPT: &str = r#"read -r _ || exec "$@""#;
-
-    /// An watchdog that will run this program again, with the same arguments and one more variable.
-    pub fn start(variable: &str, value: &OsStr) -> io::Result<Self> {
-        let mut shell = Command::new("/bin/sh");
-        shell
-            .args(["-c", Self::SCRIPT, "watchdog"])
-            .arg(env::current_exe()?)
-            .args(env::args_os().skip(1));
-        shell.env(variable, value).stdin(Stdio::piped()).stdout(Stdio::null());
-        shell.process_group(0).spawn().map(Self)
+/// This process's standard input and output, unbuffered. Dropping one closes it, and a write that
+/// nobody reads is an error.
+///
+/// It may be called once, by a program that uses these streams in no other way.
+#[expect(unsafe_code, reason = "the standard library never closes these streams")]
+pub fn take_stdio() -> (File, File) {
+    // SAFETY: nothing else uses or closes the two descriptors. Before `main`, the standard library
+    // has not yet set SIGPIPE aside, and doing so installs no handler.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+        (File::from_raw_fd(0), File::from_raw_fd(1))
     }
 }
 
-impl Drop for Watchdog {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
+/// A command that runs this program, at the latest once its input has ended.
+pub(crate) fn watchdog() -> io::Result<Command> {
+    // A shell waits at a fraction of our memory.
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", r#"read -r _ || exec "$@""#, "watchdog"]).arg(env::current_exe()?);
+    lead_own_group(&mut shell);
+    Ok(shell)
 }
 
 enum Kind {

@@ -6,8 +6,8 @@
 use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 
-use crate::members::Reach;
 use crate::platform;
+use crate::tree::Reach;
 
 /// The shell. Dropping it dismisses it.
 #[derive(Debug)]

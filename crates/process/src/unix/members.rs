@@ -5,44 +5,97 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::iter::successors;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use tokio::process::{Child, Command};
+use uuid::Uuid;
 
+use super::watcher::Watcher;
 use crate::platform;
+use crate::tree::Reach;
+use crate::usage::is_living;
 
 /// How long killed processes get to disappear. Only one stuck in the kernel needs it all.
 const KILL_WAIT: Duration = Duration::from_secs(2);
 /// How long one search waits, in all, for processes that are loading a program.
 const LOAD_WAIT: Duration = Duration::from_secs(1);
 
+/// What the ids of all this process's trees begin with.
+static FAMILY: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
+static WATCHER: Mutex<Option<Watcher>> = Mutex::new(None);
+
 /// What tells the members of one tree from all other processes.
 #[derive(Debug, Clone)]
 pub(crate) struct Identity {
     /// The first process, which is also the group's id. `None` if only the marker tells.
-    pub leader: Option<u32>,
+    leader: Option<u32>,
+    /// The key in the marker's name.
+    key: u64,
     /// The `NAME=value` entry that every member inherits.
-    pub marker: OsString,
-    pub reach: Reach,
+    marker: OsString,
+    reach: Reach,
     /// The leader has been waited for, so its number may now belong to a stranger.
-    pub reaped: bool,
+    reaped: bool,
 }
 
-/// Which of the processes that have left a tree's group still belong to it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reach {
-    /// All that have the marker or descend from a member.
-    All,
-    /// The descendants that lack the marker. Those that have it belong to another owner.
-    Unmarked,
-    /// None.
-    Group,
+impl Identity {
+    pub fn without_leader(key: u64) -> Self {
+        let marker = format!("{}=1", marker_name(key)).into();
+        Self { leader: None, key, marker, reach: Reach::All, reaped: true }
+    }
+
+    pub fn note_reaped(&mut self) {
+        if !std::mem::replace(&mut self.reaped, true)
+            && let Some((watcher, leader)) = watcher().as_mut().zip(self.leader)
+        {
+            watcher.remove(leader);
+        }
+    }
+
+    /// Gives up the members that are left.
+    pub fn release(mut self) {
+        self.note_reaped();
+    }
 }
 
-pub(crate) fn is_living(process: &Process) -> bool {
-    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+fn marker_name(key: u64) -> String {
+    format!("ACP_RUN_TREE_{}_{key}", *FAMILY)
+}
+
+fn watcher() -> MutexGuard<'static, Option<Watcher>> {
+    WATCHER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn dismiss_watcher() {
+    *watcher() = None;
+}
+
+/// Starts the leader of a tree. It gets the marker of `owner`, if there is one.
+pub(crate) fn spawn(
+    command: &mut Command,
+    key: u64,
+    reach: Reach,
+    owner: Option<&Identity>,
+) -> io::Result<(Child, Identity)> {
+    let key = owner.map_or(key, |owner| owner.key);
+    let mut watcher = watcher();
+    // A system without a shell loses only the guard against SIGKILL.
+    *watcher = watcher.take().or_else(|| Watcher::start(&FAMILY).ok());
+    if reach != Reach::Group {
+        command.env(marker_name(key), "1");
+    }
+    platform::lead_own_group(command.as_std_mut());
+    let child = command.spawn()?;
+    let leader = child.id();
+    if let Some((watcher, leader)) = watcher.as_mut().zip(leader) {
+        watcher.add(leader, reach);
+    }
+    Ok((child, Identity { leader, reach, reaped: false, ..Identity::without_leader(key) }))
 }
 
 /// The living members of `trees`, and the descendants of those and of `known`.
