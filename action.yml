@@ -23,19 +23,27 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: release
+      shell: bash
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
+      run: bash "$GITHUB_ACTION_PATH/.github/download.sh"
     # hashFiles sees only the workspace, and an action's files lie outside it.
     - id: source
+      if: steps.release.outputs.found == 'false'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
         hash=$(find . -type f ! -path './.git/*' | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "key=acp-run-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$hash" >>"$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache/restore@v4
+      if: steps.release.outputs.found == 'false'
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/acp-run
         key: ${{ steps.source.outputs.key }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.release.outputs.found == 'false' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
@@ -43,8 +51,8 @@ runs:
         rustup toolchain install "$rust" --profile minimal --no-self-update
         cargo "+$rust" install --locked --path . --root "$RUNNER_TEMP/acp-run" --target-dir "$RUNNER_TEMP/acp-run-build"
     # Saved now, so that a check that fails does not cost the next run a build.
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+    - if: steps.release.outputs.found == 'false' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/acp-run
         key: ${{ steps.source.outputs.key }}

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # Sourced by .ci/run: installs the tools that are missing, and puts them on PATH.
 
-tools=$PWD/.cache/tools
-export PATH=$PATH:$tools/bin
+# shellcheck source=scripts/install.sh
+. scripts/install.sh
 
-has() { command -v "$1" >/dev/null; }
+tools=$PWD/.cache/tools linters=$PWD/.cache/linters
+export PATH=$linters/bin:$PATH:$tools/bin
 
 # conda_install FOLDER PACKAGE...
 conda_install() {
@@ -18,15 +19,20 @@ conda_install() {
 }
 
 missing=()
-has cargo || missing+=(rust)
+has cargo || missing+=(rust=1.95)
 has go || missing+=(go-nocgo)
 has javac || missing+=(openjdk=17)
 has mvn || missing+=(maven)
 has npm || missing+=(nodejs=20)
 has python3 || missing+=(python=3.11)
-has actionlint || missing+=(actionlint)
-has shellcheck || missing+=(shellcheck)
 if ((${#missing[@]})); then conda_install "$tools" "${missing[@]}"; fi
+
+# A linter's next release finds more, so each is pinned, whichever the machine has.
+missing=()
+for pin in actionlint=1.7.12 shellcheck=0.11.0; do
+  [[ $("${pin%=*}" --version 2>&1) == *"${pin#*=}"* ]] || missing+=("$pin")
+done
+if ((${#missing[@]})); then conda_install "$linters" "${missing[@]}"; fi
 
 if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
   rustup component add clippy rustfmt
@@ -36,12 +42,7 @@ missing=()
 has chromium || missing+=(chromium)
 has ip || missing+=(iproute2)
 has xmllint || missing+=(libxml2-utils)
-if ((${#missing[@]})); then
-  apt=(apt-get -qq)
-  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
-  "${apt[@]}" update
-  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
-fi
+if ((${#missing[@]})); then apt_install "${missing[@]}"; fi
 
 # The real agents need Node.js 22. The SDK packages are tested on the machine's own.
 node22=$PWD/.cache/node22

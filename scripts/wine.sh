@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # wine.sh [TEST_ARGUMENT...]
 # Builds acp-run for Windows, and runs under Wine the tests that need no other program.
-# On Debian or Ubuntu it needs: apt-get install gcc-mingw-w64-x86-64-win32 wine wine64
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/install.sh
+. scripts/install.sh
 
-for tool in x86_64-w64-mingw32-gcc wine wineserver; do
-  command -v "$tool" >/dev/null || { echo "missing: $tool" >&2 && exit 2; }
-done
+has x86_64-w64-mingw32-gcc || apt_install gcc-mingw-w64-x86-64-win32
+has wine || apt_install wine wine64
 target=x86_64-pc-windows-gnu
-rustup target add "$target"
+add_targets "$target"
 
 export WINEPREFIX=$PWD/.cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
 mkdir -p "$WINEPREFIX"

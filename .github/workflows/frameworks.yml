@@ -12,11 +12,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: {persist-credentials: false}
       - uses: ./.github/actions/tools
       - run: cargo build --release --locked
       - run: target/release/acp-run --tag fw --peer java-sdk=HEAD --strict --html logs/frameworks.html
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with: {name: frameworks, path: logs}

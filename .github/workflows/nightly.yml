@@ -15,11 +15,11 @@ jobs:
     outputs:
       languages: ${{ steps.matrix.outputs.languages }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: {persist-credentials: false}
       - uses: ./.github/actions/tools
       - run: cargo build --release --locked
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: {name: acp-run, path: target/release/acp-run, retention-days: 3}
       - id: matrix
         run: |
@@ -38,22 +38,22 @@ jobs:
     env:
       SDK_LANGUAGE: ${{ matrix.language }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: {persist-credentials: false}
       - uses: ./.github/actions/tools
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {name: acp-run}
       - run: chmod +x acp-run
       - run: ./acp-run --peers-ref HEAD --prepare --strict "x-rust-$SDK_LANGUAGE-*"
       # An artifact keeps neither links nor modes.
       - run: tar -czf "$SDK_LANGUAGE.tgz" .cache
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: prepared-${{ matrix.language }}
           path: ${{ matrix.language }}.tgz
           retention-days: 3
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ matrix.language }}
           path: logs
@@ -73,12 +73,12 @@ jobs:
       SDK_LANGUAGE: ${{ matrix.language }}
       TRANSPORT: ${{ matrix.transport }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: {persist-credentials: false}
       - uses: ./.github/actions/tools
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {name: acp-run}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {pattern: prepared-*, path: prepared, merge-multiple: true}
       - run: |
           chmod +x acp-run
@@ -90,12 +90,12 @@ jobs:
           "self-$SDK_LANGUAGE-*$TRANSPORT" "conf-$SDK_LANGUAGE-*-$TRANSPORT"
           --report-json "reports/$SDK_LANGUAGE-$TRANSPORT.json"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report-${{ matrix.language }}-${{ matrix.transport }}
           path: reports
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ matrix.language }}-${{ matrix.transport }}
           path: logs
@@ -106,12 +106,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {name: acp-run}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {pattern: report-*, path: reports, merge-multiple: true}
       - run: chmod +x acp-run
       - run: ./acp-run report reports/*.json --html page/index.html --report-json page/matrix.json
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with: {name: matrix-page, path: page}

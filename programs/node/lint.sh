@@ -6,7 +6,8 @@ cd "${0%/*}"
 
 packages=(node express fastify hono)
 npx --yes @biomejs/biome@2.6.12 check --error-on-warnings --config-path . "$@" "${packages[@]/#/../}" \
-  ../../crates/report/{src/html/*.css,tests/report/*.js} ../../crates/inspector/page ../../.ci/clients/*.js
+  ../../crates/report/{src/html/*.css,tests/report/*.js} ../../crates/inspector/page ../../.ci/clients/*.js \
+  ../../packaging/npm/*.js
 
 pinned_sdk() { node -p "require('../$1/package.json').dependencies['@agentclientprotocol/sdk']"; }
 

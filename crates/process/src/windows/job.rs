@@ -77,7 +77,11 @@ impl Job {
                 Err(code) if code == Some(ERROR_MORE_DATA.cast_signed()) => room *= 4,
                 // No process has the id 0, so that is room which was not needed.
                 _ => {
-                    return list[HEAD..].iter().map(|id| *id as u32).filter(|id| *id != 0).collect();
+                    return list[HEAD..]
+                        .iter()
+                        .map(|id| *id as u32)
+                        .filter(|id| *id != 0)
+                        .collect();
                 }
             }
         }
