@@ -14,16 +14,22 @@ JAVA=(
 maven() {
   local repository=()
   if [[ $SDK == /* ]]; then repository=("-Dmaven.repo.local=$BUILD/repository"); fi
-  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" \
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dmaven.artifact.threads=16 ${MAVEN_OPTS:-}" \
     "${MVNW:-mvn}" -q -B ${repository[@]+"${repository[@]}"} "$@" 2>&1 |
     # A failed build is shown by its last lines, which would be only Maven's advice.
     sed '/To see the full stack trace/,$d'
 }
 
-# compile_against ARTIFACT INSTALL GOAL
-# Compiles the package with GOAL against the chosen SDK. For a checkout it first calls the function
-# INSTALL there, and takes the version of ARTIFACT that this installed.
-compile_against() {
+# install_java_sdk ARGUMENT...
+# Installs acp-core from the checkout that is the current folder.
+install_java_sdk() {
+  maven -Dmaven.test.skip -Dmaven.javadoc.skip -Dmaven.source.skip -pl acp-core -am "$@" install
+}
+
+# maven_against ARTIFACT INSTALL ARGUMENT...
+# Runs Maven on the package with the chosen SDK. For a checkout it first calls the function INSTALL
+# there, and takes the version of ARTIFACT that this installed.
+maven_against() {
   local version=$SDK installed=$BUILD/repository/com/agentclientprotocol
   if [[ $SDK == /* ]]; then
     rm -rf "$installed"
@@ -31,7 +37,14 @@ compile_against() {
     version=$(basename "$installed/$1"/*/)
   fi
   rm -rf "${BUILD:?}"/{classes,lib}
-  maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version"} "$3" dependency:copy-dependencies
+  # Another SDK may deprecate what we call.
+  maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version" -Dstrict=false} "${@:3}"
+}
+
+# compile_against ARTIFACT INSTALL ARGUMENT...
+# The same, and then puts the classes and their dependencies into $BUILD/lib.
+compile_against() {
+  maven_against "$@" dependency:copy-dependencies
   jar --create --file "$BUILD/lib/interop.jar" -C "$BUILD/classes" .
 }
 
@@ -55,4 +68,15 @@ exec_java() {
   shift 2
   require_build
   exec "${JAVA[@]}" "-XX:SharedArchiveFile=$BUILD/classes.jsa" "${options[@]}" "$main" "$@"
+}
+
+# exec_framework MAIN_CLASS ARGUMENT...
+# Starts a framework's application. A run is too short for the optimising compiler to pay. Netty
+# warns if it finds no network card to take a machine id from.
+exec_framework() {
+  local options
+  read -ra options <<<"-XX:TieredStopAtLevel=1 ${JAVA_OPTS:-}"
+  require_build
+  exec "${JAVA[@]}" "-Dinterop.name=${PACKAGE##*/}" -Dio.netty.machineId=00:00:00:00:00:01 \
+    "${options[@]}" "$@"
 }

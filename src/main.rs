@@ -56,6 +56,8 @@ enum Command {
     /// List the matrix cells, write them as config files, or check written ones
     #[command(name = "gen")]
     Generate(commands::generate::Args),
+    /// Compare each pinned SDK with its newest release
+    Drift(commands::drift::Args),
     /// Run the reference agent, as a mock for client authors
     Agent(commands::agent::Args),
     /// Run the reference client
@@ -88,6 +90,7 @@ fn main() -> ExitCode {
         Some(Command::Report(args)) => commands::report::run(args),
         Some(Command::Explain(args)) => commands::explain::run(args),
         Some(Command::Generate(args)) => commands::generate::run(args),
+        Some(Command::Drift(args)) => commands::drift::run(args),
         Some(Command::Agent(args)) => commands::agent::run(args),
         Some(Command::Client(args)) => commands::client::run(args),
         Some(Command::Raw(args)) => commands::raw::run(args),

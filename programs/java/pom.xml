@@ -16,16 +16,34 @@
 
   <profiles>
     <profile>
-      <!-- Another SDK may deprecate what we call. -->
-      <id>another-sdk</id>
-      <activation>
-        <property>
-          <name>acp.version</name>
-        </property>
-      </activation>
-      <properties>
-        <strict>false</strict>
-      </properties>
+      <!-- A checkout that has an HTTP server of its own. -->
+      <id>sdk-server</id>
+      <dependencyManagement>
+        <dependencies>
+          <dependency>
+            <groupId>org.eclipse.jetty</groupId>
+            <artifactId>jetty-server</artifactId>
+            <version>${jetty.version}</version>
+          </dependency>
+          <dependency>
+            <groupId>org.eclipse.jetty.ee10</groupId>
+            <artifactId>jetty-ee10-servlet</artifactId>
+            <version>${jetty.version}</version>
+          </dependency>
+          <dependency>
+            <groupId>org.eclipse.jetty.websocket</groupId>
+            <artifactId>jetty-websocket-jetty-api</artifactId>
+            <version>${jetty.version}</version>
+          </dependency>
+        </dependencies>
+      </dependencyManagement>
+      <dependencies>
+        <dependency>
+          <groupId>com.agentclientprotocol</groupId>
+          <artifactId>acp-streamable-http-jetty</artifactId>
+          <version>${acp.version}</version>
+        </dependency>
+      </dependencies>
     </profile>
   </profiles>
 
@@ -78,21 +96,6 @@
         <version>3.8.1</version>
         <configuration>
           <outputDirectory>${output}/lib</outputDirectory>
-        </configuration>
-      </plugin>
-      <plugin>
-        <groupId>com.diffplug.spotless</groupId>
-        <artifactId>spotless-maven-plugin</artifactId>
-        <version>3.11.0</version>
-        <configuration>
-          <java>
-            <includes>
-              <include>src/**/*.java</include>
-            </includes>
-            <googleJavaFormat>
-              <version>1.28.0</version>
-            </googleJavaFormat>
-          </java>
         </configuration>
       </plugin>
     </plugins>

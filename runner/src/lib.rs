@@ -23,4 +23,5 @@ pub use run::{
 };
 pub use scenario::{
     AGENT_CMD, Build, CellPlan, ClientProbes, Dependencies, Hint, Judging, PassCondition, Scenario,
+    UNTESTED,
 };

@@ -145,6 +145,9 @@ pub struct Hint {
     pub cause: String,
 }
 
+/// Begins a note about what a scenario leaves untested. The verdict line repeats such notes.
+pub const UNTESTED: &str = "not tested";
+
 impl Scenario {
     /// Whether it tests this peer.
     pub fn uses(&self, peer: &str) -> bool {

@@ -6,6 +6,7 @@ pub mod check;
 pub mod client;
 pub mod completions;
 pub mod convert;
+pub mod drift;
 pub mod explain;
 pub mod generate;
 pub mod inspect;

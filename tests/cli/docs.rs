@@ -109,7 +109,10 @@ fn the_table_of_sdks_is_current() {
         let steps = ["", "-v2"].map(passed).concat().join(" | ");
         let words = |value: &Value| value.as_str().unwrap().to_owned();
         let (name, version) = (words(&language["sdk"]["name"]), words(&language["sdk"]["version"]));
-        let caveats: Vec<_> = language["caveats"].as_array().unwrap().iter().map(words).collect();
+        let stand_ins = language["standIns"].as_array().into_iter().flatten();
+        let caveats =
+            stand_ins.map(|it| &it["caveat"]).chain(language["caveats"].as_array().unwrap());
+        let caveats: Vec<_> = caveats.map(words).collect();
         let caveats = caveats.join("<br>");
         writeln!(text, "| `{id}` | {name} {version} | {steps} | {caveats} |").unwrap();
         let spoken = language["versions"].as_array().unwrap().iter().map(|it| format!("v{it}"));

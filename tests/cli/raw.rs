@@ -62,7 +62,7 @@ fn a_target_turns_steps_into_evidence() {
 #[test]
 fn probes_are_listed_and_bad_usage_exits_2() {
     let scratch = Scratch::new();
-    assert_eq!(scratch.run(&["raw", "list", "client", "http"]).stdout.lines().count(), 37);
+    assert_eq!(scratch.run(&["raw", "list", "client", "http"]).stdout.lines().count(), 40);
     assert_eq!(scratch.run(&["raw", "list", "agent", "ws"]).stdout.lines().count(), 23);
     let mut stdio = scratch.acp_run(&["raw", "client", "--transport", "stdio"]);
     Ran::of(stdio.env_remove("AGENT_CMD")).exits(2).says("AGENT_CMD");

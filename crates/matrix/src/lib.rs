@@ -10,5 +10,6 @@ mod plan;
 mod suite;
 
 pub use generate::{Difference, Generator};
+pub use peers::{Drift, Upstream};
 pub use plan::{Plan, Selection};
 pub use suite::Suite;

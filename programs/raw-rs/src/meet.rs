@@ -18,7 +18,7 @@ pub struct Reach {
     pub transport: Transport,
     /// The agent's endpoint, for http and ws
     #[arg(long, required_if_eq_any = [("transport", "http"), ("transport", "ws")])]
-    url: Option<String>,
+    pub url: Option<String>,
     /// Record the traffic to FILE [default: $ACP_RECORD_CLIENT, if set]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,

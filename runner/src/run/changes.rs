@@ -3,11 +3,12 @@
 use std::fmt::Write as _;
 
 use console::style;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use interop_report::{Outcome, Status, printable};
 
 use super::Finished;
 use super::summary::first_of;
+use crate::UNTESTED;
 
 pub const FIXED: &str = "fixed";
 pub const NEW: &str = "new";
@@ -58,5 +59,12 @@ pub fn summary(finished: &[&Finished]) -> String {
         let place = first_of(scenarios[0], scenarios.len());
         let _ = writeln!(text, "  {kind}: {} in {place}", printable(id));
     }
-    text + if places.is_empty() { "  nothing is fixed, and nothing is new\n\n" } else { "\n" }
+    if places.is_empty() {
+        text += "  nothing is fixed, and nothing is new\n";
+    }
+    let notes = finished.iter().filter(|one| one.changes.is_some()).flat_map(|one| &one.run.notes);
+    for note in notes.filter(|note| note.starts_with(UNTESTED)).collect::<IndexSet<_>>() {
+        let _ = writeln!(text, "  {}", printable(note));
+    }
+    text + "\n"
 }

@@ -10,6 +10,7 @@ use interop_report::{Outcome, Run, Status, Verdict, counted, printable, shortene
 
 use super::Finished;
 use super::changes::{FIXED, NEW};
+use crate::UNTESTED;
 
 /// How many failures of one scenario the end of a run shows. Its console log has them all.
 const SHOWN_FAILURES: usize = 10;
@@ -30,7 +31,9 @@ pub fn headline(run: &Run) -> String {
         if run.status == Verdict::Pass && run.count(Status::Xfail) > 0 { " (xfail)" } else { "" };
     let (name, verdict) = (printable(&run.name), verdict(run.status));
     let logs = run.logs.as_deref().map(relative_path).unwrap_or_default();
-    format!("SCENARIO {name} {verdict}{xfail} in {:.1} s; logs: {logs}", run.seconds)
+    let untested = run.notes.iter().filter(|note| note.starts_with(UNTESTED));
+    let untested: String = untested.map(|note| format!("; {}", printable(note))).collect();
+    format!("SCENARIO {name} {verdict}{xfail} in {:.1} s{untested}; logs: {logs}", run.seconds)
 }
 
 /// Everything about one scenario but its failures: figures, then a line per step and assertion.

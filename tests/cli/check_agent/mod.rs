@@ -3,6 +3,7 @@
 mod bad_input;
 mod command;
 mod minimal;
+mod origin;
 mod unusual;
 
 pub use crate::server::Server;

@@ -4,6 +4,7 @@ mod bench;
 mod faults;
 mod runs;
 mod server;
+mod stream_limit;
 mod versions;
 
 use interop_contract::Figures;

@@ -31,7 +31,7 @@ fn every_language_has_its_cells() {
     for (name, content) in [
         ("self-rust-ws", "69 steps"),
         ("x-kotlin-java-ws", "72 steps"),
-        ("conf-java-agent-http", "37 probes"),
+        ("conf-java-agent-http", "40 probes"),
         ("conf-go-client-stdio", "6 steps"),
         ("conf-python-client-catalogue-ws", "18 steps, 23 probes"),
     ] {

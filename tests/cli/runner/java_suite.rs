@@ -137,6 +137,29 @@ fn a_framework_from_a_checkout_is_blocked_without_one() {
     ran.exits(0).says(needs).says("Written for 0.14.0: Ours.").says("fixed: two");
 }
 
+#[test]
+fn a_framework_of_ours_meets_each_peer_and_gives_way_to_a_checkouts() {
+    let checkout = checkout();
+    commit(&checkout);
+    let suite = host(&checkout);
+    for (name, source) in [("build", ""), ("agent", AGENT), ("client", CLIENT)] {
+        suite.script(&format!("programs/spring/launch/{name}.sh"), source);
+    }
+    let spring = json!({
+        "from": "java-sdk", "dir": "programs/spring", "language": "java", "otherPeers": ["b"],
+        "clientTransports": ["http"], "caveats": ["Our mounting."],
+    });
+    let smoke = json!({
+        "peer": "a", "agentSteps": ["two"], "clientSteps": ["two"], "frameworks": {"spring": spring},
+    });
+    put(&suite, "smoke.json", &smoke);
+    let ran = suite.run(&["--tag", "fw", "--strict"]);
+    ran.exits(0).says("fw-spring-client-http-b PASS").says("2 scenarios").says("Our mounting.");
+    let ran = suite.run(&["fw-spring-client-http", "--peer", "java-sdk=main"]);
+    ran.exits(0).never_says("Our mounting.");
+    assert!(suite.read("logs/fw-spring-client-http/client.log").contains("integration-testing/"));
+}
+
 /// The Java SDK's `smoke.json` is ours, less the frameworks and the keys that we added.
 fn smoke_suite() -> Scratch {
     let suite = Scratch::new();
@@ -144,7 +167,8 @@ fn smoke_suite() -> Scratch {
     let frameworks = smoke["frameworks"].as_object_mut().unwrap();
     frameworks.retain(|name, _| FRAMEWORKS.contains(&name.as_str()));
     for framework in frameworks.values_mut().map(|it| it.as_object_mut().unwrap()) {
-        framework.retain(|key, _| !["from", "language", "peer"].contains(&key.as_str()));
+        let added = ["from", "language", "peer", "otherPeers", "moreSteps", "caveats"];
+        framework.retain(|key, _| !added.contains(&key.as_str()));
         suite.script(&format!("{}/launch/agent.sh", framework["dir"].as_str().unwrap()), "");
     }
     smoke["load"].as_object_mut().unwrap().remove("generator");

@@ -4,6 +4,7 @@ mod assertions;
 mod bad_input;
 mod blocked;
 mod cells;
+mod drift;
 mod embedded;
 mod frameworks;
 mod generate;
@@ -15,6 +16,7 @@ mod peers;
 mod processes;
 mod scale_out;
 mod selection;
+mod transports;
 mod versions;
 
 use serde_json::{Value, json};

@@ -51,6 +51,17 @@ fn builds(suite: &Scratch) -> usize {
 }
 
 #[test]
+fn a_build_reaches_the_suite_from_the_depth_of_its_link() {
+    let (suite, sdk) = suite_and_sdk();
+    commit(&sdk);
+    suite.write("programs/verdicts", BROKEN);
+    edit(&suite, "peers.json", |peers| {
+        peers["b-sdk"]["build"] = json!("cp ../../../programs/verdicts built");
+    });
+    run_at(&suite, "main").exits(1).says("planted");
+}
+
+#[test]
 fn a_version_number_goes_to_the_package_and_needs_no_checkout() {
     let (suite, _sdk) = suite_and_sdk();
     let log = || suite.read(&format!("logs/{CELL}/client.log"));

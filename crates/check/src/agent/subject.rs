@@ -193,6 +193,11 @@ impl Subject {
         })
     }
 
+    /// The agent's URL with other options, for a connection that the check does not keep.
+    pub fn endpoint(&self, options: ClientOptions) -> Option<Result<Endpoint, Error>> {
+        lock(&self.route).as_ref().map(|route| route.endpoint_with(&self.settings, options))
+    }
+
     /// Notes that a connection has met this redirect, which ends it.
     pub fn redirected(&self, redirect: Redirect) -> Stop {
         let stop = Stop::blocked(format!("{redirect}; if that is the agent, pass it as --url"));

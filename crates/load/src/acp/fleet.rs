@@ -59,6 +59,7 @@ impl Fleet {
                 pid
             }
             Route::Server(endpoint) => {
+                totals.lock().sharing = access.shared.then(|| (endpoint.clone(), size as usize));
                 // With no clients, one connection has only the handshake.
                 for number in 0..size.max(1) {
                     let own = if access.shared { endpoint.clone() } else { endpoint.separate() };

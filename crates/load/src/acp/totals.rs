@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use interop_report::shortened;
 use interop_transcript::Masker;
+use interop_wire::Endpoint;
 
-use crate::{Fault, Faults, Tally, Timings};
+use crate::{Fault, FaultKind, Faults, Tally, Timings};
 
 const DETAIL_CHARS: usize = 400;
 
@@ -34,6 +35,22 @@ pub(crate) struct Totals {
     /// Frames that are no JSON-RPC message.
     pub unreadable: u64,
     pub(super) masker: Masker,
+    /// The server, if all the clients share one socket to it, and their number.
+    pub(super) sharing: Option<(Endpoint, usize)>,
+}
+
+impl Totals {
+    /// Why a client may have timed out, if the clients need more streams than their socket has.
+    fn stream_shortage(&self) -> Option<String> {
+        let (server, clients) = self.sharing.as_ref()?;
+        // Each client keeps two streams open, so with no more than those no POST gets through.
+        let limit = server.stream_limit().filter(|limit| *limit <= 2 * clients)?;
+        Some(format!(
+            "; the server allows {limit} HTTP/2 streams on a socket, and {clients} clients need {}: \
+             raise its limit, or use --http2 in place of --shared",
+            3 * clients
+        ))
+    }
 }
 
 impl SharedTotals {
@@ -54,7 +71,9 @@ impl SharedTotals {
     /// Counts this many clients as stopped.
     pub fn fault(&self, fault: &Fault, clients: usize) {
         let mut totals = self.lock();
-        let fault = fault.kind.because(shortened(&totals.masker.text(&fault.detail), DETAIL_CHARS));
+        let mut detail = shortened(&totals.masker.text(&fault.detail), DETAIL_CHARS).into_owned();
+        detail.extend(totals.stream_shortage().filter(|_| fault.kind == FaultKind::Timeout));
+        let fault = fault.kind.because(detail);
         for _ in 0..clients {
             totals.faults.add(fault.clone());
             totals.tally.error(Instant::now());

@@ -19,18 +19,24 @@ use tracing::info;
 use super::git::Repository;
 use super::{Checkout, Peer, Source};
 use crate::Suite;
+use crate::suite::Language;
 
 /// Holds the commit of a checkout that has been built. Packages rebuild when it changes.
 const STAMP: &str = ".harness-built";
 
 impl Suite {
-    /// Fetches the peers whose checkouts may have programs of their own, and lets those take the
-    /// place of ours. They change which cells there are, so this comes before [`Suite::plan`].
+    /// Fetches the peers whose checkouts may have programs or transports of their own, and lets
+    /// those take the place of ours. They change the cells, so this comes before [`Suite::plan`].
     ///
     /// It is an error if a peer in `named` cannot be fetched. Any other peer fails only the
     /// scenarios that use it, later.
     pub async fn use_own_programs(&mut self, stage: Stage, named: &[&str]) -> Result<(), Error> {
-        let peers = self.peers.values().filter(|it| it.entry.suite.is_some() && !it.is_release());
+        let may_differ = |peer: &Peer| {
+            let mut users =
+                self.matrix.languages.values().filter(|it| it.peers.contains(&peer.name));
+            peer.entry.suite.is_some() || users.any(Language::may_gain_transport)
+        };
+        let peers = self.peers.values().filter(|it| may_differ(it) && !it.is_release());
         for peer in peers.map(Arc::clone).collect::<Vec<_>>() {
             let logs = self.root.join("logs");
             fs::create_dir_all(&logs).map_err(Error::at(&logs))?;
@@ -119,7 +125,7 @@ impl Peer {
             }
             Source::Release(_) => unreachable!("each package installs a release for itself"),
         };
-        let folder = self.store().join(self.key()).join(Checkout::short_commit(&commit));
+        let folder = self.cache.join(self.checkout_prefix() + Checkout::short_commit(&commit));
         if stamp(&folder).is_none() {
             let checked_out = repository.check_out(&commit, &folder).await;
             checked_out.map_err(|cause| format!("cannot check out {commit}: {cause}"))?;
@@ -139,12 +145,18 @@ impl Peer {
         }
         point_link(&link, &checkout.folder)?;
         point_link(&link.with_file_name(&self.name), &link)?;
-        for other in fs::read_dir(self.store().join(self.key()))?.flatten() {
-            if other.path() != checkout.folder {
+        for other in fs::read_dir(&self.cache)?.flatten() {
+            let is_own = other.file_name().to_string_lossy().starts_with(&self.checkout_prefix());
+            if is_own && other.path() != checkout.folder {
                 let _ = fs::remove_dir_all(other.path());
             }
         }
         Ok(())
+    }
+
+    /// Its checkouts lie beside its link, since a `build` may name the suite's files by `../`.
+    fn checkout_prefix(&self) -> String {
+        format!(".{}+", self.key())
     }
 
     fn describe_problem(&self, cause: &str, log: &Path) -> String {

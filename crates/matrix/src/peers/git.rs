@@ -65,6 +65,14 @@ impl Repository<'_> {
         self.commit("FETCH_HEAD").await
     }
 
+    /// The commit and name of the default branch and of each tag of a repository, with no clone.
+    pub async fn remote_refs(&self, url: &str) -> Result<Vec<(String, String)>, String> {
+        let listing =
+            self.run(&self.path, &["ls-remote", "--", url, "HEAD", "refs/tags/*"]).await?;
+        let refs = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(refs.map(|(commit, name)| (commit.to_owned(), name.to_owned())).collect())
+    }
+
     async fn commit(&self, name: &str) -> Option<String> {
         let name = format!("{name}^{{commit}}");
         self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).await.ok()

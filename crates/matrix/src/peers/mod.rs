@@ -2,6 +2,7 @@
 
 mod checkout;
 mod dependencies;
+mod drift;
 mod git;
 mod source;
 
@@ -16,6 +17,7 @@ use interop_runner::{Error, Failure, Problems};
 use serde::Deserialize;
 
 pub use dependencies::Sdks;
+pub use drift::{Drift, Upstream};
 pub use source::Source;
 
 use crate::Suite;
@@ -97,17 +99,17 @@ impl Peer {
         self.cache.join(self.key())
     }
 
-    /// The folder for its repository, and for the checkouts that the links point to.
+    /// The folder for its repository.
     pub fn store(&self) -> PathBuf {
         self.cache.join(".store").join(format!("{}-{}", self.name, self.source.origin_key()))
     }
 
     /// The version as reports give it.
     pub fn version(&self) -> String {
-        match self.checkout.get() {
-            Some(found) => format!("{} ({})", self.source, Checkout::short_commit(&found.commit)),
-            None => self.source.to_string(),
-        }
+        let Some(found) = self.checkout.get() else { return self.source.to_string() };
+        // A folder's hash is that of our snapshot, and names no commit of the user's.
+        let kind = if matches!(self.source, Source::Folder(_)) { "contents " } else { "" };
+        format!("{} ({kind}{})", self.source, Checkout::short_commit(&found.commit))
     }
 
     pub fn define(&self, variables: &mut Variables) {

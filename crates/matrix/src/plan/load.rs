@@ -1,5 +1,7 @@
 //! The `load-<clients>-<language>-<transport>` scenarios, which put each agent under load.
 
+use std::num::NonZeroU32;
+
 use interop_contract::Profile;
 use interop_runner::config::{Assertions, Check, Comment, Config, Process, Sample, Trigger};
 use interop_transcript::{Side, Transport};
@@ -7,7 +9,7 @@ use interop_transcript::{Side, Transport};
 use super::cell::CellStep;
 use super::{Cell, Kind};
 use crate::Suite;
-use crate::suite::Expectation;
+use crate::suite::{Crowd, Expectation};
 
 pub(super) const CLIENTS: &str = "clients";
 pub(super) const SERVER: &str = "server";
@@ -22,6 +24,18 @@ pub struct Load<'a> {
     pub cell: Cell<'a>,
     pub(super) clients: u32,
     pub(super) prompts: u32,
+    pub(super) source: LoadSource,
+}
+
+/// Where the clients of a load run come from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum LoadSource {
+    /// `acp-run load`, with sockets for each client.
+    Separate,
+    /// The same, on one HTTP/2 socket.
+    Shared,
+    /// The `load.sh` of the agent's own package.
+    Own,
 }
 
 impl Suite {
@@ -31,31 +45,69 @@ impl Suite {
         for (id, language) in self.matrix.languages.iter().filter(|(_, it)| it.enabled) {
             let transports = self.matrix.transports.iter().copied();
             for transport in transports.filter(|it| language.speaks(Side::Agent, *it)) {
-                let more = language.load.clients.iter().filter(|_| transport != Transport::Stdio);
-                loads.extend(usual.clients.iter().chain(more).map(|clients| Load {
-                    cell: Cell {
-                        suite: self,
-                        name: format!("load-{clients}-{id}-{transport}"),
-                        client: id,
-                        agent: id,
-                        transport,
-                        kind: Kind::Matrix(Profile::Stable),
-                        steps: Vec::new(),
-                        is_narrowed: false,
-                        without: None,
-                    },
-                    clients: clients.get(),
-                    prompts: usual.prompts,
-                }));
+                let (remote, http) = (transport != Transport::Stdio, transport == Transport::Http);
+                for (counts, source, word, applies) in [
+                    (&usual.clients, LoadSource::Separate, "", true),
+                    (&language.load.clients, LoadSource::Separate, "", remote),
+                    (&language.load.shared, LoadSource::Shared, "shared-", http),
+                    (&language.load.own_clients, LoadSource::Own, "own-", remote),
+                ] {
+                    loads.extend(counts.iter().filter(|_| applies).map(|clients| {
+                        let name = format!("load-{word}{clients}-{id}-{transport}");
+                        Load { source, ..self.load_of(name, id, transport, *clients) }
+                    }));
+                }
             }
         }
         loads
     }
+
+    /// What takes the place of a load test in `configs/`, if `--peer` has chosen one SDK that can
+    /// take that load.
+    pub(super) fn load_on_chosen_peer(&self, name: &str) -> Option<Load<'_>> {
+        let &Crowd { clients, shared } = self.matrix.load.as_ref()?.on_chosen_peer.get(name)?;
+        let chosen = self.matrix.languages.iter().filter(|(_, it)| {
+            it.enabled
+                && self.has_other_version(&it.peers)
+                && it.speaks(Side::Agent, Transport::Http)
+                && (!shared || !it.load.shared.is_empty())
+        });
+        let [(id, _)] = chosen.collect::<Vec<_>>()[..] else { return None };
+        let source = if shared { LoadSource::Shared } else { LoadSource::Separate };
+        Some(Load { source, ..self.load_of(name.to_owned(), id, Transport::Http, clients) })
+    }
+
+    fn load_of<'a>(
+        &'a self,
+        name: String,
+        agent: &'a str,
+        transport: Transport,
+        clients: NonZeroU32,
+    ) -> Load<'a> {
+        let cell = Cell {
+            suite: self,
+            name,
+            client: agent,
+            agent,
+            transport,
+            kind: Kind::Matrix(Profile::Stable),
+            steps: Vec::new(),
+            is_narrowed: false,
+            without: None,
+        };
+        let prompts = self.matrix.load.as_ref().map_or(0, |load| load.prompts);
+        Load { cell, clients: clients.get(), prompts, source: LoadSource::Separate }
+    }
 }
 
 impl Load<'_> {
+    /// The roles that an SDK plays.
+    pub(super) fn roles(&self) -> &'static [Side] {
+        if self.source == LoadSource::Own { &[Side::Client, Side::Agent] } else { &[Side::Agent] }
+    }
+
     pub fn config(&self) -> Config {
-        let Self { cell, clients, prompts } = self;
+        let Self { cell, clients, prompts, source } = self;
         if let Some(config) = self.framework_config() {
             return config;
         }
@@ -67,7 +119,16 @@ impl Load<'_> {
             let agent = cell.process(Side::Agent, "");
             generator.run += &format!(" -- {}", agent.run);
             vec![Process { env: agent.env, ..generator }]
+        } else if *source == LoadSource::Own {
+            let (script, url) = (cell.script(Side::Client, "load"), cell.url("${PORT}"));
+            let run = format!("{script} --clients {clients} --prompts {prompts} --url {url}");
+            let Process { language, env, .. } = cell.process(Side::Client, "");
+            let server = Process { name: SERVER.to_owned(), ..cell.agent_process() };
+            vec![server, Process { language, env, run, ..generator }]
         } else {
+            if *source == LoadSource::Shared {
+                generator.run += " --shared";
+            }
             let hold_ms = language.load.hold_ms.unwrap_or(HOLD_MS);
             generator.run += &format!(" --hold-ms {hold_ms} --url {}", cell.url("${PORT}"));
             assertions.checks.extend(language.load.checks.iter().cloned());

@@ -70,6 +70,11 @@ impl Suite {
         let mut scenarios = Vec::new();
         for name in names {
             let (cell, file) = &sources[name];
+            if let Some(load) = self.load_on_chosen_peer(name).filter(|_| asked.is_none()) {
+                let required = selection.only.iter().any(|exact| exact == name);
+                scenarios.push(Scenario { required, ..scenario::of_load(&load) });
+                continue;
+            }
             let config = file.as_ref().and_then(|file| self.read_config(file, &mut problems));
             // A file that equals the derived config runs as that cell, so its transcript is judged.
             let derived = || Some(cell.clone()?.with_default_steps(&usual)?.config());

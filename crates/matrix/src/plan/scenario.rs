@@ -85,6 +85,7 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
             judging,
             hints: hints.collect(),
         }),
+        notes: cell.untested(&[Side::Client, Side::Agent]),
         ..derived(cell, config, &faults.concat())
     }
 }
@@ -92,7 +93,8 @@ pub(super) fn of_cell(cell: &Cell<'_>, selection: &Selection) -> Scenario {
 pub(super) fn of_load(load: &Load<'_>) -> Scenario {
     let faults = load.close_faults();
     let load_generator = (!faults.is_empty()).then_some(CLIENTS);
-    Scenario { load_generator, ..derived(&load.cell, load.config(), &faults) }
+    let notes = load.cell.untested(load.roles());
+    Scenario { load_generator, notes, ..derived(&load.cell, load.config(), &faults) }
 }
 
 fn derived(cell: &Cell<'_>, config: Config, faults: &[Expectation<'_>]) -> Scenario {
@@ -152,6 +154,10 @@ fn add_recording(cell: &Cell<'_>, config: &mut Config, tap: bool) -> bool {
             client.env[AGENT_CMD] = format!("{tap} -- {}", client.env[AGENT_CMD]);
         } else {
             client.run = client.run.replace("${PORT}", "${TAP_PORT}");
+            // The tap chooses the version of HTTP for itself.
+            for patterns in config.assertions.required_patterns.values_mut() {
+                patterns.retain(|pattern| !cell.http_version_patterns().contains(pattern));
+            }
             let process = Process {
                 name: "tap".to_owned(),
                 role: "server".to_owned(),

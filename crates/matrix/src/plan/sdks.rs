@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use interop_report::Peer;
+use interop_runner::UNTESTED;
 use interop_runner::config::Config;
+use interop_transcript::Side;
 
 use super::Cell;
 use crate::Suite;
+use crate::suite::Framework;
 
 impl Suite {
     fn sdk_of(&self, id: &str) -> Option<Peer> {
@@ -17,7 +20,7 @@ impl Suite {
             language: id.to_owned(),
             version: sdk.version.clone(),
             protocols: language.versions.clone(),
-            caveats: language.caveats.clone(),
+            caveats: language.all_caveats(),
         })
     }
 
@@ -39,11 +42,25 @@ impl Suite {
 }
 
 impl Cell<'_> {
+    /// A note for each of these roles that has a transport of ours in place of its SDK's.
+    pub(super) fn untested(&self, roles: &[Side]) -> Vec<String> {
+        let notes = roles.iter().filter_map(|&role| {
+            let language = self.language(role);
+            let sdk =
+                language.sdk.as_ref().filter(|_| language.has_stand_in(role, self.transport))?;
+            let end = if role == Side::Agent { "server" } else { "client" };
+            Some(format!("{UNTESTED}: the {} {end} transport of {}", self.transport, sdk.name))
+        });
+        notes.collect()
+    }
+
     /// Those of its languages, and each framework that has caveats of its own.
     pub(super) fn sdks(&self) -> Vec<Peer> {
         let mut sdks = Vec::new();
         for &role in self.distinct_roles() {
-            let framework = self.framework(role).filter(|it| !it.caveats.is_empty());
+            let is_ours = |it: &&Framework| it.package.home.is_none();
+            let framework =
+                self.framework(role).filter(is_ours).filter(|it| !it.caveats.is_empty());
             let framework = framework.map(|framework| Peer {
                 name: self.id(role).to_owned(),
                 language: self.id(role).to_owned(),

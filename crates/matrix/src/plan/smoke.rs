@@ -4,7 +4,7 @@ use interop_runner::config::{Assertions, Comment, Config, Pattern, Process};
 use interop_transcript::{Side, Transport};
 
 use super::cell::CellStep;
-use super::load::{Load, SERVER};
+use super::load::{Load, LoadSource, SERVER};
 use super::{Cell, Kind, MARKER};
 use crate::Suite;
 use crate::suite::{Framework, LoadGenerator};
@@ -18,30 +18,50 @@ impl Suite {
         let mut cells = Vec::new();
         for (name, framework) in &smoke.frameworks {
             let peer = framework.peer.as_ref().unwrap_or(&smoke.peer);
-            for (role, transports, ids, client, agent) in [
-                (Side::Agent, &framework.agent_transports, &smoke.agent_steps, peer, name),
-                (Side::Client, &framework.client_transports, &smoke.client_steps, name, peer),
-            ] {
-                cells.extend(transports.iter().map(|&transport| {
-                    let steps = self.catalogue.steps.iter().filter(|step| {
-                        (ids.contains(&step.id) || self.is_in_every_cell(&step.id))
-                            && step.transports.contains(&transport)
-                    });
-                    Cell {
-                        suite: self,
-                        name: format!("fw-{name}-{role}-{transport}"),
-                        client,
-                        agent,
-                        transport,
-                        kind: Kind::Framework(role),
-                        steps: steps.map(CellStep::from).collect(),
-                        is_narrowed: false,
-                        without: None,
-                    }
-                }));
+            let others = framework.other_peers.iter().map(|id| (id, format!("-{id}")));
+            for (peer, suffix) in [(peer, String::new())].into_iter().chain(others) {
+                for (role, transports, ids) in [
+                    (Side::Agent, &framework.agent_transports, &smoke.agent_steps),
+                    (Side::Client, &framework.client_transports, &smoke.client_steps),
+                ] {
+                    cells.extend(transports.iter().map(|&transport| Cell {
+                        name: format!("fw-{name}-{role}-{transport}{suffix}"),
+                        ..self.framework_cell([name, peer], role, transport, ids)
+                    }));
+                }
             }
+            let remote = framework.agent_transports.iter().filter(|it| **it != Transport::Stdio);
+            cells.extend(remote.filter(|_| !framework.more_steps.is_empty()).map(|&transport| {
+                self.framework_cell([name, peer], Side::Agent, transport, &framework.more_steps)
+            }));
         }
         cells
+    }
+
+    fn framework_cell<'a>(
+        &'a self,
+        [framework, peer]: [&'a String; 2],
+        role: Side,
+        transport: Transport,
+        ids: &[String],
+    ) -> Cell<'a> {
+        let steps = self.catalogue.steps.iter().filter(|step| {
+            (ids.contains(&step.id) || self.is_in_every_cell(&step.id))
+                && step.transports.contains(&transport)
+        });
+        let (client, agent) =
+            if role == Side::Agent { (peer, framework) } else { (framework, peer) };
+        Cell {
+            suite: self,
+            name: format!("{framework}-{peer}-{transport}"),
+            client,
+            agent,
+            transport,
+            kind: Kind::Framework(role),
+            steps: steps.map(CellStep::from).collect(),
+            is_narrowed: false,
+            without: None,
+        }
     }
 
     pub(crate) fn framework_loads(&self) -> Vec<Load<'_>> {
@@ -63,6 +83,7 @@ impl Suite {
             },
             clients: load.clients.get(),
             prompts: load.prompts,
+            source: LoadSource::Separate,
         });
         loads.collect()
     }
@@ -106,7 +127,7 @@ impl Framework {
 impl Load<'_> {
     /// Unlike a language's load run it takes no samples, and `smoke.json` has its checks.
     pub(super) fn framework_config(&self) -> Option<Config> {
-        let Self { cell, clients, prompts } = self;
+        let Self { cell, clients, prompts, .. } = self;
         let (framework, load) =
             (cell.framework(Side::Agent)?, cell.suite.smoke.as_ref()?.load.as_ref()?);
         let mut server = Process { name: SERVER.to_owned(), ..cell.agent_process() };

@@ -14,6 +14,7 @@ use serde::de::{Error as _, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 
+use super::stand_in::StandIn;
 use super::when::When;
 use super::{Suite, require_version};
 use crate::plan::{RAW, Steps};
@@ -44,13 +45,26 @@ pub struct Matrix {
 
 /// The load that every language's agent gets, on each of its transports.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Load {
     #[serde(default, rename = "comment")]
     _comment: Comment,
     /// A scenario for each number.
     pub clients: Vec<NonZeroU32>,
     pub prompts: u32,
+    /// The files in `configs/` that give way to the agent of a chosen peer.
+    #[serde(default)]
+    pub on_chosen_peer: IndexMap<String, Crowd>,
+}
+
+/// The clients of a load run.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Crowd {
+    pub clients: NonZeroU32,
+    /// They share one HTTP/2 socket.
+    #[serde(default)]
+    pub shared: bool,
 }
 
 /// What is particular to one language's server under load.
@@ -61,6 +75,10 @@ pub struct ServerLoad {
     _comment: Comment,
     /// More scenarios.
     pub clients: Vec<NonZeroU32>,
+    /// Scenarios in which this many clients share one HTTP/2 socket.
+    pub shared: Vec<NonZeroU32>,
+    /// Scenarios in which this many of the language's own clients load its agent.
+    pub own_clients: Vec<NonZeroU32>,
     pub env: IndexMap<String, String>,
     /// How long the connections stay open for the `peak` sample.
     pub hold_ms: Option<u32>,
@@ -105,6 +123,11 @@ pub struct Language {
     #[serde(default)]
     pub caveats: Vec<String>,
     #[serde(default)]
+    pub stand_ins: Vec<StandIn>,
+    /// `"all"` pairs it with itself too.
+    #[serde(default)]
+    meets_itself: bool,
+    #[serde(default)]
     pub load: ServerLoad,
     /// The suite that has `dir`, if that is a peer's own.
     #[serde(skip)]
@@ -130,6 +153,8 @@ impl Language {
         let all = Vec::from(Transport::ALL);
         self.transports = RoleTransports { client: all.clone(), agent: all };
         self.versions.retain(|&version| version == 1);
+        self.stand_ins.clear();
+        self.load.own_clients.clear();
         (self.home, self.env, self.caveats, self.records) = (Some(home), env, Vec::new(), false);
     }
 
@@ -169,6 +194,16 @@ pub struct Fact {
     pub required_output: ByProcess<String>,
     pub forbidden_output: ByProcess<String>,
     pub required_patterns: ByProcess<Pattern>,
+    /// The version of HTTP on which the pair ends up, as the agent's access log shows.
+    pub http_version: Option<HttpVersion>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+pub enum HttpVersion {
+    #[serde(rename = "1.1")]
+    Http1,
+    #[serde(rename = "2")]
+    Http2,
 }
 
 impl Matrix {
@@ -189,7 +224,8 @@ impl Matrix {
         }
         let ids = self.language_ids();
         let mesh = ids.iter().flat_map(|client| ids.iter().map(move |agent| (*client, *agent)));
-        mesh.filter(|(client, agent)| client != agent).collect()
+        mesh.filter(|(client, agent)| client != agent || self.languages[*client].meets_itself)
+            .collect()
     }
 
     /// The tools that programs in these languages need, with how to get each.

@@ -4,6 +4,7 @@ mod expectations;
 mod matrix;
 mod own_programs;
 mod smoke;
+mod stand_in;
 mod when;
 
 use std::path::{Path, PathBuf};
@@ -18,8 +19,8 @@ use interop_runner::{Error, Problems};
 
 pub use expectations::Expectation;
 use expectations::Expectations;
-pub use matrix::Language;
 use matrix::Matrix;
+pub use matrix::{Crowd, HttpVersion, Language};
 use own_programs::java_sdk_version;
 use smoke::Smoke;
 pub use smoke::{Framework, LoadGenerator};

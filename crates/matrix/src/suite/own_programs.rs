@@ -26,6 +26,9 @@ impl Suite {
     /// and so do its expectations.
     pub(crate) fn use_programs_in(&mut self, name: &str, checkout: &Path) -> Result<(), Error> {
         let peer = Arc::clone(&self.peers[name]);
+        let users = self.matrix.languages.values_mut().filter(|it| it.peers.contains(&peer.name));
+        users.for_each(|language| language.use_transports_in(checkout));
+        self.derive_framework_packages();
         let (Some(own), Some(home)) = (&peer.entry.suite, peer.home()) else { return Ok(()) };
         let folder = checkout.join(&own.dir);
         let mut problems = Problems::default();

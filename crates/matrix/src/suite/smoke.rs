@@ -36,7 +36,11 @@ pub struct Framework {
     dir: String,
     language: Option<String>,
     pub peer: Option<String>,
-    /// The peer whose checkout has `dir`.
+    /// Each has the same cells as `peer`, under names that end in its id.
+    pub other_peers: Vec<String>,
+    /// Played with `peer` in further cells, on each transport that has a server.
+    pub more_steps: Vec<String>,
+    /// The peer whose own programs, if it has any, include `dir`.
     from: Option<String>,
     pub agent_transports: Vec<Transport>,
     pub client_transports: Vec<Transport>,
@@ -92,7 +96,11 @@ impl Suite {
             package.dir.clone_from(&framework.dir);
             package.ready_timeout_sec = framework.ready_timeout_sec.or(Some(90));
             (package.records, package.load) = Default::default();
-            package.home = framework.from.as_ref().and_then(|name| self.peers.get(name)?.home());
+            package.keep_our_server();
+            let from = framework.from.as_ref().and_then(|name| self.peers.get(name));
+            let has_ours = self.root.join(&framework.dir).join("launch/agent.sh").is_file();
+            package.home =
+                from.filter(|it| it.has_own_programs || !has_ours).and_then(|it| it.home());
             package.peers.extend(framework.from.clone().filter(|it| !package.peers.contains(it)));
         }
     }
@@ -130,6 +138,14 @@ impl Suite {
                 id.iter().for_each(|id| {
                     problems.require_known(&place.key(key), "language", id, &languages);
                 });
+            }
+            for (key, kind, ids, known) in [
+                ("otherPeers", "language", &framework.other_peers, &languages),
+                ("moreSteps", "step", &framework.more_steps, &steps),
+            ] {
+                for (index, id) in ids.iter().enumerate() {
+                    problems.require_known(&place.key(key).index(index), kind, id, known);
+                }
             }
             self.validate_framework_dir(framework, &place, problems);
         }

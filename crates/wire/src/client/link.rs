@@ -181,6 +181,7 @@ impl HttpLink {
         let response = channel.send(head, body).await.inspect_err(|_| {
             shared.log.record(|| What::HttpEnd { exchange, by: Side::Agent });
         })?;
+        pool.streams.confirm();
         let (head, body) = response.into_parts();
         let mut memory = lock(memory);
         memory.cookies.store(&head.headers);

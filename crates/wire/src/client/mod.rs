@@ -85,6 +85,11 @@ impl Endpoint {
         self.target.transport
     }
 
+    /// How many streams at once the server allows on its HTTP/2 socket, once it has answered there.
+    pub fn stream_limit(&self) -> Option<usize> {
+        self.pool.streams.get()
+    }
+
     /// The URL that a redirect to `location` leads to, if that has this endpoint's origin.
     pub fn moved_to(&self, location: &str) -> Option<String> {
         let (own, new) = (&self.target.address.uri, location.parse::<Uri>().ok()?);

@@ -1,6 +1,9 @@
 //! Sends HTTP requests to one server, reusing its sockets.
 
-use std::sync::Mutex;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -24,6 +27,26 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<(Channel, Instant)>>,
     /// Held while dialling, so that requests which start together share one HTTP/2 socket.
     http2: tokio::sync::Mutex<Option<http2::SendRequest<Full<Bytes>>>>,
+    pub streams: Arc<StreamLimit>,
+}
+
+/// How many streams at once a server allows on an HTTP/2 socket.
+#[derive(Default)]
+pub(crate) struct StreamLimit {
+    most: AtomicUsize,
+    /// Until the server has answered, `most` is only hyper's assumption.
+    is_known: AtomicBool,
+}
+
+impl StreamLimit {
+    pub fn confirm(&self) {
+        self.is_known.store(true, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> Option<usize> {
+        let most = self.most.load(Ordering::Relaxed);
+        (most > 0 && self.is_known.load(Ordering::Relaxed)).then_some(most)
+    }
 }
 
 /// A socket that is ready for a request.
@@ -46,7 +69,7 @@ impl Pool {
         if let Some(sender) = shared.as_ref().filter(|sender| !sender.is_closed()) {
             return Ok(Channel::Http2(sender.clone()));
         }
-        let channel = Box::pin(Channel::open(address, version)).await?;
+        let channel = Box::pin(Channel::open(address, version, Arc::clone(&self.streams))).await?;
         if let Channel::Http2(sender) = &channel {
             *shared = Some(sender.clone());
         }
@@ -66,13 +89,20 @@ impl Pool {
 }
 
 impl Channel {
-    pub async fn open(address: &Address, version: HttpVersion) -> Result<Self, Error> {
+    pub async fn open(
+        address: &Address,
+        version: HttpVersion,
+        limit: Arc<StreamLimit>,
+    ) -> Result<Self, Error> {
         let (socket, use_http2) = address.dial(version).await?;
         let socket = TokioIo::new(socket);
         if use_http2 {
             let handshake = http2::handshake(TokioExecutor::new(), socket);
-            let (sender, connection) = handshake.await.map_err(Error::broken)?;
-            tokio::spawn(connection);
+            let (sender, mut connection) = handshake.await.map_err(Error::broken)?;
+            tokio::spawn(poll_fn(move |cx| {
+                limit.most.store(connection.current_max_send_streams(), Ordering::Relaxed);
+                Pin::new(&mut connection).poll(cx)
+            }));
             Ok(Self::Http2(sender))
         } else {
             let (sender, connection) = http1::handshake(socket).await.map_err(Error::broken)?;

@@ -16,7 +16,8 @@ use crate::{Closing, Connection, Error, Redirect, heads, websocket};
 
 pub(super) async fn connect(endpoint: &Endpoint, recorder: &Recorder) -> Result<Connection, Error> {
     let target = &endpoint.target;
-    let mut channel = Channel::open(&target.address, HttpVersion::Http1).await?;
+    let mut channel =
+        Channel::open(&target.address, HttpVersion::Http1, Default::default()).await?;
     let (shared, receiver) = Shared::open(recorder, Transport::Ws, Side::Client, &target.url);
 
     let key = generate_key();

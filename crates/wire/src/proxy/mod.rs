@@ -136,7 +136,7 @@ impl Context {
         };
         let address = self.agent.address();
         let mut channel = match client_socket {
-            Some(_) => Channel::open(address, HttpVersion::Http1).await?,
+            Some(_) => Channel::open(address, HttpVersion::Http1, Arc::default()).await?,
             None => pool.take(address, version).await?,
         };
         self.readdress(&mut request, client_socket.is_some())?;

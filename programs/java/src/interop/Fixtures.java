@@ -18,7 +18,8 @@ public final class Fixtures {
   private static JsonNode read() {
     try {
       String text = Files.readString(Path.of(System.getProperty("interop.steps")));
-      return Json.MAPPER.readTree(text.replace("<lang>", "java").getBytes(StandardCharsets.UTF_8));
+      String name = System.getProperty("interop.name", "java");
+      return Json.MAPPER.readTree(text.replace("<lang>", name).getBytes(StandardCharsets.UTF_8));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -2,6 +2,7 @@ package interop;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Set;
 
 /** The command line of either program. Bad usage ends the process with code 2. */
@@ -28,6 +29,16 @@ public final class Flags {
     String value = values.getOrDefault(flag, fallback);
     require(value.matches(pattern), flag + " cannot be " + value);
     return value;
+  }
+
+  /** The port to serve on, or nothing for stdio. */
+  public OptionalInt port() {
+    if (get("--transport", "stdio|http|ws").equals("stdio")) {
+      return OptionalInt.empty();
+    }
+    int port = Integer.parseInt(get("--port", "\\d{1,5}"));
+    require(port <= 65535, "--port cannot be " + port);
+    return OptionalInt.of(port);
   }
 
   public String environment(String name) {

@@ -15,7 +15,7 @@ use crate::vocabulary::prompt;
 /// A server may hold a stream's head back until its first event.
 const HEAD_WAIT: Duration = Duration::from_secs(3);
 
-fn link(subject: &Subject) -> Result<&HttpLink, Stop> {
+pub fn link(subject: &Subject) -> Result<&HttpLink, Stop> {
     subject.peer.link().http().ok_or_else(|| Stop::wrong(UNKNOWN))
 }
 

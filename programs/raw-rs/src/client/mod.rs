@@ -1,6 +1,8 @@
 //! The client role: runs the probes against an agent, in order, on one connection while that lasts.
 
+mod h2c;
 mod http;
+mod routing;
 mod stdio;
 mod target;
 mod turns;
@@ -154,6 +156,9 @@ async fn probe(id: String, target: Arc<Target>, subject: Subject) -> CaseResult 
         "raw.oversized" => return turns::oversized(&subject, &target).await,
         "raw.http.unknown-session-stream" => http::unknown_session_stream(&subject).await,
         "raw.http.missing-session-header" => http::missing_session_header(&subject).await,
+        "raw.http.h2c-offer" => h2c::offer(&target.url, subject.peer.timeout()).await,
+        "raw.http.fork-routing" => routing::fork(&subject).await,
+        "raw.http.delete-routing" => routing::delete(&subject).await,
         "raw.stdio.eof-answers" => stdio::eof_answers(&subject, &target, &id).await,
         "raw.stdio.stdout-clean" => target.stdout.verdict(),
         id => match table::row(id, &subject) {

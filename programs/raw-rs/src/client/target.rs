@@ -24,6 +24,8 @@ const FIRST_ID: i64 = 1001;
 
 pub struct Target {
     remote: Remote,
+    /// Empty on stdio.
+    pub url: String,
     recorder: Recorder,
     scratch: TempDir,
     limit: Duration,
@@ -54,7 +56,8 @@ impl Target {
             _ => reach.recorder()?,
         };
         let scratch = TempDir::with_prefix("acp-raw-").context("cannot make a scratch folder")?;
-        Ok(Self { remote, recorder, scratch, limit, startup, is_evidence, stdout })
+        let url = reach.url.clone().unwrap_or_default();
+        Ok(Self { remote, url, recorder, scratch, limit, startup, is_evidence, stdout })
     }
 
     /// A new connection on which nothing has been sent.

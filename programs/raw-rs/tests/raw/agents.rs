@@ -84,13 +84,14 @@ async fn every_probe_fails_on_websocket() {
 
 #[tokio::test]
 async fn every_probe_fails_on_http() {
-    let teapot = Statuses(|_, status| match status.is_success() {
-        true => status,
-        false => StatusCode::IM_A_TEAPOT,
+    let teapot = Statuses(|request, status| {
+        let is_plain = status.is_success() && !request.headers.contains_key("upgrade");
+        if is_plain { status } else { StatusCode::IM_A_TEAPOT }
     });
     let verdicts = probe(Transport::Http, teapot, &[]).await;
     verdicts.fail_all(Side::Agent, Transport::Http);
     verdicts.has("raw.batch", false, "HTTP 418");
+    verdicts.has("raw.http.h2c-offer", false, "wanted status 200 or 101, got HTTP 418");
     verdicts.has("raw.http.unknown-session-stream", false, "held open");
 }
 

@@ -13,6 +13,7 @@ mod listing;
 mod mcp;
 mod mcp_server;
 mod model;
+mod origin;
 mod prompts;
 mod rpc;
 mod sessions;
@@ -143,6 +144,8 @@ impl Table {
         t.add("http/separate", "http.14", NONE, http::separate);
         t.add("http/reconnect", "http.15", Uses(1), http::reconnect);
         t.add("http/late-stream", "http.16", NONE, http::late_stream);
+        t.add("http/origin", "http.25", NONE, origin::foreign);
+        t.add("ws/origin", "ws.10", NONE, origin::foreign);
         t.add("ws/binary", "ws.5", NONE, websocket::binary);
         t.add("ws/control", "ws.6", NONE, websocket::control);
         t.add("ws/sessions", "ws.7", NONE, websocket::sessions);

@@ -58,10 +58,8 @@ final class CatalogueAgent {
   private final AcpAsyncAgent agent;
   private volatile ClientCapabilities clientCapabilities;
 
-  static AcpAsyncAgent start(Sessions sessions, AcpAgentTransport transport) {
-    AcpAsyncAgent agent = new CatalogueAgent(sessions, transport).agent;
-    agent.start().block();
-    return agent;
+  static AcpAsyncAgent build(Sessions sessions, AcpAgentTransport transport) {
+    return new CatalogueAgent(sessions, transport).agent;
   }
 
   private CatalogueAgent(Sessions sessions, AcpAgentTransport transport) {

@@ -1,14 +1,14 @@
 package interop.agent;
 
-import com.agentclientprotocol.sdk.agent.transport.StdioAcpAgentTransport;
-import com.agentclientprotocol.sdk.spec.AcpAgentTransport;
 import interop.Flags;
-import interop.Json;
-import interop.Workarounds;
-import interop.host.Host;
+import interop.host.Endpoint;
+import interop.jetty.JettyHost;
+import interop.jetty.SdkHost;
+import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 
-/** The agent program: the SDK's agent on its own stdio transport, or behind the Jetty host. */
+/** The agent program: on the SDK's own transports, or in our Jetty host if it has no server. */
 public final class Main {
   private static final String USAGE =
       "agent.sh --transport stdio | --transport http|ws --port PORT";
@@ -16,24 +16,14 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) throws Exception {
-    var flags = new Flags(USAGE, Set.of("--transport", "--port"), args);
-    var sessions = new Sessions();
-    if (flags.get("--transport", "stdio|http|ws").equals("stdio")) {
-      AcpAgentTransport transport = new StdioAcpAgentTransport(Json.SDK_MAPPER);
-      if (Workarounds.worksAround("single-writer")) {
-        transport = new SingleWriter(transport);
-      } else {
-        Workarounds.pauseNextSender();
-      }
-      CatalogueAgent.start(sessions, transport).awaitTermination().block();
-      // The SDK may still be between a message and its newline, which it writes under this lock.
-      synchronized (System.out) {
-        System.exit(0);
-      }
+    OptionalInt port = new Flags(USAGE, Set.of("--transport", "--port"), args).port();
+    var agents = new Agents(UnaryOperator.identity());
+    if (port.isEmpty()) {
+      agents.serveStdio();
+    } else if (SdkHost.exists()) {
+      System.out.println("READY " + SdkHost.start(port.getAsInt(), agents::build));
+    } else {
+      System.out.println("READY " + JettyHost.start(port.getAsInt(), new Endpoint(agents::start)));
     }
-    int port = Integer.parseInt(flags.get("--port", "\\d{1,5}"));
-    flags.require(port <= 65535, "--port cannot be " + port);
-    System.out.println(
-        "READY " + Host.start(port, transport -> CatalogueAgent.start(sessions, transport)));
   }
 }

@@ -5,11 +5,11 @@ import com.agentclientprotocol.sdk.spec.AcpAgentTransport;
 import com.agentclientprotocol.sdk.spec.AcpSchema.JSONRPCMessage;
 import reactor.core.publisher.Mono;
 
-/** A transport that passes everything on to another; the base of the two workarounds. */
-abstract class TransportWrapper implements AcpAgentTransport {
-  final AcpAgentTransport inner;
+/** A transport that passes everything on to another. */
+public abstract class TransportWrapper implements AcpAgentTransport {
+  protected final AcpAgentTransport inner;
 
-  TransportWrapper(AcpAgentTransport inner) {
+  protected TransportWrapper(AcpAgentTransport inner) {
     this.inner = inner;
   }
 

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import reactor.core.publisher.Mono;
 
-/** The steps about a connection as a whole: init, auth, error, big, stdio and conn. */
+/** The steps about a connection as a whole: init, auth, error, big, http, stdio and conn. */
 final class ConnectionSteps {
   private static final int MIB = 1 << 20;
 
@@ -59,6 +59,7 @@ final class ConnectionSteps {
     steps.put("big.update-1m", run -> bigUpdate(run, MIB));
     steps.put("big.prompt-8m", run -> bigPrompt(run, 8 * MIB));
     steps.put("big.update-8m", run -> bigUpdate(run, 8 * MIB));
+    steps.put("http.reconnect", ConnectionSteps::reconnect);
     steps.put("stdio.eof-exit", ConnectionSteps::exitOnEof);
   }
 
@@ -128,6 +129,23 @@ final class ConnectionSteps {
     session.forgetUpdates();
     Checks.require(lengths.equals(List.of(size)), "one chunk of " + size, "chunks of " + lengths);
     return "one chunk of " + size;
+  }
+
+  private static String reconnect(Run run) throws IOException {
+    String id;
+    try (var first = new Run(run.target)) {
+      first.connect().block();
+      id = first.session().turn("before reconnect").id();
+      first.disconnect().block();
+    }
+    try (var second = new Run(run.target)) {
+      second.connect().block();
+      var session = new Conversation(second, id);
+      SessionSteps.load(second, session);
+      session.turn("after reconnect");
+      second.disconnect().block();
+    }
+    return "the session went on over a new connection";
   }
 
   private static String exitOnEof(Run run) throws Exception {

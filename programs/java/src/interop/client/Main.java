@@ -20,19 +20,25 @@ import java.util.stream.Stream;
 /** The client program: runs the steps named in STEPS, and prints a line for each. */
 public final class Main {
   private static final String USAGE =
-      "STEPS=ID,... [AGENT_CMD=COMMAND] client.sh --transport stdio|ws [--url URL] [--mode catalogue|raw]";
+      "STEPS=ID,... [AGENT_CMD=COMMAND] client.sh --transport stdio|http|ws [--url URL] [--mode catalogue|raw]";
 
   private Main() {}
 
   public static void main(String[] args) throws Exception {
+    play(args, Map.of());
+  }
+
+  /** Plays the steps and ends the process. Those in {@code others} take the place of its own. */
+  static void play(String[] args, Map<String, Step> others) throws Exception {
     var flags = new Flags(USAGE, Set.of("--transport", "--url", "--mode"), args);
-    boolean stdio = flags.get("--transport", "stdio|ws").equals("stdio");
+    boolean stdio = flags.get("--transport", "stdio|http|ws").equals("stdio");
     var target =
         stdio
             ? new Target(flags.environment("AGENT_CMD"), null)
-            : new Target(null, URI.create(flags.get("--url", "wss?://\\S+")));
+            : new Target(null, URI.create(flags.get("--url", "(http|ws)s?://\\S+")));
     Map<String, Step> steps =
         steps(flags.get("--mode", "catalogue|raw", "catalogue").equals("raw"));
+    steps.putAll(others);
     List<String> ids = items(flags.environment("STEPS"));
     Function<String, Duration> timeouts = timeouts(flags);
 
@@ -43,6 +49,7 @@ public final class Main {
         passed += perform(run, id, steps.get(id), timeouts.apply(id)) ? 1 : 0;
       }
     }
+    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
     System.out.println(
         "RESULT pass=" + passed + " fail=" + (ids.size() - passed) + run.inbox.counts());
     System.exit(0);

@@ -93,7 +93,6 @@ final class Run implements AutoCloseable {
     if (client != null) {
       disconnect().timeout(SIGN_OF_LIFE).onErrorComplete().block();
     }
-    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
     try (Stream<Path> paths = Files.walk(dir)) {
       paths.sorted(Comparator.reverseOrder()).forEach(path -> path.toFile().delete());
     }

@@ -50,7 +50,7 @@ final class SessionSteps {
     return "sessionId=" + id;
   }
 
-  private static void load(Run run, Conversation session) {
+  static void load(Run run, Conversation session) {
     session.forgetUpdates();
     run.client()
         .loadSession(new LoadSessionRequest(session.id(), run.dir.toString(), List.of()))

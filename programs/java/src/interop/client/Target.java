@@ -3,6 +3,7 @@ package interop.client;
 import com.agentclientprotocol.sdk.client.transport.AgentParameters;
 import com.agentclientprotocol.sdk.client.transport.StdioAcpClientTransport;
 import com.agentclientprotocol.sdk.client.transport.WebSocketAcpClientTransport;
+import com.agentclientprotocol.sdk.json.AcpJsonMapper;
 import com.agentclientprotocol.sdk.spec.AcpClientTransport;
 import com.agentclientprotocol.sdk.spec.AcpSchema.JSONRPCMessage;
 import interop.Json;
@@ -12,9 +13,15 @@ import java.net.URI;
 import java.util.function.Supplier;
 import reactor.core.publisher.Mono;
 
-/** The agent to connect to: a command on stdio, or else a WebSocket URL. */
+/** The agent to connect to: a command on stdio, or else a URL. */
 record Target(String command, URI url) {
+  private static final String SDK_HTTP =
+      "com.agentclientprotocol.sdk.client.transport.StreamableHttpAcpClientTransport";
+
   AcpClientTransport transport() {
+    if (command == null && url.getScheme().startsWith("http")) {
+      return overHttp();
+    }
     if (command == null) {
       return new WebSocketAcpClientTransport(url, Json.SDK_MAPPER) {
         @Override
@@ -34,6 +41,20 @@ record Target(String command, URI url) {
         };
     transport.setStdErrorHandler(Target::relay);
     return transport;
+  }
+
+  /** The SDK's own HTTP transport if this version has one, and otherwise ours. */
+  private AcpClientTransport overHttp() {
+    try {
+      return Class.forName(SDK_HTTP)
+          .asSubclass(AcpClientTransport.class)
+          .getConstructor(URI.class, AcpJsonMapper.class)
+          .newInstance(url, Json.SDK_MAPPER);
+    } catch (ClassNotFoundException absent) {
+      return new HttpTransport(url);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("cannot make a " + SDK_HTTP, e);
+    }
   }
 
   /**

@@ -19,7 +19,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Map;
 
 /** Turns a frame into one of the SDK's JSON-RPC messages, and back. */
-final class Frames {
+public final class Frames {
   private static final ObjectReader READER =
       Json.MAPPER.reader(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
 
@@ -77,7 +77,7 @@ final class Frames {
     throw new IllegalArgumentException("not a JSON-RPC message");
   }
 
-  static String write(JSONRPCMessage message) {
+  public static String write(JSONRPCMessage message) {
     try {
       String text = Json.SDK_MAPPER.writeValueAsString(message);
       // The SDK's record leaves out a null id, which JSON-RPC requires.
@@ -90,7 +90,7 @@ final class Frames {
   }
 
   /** The session that a request or notification is about, or the empty string. */
-  static String sessionOf(JSONRPCMessage message) {
+  public static String sessionOf(JSONRPCMessage message) {
     Object params =
         message instanceof JSONRPCRequest request
             ? request.params()

@@ -1,29 +1,23 @@
 package interop.host;
 
 import java.util.ArrayDeque;
+import java.util.Optional;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import org.eclipse.jetty.util.Callback;
-import org.eclipse.jetty.util.IteratingCallback;
+import java.util.function.UnaryOperator;
 
 /**
  * The frames of one stream, in order. They wait here while the stream has no reader, and leave only
  * once they are written.
  */
-final class Outbox {
-  /** An open event stream or WebSocket. It is given one write at a time. */
-  interface Reader {
-    /** Writes a frame; an empty one only shows that the stream is alive. */
-    void write(byte[] frame, Callback done);
-
-    void close();
-  }
-
+public final class Outbox {
+  /** An empty frame only shows that the stream is alive. */
   private static final byte[] KEEP_ALIVE = {};
 
   private final Queue<byte[]> frames = new ArrayDeque<>();
   private final AtomicLong queuedBytes;
-  private Pump pump;
+  private Reader reader;
   private boolean closed;
 
   Outbox(AtomicLong queuedBytes) {
@@ -39,38 +33,26 @@ final class Outbox {
     flush();
   }
 
-  /** Takes a reader, unless there is one. Nothing is written to it before the next flush. */
-  synchronized boolean attach(Reader reader) {
-    if (pump != null) {
-      return false;
+  /** Takes a reader, unless there is one. It is given each frame as {@code framing} wraps it. */
+  synchronized Optional<Reader> attach(UnaryOperator<byte[]> framing) {
+    if (reader != null) {
+      return Optional.empty();
     }
-    pump = new Pump(reader);
-    return true;
+    reader = new Reader(framing);
+    return Optional.of(reader);
   }
 
-  /** Lets go of a reader whose client has left. */
-  void detach(Reader reader) {
-    synchronized (this) {
-      if (pump == null || pump.reader != reader) {
-        return;
-      }
-      pump = null;
-    }
-    reader.close();
-  }
-
-  /** Writes to the reader even if nothing is queued. Returns false if there is none. */
+  /** Gives the reader a frame even if none is queued. Returns whether it is reading. */
   boolean keepAlive() {
+    boolean reading;
     synchronized (this) {
-      if (pump == null) {
-        return false;
-      }
-      if (frames.isEmpty()) {
+      reading = reader != null && reader.sink != null;
+      if (reader != null && frames.isEmpty()) {
         frames.add(KEEP_ALIVE);
       }
     }
     flush();
-    return true;
+    return reading;
   }
 
   void close() {
@@ -82,46 +64,98 @@ final class Outbox {
   }
 
   private void flush() {
-    Pump current;
+    Reader current;
     boolean ended;
     synchronized (this) {
-      current = pump;
+      current = reader;
       ended = closed;
     }
     if (current != null && ended) {
-      detach(current.reader);
+      current.leave();
     } else if (current != null) {
-      current.iterate();
+      current.pump();
     }
   }
 
-  /** Feeds one reader, for as long as it is the attached one. */
-  private final class Pump extends IteratingCallback {
-    final Reader reader;
-    private byte[] inFlight;
+  /** One client's hold on the stream. It gets no frame before it is started. */
+  public final class Reader {
+    private final UnaryOperator<byte[]> framing;
+    private Sink sink;
+    private boolean writing;
 
-    Pump(Reader reader) {
-      this.reader = reader;
+    private Reader(UnaryOperator<byte[]> framing) {
+      this.framing = framing;
     }
 
-    @Override
-    protected Action process() {
+    public void start(Sink opened) {
+      boolean left;
       synchronized (Outbox.this) {
-        if (inFlight != null && frames.peek() == inFlight) {
+        sink = opened;
+        left = reader != this;
+      }
+      if (left) {
+        opened.close();
+      } else {
+        flush();
+      }
+    }
+
+    /** Frees the stream for another reader, and closes the sink. */
+    public void leave() {
+      Sink opened;
+      synchronized (Outbox.this) {
+        if (reader != this) {
+          return;
+        }
+        reader = null;
+        opened = sink;
+      }
+      if (opened != null) {
+        opened.close();
+      }
+    }
+
+    /** A loop, since writes that complete at once would otherwise overflow the stack. */
+    private void pump() {
+      for (byte[] frame = take(); frame != null; frame = take()) {
+        CompletableFuture<?> written = write(frame);
+        if (!written.isDone()) {
+          written.thenRun(this::pump);
+          return;
+        }
+      }
+    }
+
+    private byte[] take() {
+      synchronized (Outbox.this) {
+        if (reader != this || sink == null || writing || frames.isEmpty()) {
+          return null;
+        }
+        writing = true;
+        return frames.peek();
+      }
+    }
+
+    private CompletableFuture<?> write(byte[] frame) {
+      return CompletableFuture.completedFuture(framing.apply(frame))
+          .thenCompose(sink::write)
+          .whenComplete(
+              (result, failure) -> {
+                if (failure != null) {
+                  leave();
+                } else {
+                  written(frame);
+                }
+              });
+    }
+
+    private void written(byte[] frame) {
+      synchronized (Outbox.this) {
+        writing = false;
+        if (frames.peek() == frame) {
           queuedBytes.addAndGet(-frames.remove().length);
         }
-        inFlight = pump == this ? frames.peek() : null;
       }
-      if (inFlight == null) {
-        return Action.IDLE;
-      }
-      reader.write(inFlight, this);
-      return Action.SCHEDULED;
-    }
-
-    @Override
-    protected void onCompleteFailure(Throwable cause) {
-      detach(reader);
     }
   }
 }

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=programs/common.sh
+. "$(dirname "$0")/../../common.sh" micronaut "${JAVA_SDK:-}"
+# shellcheck source=programs/jvm.sh
+. "$ROOT/programs/jvm.sh"
+exec_framework interop.micronaut.Application client "$@"

@@ -1,0 +1,80 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>acp-interop</groupId>
+  <artifactId>interop-quarkus</artifactId>
+  <version>1</version>
+
+  <properties>
+    <acp.version>0.14.0</acp.version>
+    <strict>true</strict>
+    <quarkus.version>3.33.2</quarkus.version>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <output>target</output>
+  </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-bom</artifactId>
+        <version>${quarkus.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
+  <dependencies>
+    <dependency>
+      <groupId>com.agentclientprotocol</groupId>
+      <artifactId>acp-core</artifactId>
+      <version>${acp.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-vertx-http</artifactId>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <directory>${output}</directory>
+    <resources>
+      <resource>
+        <directory>resources</directory>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <version>3.13.0</version>
+        <configuration>
+          <release>17</release>
+          <!-- Of the Java package, only what this application refers to is compiled. -->
+          <compileSourceRoots>
+            <root>${basedir}/src</root>
+            <root>${basedir}/../java/src</root>
+          </compileSourceRoots>
+          <includes>
+            <include>interop/quarkus/*.java</include>
+          </includes>
+          <implicit>class</implicit>
+          <failOnWarning>${strict}</failOnWarning>
+          <compilerArgs>
+            <arg>-Xlint:all,-classfile</arg>
+          </compilerArgs>
+          <proc>none</proc>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-resources-plugin</artifactId>
+        <version>3.3.1</version>
+      </plugin>
+      <plugin>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-maven-plugin</artifactId>
+        <version>${quarkus.version}</version>
+      </plugin>
+    </plugins>
+  </build>
+</project>
