@@ -54,7 +54,7 @@ fn a_fault_is_caught_on_each_side() {
 #[test]
 fn an_agent_that_stays_is_stopped() {
     let kit = Installed::new();
-    let flags = format!("{PATIENT} --protocol 1 --only init.5");
+    let flags = format!("{PATIENT} --protocol 2 --only init.5");
     kit.run(&format!("check agent {flags} -- ACP_RUN agent --fault outlives-its-input")).exits(0);
     kit.has_left_nothing();
 }
@@ -84,7 +84,7 @@ fn a_cmd_launcher_is_found_by_its_name_and_gets_its_arguments_whole() {
     let agent =
         "my-agent tap --transcript 'a b & c.jsonl' -- my-agent agent --fault outlives-its-input";
     let mut check =
-        kit.command(&format!("check agent {PATIENT} --protocol 1 --only init.5 -- {agent}"));
+        kit.command(&format!("check agent {PATIENT} --protocol 2 --only init.5 -- {agent}"));
     crate::support::Ran::of(check.env("PATH", search)).exits(0).says("PASS");
     assert!(kit.scratch.read("a b & c.jsonl").contains("initialize"));
     kit.has_left_nothing();

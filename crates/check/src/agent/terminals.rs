@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use interop_engine::RpcError;
+use interop_process::{Fifo, Input};
 use interop_protocol::{code, method};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
 use super::errand::Effect;
@@ -34,7 +34,7 @@ impl Terminals {
                 Effect::Write(path, text) => {
                     drop(files::write(workspace, &json!({"path": path, "content": text}))?)
                 }
-                Effect::Read(path) => match pipe::OpenOptions::new().open_receiver(&path) {
+                Effect::Read(path) => match Fifo::open_reader(&path) {
                     Ok(pipe) => {
                         exit.send_replace(None);
                         tokio::spawn(read_to_end(pipe, exit.clone()));
@@ -112,7 +112,7 @@ impl Drop for Terminal {
 }
 
 /// Runs until a case closes the pipe, or the agent kills the command.
-async fn read_to_end(mut pipe: pipe::Receiver, exit: Exit) {
+async fn read_to_end(mut pipe: Input, exit: Exit) {
     let (mut killed, mut unused) = (exit.subscribe(), Vec::new());
     tokio::select! {
         _ = pipe.read_to_end(&mut unused) => {}

@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tokio::net::unix::pipe;
+
+use crate::Input;
 
 /// Dropping it lets its reader go on, and leaves an empty file in its place.
 #[derive(Debug)]
@@ -20,6 +22,11 @@ impl Fifo {
         // Not every system has `mkfifoat`, and the program is everywhere.
         Command::new("mkfifo").arg(&path).status()?;
         Ok(Self { path, sender: None })
+    }
+
+    /// Opens the pipe at `path` for reading. It fails for any other kind of file.
+    pub fn open_reader(path: &Path) -> io::Result<Input> {
+        Ok(Box::new(pipe::OpenOptions::new().open_receiver(path)?))
     }
 
     /// Whether a reader has opened it so far. A pipe with no reader cannot be opened for writing.

@@ -1,7 +1,9 @@
 //! Windows has no named pipe that lives in a folder.
 
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::Input;
 
 /// It cannot be made on Windows.
 #[derive(Debug)]
@@ -11,6 +13,11 @@ impl Fifo {
     /// Always fails.
     pub fn create(_path: PathBuf) -> io::Result<Self> {
         Err(io::Error::new(ErrorKind::Unsupported, "Windows has no named pipes in folders"))
+    }
+
+    /// Always fails.
+    pub fn open_reader(_path: &Path) -> io::Result<Input> {
+        Err(ErrorKind::Unsupported.into())
     }
 
     /// Whether a reader has opened it so far.

@@ -18,7 +18,7 @@ pub struct Options {
     /// The agent's endpoint, for http and ws
     #[arg(long, required_if_eq_any = [("transport", "http"), ("transport", "ws")])]
     pub url: Option<String>,
-    /// The bash command that starts the agent, for stdio
+    /// The command line that starts the agent, for stdio; bash reads it, except on Windows
     #[arg(long, env = "AGENT_CMD", value_name = "COMMAND", required_if_eq("transport", "stdio"))]
     #[arg(hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub agent: Option<String>,
