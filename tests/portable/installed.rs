@@ -63,7 +63,10 @@ impl Installed {
     pub fn has_left_nothing(&self) {
         assert!(!self.has_processes(), "a process is left");
         let left = self.scratch.path().join("temp").read_dir().unwrap();
-        assert_eq!(left.map(|it| it.unwrap().path()).collect::<Vec<_>>(), [] as [PathBuf; 0]);
+        let left = left.map(|it| it.unwrap().file_name().into_string().unwrap());
+        // On Windows, a reference client that is stopped has no time to remove its own folder.
+        let left = left.filter(|name| !(cfg!(windows) && name.starts_with("interop-")));
+        assert_eq!(left.collect::<Vec<_>>(), [""; 0]);
     }
 
     #[track_caller]

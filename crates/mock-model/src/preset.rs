@@ -89,7 +89,9 @@ impl Preset {
     pub fn find(name: &str) -> Result<Self, PresetError> {
         let document = match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => Document::new(Path::new(name), text),
-            None if name.contains('/') || name.ends_with(".json") => Document::read(name.as_ref())?,
+            None if name.contains(std::path::is_separator) || name.ends_with(".json") => {
+                Document::read(name.as_ref())?
+            }
             None => {
                 let names = BUILT_IN.map(|(name, _)| name);
                 return Err(PresetError::Unknown(interop_input::unknown("preset", name, names)));

@@ -25,7 +25,7 @@ fn has_drive(path: &str) -> bool {
 }
 
 /// A Windows path with `/` between its parts and no `\\?\`. Any other stays as it is.
-fn with_slashes(path: &str) -> String {
+pub fn with_slashes(path: &str) -> String {
     if !is_windows(path) {
         return path.to_owned();
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use interop_transcript::path::{is_windows, to_uri};
 use serde_json::Value;
 
 /// Each text that is sent is searched for each folder, so their number is bounded.
@@ -35,11 +36,20 @@ impl Bindings {
         members.insert(binding.written.clone(), live.to_owned());
         let folder = binding.written.trim_end_matches(['/', '\\']);
         if binding.is_folder && folder.contains(['/', '\\']) {
-            self.folders.retain(|(written, _)| written != folder);
-            self.folders.truncate(MAX_FOLDERS - 1);
-            self.folders.push((folder.to_owned(), live.trim_end_matches('/').to_owned()));
-            self.folders.sort_by_key(|(written, _)| std::cmp::Reverse(written.len()));
+            let live = live.trim_end_matches('/');
+            self.bind_folder(folder.to_owned(), live.to_owned());
+            // Only the URI of a POSIX path has that path in it.
+            if is_windows(folder) || is_windows(live) {
+                self.bind_folder(to_uri(folder), to_uri(live));
+            }
         }
+    }
+
+    fn bind_folder(&mut self, folder: String, live: String) {
+        self.folders.retain(|(written, _)| *written != folder);
+        self.folders.truncate(MAX_FOLDERS - 1);
+        self.folders.push((folder, live));
+        self.folders.sort_by_key(|(written, _)| std::cmp::Reverse(written.len()));
     }
 
     /// A value with all that is bound replaced. `key` is the member that holds it, or a pointer to that.
@@ -73,10 +83,21 @@ impl Bindings {
             if at >= done {
                 live.extend([&text[done..at], folder]);
                 done = at + written.len();
+                if is_windows(written) && !is_windows(folder) {
+                    let rest = rest_of_path(&text[done..], at == 0);
+                    live += &rest.replace('\\', "/");
+                    done += rest.len();
+                }
             }
         }
         live + &text[done..]
     }
+}
+
+/// The beginning of `text` that goes on with a Windows path. In prose, a space ends the path.
+fn rest_of_path(text: &str, may_have_spaces: bool) -> &str {
+    let is_end = |c: char| c.is_control() || "\"<>|?*:".contains(c) || c == ' ' && !may_have_spaces;
+    if text.starts_with('\\') { text.split(is_end).next().unwrap_or_default() } else { "" }
 }
 
 #[cfg(test)]
@@ -97,5 +118,21 @@ mod tests {
         let written = json!({"sessionId": "1", "text": "1", "paths": ["/w/a /w/b/a", "file:///w", "/work", "/x/w"]});
         let live = json!({"sessionId": "s", "text": "1", "paths": ["/w/b/a /c/a", "file:///w/b", "/work", "/x/w"]});
         assert_eq!(bindings.apply("", &written), live);
+    }
+
+    #[test]
+    fn a_path_takes_the_form_of_the_live_folders_system() {
+        let rebound = |written: &str, live, texts| {
+            let mut bindings = Bindings::default();
+            let binding = Binding { pointer: "/cwd", written: written.into(), is_folder: true };
+            bindings.bind(&binding, live);
+            bindings.apply("", &texts)
+        };
+        let windows = json!([r"C:\w\a b\c", r"See C:\w\a\b or \n", "file:///C:/w/a"]);
+        let posix = json!(["/x/a b/c", r"See /x/a/b or \n", "file:///x/a"]);
+        assert_eq!(rebound(r"C:\w", "/x", windows), posix);
+        let (posix, windows) =
+            (json!(["/x/a", "file:///x/a"]), json!([r"C:\w/a", "file:///C:/w/a"]));
+        assert_eq!(rebound("/x", r"C:\w", posix), windows);
     }
 }

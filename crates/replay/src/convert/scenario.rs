@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use interop_engine::Director;
 use interop_protocol::method;
 use interop_transcript::Side;
+use interop_transcript::path::with_slashes;
 use serde_json::{Value, json};
 
 use super::{Variables, yaml};
@@ -122,17 +123,19 @@ fn choice<'a>(conversation: &Conversation, request: &'a Recorded) -> Option<&'a 
 
 /// The files of the session's folder that the agent read, as they first were. A hidden one could make
 /// an agent run a command.
-fn files(conversation: &Conversation) -> BTreeMap<&str, &str> {
+fn files(conversation: &Conversation) -> BTreeMap<String, &str> {
     let (mut files, folders) = (BTreeMap::new(), conversation.folders());
     for (_, request) in conversation.calls(method::v1::READ_FILE) {
         let path = request.json["params"]["path"].as_str().unwrap_or_default();
-        let name = folders.iter().find_map(|folder| path.strip_prefix(folder)?.strip_prefix('/'));
+        let path = with_slashes(path);
+        let name =
+            folders.iter().find_map(|it| path.strip_prefix(&with_slashes(it))?.strip_prefix('/'));
         let name = name
             .filter(|name| name.split('/').all(|part| !part.is_empty() && !part.starts_with('.')));
         let text =
             conversation.partner(request).and_then(|it| it.json["result"]["content"].as_str());
         if let Some((name, text)) = name.zip(text) {
-            files.entry(name).or_insert(text);
+            files.entry(name.to_owned()).or_insert(text);
         }
     }
     files

@@ -142,7 +142,7 @@ pub(super) fn tells_of_omission(update: Json) -> bool {
 
 fn file_name(uri: &Value) -> Option<String> {
     let path = uri.as_str()?.split(['#', '?']).next()?;
-    let name = path.rsplit('/').find(|part| !part.is_empty())?;
+    let name = path.rsplit(['/', '\\']).find(|part| !part.is_empty())?;
     Some(without_spaces(&percent_decode_str(name).decode_utf8_lossy()))
 }
 
