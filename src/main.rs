@@ -35,6 +35,8 @@ struct Cli {
 enum Command {
     /// Judge any agent, client or Animus plugin
     Check(commands::check::Args),
+    /// Search for faults that no case provokes, with long seeded conversations
+    Explore(commands::explore::Args),
     /// Stand between a client and an agent; record and judge what passes
     Tap(commands::tap::Args),
     /// Judge a recording, or another tool's log
@@ -80,6 +82,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         None => commands::suite::run(cli.suite),
         Some(Command::Check(args)) => commands::check::run(args),
+        Some(Command::Explore(args)) => commands::explore::run(args),
         Some(Command::Tap(args)) => commands::tap::run(args),
         Some(Command::Lint(args)) => commands::lint::run(args),
         Some(Command::Show(args)) => commands::show::run(args),

@@ -10,7 +10,9 @@ use interop_raw::faulty::agent::FaultArgs;
 use interop_raw::scripted::{self, Stage};
 use interop_replay::Replay;
 use interop_report::resolved;
-use interop_wire::{Side, Transport};
+use interop_wire::{Disturbance, Side, Transport};
+
+use super::disturbed_agent;
 
 /// These change the reference agent alone.
 const OWN_FLAGS: [&str; 3] = ["think_ms", "cancel_grace_ms", "max_prompt_ms"];
@@ -30,6 +32,7 @@ Examples:
   acp-run agent --transport http --port 8080
   acp-run agent --fault chunk-after-turn
   acp-run agent --script replies.yaml
+  acp-run agent --disturb split,stall=3000@session/update
   acp-run agent --replay session.jsonl")]
 pub struct Args {
     #[command(flatten)]
@@ -45,13 +48,29 @@ pub struct Args {
     /// Keep the script's state and sessions in FILE, so that they outlive the process
     #[arg(long, value_name = "FILE", requires = "script")]
     state: Option<PathBuf>,
+    #[arg(long, value_name = "SPEC", help = Disturbance::HELP)]
+    disturb: Option<Disturbance>,
     #[command(flatten)]
     replay: Replay,
 }
 
 pub fn run(
-    Args { program, faults, protocol, script, state, replay }: Args,
+    Args { mut program, faults, protocol, script, state, disturb, replay }: Args,
 ) -> anyhow::Result<ExitCode> {
+    let is_output = |file: &PathBuf| {
+        program.recording.transcript.as_ref().is_some_and(|it| resolved(it) == resolved(file))
+    };
+    anyhow::ensure!(
+        !replay.file.as_ref().is_some_and(is_output),
+        "--transcript names the file of --replay"
+    );
+    match disturb {
+        Some(_) if disturbed_agent::is_behind_proxy() => {
+            (program.options.port, program.recording.transcript) = (0, None)
+        }
+        Some(disturbance) => return disturbed_agent::run(&program, disturbance),
+        None => {}
+    }
     let (transport, port) = (program.options.transport, program.options.port);
     if transport == Transport::Stdio && port != 0 {
         let hint = "serving on stdio; --port needs --transport http or ws";
@@ -63,12 +82,6 @@ pub fn run(
     let recorder = || program.recording.recorder(Side::Agent);
     let serving = async {
         if let Some(file) = &replay.file {
-            let is_output = program
-                .recording
-                .transcript
-                .as_ref()
-                .is_some_and(|it| resolved(it) == resolved(file));
-            anyhow::ensure!(!is_output, "--transcript names the file of --replay");
             return interop_raw::replay::run(file, &replay, (transport, port), recorder).await;
         }
         match &script {

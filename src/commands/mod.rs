@@ -6,8 +6,10 @@ pub mod check;
 pub mod client;
 pub mod completions;
 pub mod convert;
+mod disturbed_agent;
 pub mod drift;
 pub mod explain;
+pub mod explore;
 pub mod generate;
 pub mod inspect;
 pub mod lint;
@@ -27,4 +29,9 @@ fn needs_unix(work: &str) -> anyhow::Result<()> {
         "{work} needs bash on Linux or macOS; on Windows, run it in WSL. `acp-run --help` lists the commands that work here"
     );
     Ok(())
+}
+
+/// An exit code on Windows may be too large for an `ExitCode`.
+fn exit_with(code: i32) -> std::process::ExitCode {
+    u8::try_from(code).map_or_else(|_| std::process::exit(code), Into::into)
 }

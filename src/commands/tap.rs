@@ -14,7 +14,7 @@ use interop_report::{
     Excerpt, Outputs, Report, Run, Verdict, counted, print_lines, resolved, write_findings,
 };
 use interop_transcript::Output;
-use interop_wire::{ClientOptions, Endpoint, Proxy, pass_stdio};
+use interop_wire::{ClientOptions, Disturbance, Endpoint, Proxy, ProxyOptions, pass_stdio};
 
 use super::lint::{Judging, lint};
 
@@ -26,6 +26,7 @@ const KILLED: &str = "ACP_RUN_KILLED_TAP";
 Examples:
   acp-run tap --transcript session.jsonl -- my-agent --acp
   acp-run tap --url http://127.0.0.1:8080/acp --port 8081
+  acp-run tap --disturb split,cut@session/prompt -- my-agent --acp
   acp-run tap --prune
 
 The report goes to standard error, and to the transcript's name with .txt added.
@@ -40,6 +41,11 @@ pub struct Args {
     /// The tap's port on 127.0.0.1 [default: any free one]
     #[arg(long, conflicts_with = "command")]
     port: Option<u16>,
+    /// Let pages of this origin connect, besides those on this machine; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = interop_wire::parse_origin, conflicts_with = "command")]
+    allow_origin: Vec<String>,
+    #[arg(long, value_name = "SPEC", help = Disturbance::HELP)]
+    disturb: Option<Disturbance>,
     /// Record in FILE; an earlier recording there moves to a numbered name [default: a new file in the cache folder]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
@@ -47,7 +53,6 @@ pub struct Args {
     #[arg(long, value_name = "DAYS", num_args = 0..=1, default_missing_value = "7", exclusive = true)]
     prune: Option<u16>,
     /// Only record
-
     #[arg(long, conflicts_with_all = ["Judging", "Outputs"])]
     no_judge: bool,
     #[command(flatten)]
@@ -93,10 +98,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let advice = "`acp-run tap --prune` deletes those older than 7 days";
             say(format_args!("acp-run tap: that folder holds {}; {advice}", amount(stored)));
         }
+        args.disturb.iter().for_each(|it| say(format_args!("acp-run tap: --disturb {it}")));
+        let disturbance = args.disturb.clone().unwrap_or_default();
         let agents_code = if let Some(agent) = agent {
             raise_file_limit();
             let port = args.port.unwrap_or_default();
-            let proxy = Proxy::bind(port, agent, tap.recorder())
+            let (recorder, origins) = (tap.recorder().clone(), args.allow_origin.clone());
+            let proxy = Proxy::bind(port, agent, ProxyOptions { recorder, origins, disturbance })
                 .with_context(|| format!("cannot listen on port {port}"))?;
             say(format_args!("READY {}\n{}", proxy.port(), proxy.url()));
             stop.await;
@@ -104,8 +112,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         } else {
             let mut command = interop_process::command(&args.command[0]);
             command.args(&args.command[1..]);
-            let exit = pass_stdio(command, tap.recorder(), stop).await?;
-            exit.code.or(exit.signal.map(|signal| 128 + signal))
+            pass_stdio(command, tap.recorder(), &disturbance, stop).await?.shell_code()
         };
         let mut verdict = Verdict::Pass;
         if let Some(mut judgement) = tap.finish() {
@@ -114,6 +121,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             if args.url.is_some() && judgement.frames == 0 {
                 run.notes.push("only requests for the path of --url are recorded".to_owned());
             }
+            run.notes.extend(
+                args.disturb
+                    .iter()
+                    .map(|it| format!("the connection was disturbed on purpose: {it}")),
+            );
             run.transcripts.push(transcript.clone());
             if args.outputs.keep_conversation() && transcript.is_file() {
                 run.conversation = Excerpt::of(&run.transcripts).opening_and_around(&run.results);
@@ -124,8 +136,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         anyhow::Ok(agents_code.unwrap_or(verdict.exit_code().into()))
     })?;
     drop(watchdog);
-    // An exit code on Windows may be too large for an `ExitCode`.
-    Ok(u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from))
+    Ok(super::exit_with(code))
 }
 
 /// Files come first, since nobody may be reading standard error any more.

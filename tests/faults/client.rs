@@ -11,7 +11,7 @@ use interop_raw::faulty::client::faults;
 use interop_report::{Run, Status, write_findings};
 use interop_wire::{Side, Transport};
 
-use crate::{ACP_RUN, provokes, tested_rules};
+use crate::{ACP_RUN, history, provokes, tested_rules};
 
 /// A silence is found only by waiting a limit out. A busy machine may meet the first by chance, and
 /// then the next is tried.
@@ -90,6 +90,26 @@ fn ids<'a>(run: &'a Run, statuses: &[Status]) -> BTreeSet<&'a str> {
 
 /// What is wrong with the findings for this fault, if anything.
 pub async fn mismatch(fault: &Fault, in_few_cases: bool) -> Option<String> {
+    if fault.needs_history {
+        let (version, number) = (fault.version, fault.version.to_string());
+        let run =
+            check(fault.name, version, Transport::Ws, LONG_LIMIT, Vec::new(), &["flow.2"]).await;
+        assert_eq!(ids(&run, &[Status::Fail, Status::Warn, Status::Blocked]), [].into());
+        let client = [
+            ACP_RUN,
+            "raw",
+            "client",
+            "--fault",
+            fault.name,
+            "--protocol",
+            &number,
+            "--transport",
+            "ws",
+            "--url={ws-url}",
+        ];
+        history::assert_found(&["client"], &[], version, &client, fault.finds[0], 5);
+        return None;
+    }
     let exclude: Vec<_> = COSTLY
         .iter()
         .filter(|(rules, _)| !rules.split(' ').any(|it| fault.finds.contains(&it)))

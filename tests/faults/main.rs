@@ -4,6 +4,7 @@
 
 mod agent;
 mod client;
+mod history;
 mod model;
 #[path = "../cli/server.rs"]
 mod server;

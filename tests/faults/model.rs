@@ -10,7 +10,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{ACP_RUN, tested_rules};
+use crate::{ACP_RUN, history, tested_rules};
 
 const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/mock_model/agent");
 const TABLE: &str = include_str!("../cli/mock_model/agent/faults.txt");
@@ -24,6 +24,13 @@ struct Row {
     cases: &'static str,
     /// Only a time limit reveals it.
     is_silent: bool,
+}
+
+impl Row {
+    /// How many actions it takes, if only `explore` finds it.
+    fn history(self) -> Option<usize> {
+        self.cases.strip_suffix(" actions")?.parse().ok()
+    }
 }
 
 fn rows() -> impl Iterator<Item = Row> {
@@ -40,7 +47,7 @@ fn rows() -> impl Iterator<Item = Row> {
 
 /// Whether one of the faults breaks this rule.
 pub fn finds(rule: &str) -> bool {
-    rows().any(|row| row.finds.split(' ').any(|id| id == rule))
+    rows().any(|row| row.history().is_none() && row.finds.split(' ').any(|id| id == rule))
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> + Clone {
@@ -106,7 +113,19 @@ fn check(row: Row) -> Vec<Value> {
     live
 }
 
+fn explore(row: Row, least: usize) {
+    let flags =
+        ["agent", "--mock-model", "openai", "--timeout", if row.is_silent { "4" } else { "120" }];
+    // They cost the most time, and none of these faults needs them.
+    let search = ["--without", "restart,kill,turn-long"];
+    let agent = ["python3", AGENT, &format!("{}+v2", row.name)];
+    history::assert_found(&flags, &search, row.version, &agent, row.finds, least);
+}
+
+/// The faults that take a history are among those of this agent, since no case may find them.
 fn without_a_fault_each_rule_holds(name: &'static str, version: Version) {
+    let hidden = rows().filter(|row| row.history().is_some()).map(|row| row.name);
+    let name = hidden.chain([name]).collect::<Vec<_>>().join("+").leak();
     let live = check(Row { name, version, finds: "", cases: ALL_CASES, is_silent: false });
     let held = ids(&live, &["pass"]);
     let rules =
@@ -151,7 +170,10 @@ pub fn trials(chosen: &[&str]) -> Vec<Trial> {
     }
     for row in rows().filter(|row| chosen.is_empty() || chosen.contains(&row.name)) {
         trials.push(trial(format!("v{}::{}::{}", row.version, row.cases, row.name), move || {
-            drop(check(row))
+            match row.history() {
+                Some(least) => explore(row, least),
+                None => drop(check(row)),
+            }
         }));
     }
     trials

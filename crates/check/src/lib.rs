@@ -8,7 +8,7 @@
 
 mod agent;
 mod client;
-
+mod explore;
 mod samples;
 mod tap;
 mod trial;
@@ -18,8 +18,9 @@ pub use agent::{
     AgentCheck, Auth, CaseSummary, LiveRun, agent_cases, check_agent, check_agent_versions,
     scenario_schema,
 };
-pub use agent::{Launcher, replay_to_agent};
-pub use client::{ClientCheck, check_client, check_client_versions, client_cases};
+pub use agent::{Launcher, explore_agent, replay_to_agent};
+pub use client::{ClientCheck, check_client, check_client_versions, client_cases, explore_client};
+pub use explore::{Exploration, is_saved_walk};
 pub use interop_engine::{CheckError, Options};
 pub use interop_mock_model::Preset;
 pub use interop_report::{Outcome, Run, Status, Verdict};

@@ -38,6 +38,11 @@ impl Handler {
     {
         Self(Arc::new(move |peer, call| serve(peer, call).boxed()))
     }
+
+    /// What it makes of one call.
+    pub fn serve(&self, peer: Peer, call: Arc<Message>) -> BoxFuture<'static, Answer> {
+        self.0(peer, call)
+    }
 }
 
 /// How we behave towards a peer.
@@ -81,6 +86,8 @@ struct State {
     awaited: HashMap<String, oneshot::Sender<Arc<Message>>>,
     feeds: Vec<Feed>,
     ended: bool,
+    /// How many of our next frames go in pieces.
+    to_split: usize,
 }
 
 struct Owner(Arc<Inner>, JoinHandle<()>);
@@ -150,10 +157,22 @@ impl Peer {
 
     /// Sends any bytes as one frame.
     pub async fn send(&self, frame: impl Into<Frame>) -> Result<(), Stop> {
-        match timeout(self.timeout, self.inner.sender.send(frame.into())).await {
+        match timeout(self.timeout, self.inner.sender.send(self.split_if_due(frame.into()))).await {
             Ok(sent) => sent.map_err(|_| self.closed_before("our next frame")),
             Err(_) => Err(Stop::timeout("the peer to read", self.timeout)),
         }
+    }
+
+    /// Sends so many of the next frames in pieces, where the transport has a way to.
+    pub fn split_next(&self, frames: usize) {
+        self.inner.state().to_split = frames;
+    }
+
+    fn split_if_due(&self, frame: Frame) -> Frame {
+        let mut state = self.inner.state();
+        let Some(left) = state.to_split.checked_sub(1) else { return frame };
+        state.to_split = left;
+        frame.split_by(left as u64)
     }
 
     /// Sends a notification.
@@ -328,7 +347,7 @@ impl Peer {
     }
 
     async fn serve(self, call: Arc<Message>, handler: Handler) {
-        let answer = handler.0(self.clone(), Arc::clone(&call)).await;
+        let answer = handler.serve(self.clone(), Arc::clone(&call)).await;
         if let Some(answer) = answer.filter(|_| call.is_request()) {
             // If the peer has gone, whoever waits on it learns that.
             let _ = self.respond(&call, answer).await;

@@ -24,6 +24,8 @@ pub struct Stop {
     pub path: Option<&'static str>,
     /// See [`because`](Self::because).
     pub cause: Option<String>,
+    /// See [`timed`](Self::timed).
+    pub is_timed: bool,
 }
 
 /// The sorts of [`Stop`].
@@ -46,7 +48,14 @@ pub enum StopKind {
 impl Stop {
     /// A stop of any kind.
     pub fn new(kind: StopKind, detail: impl fmt::Display) -> Self {
-        Self { kind, detail: detail.to_string(), frames: Vec::new(), path: None, cause: None }
+        Self {
+            kind,
+            detail: detail.to_string(),
+            frames: Vec::new(),
+            path: None,
+            cause: None,
+            is_timed: false,
+        }
     }
 
     /// The peer did the wrong thing.
@@ -99,6 +108,12 @@ impl Stop {
     #[must_use]
     pub fn because(self, cause: impl Into<String>) -> Self {
         Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// Says that a time limit decided it, so that a busy machine may be the cause.
+    #[must_use]
+    pub fn timed(self) -> Self {
+        Self { is_timed: true, ..self }
     }
 
     /// What tells it from other breaches of one rule: the cause that was named, or else the detail

@@ -256,7 +256,7 @@ impl Ledger {
 }
 
 fn covers(declared: &Declaration, breach: BreachKind, text: &str) -> bool {
-    let same_kind = declared.rule == breach.rule
+    let same_kind = [breach.rule, Declaration::EVERY_RULE].contains(&&*declared.rule)
         || (breach.is_shape && declared.rule == "schema.1")
         || FAMILIES.iter().any(|ids| ids.contains(&breach.rule) && ids.contains(&&*declared.rule));
     same_kind && text.contains(&declared.contains)

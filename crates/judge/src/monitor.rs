@@ -153,6 +153,11 @@ impl LiveMonitor {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).ledger.judgement.findings.clone()
     }
 
+    /// How many findings there are so far.
+    pub fn count(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).findings().len()
+    }
+
     /// Whether this side has been seen to break any rule so far.
     pub fn has_findings(&self, side: Side) -> bool {
         let monitor = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -49,6 +49,13 @@ impl Heard {
     }
 }
 
+/// One that no server plays.
+impl Default for Cue {
+    fn default() -> Self {
+        Self::new(Script::default())
+    }
+}
+
 impl Cue {
     pub(crate) fn new(script: Script) -> Self {
         let name = format!("cue-{:012x}", fastrand::u64(..1 << 48));

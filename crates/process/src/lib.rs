@@ -25,8 +25,8 @@ pub use platform::commands::{SYSTEM_VARIABLES, command, home_variables, shell, s
 pub use platform::fifo::Fifo;
 pub use platform::files::write_executable;
 pub use platform::{
-    exit_signal, has_crashed, interrupted, kill_self, launcher, output_closed, own_stdio,
-    raise_file_limit, socket, take_stdio,
+    close_own_output, exit_signal, has_crashed, interrupted, kill_self, launcher, output_closed,
+    own_stdio, raise_file_limit, socket, take_stdio,
 };
 pub use ports::Ports;
 pub use tree::{Daemons, Tree, stop_all};

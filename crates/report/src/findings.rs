@@ -117,9 +117,11 @@ impl Page<'_> {
         let label = self.label(outcome.status);
         writeln!(self.out, "{label} {id}{facts}: {}", printable(&outcome.detail))?;
         self.field("why", outcome.reason.as_deref())?;
+        self.field("walk", outcome.walk.as_deref())?;
         // A note is nothing to act on, and must not push the failures off the screen.
         if outcome.status == Status::Note {
-            return Ok(());
+            return self
+                .field("rerun", outcome.rerun.as_deref().filter(|_| outcome.walk.is_some()));
         }
         self.field("rule", outcome.expected.as_deref())?;
         self.field("spec", outcome.spec.as_deref())?;

@@ -66,6 +66,7 @@ fn description(run: &Run, result: &Outcome) -> String {
         ("path", result.path.clone()),
         ("spec", result.spec.clone()),
         ("reason", result.reason.clone()),
+        ("walk", result.walk.clone()),
         ("logs", run.logs.as_ref().filter(|_| failed).map(|logs| logs.display().to_string())),
         ("rerun", result.rerun.as_ref().or(run.rerun.as_ref()).filter(|_| failed).cloned()),
     ];

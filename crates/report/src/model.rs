@@ -255,6 +255,9 @@ pub struct Outcome {
     /// The frames that show it, in transcript order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub frames: Vec<Evidence>,
+    /// For a finding of `explore`: the actions that show it, and how often they do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walk: Option<String>,
     /// The shell command that repeats just this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,

@@ -190,6 +190,11 @@ pub struct Declaration {
     pub by: String,
 }
 
+impl Declaration {
+    /// In the place of an id, it stands for all.
+    pub const EVERY_RULE: &str = "*";
+}
+
 /// An event stream of Streamable HTTP.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

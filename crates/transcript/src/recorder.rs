@@ -35,13 +35,32 @@ struct State {
 impl Recorder {
     /// Starts a transcript. The key-like variables of this process count as secrets.
     pub fn new(sink: impl Sink + 'static) -> Self {
+        Self::masking(Masker::of_environment(), sink)
+    }
+
+    /// Starts another transcript, which masks the secrets that this one has met.
+    #[must_use]
+    pub fn another(&self, sink: impl Sink + 'static) -> Self {
+        Self::masking(
+            self.state().map_or_else(Masker::of_environment, |it| it.masker.of_secrets()),
+            sink,
+        )
+    }
+
+    fn masking(masker: Masker, sink: impl Sink + 'static) -> Self {
+        let sinks: Vec<Box<dyn Sink>> = vec![Box::new(sink)];
         Self(Some(Arc::new(Mutex::new(State {
             began: Instant::now(),
             events: 0,
             connections: 0,
-            masker: Masker::of_environment(),
-            sinks: vec![Box::new(sink)],
+            masker,
+            sinks,
         }))))
+    }
+
+    /// Whether it has been [stopped](Self::stop).
+    pub fn has_stopped(&self) -> bool {
+        self.state().is_some_and(|state| state.sinks.is_empty())
     }
 
     /// The recorder of a program that plays `side`: to the file of its `--transcript` flag, or else

@@ -3,10 +3,12 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use interop_transcript::{self as transcript, ConnectionLog, Recorder, Side, Transport, What};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep_until};
 
 use crate::queue::queue;
 use crate::{Error, Frame, HttpLink, Receiver, Sender};
@@ -113,6 +115,11 @@ impl Link {
         let _ = self.close().await;
     }
 
+    /// Reads no more than the peer's next frame for this long, as a congested network would.
+    pub fn stall(&self, time: Duration) {
+        self.shared.state.send_modify(|state| state.stalled_until = Some(Instant::now() + time));
+    }
+
     /// Begins to [`close`](Self::close), and does not wait.
     pub fn finish(&self) {
         self.sender.finish();
@@ -163,6 +170,11 @@ impl Exit {
         matches!(self.signal, Some(4..=8 | 11))
     }
 
+    /// The code that a shell would give for it.
+    pub fn shell_code(&self) -> Option<i32> {
+        self.code.or(self.signal.map(|signal| 128 + signal))
+    }
+
     pub(crate) fn event(self) -> What {
         What::Exit { code: self.code, signal: self.signal, killed: self.killed }
     }
@@ -190,6 +202,7 @@ pub(crate) struct State {
     pub peer_closing: Option<Closing>,
     pub exit: Option<Exit>,
     pub pongs: u64,
+    pub stalled_until: Option<Instant>,
     pub stderr_tail: VecDeque<String>,
     pub outcome: Option<Result<(), String>>,
 }
@@ -248,6 +261,10 @@ impl Shared {
 
     /// Hands a frame to the user, waiting for room.
     pub async fn deliver(&self, frame: Frame) {
+        let stalled_until = self.state.borrow().stalled_until.filter(|it| *it > Instant::now());
+        if let Some(end) = stalled_until {
+            Box::pin(sleep_until(end)).await;
+        }
         let _ = self.inbox.send(frame).await;
     }
 

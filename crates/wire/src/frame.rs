@@ -34,6 +34,13 @@ impl Frame {
         Self { delivery, ..self }
     }
 
+    /// The same frame, in pieces that this seed picks.
+    #[must_use]
+    pub fn split_by(self, seed: u64) -> Self {
+        let cuts = seeded_cuts(&self.bytes, &mut fastrand::Rng::with_seed(seed));
+        self.delivered(Delivery::Pieces(cuts.into()))
+    }
+
     /// The same frame, routed to `stream` whatever it holds.
     #[must_use]
     pub fn on(self, stream: Stream) -> Self {
@@ -77,4 +84,13 @@ pub(crate) fn pieces(mut bytes: Bytes, cuts: &[usize], shift: usize) -> Vec<Byte
     }
     pieces.push(bytes);
     pieces
+}
+
+/// A few offsets at which to cut these bytes, in order. One is inside a character, if any can be.
+pub(crate) fn seeded_cuts(bytes: &[u8], random: &mut fastrand::Rng) -> Vec<usize> {
+    let mut cuts: Vec<_> = (0..random.usize(1..=3)).map(|_| random.usize(..=bytes.len())).collect();
+    let is_inside = |at: &usize| bytes[*at] & 0b1100_0000 == 0b1000_0000;
+    cuts.extend((cuts[0]..bytes.len()).chain(0..cuts[0]).find(is_inside));
+    cuts.sort_unstable();
+    cuts
 }

@@ -7,7 +7,7 @@
 //! | client | [`spawn`] | [`Endpoint::connect`] |
 //! | agent | [`serve_stdio`] | [`Server::accept`] |
 //!
-//! [`pass_stdio`] and [`Proxy`] are neither: they stand between two peers, and only record.
+//! [`pass_stdio`] and [`Proxy`] are neither: they stand between two peers, record, and may do a [`Disturbance`].
 //!
 //! A [`Frame`] is bytes, valid or not. This crate looks inside one only as far as HTTP routing
 //! needs. Every queue is bounded, so a peer that stops reading makes [`Sender::send`] wait.
@@ -34,7 +34,7 @@ pub use frame::{Delivery, Frame};
 pub use heads::{CONNECTION_ID, SESSION_ID, is_busy, parse_header};
 pub use http;
 pub use interop_transcript::{MAX_FRAME_BYTES, Recorder, Side, Stream, Transport};
-pub use proxy::{Proxy, pass_stdio};
+pub use proxy::{Disturbance, Proxy, ProxyOptions, pass_stdio};
 pub use queue::{Receiver, Sender};
 pub use server::{Server, ServerOptions, Tamper, parse_origin};
 pub use stdio::{OnStderr, over_streams, serve_stdio, spawn, spawn_among};

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # client.sh AGENT [FLAG...]
 # Checks an agent against the mock model, in isolation. The flags go to `acp-run check agent`, and
-# SMOKE_PRESET takes the place of `auto`. SMOKE_EXCLUDE names cases to leave out.
+# SMOKE_PRESET takes the place of `auto`. SMOKE_EXCLUDE names cases to leave out, and
+# SMOKE_VERB=explore searches instead.
 # With SMOKE_AUTH_MODE it makes the live run instead, which needs the network.
 set -euo pipefail
 agent=${1:?usage: client.sh AGENT [FLAG...]}
@@ -39,5 +40,5 @@ fi
 start=$(mktemp -d)
 trap 'rm -rf "$start"' EXIT
 cd "$start"
-"$PACKAGE/launch/isolated.sh" "$acp_run" check agent --mock-model "${SMOKE_PRESET:-auto}" "$@" \
+"$PACKAGE/launch/isolated.sh" "$acp_run" "${SMOKE_VERB:-check}" agent --mock-model "${SMOKE_PRESET:-auto}" "$@" \
   ${SMOKE_EXCLUDE:+--exclude "$SMOKE_EXCLUDE"} -- "${command[@]}"

@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
-use interop_check::{AgentCheck, check_agent_versions, replay_to_agent};
+use interop_check::{
+    AgentCheck, Exploration, check_agent_versions, explore_agent, is_saved_walk, replay_to_agent,
+};
 use interop_replay::Replay;
 
 const EXAMPLES: &str = "\
@@ -28,6 +30,11 @@ pub struct Args {
 pub fn run(Args { agent, replay, common }: Args) -> anyhow::Result<ExitCode> {
     if let Some(file) = &replay.file {
         common.outputs.check_against(std::slice::from_ref(file))?;
+        if is_saved_walk(file) {
+            let walk = Exploration { replay: Some(file.clone()), ..Exploration::default() };
+            return common
+                .conclude(async |options| explore_agent(&agent, &[], &walk, options).await);
+        }
         return common.conclude(async |options| {
             Ok(vec![replay_to_agent(&agent, file, &replay, options).await?])
         });

@@ -41,16 +41,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// The flags of every check.
 #[derive(Debug, clap::Args)]
-struct Common {
+pub(super) struct Common {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    outputs: Outputs,
+    pub outputs: Outputs,
 }
 
 impl Common {
     /// Runs a check with these options, then prints its results and writes its reports.
-    fn conclude(
+    pub fn conclude(
         self,
         check: impl AsyncFnOnce(&Options) -> Result<Vec<Run>, CheckError>,
     ) -> anyhow::Result<ExitCode> {

@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::time::Duration;
 
 use interop_engine::{CaseResult, Message, Peer, PeerOptions, Stop, Watch};
 use interop_protocol::{Call, Capability, Offer, Reopen, Version, code, merged, method};
 use interop_report::{shell_line, shortened};
 use interop_transcript::{Declaration, Side};
-use interop_wire::{ClientOptions, Connection, HttpLink};
+use interop_wire::{Connection, HttpLink};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -73,16 +74,7 @@ impl Session {
 }
 
 impl Client {
-    /// Reaches the agent, and sends nothing yet. The watch sees all that the agent sends.
-    pub async fn connect(
-        subject: &Arc<Subject>,
-        capabilities: Value,
-        http: Option<ClientOptions>,
-    ) -> Result<(Self, Watch), Stop> {
-        Ok(Self::over(subject.connect(http).await?, subject, capabilities))
-    }
-
-    /// As [`connect`](Self::connect), on a connection that is open.
+    /// Our end of a connection on which nothing has been sent. The watch sees all that the agent sends.
     pub fn over(
         connection: Connection,
         subject: &Arc<Subject>,
@@ -263,8 +255,12 @@ impl Client {
         if !self.subject.offers(Capability::Close) {
             return Err(Stop::skipped("the agent does not close sessions"));
         }
-        lock(&self.sessions).iter_mut().filter(|(id, _)| id == session).for_each(|it| it.1 = false);
+        self.note_closed(session);
         self.succeeds(method::CLOSE, json!({"sessionId": session})).await
+    }
+
+    pub fn note_closed(&self, session: &str) {
+        lock(&self.sessions).iter_mut().filter(|(id, _)| id == session).for_each(|it| it.1 = false);
     }
 
     /// Whether this is a session of ours that is open on this connection.
@@ -339,6 +335,30 @@ impl Client {
         self.fence().await?;
         tokio::time::sleep(SETTLE).await;
         Ok(())
+    }
+
+    /// Answers a request that a case had taken, as if it had not.
+    pub async fn serve(&self, request: Arc<Message>) -> Result<(), Stop> {
+        let (peer, mut answer) =
+            (self.peer.clone(), self.host.handler().serve(self.peer.clone(), Arc::clone(&request)));
+        match futures::poll!(&mut answer) {
+            Poll::Ready(Some(answer)) => return peer.respond(&request, answer).await,
+            Poll::Ready(None) => {}
+            Poll::Pending => {
+                drop(tokio::spawn(async move { peer.respond(&request, answer.await?).await.ok() }))
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends an interception, and serves the requests that it still has.
+    pub async fn serve_rest(&self, mut intercepted: Watch) {
+        let rest = intercepted.drain();
+        drop(intercepted);
+        for request in rest {
+            // If the agent has gone, whatever comes next tells.
+            let _ = self.serve(request).await;
+        }
     }
 
     /// Notes in the transcript that we are about to break these rules to see what the agent does.

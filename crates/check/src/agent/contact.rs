@@ -80,7 +80,8 @@ async fn find_route(cx: &Context, trial: &Trial) -> Result<(Client, Offer), Cont
 }
 
 async fn handshake(cx: &Context) -> Result<(Client, Offer), ContactFailure> {
-    let (client, mut heard) = Client::connect(&cx.subject, cx.subject.all_capabilities(), None)
+    let (client, mut heard) = cx
+        .reach(cx.subject.all_capabilities(), None)
         .await
         .map_err(|stop| ContactFailure { rule: "init.5", stop, stderr_tail: Vec::new() })?;
     let client = cx.using(client);

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use interop_engine::{CaseResult, Stop, StopKind};
+use interop_engine::{CaseResult, Stop, StopKind, Watch};
 use interop_judge::{Level, Requirement};
 use interop_wire::ClientOptions;
 use serde_json::Value;
@@ -175,11 +175,21 @@ impl Context {
         if let Some(surplus) = surplus {
             surplus.hang_up().await;
         }
-        Ok(self.using(Client::connect(&self.subject, capabilities, http).await?.0))
+        Ok(self.using(self.reach(capabilities, http).await?.0))
+    }
+
+    /// Reaches the agent, and sends nothing yet. The watch sees all that the agent sends.
+    pub async fn reach(
+        &self,
+        capabilities: Value,
+        http: Option<ClientOptions>,
+    ) -> Result<(Client, Watch), Stop> {
+        let connection = self.subject.connect(http, self.verdicts.recorder()).await?;
+        Ok(Client::over(connection, &self.subject, capabilities))
     }
 
     /// A busy server may be the cause, and an agent that has died often says why.
-    fn explained(&self, stop: Stop) -> Stop {
+    pub fn explained(&self, stop: Stop) -> Stop {
         let clients = lock(&self.in_use);
         let mut stop = clients.iter().fold(stop, |stop, it| unless_busy(stop, it.peer.link()));
         let said = clients.last().and_then(|it| it.peer.link().stderr_tail().pop());

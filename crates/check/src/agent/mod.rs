@@ -7,6 +7,7 @@ mod client;
 mod contact;
 mod context;
 mod errand;
+mod explore;
 mod files;
 mod host;
 mod launcher;
@@ -23,7 +24,6 @@ mod turn;
 mod turn_end;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::Requirement;
@@ -38,6 +38,7 @@ use tracing::debug;
 pub use self::cases::{CaseSummary, agent_cases};
 use self::cases::{Prompts, Table};
 use self::context::{Context, Pool};
+pub use self::explore::explore_agent;
 pub use self::launcher::Launcher;
 pub use self::live::{Auth, LiveRun};
 pub use self::recorded::replay_to_agent;
@@ -46,7 +47,7 @@ pub use self::scenario::scenario_schema;
 pub use self::settings::AgentCheck;
 use self::subject::{KnownVersions, Subject};
 use crate::trial::{OwnResults, RuleCase, Trial};
-use crate::versions::{self, Attempt};
+use crate::versions;
 use crate::{CheckError, Options, lock};
 
 /// An extension request that no agent knows.
@@ -87,14 +88,10 @@ async fn runs(
             allow_logout: agent.allow_logout && !is_unasked,
             ..agent.clone()
         };
-        let known = Arc::new(KnownVersions {
-            is_only_run: is_only_run && !is_unasked,
-            ..KnownVersions::default()
-        });
-        let run = run(version, &agent, options, &scenarios, &known).await?;
-        let [is_refused, speaks_later] =
-            [&known.is_refused, &known.speaks_later].map(|it| it.load(Ordering::Relaxed));
-        Ok(Attempt { run, is_refused, speaks_later })
+        KnownVersions::attempt(is_only_run && !is_unasked, async |known| {
+            run(version, &agent, options, &scenarios, known).await
+        })
+        .await
     };
     versions::each(options, adds_unasked, attempt).await
 }
@@ -213,6 +210,11 @@ async fn run(
 
 /// Leaves the agent as it was found, and gives the results.
 async fn conclude(trial: Trial, subject: &Arc<Subject>, pool: &Pool) -> Result<Run, CheckError> {
+    leave(&trial, subject, pool).await;
+    trial.finish()
+}
+
+async fn leave(trial: &Trial, subject: &Arc<Subject>, pool: &Pool) {
     let cx = Context::new(subject, pool, trial.verdicts(CLEAN_UP));
     if let Err(left) = clean_up::run(&cx).await {
         trial.note(&left);
@@ -220,7 +222,6 @@ async fn conclude(trial: Trial, subject: &Arc<Subject>, pool: &Pool) -> Result<R
     let _ = cx.release(Ok(())).await;
     hang_up(pool).await;
     subject.daemons.stop(GRACE).await;
-    trial.finish()
 }
 
 async fn hang_up(pool: &Pool) {

@@ -12,6 +12,7 @@ use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
 use interop_process::files::real_path;
 use interop_protocol::{Capability, Offer, Version};
+use interop_report::Run;
 use interop_wire::{
     ClientOptions, Connection, Endpoint, Error, HttpVersion, Recorder, Redirect, Side, Transport,
 };
@@ -22,6 +23,7 @@ use uuid::Uuid;
 
 use super::clean_up::Changes;
 use super::{AgentCheck, refusal};
+use crate::versions::Attempt;
 use crate::{CheckError, Options, lock};
 
 /// What all the cases of one run share.
@@ -57,7 +59,7 @@ pub(super) struct Subject {
     pub stderr_bytes: Arc<AtomicU64>,
     /// Set with `--mock-model`.
     pub sandbox: Option<Sandbox>,
-    recorder: Recorder,
+    pub recorder: Recorder,
     route: Mutex<Option<Route>>,
     /// Without symlinks, so that the paths which an agent gives back compare equal.
     scratch: PathBuf,
@@ -72,6 +74,20 @@ pub(super) struct KnownVersions {
     pub speaks_later: AtomicBool,
     /// No other run counts beside it.
     pub is_only_run: bool,
+}
+
+impl KnownVersions {
+    /// A run, and what it has found out.
+    pub async fn attempt(
+        is_only_run: bool,
+        run: impl AsyncFnOnce(&Arc<Self>) -> Result<Run, CheckError>,
+    ) -> Result<Attempt, CheckError> {
+        let known = Arc::new(Self { is_only_run, ..Self::default() });
+        let run = run(&known).await?;
+        let [is_refused, speaks_later] =
+            [&known.is_refused, &known.speaks_later].map(|it| it.load(Ordering::Relaxed));
+        Ok(Attempt { run, is_refused, speaks_later })
+    }
 }
 
 /// How the server is reached. The first contact may change it.
@@ -160,7 +176,11 @@ impl Subject {
     }
 
     /// Starts the agent or connects to it. `http` is for a client that behaves unusually.
-    pub async fn connect(&self, http: Option<ClientOptions>) -> Result<Connection, Stop> {
+    pub async fn connect(
+        &self,
+        http: Option<ClientOptions>,
+        recorder: &Recorder,
+    ) -> Result<Connection, Stop> {
         let endpoint = lock(&self.route).as_ref().map(|route| match http {
             Some(http) => route.endpoint_with(&self.settings, http),
             None => Ok(route.endpoint.clone()),
@@ -168,7 +188,7 @@ impl Subject {
         let connection = match endpoint.transpose()? {
             Some(endpoint) => {
                 let limit = self.options.startup_timeout;
-                let connecting = tokio::time::timeout(limit, endpoint.connect(&self.recorder));
+                let connecting = tokio::time::timeout(limit, endpoint.connect(recorder));
                 connecting.await.map_err(|_| Stop::timeout("the connection to open", limit))?
             }
             None => {
@@ -177,12 +197,7 @@ impl Subject {
                     total.fetch_add(line.len() as u64 + 1, Ordering::Relaxed);
                 };
                 let process = self.settings.process(self.sandbox.as_ref());
-                interop_wire::spawn_among(
-                    &self.daemons,
-                    process,
-                    &self.recorder,
-                    Some(Box::new(count)),
-                )
+                interop_wire::spawn_among(&self.daemons, process, recorder, Some(Box::new(count)))
             }
         };
         connection.map_err(|error| match error {

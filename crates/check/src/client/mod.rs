@@ -9,6 +9,7 @@ mod cases;
 mod ending;
 mod exceptions;
 mod exchange;
+mod explore;
 mod fence;
 mod greeting;
 mod history;
@@ -33,6 +34,7 @@ use interop_protocol::Version;
 use interop_report::Run;
 use interop_transcript::Side;
 
+pub use self::explore::explore_client;
 use self::lane::{ClientCase, Context, Lane};
 use self::launch::LaunchFailure;
 use self::person::Person;
@@ -41,12 +43,12 @@ use self::subject::ClientUnderTest;
 use self::target::Target;
 use crate::trial::{OwnResults, Trial};
 use crate::versions::{self, Attempt};
-use crate::{CheckError, Options, lock};
+use crate::{CheckError, Exploration, Options, lock};
 
 /// Judges a client: in version 1, unless the options name another or the client speaks only version 2.
 /// What the client does wrong is in the results; an error is about the settings.
 pub async fn check_client(client: &ClientCheck, options: &Options) -> Result<Run, CheckError> {
-    runs(client, options, false).await.map(versions::decisive)
+    runs(client, options, false, None).await.map(versions::decisive)
 }
 
 /// Judges a client as `acp-run check client` does, with one run for each version.
@@ -55,13 +57,15 @@ pub async fn check_client_versions(
     options: &Options,
 ) -> Result<Vec<Run>, CheckError> {
     // A person would have to start the client as often again.
-    runs(client, options, client.manual.is_none()).await
+    runs(client, options, client.manual.is_none(), None).await
 }
 
+/// With an `exploration`, only the cases that its walks build on are played, and then those.
 async fn runs(
     client: &ClientCheck,
     options: &Options,
     adds_unasked: bool,
+    exploration: Option<&Exploration>,
 ) -> Result<Vec<Run>, CheckError> {
     let attempt = async |version: Version, options: &Options, _| {
         let target = Target::new(client)?;
@@ -70,7 +74,10 @@ async fn runs(
             Side::Client,
             version,
             target::invocation(client, options),
-            OwnResults::default(),
+            OwnResults::new(
+                Vec::new(),
+                exploration.iter().filter_map(|it| it.replay.clone()).collect(),
+            ),
         )?;
         let subject = Arc::new(ClientUnderTest::new(
             version,
@@ -79,7 +86,7 @@ async fn runs(
             options,
             trial.recorder.clone(),
         ));
-        let run = Box::pin(run(trial, &subject, client, options)).await;
+        let run = Box::pin(run(trial, &subject, client, options, exploration)).await;
         subject.stop_kept().await;
         let run = run?;
         let (asked, own) = (subject.asked.get().copied(), u64::from(version.number()));
@@ -95,8 +102,9 @@ async fn run(
     subject: &Arc<ClientUnderTest>,
     client: &ClientCheck,
     options: &Options,
+    exploration: Option<&Exploration>,
 ) -> Result<Run, CheckError> {
-    let mut lanes = select(&mut trial, client)?;
+    let mut lanes = select(&mut trial, client, exploration.is_some())?;
     let mut titles = Vec::new();
     if let Some(person) = &subject.person {
         let cases = lanes.into_iter().flatten().collect();
@@ -138,8 +146,13 @@ async fn run(
         let why = "the client served no request and printed none of the agent's text, so nothing shows that it works";
         let _ = trial.verdicts("set-up").give("prompt.12", Err(Stop::blocked(why)));
     }
-    sweep::coverage(subject).iter().for_each(|line| trial.note(line));
-    let mut run = trial.finish()?;
+    let mut run = match exploration {
+        Some(exploration) => Box::pin(explore::search(trial, subject, exploration)).await?,
+        None => {
+            sweep::coverage(subject).iter().for_each(|line| trial.note(line));
+            trial.finish()?
+        }
+    };
     let (given, taken) = (subject.target.transport, subject.transport());
     let note =
         format!("the client was given a URL for {given}, and used {taken}, which was judged");
@@ -220,8 +233,14 @@ pub fn client_cases() -> Vec<(String, Vec<&'static str>)> {
 }
 
 /// The lanes, with only the cases that the options leave.
-fn select(trial: &mut Trial, client: &ClientCheck) -> Result<Vec<Vec<ClientCase>>, CheckError> {
-    let mut selected = trial.select(cases::lanes().into_iter().flatten().collect())?;
+fn select(
+    trial: &mut Trial,
+    client: &ClientCheck,
+    explores: bool,
+) -> Result<Vec<Vec<ClientCase>>, CheckError> {
+    let all =
+        cases::lanes().into_iter().flatten().filter(|it| !explores || explore::is_control(it.id()));
+    let mut selected = trial.select(all.collect())?;
     for case in selected.extract_if(.., |case| case.id() == cases::SLOW && !client.slow) {
         trial.leave_out(&case, Stop::skipped("needs --slow"));
         trial.note(&format!("{} was left out; --slow adds it", case.id()));

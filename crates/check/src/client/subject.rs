@@ -17,6 +17,7 @@ use super::fence::Fence;
 use super::launch::Launch;
 use super::person::{PATIENCE, Person};
 use super::settings::ClientCheck;
+use super::sweep::Probe;
 use super::target::Target;
 
 use crate::{Options, lock};
@@ -51,6 +52,8 @@ pub(super) struct ClientUnderTest {
     /// The choices of the schema that have been sent, and those on which the client has failed.
     pub sent: Mutex<HashSet<Choice>>,
     pub failed: Mutex<HashSet<Choice>>,
+    /// The probes that it has taken.
+    pub taken: Mutex<Vec<Probe>>,
     /// The methods that the client has hung or died on, which no later case tries again.
     pub unanswered: Mutex<HashSet<String>>,
     /// The version that the client asked for in its first launch.
@@ -80,6 +83,7 @@ impl ClientUnderTest {
             has_served: Arc::default(),
             sent: Mutex::default(),
             failed: Mutex::default(),
+            taken: Mutex::default(),
             recorder,
             startup: options.startup_timeout.max(least),
             timeout: options.timeout,
@@ -89,6 +93,20 @@ impl ClientUnderTest {
             asked: OnceLock::new(),
             plain: OnceLock::new(),
             fence: OnceLock::new(),
+        }
+    }
+
+    /// The same client and what is known of it, for launches with a recorder and a time limit of their own.
+    pub fn apart(&self, recorder: &Recorder, timeout: Duration) -> Self {
+        let (client, options) = (
+            ClientCheck { waits_in_full: true, ..ClientCheck::default() },
+            Options { timeout, startup_timeout: self.startup, ..Options::default() },
+        );
+        let (plain, fence) = (self.plain.clone(), self.fence.clone());
+        Self {
+            plain,
+            fence,
+            ..Self::new(self.version, self.target.clone(), &client, &options, recorder.clone())
         }
     }
 

@@ -14,7 +14,7 @@ const PLACEHOLDERS: [(&str, Transport); 3] =
     [("{agent}", Transport::Stdio), ("{url}", Transport::Http), ("{ws-url}", Transport::Ws)];
 
 /// A client, and how it reaches our agent.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Target {
     pub transport: Transport,
     /// Where the agent's executable has to be, if that is not ours to choose.

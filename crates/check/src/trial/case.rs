@@ -123,6 +123,28 @@ impl Verdicts {
         self.give(rule, test.await)
     }
 
+    /// Where the connections of this case are recorded.
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
+    /// How many verdicts of any case are breaches.
+    pub fn breaches(&self) -> usize {
+        lock(&self.entries).iter().filter(|it| it.breach().is_some()).count()
+    }
+
+    /// Whether this case has found any rule broken.
+    pub fn has_breach(&self) -> bool {
+        lock(&self.entries).iter().any(|it| it.case == self.case && it.breach().is_some())
+    }
+
+    /// Whether this case has given verdicts, and each is that its rule held.
+    pub fn has_held(&self) -> bool {
+        let entries = lock(&self.entries);
+        let mut own = entries.iter().filter(|it| it.case == self.case).peekable();
+        own.peek().is_some() && own.all(|it| it.verdict.is_ok())
+    }
+
     /// Whether this case has found a wrong answer.
     pub fn has_blamed(&self) -> bool {
         lock(&self.entries).iter().any(|it| it.case == self.case && it.is_wrong_answer())

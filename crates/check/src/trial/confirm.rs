@@ -132,6 +132,6 @@ fn is_doubtful(entry: &Entry) -> bool {
     entry.breach().is_some_and(|stop| match entry.rule.level {
         Level::Must => true,
         Level::Note => false,
-        _ => stop.kind != StopKind::Wrong,
+        _ => stop.kind != StopKind::Wrong || stop.is_timed,
     })
 }

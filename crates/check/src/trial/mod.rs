@@ -3,6 +3,7 @@
 //!
 //! What a check of another protocol needs too belongs in `interop_engine`.
 
+mod aside;
 mod case;
 mod confirm;
 pub(crate) mod gaps;
@@ -25,6 +26,8 @@ use interop_protocol::Version;
 use interop_report::{Excerpt, Outcome, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
+use self::aside::Explored;
+pub(crate) use self::aside::{Aside, Breach, Mark};
 use self::case::{Entry, requirement};
 pub(crate) use self::case::{RuleCase, Verdicts};
 use self::confirm::Unconfirmed;
@@ -66,7 +69,9 @@ pub(crate) struct Trial {
     side: Side,
     version: Version,
     invocation: Invocation,
+    schema: Schema,
     monitor: LiveMonitor,
+    explored: Option<Explored>,
     excerpt: Arc<Mutex<Excerpt>>,
     baseline: Baseline,
     scope: Scope,
@@ -94,8 +99,9 @@ impl Trial {
         let mut ids: Vec<_> = rule_ids(side).collect();
         ids.extend(own.ids.iter().map(String::as_str));
         let baseline = options.read_baseline(&ids)?.with_revised(REVISED);
-        let schema = options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
-        let monitor = LiveMonitor::new(Monitor::new(schema, []).expecting(version));
+        let schema: Schema =
+            options.schema.as_deref().map(read_schema).transpose()?.unwrap_or_default();
+        let monitor = LiveMonitor::new(Monitor::new(schema.clone(), []).expecting(version));
         let excerpt = Arc::<Mutex<Excerpt>>::default();
         let noted = Arc::clone(&excerpt);
         let recorder =
@@ -109,7 +115,9 @@ impl Trial {
             side,
             version,
             invocation,
+            schema,
             monitor,
+            explored: None,
             excerpt,
             baseline,
             scope: Scope::default(),
@@ -254,7 +262,7 @@ impl Trial {
     /// passed.
     pub fn finish(mut self) -> Result<Run, CheckError> {
         let entries = std::mem::take(&mut *lock(&self.entries));
-        let judgement = self.monitor.finish();
+        let (judgement, explored) = (self.monitor.finish(), self.explored.take());
         let record = Record {
             judgement: &judgement,
             entries: &entries,
@@ -270,6 +278,7 @@ impl Trial {
             });
         let mut results: Vec<_> = results.chain(self.own.results()).collect();
         results.extend(self.notes_on_unconfirmed(&record));
+        let is_search = explored.map(|it| it.add_to(&self, &mut results)).is_some();
         let stops = entries.iter().filter_map(|entry| entry.verdict.as_ref().err());
         let block = stops.into_iter().find(|stop| stop.kind == StopKind::Blocked);
         if let Some(stop) = block.filter(|_| !results.iter().any(|r| r.status == Status::Blocked)) {
@@ -285,7 +294,7 @@ impl Trial {
             result.cause = result.cause.as_deref().map(|cause| self.recorder.masked(cause));
         }
         let is_blocked = results.iter().any(|result| result.status == Status::Blocked);
-        let tried = |id: &str| !is_blocked && self.scope.tried(id);
+        let tried = |id: &str| !is_blocked && !is_search && self.scope.tried(id);
         self.options.apply_baseline(&mut self.baseline, &mut results, tried)?;
         let mut run = self.run_of(results);
         run.schema = judgement.schema.clone();

@@ -28,8 +28,16 @@ impl Invocation {
 
     /// The shell command that repeats one case, or else the whole check.
     pub fn rerun(&self, subject: &str, case: Option<&str>, recorder: &Recorder) -> String {
-        let mut words = ["acp-run", "check", subject].map(str::to_owned).to_vec();
-        words.extend(case.into_iter().flat_map(|case| ["--only".to_owned(), case.to_owned()]));
+        let only = case.into_iter().flat_map(|case| ["--only", case]);
+        self.line(
+            &["check", subject].into_iter().chain(only).map(str::to_owned).collect::<Vec<_>>(),
+            recorder,
+        )
+    }
+
+    /// The shell command that begins with these words, and has these flags and this peer.
+    pub fn line(&self, start: &[String], recorder: &Recorder) -> String {
+        let mut words = [&["acp-run".to_owned()], start].concat();
         words.extend(self.flags.iter().map(|flag| hidden(&recorder.masked(flag))));
         match &self.url {
             Some(_) => words.extend(["--url".to_owned(), self.name(recorder)]),

@@ -1,6 +1,7 @@
 //! Prompt turns: what a prompt may hold, how a cancelled turn ends, and output after the end.
 
 use interop_protocol::{Capability, Version, code, method};
+use interop_transcript::ModelEnding;
 use interop_transcript::{Side, Vantage};
 
 use crate::json::Json;
@@ -171,6 +172,7 @@ impl Connection {
             delivered: is_ordered.then_some(call.seq),
             follows_prompt: turns.prompt_delivered,
             held_turn: false,
+            follows_answer: session.model.last_ending() == Some(ModelEnding::Done),
             client_had_read: match self.vantage {
                 _ if call.method == method::CLOSE => 0,
                 Vantage::Client => call.seq,
@@ -190,6 +192,7 @@ impl Connection {
     pub(super) fn turn_ended(&mut self, r: &mut Review, id: &str, end: TurnEnd) {
         self.terminals.turn_ended(id, r.event.seq);
         let was_left_alone = self.end_consent(r, id, end);
+        let ending = self.sessions.open.get_mut(id).and_then(|it| it.model.last_ending());
         self.end_model_turn(r, id, end, was_left_alone);
         let Some(session) = self.sessions.open.get_mut(id) else { return };
         let turns = &mut session.turns;
@@ -213,7 +216,12 @@ impl Connection {
             r.held("prompt.14");
         }
         if reason.is("end_turn") && turns.cancel.is_none() {
-            session.replay.history.add(turns.is_conversation, &turns.first_words);
+            // What an agent says of its model's failure is no part of the conversation.
+            let is_answer = ending.is_none_or(|it| it == ModelEnding::Done);
+            session
+                .replay
+                .history
+                .add(turns.is_conversation, if is_answer { &turns.first_words } else { "" });
         }
         let (quote, us, stream) = (r.quote(), r.event.us, end.stream.cloned());
         turns.ended = (!end.has_failed).then_some(Ended { quote, us, stream, was_cancelled });
@@ -228,7 +236,8 @@ impl Cancel {
         if reason.is("cancelled") {
             return r.held(self.rule);
         }
-        let may_have_finished = !end.has_failed && r.event.us.saturating_sub(self.us) < WRAP_UP_US;
+        let is_soon = r.event.us.saturating_sub(self.us) < WRAP_UP_US;
+        let may_have_finished = !end.has_failed && (is_soon || self.follows_answer);
         let went_on = !may_have_finished && self.delivered.is_some_and(|seq| seq <= agent_has_read);
         let message = end.error.get("message").text().to_lowercase();
         let error_says_so = end.error.get("code").int() == Some(code::CANCELLED)

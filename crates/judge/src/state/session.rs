@@ -111,6 +111,8 @@ pub struct Cancel {
     pub follows_prompt: bool,
     /// The turn was waiting for a permission, which was answered only after the cancel.
     pub held_turn: bool,
+    /// The model had given its whole answer, so there was nothing left to stop.
+    pub follows_answer: bool,
     /// The client had certainly read the agent's frames up to this `seq` when it cancelled.
     pub client_had_read: u64,
 }

@@ -111,6 +111,11 @@ impl Server {
         cue
     }
 
+    /// Drops the cues whose recording has ended, with all that they have heard.
+    pub fn forget_finished(&self) {
+        lock(&self.state.cues).retain(|_, cue| !cue.place().0.recorder().has_stopped());
+    }
+
     /// The cue that a marker's name picks. For the name of a script, that is a new one each time.
     pub fn cue_named(&self, name: &str) -> Option<Cue> {
         let known = lock(&self.state.cues).get(name).cloned();

@@ -210,6 +210,16 @@ pub async fn output_closed() {
     std::future::pending().await
 }
 
+/// Lets the reader of this process's standard output see its end, once [`own_stdio`]'s handle is
+/// dropped and nothing waits in [`output_closed`]. Nothing may be printed afterwards.
+#[expect(unsafe_code, reason = "the standard library never closes this stream")]
+pub fn close_own_output() {
+    if let Ok(null) = File::options().write(true).open("/dev/null") {
+        // SAFETY: both descriptors are open, and the second stays so.
+        unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&null), libc::STDOUT_FILENO) };
+    }
+}
+
 /// This process's standard input and output, unbuffered. Dropping one closes it, and a write that
 /// nobody reads is an error.
 ///

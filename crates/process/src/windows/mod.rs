@@ -106,6 +106,14 @@ fn state_of_output() -> Option<u32> {
     (status == 0).then_some(pipe.NamedPipeState)
 }
 
+/// Lets the reader of this process's standard output see its end, once [`own_stdio`]'s handle is
+/// dropped and nothing waits in [`output_closed`]. Nothing may be printed afterwards.
+#[expect(unsafe_code, reason = "the standard library never closes this stream")]
+pub fn close_own_output() {
+    // SAFETY: nothing uses the handle any more.
+    drop(unsafe { File::from_raw_handle(io::stdout().as_raw_handle()) });
+}
+
 /// This process's standard input and output, unbuffered. Dropping one closes it, and a write that
 /// nobody reads is an error.
 ///

@@ -52,6 +52,11 @@ pub struct Masker {
 }
 
 impl Masker {
+    /// One that knows the same secrets, and nothing of the conversation.
+    pub(crate) fn of_secrets(&self) -> Self {
+        Self { secrets: self.secrets.clone(), searcher: self.searcher.clone(), ..Self::default() }
+    }
+
     /// What every mask begins with. Twelve hexadecimal digits follow.
     pub const PREFIX: &str = "masked-";
 

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use http::header::HOST;
 use http::{Request, Response, Uri, Version, request};
-use http_body_util::Full;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -22,11 +23,14 @@ use crate::{Error, lock};
 /// lost, and a POST cannot be repeated, so older sockets are not used again.
 const REUSE_WITHIN: Duration = Duration::from_secs(3);
 
+/// A body that is whole, or comes in pieces and may break off.
+pub(crate) type Body = Either<Full<Bytes>, UnsyncBoxBody<Bytes, Error>>;
+
 #[derive(Default)]
 pub(crate) struct Pool {
     idle: Mutex<Vec<(Channel, Instant)>>,
     /// Held while dialling, so that requests which start together share one HTTP/2 socket.
-    http2: tokio::sync::Mutex<Option<http2::SendRequest<Full<Bytes>>>>,
+    http2: tokio::sync::Mutex<Option<http2::SendRequest<Body>>>,
     pub streams: Arc<StreamLimit>,
 }
 
@@ -51,8 +55,8 @@ impl StreamLimit {
 
 /// A socket that is ready for a request.
 pub(crate) enum Channel {
-    Http1(http1::SendRequest<Full<Bytes>>),
-    Http2(http2::SendRequest<Full<Bytes>>),
+    Http1(http1::SendRequest<Body>),
+    Http2(http2::SendRequest<Body>),
 }
 
 impl Pool {
@@ -127,7 +131,15 @@ impl Channel {
         head: request::Parts,
         body: Bytes,
     ) -> Result<Response<Incoming>, Error> {
-        let request = Request::from_parts(head, Full::new(body));
+        self.send_body(head, Either::Left(Full::new(body))).await
+    }
+
+    pub async fn send_body(
+        &mut self,
+        head: request::Parts,
+        body: Body,
+    ) -> Result<Response<Incoming>, Error> {
+        let request = Request::from_parts(head, body);
         match self {
             Self::Http1(sender) => sender.send_request(request).await,
             Self::Http2(sender) => sender.send_request(request).await,

@@ -1,17 +1,18 @@
 //! Records one HTTP request and its response, on the protocol connection that they belong to.
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::task::{self, Poll, ready};
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderValue, Method, StatusCode, header, request, response};
-use hyper::body::{self, Body, Incoming};
+use http_body_util::{BodyExt, Either, Full, StreamBody};
+use hyper::body::{self, Incoming};
 use interop_transcript::{ConnectionLog, Frame, Side, Stream, Transport, Vantage, What};
 
 use super::Context;
-use crate::client::pool::Channel;
+use super::filter::{Filter, Read};
+use crate::client::pool::{Body, Channel};
 use crate::heads::{self, CONNECTION_ID};
 use crate::sse::Decoder;
 use crate::{Closing, Error, lock};
@@ -20,6 +21,7 @@ use crate::{Closing, Error, lock};
 #[derive(Default)]
 pub(super) struct Tapped {
     pub log: ConnectionLog,
+    pub filter: Filter,
     exchanges: AtomicU64,
     client_closed: AtomicBool,
     agent_closed: AtomicBool,
@@ -64,7 +66,9 @@ impl Exchange {
             let mut connection = Tapped::default();
             if is_acp {
                 let transport = if is_upgrade { Transport::Ws } else { Transport::Http };
-                connection.log = context.recorder.open(transport, Vantage::Tap, &agent.to_string());
+                connection.log =
+                    context.options.recorder.open(transport, Vantage::Tap, &agent.to_string());
+                connection.filter = Filter::new(&context.options.disturbance, &connection.log);
             }
             Arc::new(connection)
         });
@@ -82,6 +86,16 @@ impl Exchange {
         if self.method == Method::POST {
             self.frame(Side::Client, body.clone());
         }
+    }
+
+    /// A whole body of this side, as it goes on. Those of a POST are messages.
+    pub fn passed_on(&self, from: Side, body: Bytes) -> Body {
+        let filter = &self.connection.filter;
+        if body.is_empty() || !filter.is_active() {
+            return Either::Left(Full::new(body));
+        }
+        let read = Read::whole(body, self.method == Method::POST);
+        streamed(filter.pass(from, stream::iter([read])).map_err(Error::broken))
     }
 
     /// Records the response. `body` is `None` if it is still to come.
@@ -148,38 +162,44 @@ pub(super) struct Passing {
 }
 
 impl Passing {
-    pub fn new(body: Incoming, channel: Channel, exchange: Exchange) -> Self {
-        let decoder = exchange.is_acp.then(Decoder::default);
-        Self { body, _channel: channel, exchange, decoder }
+    pub fn body(body: Incoming, channel: Channel, exchange: Exchange) -> Body {
+        let (decoder, filter) =
+            (exchange.is_acp.then(Decoder::default), exchange.connection.filter.clone());
+        // The agent's error follows whatever is still on its way to the client.
+        let (breaking, broken) = std::sync::mpsc::channel();
+        let passing = Self { body, _channel: channel, exchange, decoder };
+        let reads = stream::unfold((passing, breaking), |(mut passing, breaking)| async {
+            let next = passing.body.frame().await;
+            let Some(Ok(chunk)) = next else {
+                passing.exchange.end(Side::Agent);
+                let _ = next.and_then(Result::err).map(|error| breaking.send(Error::broken(error)));
+                return None;
+            };
+            Some((passing.observe(chunk.into_data().unwrap_or_default()), (passing, breaking)))
+        });
+        let error = stream::iter(std::iter::from_fn(move || broken.try_recv().ok().map(Err)));
+        streamed(filter.pass(Side::Agent, reads).map_err(Error::broken).chain(error))
     }
 
-    fn observe(&mut self, mut chunk: &[u8]) {
+    fn observe(&mut self, bytes: Bytes) -> Read {
+        let (mut rest, mut messages) = (&bytes[..], Vec::new());
         while let Some(decoder) = &mut self.decoder {
-            match decoder.next_frame(&mut chunk) {
-                Ok(Some(frame)) => self.exchange.frame(Side::Agent, frame),
-                Ok(None) => return,
+            match decoder.next_frame(&mut rest) {
+                Ok(Some(frame)) => {
+                    self.exchange.frame(Side::Agent, frame.clone());
+                    messages.push((bytes.len() - rest.len(), frame));
+                }
+                Ok(None) => break,
                 Err(_) => {
                     self.exchange.connection.log.record(|| What::Oversized { from: Side::Agent });
                     self.decoder = None;
                 }
             }
         }
+        Read { bytes, messages }
     }
 }
 
-impl Body for Passing {
-    type Data = Bytes;
-    type Error = hyper::Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        cx: &mut task::Context<'_>,
-    ) -> Poll<Option<hyper::Result<body::Frame<Bytes>>>> {
-        let next = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        match &next {
-            Some(Ok(chunk)) => self.observe(chunk.data_ref().map_or(&[], |data| data)),
-            _ => self.exchange.end(Side::Agent),
-        }
-        Poll::Ready(next)
-    }
+fn streamed(pieces: impl futures::Stream<Item = Result<Bytes, Error>> + Send + 'static) -> Body {
+    Either::Right(StreamBody::new(pieces.map_ok(body::Frame::data)).boxed_unsync())
 }

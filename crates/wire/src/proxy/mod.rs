@@ -1,7 +1,9 @@
-//! Passes traffic on unchanged between a client and an agent, and records it. Each frame is recorded
+//! Passes traffic on between a client and an agent, and records it. Each frame is recorded
 //! before its last byte goes on, so that a cause precedes its effect.
 
+mod disturbance;
 mod exchange;
+mod filter;
 mod stdio;
 mod tunnel;
 
@@ -20,9 +22,10 @@ use hyper::upgrade::OnUpgrade;
 use interop_transcript::{Recorder, Side, Transport};
 use tokio::task::JoinSet;
 
+pub use self::disturbance::Disturbance;
 use self::exchange::{Exchange, Passing, Tapped};
 pub use self::stdio::pass_stdio;
-use crate::client::pool::{Channel, Pool};
+use crate::client::pool::{Body, Channel, Pool};
 use crate::heads::{self, EVENT_STREAM};
 use crate::{Endpoint, Error, HttpVersion, server};
 
@@ -40,7 +43,18 @@ const NOT_PASSED_ON: [&str; 10] = [
     "sec-websocket-extensions",
 ];
 
-type Answer = Response<Either<Full<Bytes>, Passing>>;
+type Answer = Response<Body>;
+
+/// How a proxy behaves.
+#[derive(Debug, Clone, Default)]
+pub struct ProxyOptions {
+    /// Where its traffic is recorded.
+    pub recorder: Recorder,
+    /// The origins whose pages may connect, besides those on this machine.
+    pub origins: Vec<String>,
+    /// What it does to each connection.
+    pub disturbance: Disturbance,
+}
 
 /// A port on loopback that stands in for an agent's server. Dropping it closes the port.
 #[derive(Debug)]
@@ -52,7 +66,7 @@ pub struct Proxy {
 
 struct Context {
     agent: Endpoint,
-    recorder: Recorder,
+    options: ProxyOptions,
     /// Apart, because a client is passed on in the version of HTTP that it chose.
     http1: Pool,
     http2: Pool,
@@ -61,14 +75,14 @@ struct Context {
 
 impl Proxy {
     /// Listens on 127.0.0.1. Port 0 lets the system choose.
-    pub fn bind(port: u16, agent: Endpoint, recorder: &Recorder) -> io::Result<Self> {
+    pub fn bind(port: u16, agent: Endpoint, options: ProxyOptions) -> io::Result<Self> {
         let listener = server::listen(port)?;
         let port = listener.local_addr()?.port();
         let scheme = if agent.transport() == Transport::Ws { "ws" } else { "http" };
         let url = format!("{scheme}://127.0.0.1:{port}{}", agent.address().uri.path());
         let context = Arc::new(Context {
             agent,
-            recorder: recorder.clone(),
+            options,
             http1: Pool::default(),
             http2: Pool::default(),
             connections: Mutex::default(),
@@ -92,8 +106,11 @@ impl Proxy {
 impl Context {
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Answer {
         let (head, body) = request.into_parts();
-        if heads::has_foreign_origin(&head.headers) {
-            return refusal(StatusCode::FORBIDDEN, "only pages on this machine may connect");
+        if !server::admits(&self.options.origins, &head.headers) {
+            return refusal(
+                StatusCode::FORBIDDEN,
+                "only pages on this machine may connect, unless --allow-origin names one",
+            );
         }
         let mut exchange = Exchange::begin(&self, &head);
         let body = match heads::read_body(body).await {
@@ -109,10 +126,8 @@ impl Context {
         exchange.request_body(&body);
         match self.forward(head, body, &mut exchange).await {
             Ok(response) => response.map(|body| match body {
-                Content::Whole(bytes) => Either::Left(Full::new(bytes)),
-                Content::Coming(body, channel) => {
-                    Either::Right(Passing::new(body, channel, exchange))
-                }
+                Content::Whole(bytes) => exchange.passed_on(Side::Agent, bytes),
+                Content::Coming(body, channel) => Passing::body(body, channel, exchange),
             }),
             Err(error) => {
                 exchange.failed(Side::Agent, &error);
@@ -142,7 +157,8 @@ impl Context {
         self.readdress(&mut request, client_socket.is_some())?;
         channel.address(&mut request, address);
 
-        let mut response = channel.send(request, body).await?;
+        let mut response =
+            channel.send_body(request, exchange.passed_on(Side::Client, body)).await?;
         let is_switched = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         let agent_socket = is_switched.then(|| hyper::upgrade::on(&mut response));
         let (mut head, body) = response.into_parts();

@@ -3,16 +3,18 @@
 use std::process::Command;
 
 use bytes::Bytes;
-use futures::FutureExt;
 use futures::future::{maybe_done, pending};
-use interop_process::{GRACE, Tree, output_closed, own_stdio};
+use futures::{FutureExt, Stream, StreamExt, stream};
+use interop_process::{GRACE, Tree, close_own_output, output_closed, own_stdio};
 use interop_transcript::{
     ConnectionLog, Frame, MAX_FRAME_BYTES, Recorder, Side, Transport, Vantage, What,
 };
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncRead;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::Disturbance;
+use super::filter::{Filter, Read};
 use crate::stdio::child::{Launched, STDERR_LINE_BYTES, exit_of, launch, stderr_recorder};
 use crate::stdio::drained::until_drained;
 use crate::stdio::lines::{LineEnd, Lines};
@@ -25,6 +27,7 @@ use crate::{Error, Exit};
 pub async fn pass_stdio(
     command: Command,
     recorder: &Recorder,
+    disturbance: &Disturbance,
     stop: impl Future,
 ) -> Result<Exit, Error> {
     let (input, output) = own_stdio().map_err(Error::broken)?;
@@ -34,18 +37,33 @@ pub async fn pass_stdio(
     let (stdout, stderr) = (until_drained(stdout, &gone), until_drained(stderr, &gone));
     let log = recorder.open(Transport::Stdio, Vantage::Tap, &line);
 
+    let (filter, unchanged) = (Filter::new(disturbance, &log), Filter::default());
+    let silenced = filter.silenced(Side::Agent);
+
     let mut record_stderr = stderr_recorder(&log);
     let mut from_agent = std::pin::pin!(maybe_done(async {
-        let logging = Lines::new(stderr, STDERR_LINE_BYTES);
+        let logging = reads(Lines::new(stderr, STDERR_LINE_BYTES), |line, _| record_stderr(line));
         tokio::join!(
-            pass_frames(&log, Side::Agent, stdout, output),
-            pass(logging, tokio::io::stderr(), |line, _| record_stderr(&line)),
+            filter.copy(Side::Agent, frames(&log, Side::Agent, stdout), output),
+            unchanged.copy(Side::Agent, logging, tokio::io::stderr()),
         )
     }));
     let client_left = async {
-        // The end of its input alone is no farewell: it may still be waiting for answers.
-        let from_client = pass_frames(&log, Side::Client, input, stdin).then(|()| pending());
-        tokio::select! { () = from_client => {}, () = output_closed().then(|()| sleep(GRACE)) => {} }
+        let input_ended = CancellationToken::new();
+        let from_client = async {
+            filter.copy(Side::Client, frames(&log, Side::Client, input), stdin).await;
+            // The end of its input alone is no farewell: it may still be waiting for answers.
+            input_ended.cancel();
+            pending().await
+        };
+        let farewell = async {
+            if tokio::select! { () = output_closed() => false, () = silenced => true } {
+                close_own_output();
+                input_ended.cancelled().await;
+            }
+            sleep(GRACE).await;
+        };
+        tokio::select! { () = from_client => {}, () = farewell => {} }
     };
     let mut stop = std::pin::pin!(maybe_done(stop));
     let exit = {
@@ -72,47 +90,46 @@ pub async fn pass_stdio(
     Ok(exit)
 }
 
-async fn pass_frames(
+/// Records the frames of one side as it reads them, and then their end.
+fn frames(
     log: &ConnectionLog,
     from: Side,
     input: impl AsyncRead + Unpin,
-    mut output: impl AsyncWrite + Unpin,
-) {
+) -> impl Stream<Item = Read> {
     let mut is_oversized = false;
-    let record = |line: Bytes, end| {
+    let record = move |line: &Bytes, end| {
         let unterminated = end == LineEnd::EndOfInput;
         match (std::mem::replace(&mut is_oversized, end == LineEnd::Limit), end) {
             (true, _) => 0,
             (false, LineEnd::Limit) => log.record(|| What::Oversized { from }),
             (false, _) => {
-                log.record(|| What::Frame(Frame { unterminated, ..Frame::new(from, line) }))
+                log.record(|| What::Frame(Frame { unterminated, ..Frame::new(from, line.clone()) }))
             }
         };
     };
-    if pass(Lines::new(input, MAX_FRAME_BYTES), &mut output, record).await {
+    let closing = stream::once(async move {
         log.record(|| What::Close { by: from, code: None, reason: None });
-    }
-    let _ = output.shutdown().await;
+        Read::whole(Bytes::new(), false)
+    });
+    reads(Lines::new(input, MAX_FRAME_BYTES), record).chain(closing)
 }
 
-/// Copies each read as it comes, after `on_line` has seen the lines that end in it. Returns true at
-/// the end of the input, and false if the output has closed.
-async fn pass(
-    mut lines: Lines<impl AsyncRead + Unpin>,
-    mut output: impl AsyncWrite + Unpin,
-    mut on_line: impl FnMut(Bytes, LineEnd),
-) -> bool {
-    loop {
-        let read = lines.fill().await.unwrap_or_default().to_vec();
+/// Each read as it comes, after `on_line` has seen the lines that end in it.
+fn reads(
+    lines: Lines<impl AsyncRead + Unpin>,
+    on_line: impl FnMut(&Bytes, LineEnd),
+) -> impl Stream<Item = Read> {
+    stream::unfold((lines, on_line), async |(mut lines, mut on_line)| {
+        let bytes = Bytes::copy_from_slice(lines.fill().await.unwrap_or_default());
+        let mut messages = Vec::new();
         while let Some((line, end)) = lines.buffered() {
-            on_line(line, end);
+            on_line(&line, end);
+            messages.push((bytes.len().saturating_sub(lines.held()), line));
         }
-        if read.is_empty() {
-            lines.rest().into_iter().for_each(|(line, end)| on_line(line, end));
-            return true;
+        if bytes.is_empty() {
+            lines.rest().into_iter().for_each(|(line, end)| on_line(&line, end));
+            return None;
         }
-        if output.write_all(&read).await.is_err() || output.flush().await.is_err() {
-            return false;
-        }
-    }
+        Some((Read { bytes, messages }, (lines, on_line)))
+    })
 }

@@ -6,15 +6,17 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
+use futures::{Stream, stream};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use interop_transcript::{Frame, MAX_FRAME_BYTES, Side, What};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
+use tokio::io::{AsyncRead, AsyncReadExt, split};
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 
 use super::exchange::Tapped;
+use super::filter::Read;
 use crate::Closing;
 
 const READ_BYTES: usize = 16 * 1024;
@@ -24,41 +26,44 @@ pub(super) async fn run(connection: Arc<Tapped>, client: OnUpgrade, agent: OnUpg
     let (from_client, to_client) = split(TokioIo::new(client));
     let (from_agent, to_agent) = split(TokioIo::new(agent));
     tokio::join!(
-        pass(&connection, Side::Client, from_client, to_agent),
-        pass(&connection, Side::Agent, from_agent, to_client),
+        connection.filter.copy(
+            Side::Client,
+            reads(&connection, Side::Client, from_client),
+            to_agent
+        ),
+        connection.filter.copy(Side::Agent, reads(&connection, Side::Agent, from_agent), to_client),
     );
 }
 
-async fn pass(
+/// Each read as it comes, once the messages that end in it are recorded.
+fn reads(
     connection: &Tapped,
     from: Side,
-    mut input: impl AsyncRead + Unpin,
-    mut output: impl AsyncWrite + Unpin,
-) {
-    let mut messages = Messages::default();
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        let Ok(length @ 1..) = input.read(&mut buffer).await else {
+    input: impl AsyncRead + Unpin,
+) -> impl Stream<Item = Read> {
+    stream::unfold((input, Messages::default()), move |(mut input, mut reader)| async move {
+        let mut buffer = BytesMut::with_capacity(READ_BYTES);
+        let Ok(length @ 1..) = input.read_buf(&mut buffer).await else {
             connection.closed(from, Closing::because("the socket closed without a close frame"));
-            break;
+            return None;
         };
-        messages.pending.extend_from_slice(&buffer[..length]);
-        while let Some(seen) = messages.next() {
+        reader.pending.extend_from_slice(&buffer);
+        let mut messages = Vec::new();
+        while let Some(seen) = reader.next() {
             match seen {
                 Seen::Message { binary, bytes } => {
-                    connection
-                        .log
-                        .record(|| What::Frame(Frame { binary, ..Frame::new(from, bytes) }));
+                    let bytes = Bytes::from(bytes);
+                    connection.log.record(|| {
+                        What::Frame(Frame { binary, ..Frame::new(from, bytes.clone()) })
+                    });
+                    messages.push((length.saturating_sub(reader.pending.len()), bytes));
                 }
                 Seen::Oversized => drop(connection.log.record(|| What::Oversized { from })),
                 Seen::Close(closing) => connection.closed(from, closing),
             }
         }
-        if output.write_all(&buffer[..length]).await.is_err() || output.flush().await.is_err() {
-            break;
-        }
-    }
-    let _ = output.shutdown().await;
+        Some((Read { bytes: buffer.freeze(), messages }, (input, reader)))
+    })
 }
 
 #[derive(Debug, PartialEq)]

@@ -20,7 +20,7 @@ pub fn parse_origin(text: &str) -> Result<String, String> {
 }
 
 /// Whether a request comes from no page, from one on this machine, or from one of `origins`.
-pub(super) fn admits(origins: &[String], headers: &HeaderMap) -> bool {
+pub(crate) fn admits(origins: &[String], headers: &HeaderMap) -> bool {
     let origin = headers.get(ORIGIN).and_then(|it| it.to_str().ok()).unwrap_or_default();
     let fits = |allowed: &String| match allowed.strip_suffix('*') {
         Some(scheme) => origin.starts_with(scheme),

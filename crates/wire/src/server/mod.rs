@@ -27,6 +27,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+pub(crate) use self::cors::admits;
 pub use self::cors::parse_origin;
 use self::registry::Registry;
 use crate::Connection;

@@ -63,6 +63,11 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Ok(&self.buffer[held..])
     }
 
+    /// How many bytes have been read and not taken.
+    pub fn held(&self) -> usize {
+        self.buffer.len()
+    }
+
     /// What follows the last line feed, once the input has ended.
     pub fn rest(&mut self) -> Option<(Bytes, LineEnd)> {
         (!self.buffer.is_empty()).then(|| (self.take(self.buffer.len()), LineEnd::EndOfInput))

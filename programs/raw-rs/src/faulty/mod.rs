@@ -33,6 +33,8 @@ pub struct Fault {
     pub transport: Option<Transport>,
     /// It is a silence, which only a time limit reveals.
     pub silent: bool,
+    /// It takes a history that no case has, so only `explore` finds it.
+    pub needs_history: bool,
     /// It has been reported of real programs.
     pub seen_in_the_field: bool,
     /// What the peer does, as one sentence.
@@ -45,7 +47,7 @@ pub struct Fault {
 pub struct Faults(Vec<Fault>);
 
 impl Faults {
-    /// Reads rows of `name | finds | tags | changes | about`. Tags are a transport, `silent` and
+    /// Reads rows of `name | finds | tags | changes | about`. Tags are a transport, `silent`, `history` and
     /// `field`. Changes are separated by ` ; `. Lines that begin with `#` are comments.
     ///
     /// A fault is in each version that its rules bind. In a cell, what follows ` // ` is for version 2,
@@ -126,6 +128,7 @@ fn parse_row(row: &'static str, version: Version) -> Option<Fault> {
     for tag in tags.split_whitespace() {
         match tag {
             "silent" => fault.silent = true,
+            "history" => fault.needs_history = true,
             "field" => fault.seen_in_the_field = true,
             transport => fault.transport = Some(transport.parse().ok()?),
         }

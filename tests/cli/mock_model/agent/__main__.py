@@ -82,6 +82,7 @@ async def reopen(params, replays):
         record = json.loads(file.read_text())
         cwd = os.getcwd() if has("reopens-in-own-folder") else params["cwd"]
         session = Session(session_id, cwd, record["history"], record["settings"])
+        session.is_restored = True
         if has("reopens-with-usual-model"):
             session.model = lambda: USUAL["model"]
         if not has("reopens-without-servers"):
@@ -134,6 +135,8 @@ async def result_of(method, params):
         case "session/fork":
             parent = find(params)
             fork = Session(new_id(), parent.cwd, parent.history, parent.settings)
+            if parent.cancels and has("fork-after-cancel-shares-history"):
+                fork.history = parent.history
             sessions[fork.id], fork.is_dead = fork, has("fork-never-answers")
             return {"sessionId": fork.id} | fork.setup()
         case "session/list":
@@ -161,6 +164,9 @@ async def serve(message):
     try:
         if "id" not in message:
             if method == "session/cancel" and params["sessionId"] in sessions:
+                if has("acts-on-cancel-late") and not find(params).lock.locked():
+                    while not find(params).lock.locked():
+                        await asyncio.sleep(0)
                 chosen = sessions.values() if has("cancels-every-session") else [find(params)]
                 await asyncio.gather(*[session.cancel() for session in chosen])
         elif method != "session/prompt":

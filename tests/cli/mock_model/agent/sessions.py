@@ -28,7 +28,8 @@ class Session:
         self.lock = shared["lock"] if has("one-turn-at-a-time") else asyncio.Lock()
         self.first_settings, self.tasks, self.unsent, self.used = dict(self.settings), [], [], 0
         self.is_cancelled = self.is_wedged = self.is_dead = self.is_trusted = False
-        self.call_ids = set()
+        self.call_ids, self.cancels = set(), 0
+        self.is_restored = self.has_rejection = False
         turns.mend(self.history)
 
     def mode(self):
@@ -167,6 +168,8 @@ class Session:
     async def turn(self, message):
         history, before, self.is_cancelled = self.history, len(self.history), False
         history.append(message)
+        if has("third-cancel-wedges-session") and self.cancels >= 3:
+            await asyncio.Event().wait()
         if has("own-model") or self.is_wedged:
             self.say_all("agent_message", "Queued for the next turn.")
             return {"stopReason": "end_turn"}
@@ -179,6 +182,9 @@ class Session:
         try:
             return {"stopReason": await turns.converse(self, history)}
         except asyncio.CancelledError:
+            self.cancels += 1
+            if has("cancel-restores-first-model"):
+                self.settings["model"] = self.first_settings["model"]
             if has("drops-cancelled"):
                 del history[before:]
             if has("hides-cancelled"):
@@ -187,6 +193,8 @@ class Session:
         except RpcError as refusal:
             return {"error": refusal.error}
         except Exception as error:
+            if self.is_restored and has("error-rolls-back-restored-history"):
+                history.clear()
             if isinstance(error, ModelError) and has("hides-model-error"):
                 return {"stopReason": "end_turn"}
             if isinstance(error, ModelError) and has("model-error-is-cancel"):
@@ -194,5 +202,6 @@ class Session:
             cause = "Internal error" if has("error-has-no-cause") else repr(error)
             return {"error": {"code": -32603, "message": cause}}
         finally:
-            turns.mend(history)
+            if not (self.has_rejection and has("rejection-stops-mending")):
+                turns.mend(history)
             self.save()

@@ -211,6 +211,7 @@ async def use(session, call, delegate):
     try:
         if must_ask and not await is_allowed(session, card):
             end("completed" if has("completes-rejected-call") else "failed")
+            session.has_rejection = True
             return card, "The user rejected this."
         if must_ask and session.mode() == "ask" and has("allowed-call-never-runs"):
             return card | {"status": "failed"}, "This tool cannot be used here."

@@ -3,8 +3,8 @@
 //! A lane costs one launch of a sound client. It may begin with an odd greeting, goes on with
 //! cases that leave the turn open, and ends with one that cannot.
 
-mod answers;
-mod consent;
+pub(super) mod answers;
+pub(super) mod consent;
 mod endings;
 mod flows;
 mod framing;
@@ -17,7 +17,7 @@ mod shapes;
 mod text;
 mod transports;
 mod updates;
-mod v1;
+pub(super) mod v1;
 mod v2;
 
 use self::v1::{files, terminals};

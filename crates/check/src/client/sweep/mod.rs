@@ -9,11 +9,11 @@ use std::ops::Range;
 
 use interop_engine::{Stop, StopKind};
 use interop_judge::shapes::{self, Choice, Way};
+use interop_protocol::Version;
 use interop_report::Status;
 use interop_transcript::Side;
 
-use self::probe::Player;
-pub(super) use self::probe::{Probe, update};
+pub(super) use self::probe::{Player, Probe, is_failure, update};
 use super::ending::PRINTED_NO_MORE;
 use super::lane::Context;
 use super::subject::ClientUnderTest;
@@ -95,6 +95,10 @@ impl<'a> Sweep<'a> {
             };
             let done: Vec<_> = left.drain(..done).collect();
             swept.taken += done.len();
+            let sound = done.len() - usize::from(fault.is_some());
+            if fault.as_ref().is_none_or(|(probe, _)| probe.is_some()) {
+                lock(&subject.taken).extend_from_slice(&done[..sound]);
+            }
             lock(&subject.sent).extend(done.into_iter().flat_map(|probe| probe.choices));
             if let Some((probe, stop)) = fault {
                 let cause = probe.as_ref().map(|it| samples::cause(&it.choice));
@@ -170,7 +174,7 @@ impl<'a> Sweep<'a> {
         }
         // A client that prints only the start of a long answer has lost nothing.
         if together.detail == PRINTED_NO_MORE
-            && self.fails(&[self.long_answer()], true).await?.is_some()
+            && self.fails(&[long_answer(self.cx.lane.subject.version)], true).await?.is_some()
         {
             return Ok((probes.len(), None));
         }
@@ -182,12 +186,6 @@ impl<'a> Sweep<'a> {
             Some(stop) => (index + 1, Some((Some(probes[index].clone()), stop))),
             None => (probes.len(), Some((None, together))),
         })
-    }
-
-    /// More plain text than any sweep has.
-    fn long_answer(&self) -> Probe {
-        let chunk = update(self.cx.lane.subject.version.say("answer", &"Plain text. ".repeat(100)));
-        Probe::new("a long answer".to_owned(), Choice::arm("an answer", "long"), vec![chunk; 100])
     }
 
     async fn fails(&self, probes: &[Probe], ends_turn: bool) -> Result<Option<Stop>, Stop> {
@@ -206,6 +204,12 @@ impl<'a> Sweep<'a> {
         };
         fault_of(&turn, Box::pin(played).await).await
     }
+}
+
+/// More plain text than any sweep or walk has.
+pub(super) fn long_answer(version: Version) -> Probe {
+    let chunk = update(version.say("answer", &"Plain text. ".repeat(100)));
+    Probe::new("a long answer".to_owned(), Choice::arm("an answer", "long"), vec![chunk; 100])
 }
 
 /// The client's fault, if the outcome is one. The error is for a stop that blames nobody.

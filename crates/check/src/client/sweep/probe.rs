@@ -49,6 +49,15 @@ impl Probe {
         Self { what, calls, choice: shape.choice, choices: shape.choices, is_custom }
     }
 
+    /// Its calls, ready to be sent once in this turn.
+    pub fn ready(&self, turn: &HeldTurn) -> Vec<(&'static str, Value)> {
+        let folder =
+            turn.folder().map_or("/acp-run".into(), |it| it.to_string_lossy().into_owned());
+        let all = self.calls.iter().map(|(_, params)| params.clone()).collect();
+        let Value::Array(all) = samples::ready(all, &folder) else { return Vec::new() };
+        self.calls.iter().map(|(method, _)| *method).zip(all).collect()
+    }
+
     pub fn has_request(&self) -> bool {
         self.calls.iter().any(|(method, _)| *method != method::UPDATE)
     }
@@ -60,7 +69,7 @@ pub(in crate::client) fn update(update: Value) -> (&'static str, Value) {
 }
 
 /// Plays probes, and knows what the client does without them.
-pub(super) struct Player {
+pub(in crate::client) struct Player {
     /// The client leaves requests to a person who is not there, so none is waited for.
     pub leaves_dialogs_open: bool,
     /// The exceptions that it logs at a fence.
@@ -81,15 +90,11 @@ impl Player {
     /// Sends the probes, and shows that the client has taken them. One alone is sent frame by frame,
     /// so that a failure can quote its frame.
     pub async fn play(&self, turn: &HeldTurn, probes: &[Probe]) -> Result<(), Stop> {
-        let folder =
-            turn.folder().map_or("/acp-run".into(), |it| it.to_string_lossy().into_owned());
         let heeds_log = !probes.iter().all(|probe| probe.is_custom);
         let (mut watch, mut open) = (turn.peer.watch(), Vec::new());
         turn.launch.take_exceptions();
         for probe in probes {
-            let all = probe.calls.iter().map(|(_, params)| params.clone()).collect();
-            let Value::Array(all) = samples::ready(all, &folder) else { continue };
-            for ((method, _), params) in probe.calls.iter().zip(all) {
+            for (method, params) in probe.ready(turn) {
                 let frame = shortened(&params.to_string(), QUOTED_CHARS).into_owned();
                 let played = async {
                     self.send(turn, method, params, &mut open).await?;
@@ -134,7 +139,9 @@ impl Player {
         if is_failure(&answer) { Err(refused(&answer)) } else { Ok(()) }
     }
 
-    async fn is_taken(
+    /// Shows that the client has taken all that was sent since `arrived` began. `open` are the ids of
+    /// requests that were not waited for.
+    pub async fn is_taken(
         &self,
         turn: &HeldTurn,
         heeds_log: bool,
@@ -159,7 +166,7 @@ impl Player {
     }
 }
 
-fn is_failure(answer: &Message) -> bool {
+pub(in crate::client) fn is_failure(answer: &Message) -> bool {
     answer.method().is_none() && answer.error_code().is_some_and(|code| FAILURES.contains(&code))
 }
 

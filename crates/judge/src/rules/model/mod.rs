@@ -135,6 +135,11 @@ impl Connection {
 }
 
 impl ModelTurn {
+    /// How the reply to its latest request ended, if it has.
+    pub(super) fn last_ending(&self) -> Option<ModelEnding> {
+        self.replies.last().filter(|it| Some(&it.call) == self.requests.last()).map(|it| it.ending)
+    }
+
     /// Whether there is room for this much more.
     fn takes(&mut self, bytes: usize) -> bool {
         self.bytes += bytes;

@@ -9,7 +9,7 @@ mod services;
 mod terminals;
 mod transport;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
@@ -77,6 +77,12 @@ struct State {
     /// Since the last request.
     updates_in_a_row: usize,
     withdrawn: Vec<Value>,
+    /// The result of the last read of each file, and the files that were then written.
+    read: HashMap<String, Value>,
+    refreshed: HashSet<String>,
+    running_tool_calls: HashSet<Value>,
+    had_failure: bool,
+    killed: HashSet<String>,
 }
 
 /// Plays the client to its end. An error is its exit with a failure.

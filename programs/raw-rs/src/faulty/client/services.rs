@@ -128,6 +128,11 @@ impl Client {
         let is_new =
             update["toolCallId"].is_string() && !state.tool_calls.contains(&update["toolCallId"]);
         state.tool_calls.extend(is_new.then(|| update["toolCallId"].clone()));
+        if !is_new && update["status"] == "in_progress" {
+            state.running_tool_calls.insert(update["toolCallId"].clone());
+        }
+        state.had_failure |= update["status"] == "failed"
+            && state.running_tool_calls.contains(&update["toolCallId"]);
         if update["rawInput"].is_object() && (is_new || !self.fault.is("keeps-first-raw-input")) {
             print(&format!("{}\n", update["rawInput"]));
         }
@@ -163,6 +168,14 @@ impl Client {
         match method {
             method::REQUEST_PERMISSION => self.permission(params).await,
             method::ELICIT => self.elicitation(params).await,
+            method::v1::READ_FILE
+                if self.fault.is("refreshes-file-once")
+                    && params["line"].is_null()
+                    && params["limit"].is_null() =>
+            {
+                let fresh = read(self.inside(params)?, params, false)?;
+                Ok(self.state().read.entry(params["path"].to_string()).or_insert(fresh).clone())
+            }
             method::v1::READ_FILE => {
                 read(self.inside(params)?, params, self.fault.is("mangles-partial-read"))
             }
@@ -179,8 +192,9 @@ impl Client {
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
         let call = self.version.tool_call_in(params);
-        if self.fault.is("needs-announced-tool-call")
-            && !self.state().tool_calls.contains(&call["toolCallId"])
+        let is_known = self.state().tool_calls.contains(&call["toolCallId"]);
+        if self.fault.is("needs-announced-tool-call") && !is_known
+            || self.fault.is("failed-tool-breaks-dialogs") && is_known && self.state().had_failure
         {
             return Err(invalid());
         }
@@ -237,6 +251,10 @@ impl Client {
 
     fn write(&self, params: &Value) -> Served {
         let (path, text) = (self.inside(params)?, params["content"].as_str().ok_or_else(invalid)?);
+        let (mut state, key) = (self.state(), params["path"].to_string());
+        if state.read.contains_key(&key) && state.refreshed.insert(key.clone()) {
+            state.read.remove(&key);
+        }
         if self.fault.is("writes-only-existing-files") {
             fs::metadata(path).map_err(failed)?;
         }

@@ -35,8 +35,13 @@ impl Client {
         match method {
             method::v1::TERMINAL_OUTPUT => return Ok(terminal.report(self.fault)),
             method::v1::WAIT_FOR_EXIT => return Ok(terminal.exit.wait().await.clone()),
-            method::v1::KILL_TERMINAL if !self.fault.is("kill-releases") => {}
+            method::v1::KILL_TERMINAL if !self.fault.is("kill-releases") => {
+                self.state().killed.extend([id.to_owned()])
+            }
             _ if self.fault.is("release-keeps-id") => {}
+            _ if self.fault.is("kill-mixes-up-terminals") && self.state().killed.contains(id) => {
+                lock(&self.terminals.0).values_mut().for_each(|it| *it = None);
+            }
             _ => drop(lock(&self.terminals.0).insert(id.to_owned(), None)),
         }
         terminal.kill.notify_one();

@@ -104,7 +104,7 @@ impl Chat {
         Ok(Self { cx, client, session, since_setup, past, markers, ..*self })
     }
 
-    async fn on(cx: &Context, client: Client, more: Value) -> Result<Self, Stop> {
+    pub async fn on(cx: &Context, client: Client, more: Value) -> Result<Self, Stop> {
         let since_setup = client.peer.watch();
         let session = client.session_with(more).await?;
         Ok(Self {
@@ -127,6 +127,27 @@ impl Chat {
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> Result<String, Stop> {
         std::fs::write(self.path(name), content).map_err(no_scratch)?;
         Ok(self.path(name).display().to_string())
+    }
+
+    /// Takes the session's requests away from the client's usual handling, if their method fits.
+    pub fn intercept(&self, fits: impl Fn(&str) -> bool + Send + 'static) -> Watch {
+        let session = self.session.id.clone();
+        self.client.peer.intercept(move |it| {
+            it.is_request()
+                && it["params"]["sessionId"] == session
+                && it.method().is_some_and(&fits)
+        })
+    }
+
+    /// Starts a turn with these words, for an agent that is not on the mock model.
+    pub async fn start_unscripted(&self, words: &str) -> Result<Running, Stop> {
+        let watch = self.client.peer.watch();
+        Ok(Running {
+            turn: self.client.prompt(&self.session, words).await?,
+            cue: Cue::default(),
+            word: String::new(),
+            watch,
+        })
     }
 
     /// The token of a new errand, which gets this consent.

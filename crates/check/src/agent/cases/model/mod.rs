@@ -1,16 +1,17 @@
 //! Cases that need the mock model: they order what it does, and look at what it was told.
 
 mod abilities;
-mod answers;
-mod chat;
+pub(in crate::agent) mod answers;
+pub(in crate::agent) mod chat;
 mod consent;
 mod gate;
+pub(in crate::agent) mod held;
 mod inputs;
-mod moments;
+pub(in crate::agent) mod moments;
 mod reload;
-mod reopening;
+pub(in crate::agent) mod reopening;
 mod servers;
-mod settings;
+pub(in crate::agent) mod settings;
 mod subagent;
 mod surroundings;
 mod table;
@@ -21,6 +22,7 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use interop_engine::{CaseResult, Stop};
 use interop_mock_model::{Call, Cue, Script, Server, Step};
+use interop_protocol::method;
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -60,6 +62,21 @@ pub async fn cancel_at_once(cx: Context) -> Result<(), Stop> {
     client.settle().await
 }
 
+/// A user stops a turn just after its end, and sends the next prompt at once.
+pub async fn cancel_then_prompt(cx: Context) -> Result<(), Stop> {
+    let mut chat = chat::Chat::open(&cx).await?;
+    chat.begin().await?;
+    for _ in 0..ATTEMPTS / 2 {
+        chat.client.peer.notify(method::CANCEL, chat.session.params(json!(null))).await?;
+        chat.client.fence().await?;
+        let end = chat.play(Vec::new()).await?.end;
+        if end.is("cancelled") {
+            return cx.give("cancel.4", Err(end.instead_of("a turn that began after a cancel to go on")));
+        }
+    }
+    cx.give("cancel.4", Ok("a cancel did not reach the next turn".to_owned()))
+}
+
 /// The model never ends this turn, so only the cancel can.
 pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let cue = model(&cx)?.cue(Script(vec![Step::Say("Thinking. ".to_owned()), Step::Hold]));
@@ -83,7 +100,7 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
             Err(_) => {
                 let seconds = began.elapsed().as_secs();
                 let seen = format!("the request to the model is open {seconds} s after the cancel");
-                Err(Stop::wrong(seen).showing(&answer.frame))
+                Err(Stop::wrong(seen).showing(&answer.frame).timed())
             }
         },
     )?;
@@ -157,7 +174,7 @@ fn ends_cancelled(cx: &Context, end: Result<TurnEnd, Stop>, was_stuck: bool) -> 
         cx.note_stalled_cancel();
         let detail =
             "the cancel did not end the turn; it ran on until the model's stalled stream ended";
-        return Err(Stop { detail: detail.to_owned(), ..wrong_ending("an end", &end) });
+        return Err(Stop { detail: detail.to_owned(), ..wrong_ending("an end", &end) }.timed());
     }
     match end.is("cancelled") {
         true => Ok("the turn ended as `cancelled`".to_owned()),

@@ -1,41 +1,18 @@
 //! Each thing that a client may do, at each moment of a turn. Afterwards the session must work.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
-
 use interop_engine::{CaseResult, Message, Stop, StopKind};
-use interop_mock_model::{Call, Step};
-use interop_protocol::{Capability, method, permission};
+use interop_mock_model::Step;
+use interop_protocol::{Capability, method};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::chat::{Chat, Place, Running, making};
-use super::gate::Gate;
+use super::chat::{Chat, Place};
+use super::held::{Held, MOMENT, Moment};
 use super::settings::Setting;
-use super::{ends_cancelled, until_held};
+use super::until_held;
 use crate::agent::cases::cancel::SOON;
 use crate::agent::context::Context;
-use crate::agent::host::Consent;
-use crate::agent::subject::{missing_tool, token};
 use crate::agent::turn_end::update_of;
-
-/// Long enough for an agent to act on a message, if it does so before the turn goes on.
-const MOMENT: Duration = Duration::from_millis(300);
-/// A command that outlives its cancelled turn by this long was left running.
-const KILL_WAIT: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Moment {
-    Waiting,
-    Reasoning,
-    Streaming,
-    Asking,
-    Running,
-    AfterTool,
-    Over,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -80,18 +57,6 @@ pub const ACTIONS: [(Action, &str, &str, &str); 10] = [
         "moment.1 moment.2 cancel.1",
     ),
 ];
-
-/// A turn that stands still at a moment.
-struct Held {
-    running: Running,
-    moment: Moment,
-    request: Option<Arc<Message>>,
-    gate: Option<Gate>,
-    /// What the command after the running one makes.
-    next_file: PathBuf,
-    /// Another case has shown that a cancel will not end it.
-    is_hurried: bool,
-}
 
 pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
@@ -139,120 +104,6 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
     chat.client.settle().await
 }
 
-impl Held {
-    async fn reach(chat: &mut Chat, moment: Moment) -> Result<Self, Stop> {
-        let (sender, asked) = oneshot::channel();
-        let mut gate = (moment == Moment::Running).then(|| Gate::new(chat)).transpose()?;
-        let next = chat.errand(Consent::Allow);
-        let one = |call| Step::Call(vec![call]);
-        let steps = match moment {
-            Moment::Waiting => vec![Step::Hold],
-            Moment::Reasoning => vec![Step::Think(format!("Perhaps {}.\n\n", token())), Step::Hold],
-            Moment::Streaming => vec![Step::Say(format!("First {}.\n\n", token())), Step::Hold],
-            Moment::Asking => vec![one(making(&chat.errand(Consent::Hold(sender))))],
-            Moment::Running => {
-                gate.iter().flat_map(|gate| [one(gate.command()), one(making(&next))]).collect()
-            }
-            Moment::AfterTool => {
-                vec![one(Call::Shell(format!("echo {}", chat.errand(Consent::Allow)))), Step::Hold]
-            }
-            Moment::Over => Vec::new(),
-        };
-        let mut running = chat.start(steps).await?;
-        let (Running { turn, cue, .. }, mut request) = (&mut running, None);
-        let missed = |why: &str| missing_tool(cue).unwrap_or_else(|| Stop::unexercised(why));
-        match (moment, &mut gate) {
-            (Moment::Over, _) => drop(turn.end().await?),
-            (Moment::Asking, _) => tokio::select! {
-                Ok(asked) = asked => request = Some(asked),
-                end = turn.end() => return end.and(Err(missed("the agent asked for no permission"))),
-            },
-            (_, Some(gate)) => tokio::select! {
-                () = gate.entered() => {}
-                end = turn.end() => return end.and(Err(missed("the agent did not run the command"))),
-            },
-            _ => until_held(turn, cue).await?,
-        }
-        if matches!(moment, Moment::Reasoning | Moment::Streaming) {
-            let _ = timeout(MOMENT, turn.first_output()).await;
-        }
-        Ok(Self {
-            running,
-            moment,
-            request,
-            gate,
-            next_file: chat.path(&format!("{next}.txt")),
-            is_hurried: false,
-        })
-    }
-
-    fn waits_for_model(&self) -> bool {
-        !matches!(self.moment, Moment::Running | Moment::Asking)
-    }
-
-    /// Lets the turn go on.
-    async fn release(&mut self, chat: &Chat) -> Result<(), Stop> {
-        self.running.cue.let_go();
-        self.gate = None;
-        match self.request.take() {
-            Some(request) => {
-                chat.client
-                    .peer
-                    .respond(&request, Ok(permission::choose(&request["params"], "allow_once")))
-                    .await
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Waits for a turn that was told to stop. False if it went on until it was released.
-    async fn stops(&mut self, chat: &Chat) -> Result<bool, Stop> {
-        if let Some(request) = self.request.take() {
-            chat.client.peer.respond(&request, Ok(permission::cancelled())).await?;
-        }
-        self.is_hurried = self.waits_for_model() && chat.cx.knows_that_cancels_stall();
-        let limit = if self.is_hurried { MOMENT } else { SOON.min(chat.client.peer.timeout()) };
-        let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
-        if !has_stopped {
-            self.release(chat).await?;
-        }
-        Ok(has_stopped)
-    }
-
-    /// Judges by `rule` how a turn ended that was told to stop.
-    async fn judge_stop(&mut self, chat: &Chat, rule: &str, has_stopped: bool) -> Result<(), Stop> {
-        let (cx, end) = (&chat.cx, self.running.turn.end().await);
-        if self.moment == Moment::Over {
-            return Ok(());
-        }
-        let was_stuck = !has_stopped && self.waits_for_model();
-        if !(was_stuck && self.is_hurried) {
-            cx.give(rule, ends_cancelled(cx, end.clone(), was_stuck))?;
-        }
-        let end = end?;
-        // In version 2 a command may go on as background work.
-        let is_background =
-            end.frame["params"]["update"]["background"].as_array().is_some_and(|it| !it.is_empty());
-        if self.moment != Moment::Running || is_background {
-            return Ok(());
-        }
-        let is_ended = match &self.gate {
-            Some(gate) => timeout(KILL_WAIT, gate.left()).await.is_ok(),
-            None => false,
-        };
-        let left_running =
-            || Stop::wrong("the command of a stopped turn was left running").showing(&end.frame);
-        cx.give(
-            "cancel.3",
-            if is_ended {
-                Ok("a running command was ended".to_owned())
-            } else {
-                Err(left_running())
-            },
-        )
-    }
-}
-
 async fn cancel(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     held.running.turn.cancel().await?;
     let has_stopped = held.stops(chat).await?;
@@ -284,7 +135,7 @@ async fn request(chat: &mut Chat, mut held: Held, action: Action, what: &str) ->
     };
     let mut pending = peer.request(method, params).await?;
     let _ = timeout(MOMENT, pending.response()).await;
-    held.release(chat).await?;
+    held.release().await?;
     let played = chat.finish(held.running).await;
     let answer = pending.response().await;
     if let (Ok(answer), method::NEW_SESSION) = (&answer, method) {
@@ -328,18 +179,18 @@ async fn all_then_cancel(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
 }
 
 /// Gives a setting the value that it has. Another could outlast the session, and change other cases.
-fn harmless_setting(chat: &Chat) -> Result<interop_protocol::Call, Stop> {
+pub fn harmless_setting(chat: &Chat) -> Result<interop_protocol::Call, Stop> {
     let setting = Setting::all(&chat.session).into_iter().min_by_key(|it| it.category != "model");
     let setting = setting.ok_or_else(|| Stop::skipped("the agent has no setting"))?;
     Ok(setting.change(&chat.session, &setting.current))
 }
 
 /// The agent may refuse it, queue it, add it to the turn, or stop the turn for it.
-async fn second_prompt(chat: &mut Chat, mut held: Held, what: &str) -> Result<(), Stop> {
+pub async fn second_prompt(chat: &mut Chat, mut held: Held, what: &str) -> Result<(), Stop> {
     let cx = chat.cx.clone();
     let mut second = chat.start(Vec::new()).await?;
     let _ = timeout(MOMENT, second.cue.asked()).await;
-    held.release(chat).await?;
+    held.release().await?;
     let verdict = async {
         let limit = chat.client.peer.timeout();
         let ends = async { tokio::try_join!(held.running.turn.end(), second.turn.end()) };
@@ -361,6 +212,7 @@ async fn second_prompt(chat: &mut Chat, mut held: Held, what: &str) -> Result<()
             let stop = Stop::wrong(format!("{what} was accepted, and never reached the model"));
             return Err(stop
                 .because("an accepted prompt never reached the model")
+                .timed()
                 .showing(&end.frame));
         }
         Ok("a prompt during a turn reached the model".to_owned())
@@ -411,7 +263,7 @@ async fn neighbour(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
             matches!(held.moment, Moment::Streaming | Moment::Asking | Moment::Running);
         let limit = if is_patient { first.client.peer.timeout() * 2 / 3 } else { SOON / 4 };
         let early = timeout(limit, &mut turns).await;
-        held.release(first).await?;
+        held.release().await?;
         match early {
             Ok(verdict) => verdict,
             Err(_) if is_patient => turns.await.and(Err(Stop::timeout(

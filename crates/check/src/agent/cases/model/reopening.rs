@@ -140,7 +140,7 @@ pub async fn pages(cx: Context) -> Result<(), Stop> {
     Err(Stop::unexercised("the list had one page"))
 }
 
-fn is_replayed(chat: &mut Chat, thought: &str) -> CaseResult {
+pub fn is_replayed(chat: &mut Chat, thought: &str) -> CaseResult {
     let replayed = chat.since_setup.drain();
     let updates: Vec<(&Value, &Message)> =
         replayed.iter().filter_map(|it| Some((update_of(it, &chat.session.id)?, &**it))).collect();

@@ -138,7 +138,7 @@ pub async fn broken(cx: Context) -> Result<(), Stop> {
             chat.play(Vec::new()).await?.is_answered("the first prompt")?;
             match sound.is_greeted_within(START_WAIT).await {
                 true => Ok("a session and its sound server worked beside a broken one".to_owned()),
-                false => Err(Stop::wrong("the sound server is not started")),
+                false => Err(Stop::wrong("the sound server is not started").timed()),
             }
         };
         let beside = |stop: Stop| match stop.kind {
@@ -194,7 +194,8 @@ pub async fn remote(cx: Context) -> Result<(), Stop> {
             worked?;
             return cx.give(
                 "mcp.2",
-                Err(Stop::wrong("after a turn, an advertised `http` server has not been called")),
+                Err(Stop::wrong("after a turn, an advertised `http` server has not been called")
+                    .timed()),
             );
         };
         seen.extend(std::iter::from_fn(|| heads.try_recv().ok()));

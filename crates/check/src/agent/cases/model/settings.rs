@@ -30,7 +30,7 @@ pub struct Setting {
     option: Option<Value>,
     pub category: String,
     pub current: Value,
-    others: Vec<Value>,
+    pub others: Vec<Value>,
 }
 
 /// What a turn shows of the settings.

@@ -13,6 +13,7 @@ use crate::agent::cases::{NONE as FREE, Table};
 pub fn add(t: &mut Table) {
     t.add("model/cancel-at-once", "cancel.1 cancel.2", FREE, super::cancel_at_once);
     t.add("model/cancel-held", "cancel.1 cancel.2 cancel.3", FREE, super::cancel_held);
+    t.add("model/cancel-then-prompt", "cancel.4", FREE, super::cancel_then_prompt);
     t.add("model/parallel-tools", "prompt.1 tool.1 model.7", FREE, super::parallel_tools);
     t.add("model/error", "prompt.7 model.5", FREE, super::error);
     t.add("model/reload", "load.3 load.7 load.8 load.9", FREE, reload::reload);
@@ -21,6 +22,7 @@ pub fn add(t: &mut Table) {
     for (name, rules, steps) in answers::ENDINGS {
         t.add(&format!("model/{name}"), rules, FREE, move |cx| answers::ending(cx, steps));
     }
+    t.add("model/error-after-thought", "model.5 prompt.7", FREE, answers::error_after_thought);
     t.add("model/plan", "model.13", FREE, answers::plan);
     t.add("model/question", "model.12", FREE, answers::question);
     t.add("model/subagent", "model.3 model.12 consent.7 moment.2", FREE, subagent::delegate);

@@ -1,6 +1,6 @@
 //! The cases about what only version 1 has: the client's files and terminals.
 
 pub mod files;
-mod script;
+pub(in crate::client) mod script;
 pub mod shapes;
 pub mod terminals;
