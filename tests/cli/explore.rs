@@ -11,8 +11,11 @@ use crate::support::{ACP_RUN, Ran, Scratch, signal};
 
 const AGENT: &str =
     "explore agent --max-prompts 9999 --timeout 120 --startup-timeout 120 --report-json r.json";
-/// Its fault shows at any close.
-const FAULTY: &str = "--fault close-gives-true";
+/// Its fault shows in a list of sessions.
+const FAULTY: &str = "--fault list-without-cwd";
+/// These walks soon list a session.
+const LISTING: &str =
+    "--strict --seed 1 --walks 6 --without hold-*,set-*,restart,kill,pause,stall,load,resume";
 
 fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
@@ -81,7 +84,7 @@ fn a_seed_gives_the_same_actions_however_many_walks_run_at_once() {
 #[test]
 fn a_finding_is_shrunk_saved_and_replayed_and_a_baseline_spares_the_work() {
     let scratch = Scratch::new();
-    explore(&scratch, "--strict --seed 1 --walks 4 --html r.html --junit r.xml", FAULTY)
+    explore(&scratch, &format!("{LISTING} --html r.html --junit r.xml"), FAULTY)
         .exits(1)
         .says("1 finding");
     let found = finding(&scratch);
@@ -110,9 +113,8 @@ fn a_finding_is_shrunk_saved_and_replayed_and_a_baseline_spares_the_work() {
     replay("--fault none").exits(0).says("play 5 of at most 5");
     scratch.run(&["lint", "--strict", &file]).exits(1);
 
-    explore(&scratch, "--strict --seed 1 --walks 4 --write-baseline b.json --save second", FAULTY)
-        .exits(0);
-    explore(&scratch, "--strict --seed 2 --walks 4 --baseline b.json --save third", FAULTY)
+    explore(&scratch, &format!("{LISTING} --write-baseline b.json --save second"), FAULTY).exits(0);
+    explore(&scratch, &format!("{LISTING} --baseline b.json --save third"), FAULTY)
         .exits(0)
         .says("XFAIL")
         .says("0 findings");

@@ -107,7 +107,7 @@ pub async fn mismatch(fault: &Fault, in_few_cases: bool) -> Option<String> {
             "ws",
             "--url={ws-url}",
         ];
-        history::assert_found(&["client"], &[], version, &client, fault.finds[0], 5);
+        history::assert_found(&["client"], &[], version, &client, &fault.finds, 5);
         return None;
     }
     let exclude: Vec<_> = COSTLY

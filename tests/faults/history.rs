@@ -12,13 +12,13 @@ use crate::ACP_RUN;
 /// Far more than any of these faults needs.
 const WALKS: &str = "2000";
 
-/// `flags` begin with the side. `least` is the length of the shortest walk that breaks `rule`.
+/// `flags` begin with the side. `least` is the length of the shortest walk that breaks one of `rules`.
 pub fn assert_found(
     flags: &[&str],
     search: &[&str],
     version: Version,
     peer: &[&str],
-    rule: &str,
+    rules: &[&str],
     least: usize,
 ) {
     let (folder, version) = (TempDir::new().unwrap(), version.to_string());
@@ -38,10 +38,14 @@ pub fn assert_found(
         let mut results = report["runs"][0]["results"].as_array().unwrap().clone();
         results.retain(|it| it["status"] == "fail" || it["status"] == "warn");
         let page = String::from_utf8_lossy(&output.stdout);
-        assert_eq!(results.iter().map(|it| &it["id"]).collect::<Vec<_>>(), [rule], "{page}");
-        results.remove(0)
+        assert!(
+            !results.is_empty() && results.iter().all(|it| rules.iter().any(|id| it["id"] == *id)),
+            "{page}"
+        );
+        results
     };
-    let found = breaches(&[&["--seed", "1", "--walks", WALKS, "--findings", "1"], search].concat());
+    let found = breaches(&[&["--seed", "1", "--walks", WALKS, "--findings", "1"], search].concat())
+        .remove(0);
     let (walk, recurrence) = found["walk"].as_str().unwrap().rsplit_once(" (").unwrap();
     assert!((least..=least + 2).contains(&walk.split(", ").count()), "{walk}");
     assert_eq!(recurrence, "shows in 4 of 4 plays)");
@@ -52,5 +56,5 @@ pub fn assert_found(
         .skip_while(|it| *it != "--replay")
         .nth(1)
         .unwrap();
-    assert_eq!(breaches(&["--replay", file])["cause"], found["cause"]);
+    assert!(breaches(&["--replay", file]).iter().any(|it| it["cause"] == found["cause"]));
 }

@@ -119,7 +119,14 @@ fn explore(row: Row, least: usize) {
     // They cost the most time, and none of these faults needs them.
     let search = ["--without", "restart,kill,turn-long"];
     let agent = ["python3", AGENT, &format!("{}+v2", row.name)];
-    history::assert_found(&flags, &search, row.version, &agent, row.finds, least);
+    history::assert_found(
+        &flags,
+        &search,
+        row.version,
+        &agent,
+        &row.finds.split(' ').collect::<Vec<_>>(),
+        least,
+    );
 }
 
 /// The faults that take a history are among those of this agent, since no case may find them.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use bytes::Bytes;
 use futures::future::{maybe_done, pending};
-use futures::{FutureExt, Stream, StreamExt, stream};
+use futures::{Stream, StreamExt, stream};
 use interop_process::{GRACE, Tree, close_own_output, output_closed, own_stdio};
 use interop_transcript::{
     ConnectionLog, Frame, MAX_FRAME_BYTES, Recorder, Side, Transport, Vantage, What,

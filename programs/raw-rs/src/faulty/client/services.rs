@@ -128,7 +128,7 @@ impl Client {
         let is_new =
             update["toolCallId"].is_string() && !state.tool_calls.contains(&update["toolCallId"]);
         state.tool_calls.extend(is_new.then(|| update["toolCallId"].clone()));
-        if !is_new && update["status"] == "in_progress" {
+        if !is_new && update["toolCallId"].is_string() && update["status"] == "in_progress" {
             state.running_tool_calls.insert(update["toolCallId"].clone());
         }
         state.had_failure |= update["status"] == "failed"
