@@ -7,7 +7,7 @@
 # Sets ROOT (the suite), PACKAGE (the package's folder), SDK (the second argument) and BUILD.
 
 PACKAGE=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[1]}")/.." && pwd)
-ROOT=${PACKAGE%/*/*}
+ROOT=${ACP_RUN_SUITE:-${PACKAGE%/*/*}}
 SDK=$2
 case $SDK in
 # Two checkouts may have the same name.

@@ -7,6 +7,7 @@
 //! such as the SDKs under test. The runner knows no ACP message either: transcripts go to the
 //! caller's [`Judge`].
 
+mod baseline;
 pub mod config;
 mod error;
 mod last_run;
@@ -14,12 +15,13 @@ mod problems;
 mod run;
 mod scenario;
 
+pub use baseline::Baseline;
 pub use error::Error;
 pub use last_run::{last_failures, save_last_run};
 pub use problems::Problems;
 pub use run::{
-    Blocked, BuildCommand, Builder, Console, Failure, Judge, Output, RunResult, Settings, Stage,
-    lock_folder, run,
+    BaselineUse, Blocked, BuildCommand, Builder, Console, Failure, Judge, Output, RunResult,
+    Settings, Stage, lock_folder, run,
 };
 pub use scenario::{
     AGENT_CMD, Build, CellPlan, ClientProbes, Dependencies, Hint, Judging, PassCondition, Scenario,

@@ -18,6 +18,7 @@ pub mod load;
 pub mod mock_model;
 pub mod raw;
 pub mod report;
+mod setup;
 pub mod show;
 pub mod suite;
 pub mod tap;

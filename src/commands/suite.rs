@@ -22,6 +22,7 @@ Examples:
   acp-run --tag python --exclude 'conf-*'    the Python SDK against each other SDK, and under load
   acp-run x-rust-go-stdio --steps fs.read    one step of one cell
   acp-run --tag go --peer go-sdk=../my-sdk   that SDK as it is in a folder, against the others
+  acp-run --write-baseline                   in a folder with acp-run.json: record what differs
   acp-run --tag fw                           the SDKs inside web frameworks
   acp-run --shard 2/3 --report-json 2.json   a third of the work, to merge with `acp-run report`
   acp-run --rerun-failed --repeat 5          whether the last run's failures are flaky
@@ -65,6 +66,8 @@ pub struct Args {
     /// Test every other SDK at this ref
     #[arg(long, value_name = "REF", help_heading = "Peers")]
     peers_ref: Option<String>,
+    #[command(flatten)]
+    own: super::setup::Args,
     /// Inside a checkout of the Java SDK, do not install it first
     #[arg(long, help_heading = "Peers")]
     skip_sdk_install: bool,
@@ -123,9 +126,12 @@ impl Root {
                 None => crate::embedded::root()?,
             },
         };
-        let rules: Vec<_> = Requirement::all().iter().map(|rule| rule.id).collect();
-        Ok(Suite::load(&root, &rules)?)
+        Ok(Suite::load(&root, &rule_ids())?)
     }
+}
+
+fn rule_ids() -> Vec<&'static str> {
+    Requirement::all().iter().map(|rule| rule.id).collect()
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -139,12 +145,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.skip_sdk_install {
         suite.skip_sdk_install();
     }
-    suite.choose_peers(&args.peer, args.peers_ref.as_deref(), &env::current_dir()?)?;
-    let named: Vec<_> = args.peer.iter().map(|(name, _)| name.as_str()).collect();
+    let here = env::current_dir()?;
+    suite.choose_peers(&args.peer, args.peers_ref.as_deref(), &here)?;
+    let mut named: Vec<_> = args.peer.iter().map(|(name, _)| name.as_str()).collect();
+    let setup = args.own.setup(&here)?;
+    let own_peer = setup.as_ref().map(|setup| suite.choose_setup(setup)).transpose()?;
+    if let Some(name) = own_peer.as_deref() {
+        ensure!(
+            !named.contains(&name),
+            "acp-run.json makes its folder the {name} under test; for another version add --no-setup"
+        );
+        named.push(name);
+    }
+    let baseline = args.own.baseline(setup.as_ref())?;
     match block_on(suite.use_own_programs(stage, &named)) {
         Err(Error::Interrupted(code)) => return Ok(code.into()),
         outcome => outcome?,
     }
+    setup.iter().try_for_each(|setup| suite.use_expectations_of(setup, &rule_ids()))?;
     let steps = (!args.steps.is_empty()).then(|| args.steps.join(","));
     let terms = |terms: &[String]| -> Vec<String> {
         terms.iter().map(|term| term.trim().to_owned()).collect()
@@ -154,6 +172,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The default selection would leave out the opt-in scenarios among them.
     if only.is_empty() && args.tag.is_empty() && args.shard.is_none() {
         only.extend(failed.iter().map(|run| run.name.clone()));
+    }
+    if only.is_empty() && args.tag.is_empty() {
+        only.extend(setup.iter().flat_map(|setup| suite.usual_selection(setup)));
     }
     let selection = Selection {
         only,
@@ -166,7 +187,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut plan = suite.plan(&selection).map_err(|error| or_command(error, &args.names))?;
     let unused = named.iter().filter(|name| !plan.scenarios.iter().any(|it| it.uses(name)));
     let unused: Vec<_> = unused.map(|name| format!("no selected scenario uses {name}")).collect();
-    for warning in plan.warnings.iter().chain(&unused) {
+    let overlooked = suite.overlooked_checkout(&here);
+    let overlooked = overlooked.filter(|(name, _)| plan.scenarios.iter().any(|it| it.uses(name)));
+    let overlooked = overlooked.map(|(_, warning)| warning);
+    for warning in plan.warnings.iter().chain(&unused).chain(&overlooked) {
         remark(&format!("warning: {warning}"));
     }
     let is_empty = plan.scenarios.is_empty();
@@ -189,6 +213,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     command
         .extend(args.peer.iter().flat_map(|(name, at)| ["--peer".into(), format!("{name}={at}")]));
     command.extend(args.peers_ref.iter().flat_map(|at| ["--peers-ref".into(), at.clone()]));
+    command.extend(args.own.rerun_flags());
     let auth = args.auth.map(Auth::name);
     command.extend(auth.map(|mode| format!("--auth={mode}")));
     let step_timeout = args.step_timeout_ms.map(|ms| ms.to_string());
@@ -206,6 +231,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         command,
         env: env.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
         steps,
+        baseline: baseline.as_ref().map(|it| it.used.clone()),
     };
     if let Some(run) = failed.first()
         && let Some(earlier) =
@@ -227,6 +253,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut result = block_on(interop_runner::run(suite.root(), &plan.scenarios, &settings))?;
     result.report.shards = shards;
     args.outputs.write(&result.report)?;
+    if let Some((file, used)) = baseline.zip(settings.baseline).filter(|(_, used)| used.updates) {
+        used.baseline.borrow().write(&file.path)?;
+        remark(&format!("wrote the baseline {}", file.path.display()));
+    }
+    // Again, since the first one has scrolled away by now.
+    overlooked.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     if stage != Stage::Prepare
         && let Err(error) = save_last_run(suite.root(), result.report, failed)
     {

@@ -12,4 +12,4 @@ mod suite;
 pub use generate::{Difference, Generator};
 pub use peers::{Drift, Upstream};
 pub use plan::{Plan, Selection};
-pub use suite::Suite;
+pub use suite::{Setup, Suite};

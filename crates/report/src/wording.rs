@@ -14,7 +14,7 @@ impl Outcome {
     }
 
     /// A step or probe has a time, unless it did not run or the agent's line on it is missing.
-    pub(crate) fn is_step(&self) -> bool {
+    pub fn is_step(&self) -> bool {
         let is_untimed = self.status == Status::Unexercised || self.subject() != self.id;
         self.rule.is_none() && (self.seconds.is_some() || is_untimed)
     }

@@ -95,8 +95,10 @@ impl Finished {
         }
         let mut finished = Self::new(entry, settings, results, execution.failures.clone());
         finished.figures = figures(&execution);
+        // Now, since a baseline keeps the details of failures.
+        let mut finished = finished.masked(entry);
         let run = &mut finished.run;
-        let changes = scenario.fixable.as_ref().map(|ids| Changes::compare(&mut run.results, ids));
+        let changes = Changes::settle(scenario, &mut run.results, settings.baseline.as_ref());
         run.status = Verdict::of(run.results.iter().map(|result| result.status.verdict()));
         // A scenario with no assertions passes if its processes ended as they should.
         if run.status == Verdict::Blocked {

@@ -37,6 +37,8 @@ use tracing::{debug, info};
 pub use self::console::Console;
 pub use blocked::Blocked;
 pub use build::{BuildCommand, Builder};
+pub use changes::BaselineUse;
+pub(crate) use changes::mark_fixed;
 pub use finished::Failure;
 use finished::Finished;
 pub use judging::Judge;
@@ -75,6 +77,8 @@ pub struct Settings {
     pub env: Vec<(String, String)>,
     /// The `--steps` of this run.
     pub steps: Option<String>,
+    /// What the results are compared with, besides their expectations.
+    pub baseline: Option<BaselineUse>,
 }
 
 impl Settings {
@@ -273,7 +277,7 @@ impl<'a> Runner<'a> {
             (table + &Blocked::among(&unready).listing(), totals)
         } else {
             let table = summary::peers(&report.runs)
-                + &changes::summary(&finished)
+                + &changes::summary(&finished, self.settings.baseline.as_ref())
                 + &summary::table(&report.runs)
                 + &Blocked::among(&report.runs).listing();
             (table, summary::totals(&report.runs, seconds, self.settings.jobs))

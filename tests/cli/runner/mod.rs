@@ -16,6 +16,7 @@ mod peers;
 mod processes;
 mod scale_out;
 mod selection;
+mod setup;
 mod transports;
 mod versions;
 

@@ -36,7 +36,7 @@ impl Suite {
                 self.matrix.languages.values().filter(|it| it.peers.contains(&peer.name));
             peer.entry.suite.is_some() || users.any(Language::may_gain_transport)
         };
-        let peers = self.peers.values().filter(|it| may_differ(it) && !it.is_release());
+        let peers = self.peers.values().filter(|it| may_differ(it) && it.needs_checkout());
         for peer in peers.map(Arc::clone).collect::<Vec<_>>() {
             let logs = self.root.join("logs");
             fs::create_dir_all(&logs).map_err(Error::at(&logs))?;

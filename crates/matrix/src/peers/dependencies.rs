@@ -29,7 +29,7 @@ impl Sdks {
         let Some(peer) = self.peers.iter().find(|peer| peer.name == name) else {
             return Some(format!("needs a checkout of {name}, and peers.json does not say where"));
         };
-        if !peer.is_release() && which::which("git").is_err() {
+        if peer.needs_checkout() && which::which("git").is_err() {
             return Some(format!("needs `git`, which is not on PATH, to check out {name}"));
         }
         let dirs = scenario.config.processes.iter().map(|process| &process.dir);
@@ -39,7 +39,7 @@ impl Sdks {
     }
 
     async fn fetch_and_build(&self, builder: &Builder<'_>) -> Result<(), Failure> {
-        let mut checkouts = self.peers.iter().filter(|peer| !peer.is_release());
+        let mut checkouts = self.peers.iter().filter(|peer| peer.needs_checkout());
         if builder.stage() == Stage::Prepared {
             return checkouts.try_for_each(|peer| {
                 let unbuilt = |cause| format!("{} at {}: {cause}", peer.name, peer.source);
@@ -77,7 +77,9 @@ impl Dependencies for Sdks {
             }
             for sdk in sdks.iter_mut().filter(|sdk| sdk.name == peer.name) {
                 sdk.version = peer.version();
-                for caveat in sdk.caveats.iter_mut().filter(|_| !peer.is_usual()) {
+                for caveat in
+                    sdk.caveats.iter_mut().filter(|_| !peer.is_usual() && !peer.is_in_place)
+                {
                     *caveat = format!("Written for {}: {caveat}", peer.usual);
                 }
             }

@@ -3,6 +3,7 @@
 mod checkout;
 mod dependencies;
 mod drift;
+mod folder;
 mod git;
 mod source;
 
@@ -22,7 +23,7 @@ pub use source::Source;
 
 use crate::Suite;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     #[serde(default, rename = "comment")]
@@ -33,6 +34,7 @@ pub struct Entry {
     #[serde(default)]
     build: String,
     pub suite: Option<OwnSuite>,
+    marker: Option<folder::Marker>,
 }
 
 /// Where an SDK's checkouts may keep programs of their own.
@@ -59,6 +61,8 @@ pub struct Peer {
     pub usual: Source,
     /// Its checkout has programs that take the place of ours.
     pub has_own_programs: bool,
+    /// Its folder is used where it lies.
+    is_in_place: bool,
     pub checkout: OnceLock<Checkout>,
     /// The outcome of fetching and building it, which a run does once.
     prepared: OnceLock<Result<(), Failure>>,
@@ -83,6 +87,11 @@ impl Checkout {
 impl Peer {
     pub fn is_release(&self) -> bool {
         matches!(self.source, Source::Release(_))
+    }
+
+    /// Whether a run has to check it out.
+    pub fn needs_checkout(&self) -> bool {
+        !self.is_release() && !self.is_in_place
     }
 
     pub fn is_usual(&self) -> bool {
@@ -119,6 +128,7 @@ impl Peer {
                 (if self.is_usual() { String::new() } else { version.clone() }, version.as_str())
             }
             Source::Git { reference, .. } => (self.link().display().to_string(), &**reference),
+            Source::Folder(folder) if self.is_in_place => (folder.display().to_string(), "local"),
             Source::Folder(_) => (self.link().display().to_string(), "local"),
         };
         set_peer_variables(variables, &self.name, &sdk, reference, &key);
@@ -185,6 +195,7 @@ impl Suite {
                 source,
                 entry,
                 has_own_programs: false,
+                is_in_place: false,
                 checkout: OnceLock::new(),
                 prepared: OnceLock::new(),
                 cache: self.root.join(".cache/peers"),

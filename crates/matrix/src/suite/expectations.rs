@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use interop_input::{Document, Place};
+use interop_input::{Document, InputError, Place};
 use interop_runner::config::{Comment, ExpectedFailure};
 use interop_runner::{Error, Problems};
 use interop_transcript::Side;
@@ -118,8 +118,8 @@ struct Fault {
     owner: String,
     index: usize,
     place: Place,
-    /// It came with the checkout under test, so it holds for that very version.
-    is_from_checkout: bool,
+    /// The language whose checkout it came with. It then holds for that very version.
+    checkout: Option<String>,
 }
 
 impl Fault {
@@ -158,7 +158,7 @@ impl<'a> Expectation<'a> {
     }
 
     pub fn is_from_checkout(self) -> bool {
-        self.fault.is_from_checkout
+        self.fault.checkout.is_some()
     }
 
     /// As a config states it. For a rule, `step` is the rule's id.
@@ -197,7 +197,8 @@ impl<'a> Expectation<'a> {
         // The raw driver is on one side of every conformance cell, so `raw.json` fits them all.
         let has_owner = [cell.client, cell.agent].contains(&owner);
         let is_hidden = self.fault.workaround().is_some_and(|it| cell.without != Some(it));
-        if is_hidden || self.fault.is_from_checkout && !has_owner {
+        let lacks = |id: &str| !has_owner || ![cell.client, cell.agent].contains(&id);
+        if is_hidden || self.fault.checkout.as_deref().is_some_and(lacks) {
             return false;
         }
         let shows = || match self.field {
@@ -235,25 +236,29 @@ pub struct Expectations(Vec<Fault>);
 
 impl Expectations {
     pub(super) fn read(folder: &Path, problems: &mut Problems) -> Result<Self, Error> {
-        let mut faults = Vec::new();
-        for (owner, path) in json_files(folder)? {
-            let Some(document) = problems.keep(Document::read(&path)) else { continue };
-            let Some(file) = problems.keep(document.parse::<File>()) else { continue };
-            for (key, entries) in
-                [("expectations", file.expectations), ("conformance", file.conformance)]
-            {
-                faults.extend(entries.into_iter().enumerate().map(|(index, entry)| {
-                    let place = document.root().key(key).index(index);
-                    Fault { entry, owner: owner.clone(), index, place, is_from_checkout: false }
-                }));
-            }
-        }
-        Ok(Self(faults))
+        let files = json_files(folder)?.into_iter();
+        let faults = files.filter_map(|(owner, path)| problems.keep(read_file(&owner, &path)));
+        Ok(Self(faults.flatten().collect()))
+    }
+
+    /// Reads the file that an SDK keeps about itself.
+    pub(super) fn read_own(language: &str, path: &Path) -> Result<Self, Error> {
+        let own = |fault| Fault { checkout: Some(language.to_owned()), ..fault };
+        Ok(Self(read_file(language, path)?.into_iter().map(own).collect()))
+    }
+
+    pub(super) fn forget(&mut self, language: &str) {
+        self.0.retain(|fault| fault.owner != language);
+    }
+
+    pub(super) fn add(&mut self, more: Self) {
+        self.0.extend(more.0);
     }
 
     /// Replaces a language's entries with those in another suite's `folder`. That suite probes only
-    /// this language, so its `raw.json` counts too. What names no step or language of ours fits no
-    /// cell, and does no harm.
+    /// this language, so its `raw.json` counts too. Its entries for other SDKs were seen with other
+    /// programs and versions than ours, so they may also pass. What names no step or language of
+    /// ours fits no cell, and does no harm.
     pub(super) fn replace(
         &mut self,
         language: &str,
@@ -261,11 +266,16 @@ impl Expectations {
         ids: &IndexMap<String, String>,
         problems: &mut Problems,
     ) -> Result<(), Error> {
-        self.0.retain(|fault| fault.owner != language);
-        let theirs = Self::read(folder, problems)?.0.into_iter();
-        for mut fault in theirs.filter(|fault| [language, RAW].contains(&&*fault.owner)) {
+        self.forget(language);
+        for mut fault in Self::read(folder, problems)?.0 {
             fault.entry.when.rename_languages(ids);
-            self.0.push(Fault { owner: language.to_owned(), is_from_checkout: true, ..fault });
+            let owner = match fault.owner.as_str() {
+                RAW => language,
+                owner => ids.get(owner).map_or(owner, String::as_str),
+            };
+            fault.entry.intermittent |= owner != language;
+            let (owner, checkout) = (owner.to_owned(), Some(language.to_owned()));
+            self.0.push(Fault { owner, checkout, ..fault });
         }
         Ok(())
     }
@@ -277,7 +287,7 @@ impl Expectations {
             self.all().filter(|e| e.field != Field::Rule && e.fits(cell)).collect();
         fitting.sort_by_key(|e| e.rank(cell));
         let mut taken = HashSet::new();
-        fitting.retain(|e| taken.insert((e.id(), &e.fault.owner)));
+        fitting.retain(|e| taken.insert((e.id(), &e.fault.owner, &e.fault.checkout)));
         let of_line = |id: String| fitting.iter().copied().filter(move |e| e.id() == id);
         cell.line_ids().into_iter().flat_map(of_line).collect()
     }
@@ -328,12 +338,19 @@ impl Expectations {
         }
     }
 
-    pub(super) fn require_fit(&self, cells: &[Cell<'_>], problems: &mut Problems) {
+    /// Requires that each entry at a place that `is_wanted` holds somewhere.
+    pub(super) fn require_fit(
+        &self,
+        cells: &[Cell<'_>],
+        is_wanted: impl Fn(&Place) -> bool,
+        problems: &mut Problems,
+    ) {
         let has_probes = cells.iter().any(|cell| cell.probed_side().is_some());
         let usual = cells.iter().filter(|cell| cell.without.is_none());
         let usual: Vec<_> = usual.map(|cell| &cell.name).collect();
         let mut taken = HashSet::new();
-        for fault in &self.0 {
+        let faults = || self.0.iter().filter(|fault| is_wanted(&fault.place));
+        for fault in faults() {
             let Some(Workaround { name, cell, .. }) = fault.workaround() else { continue };
             let place = fault.place.key("workaround");
             problems.require_known(&place.key("cell"), "cell", cell, &usual);
@@ -341,7 +358,8 @@ impl Expectations {
                 problems.add(&place, "another entry has the same workaround and cell");
             }
         }
-        for expectation in self.all().filter(|e| has_probes || e.field != Field::Case) {
+        let expectations = faults().flat_map(Fault::expectations);
+        for expectation in expectations.filter(|e| has_probes || e.field != Field::Case) {
             if !cells.iter().any(|cell| expectation.fits(cell)) {
                 let id = &expectation.item.id;
                 problems
@@ -353,4 +371,17 @@ impl Expectations {
     fn all(&self) -> impl Iterator<Item = Expectation<'_>> {
         self.0.iter().flat_map(Fault::expectations)
     }
+}
+
+fn read_file(owner: &str, path: &Path) -> Result<Vec<Fault>, InputError> {
+    let document = Document::read(path)?;
+    let file: File = document.parse()?;
+    let mut faults = Vec::new();
+    for (key, entries) in [("expectations", file.expectations), ("conformance", file.conformance)] {
+        faults.extend(entries.into_iter().enumerate().map(|(index, entry)| {
+            let place = document.root().key(key).index(index);
+            Fault { entry, owner: owner.to_owned(), index, place, checkout: None }
+        }));
+    }
+    Ok(faults)
 }

@@ -260,6 +260,32 @@ fn usual_tools(language: &str) -> &'static [&'static str] {
 }
 
 impl Suite {
+    pub(super) fn validate_language(
+        &self,
+        id: &str,
+        language: &Language,
+        place: &Place,
+        problems: &mut Problems,
+    ) {
+        problems.require_plain(place, id);
+        if id == RAW {
+            problems.add(place, "this id is the raw driver's");
+        }
+        language.dir.split('/').for_each(|part| problems.require_plain(&place.key("dir"), part));
+        if !matches!(language.versions[..], [] | [1] | [1, 2]) {
+            problems.add(&place.key("versions"), "write [1] or [1, 2]");
+        }
+        self.require_peers(&language.peers, place, problems);
+        let variables = self.variables(&language.peers);
+        for (key, value) in &language.env {
+            variables.validate(value, &place.key("env").key(key), problems);
+        }
+        for (index, check) in language.load.checks.iter().enumerate() {
+            let place = place.key("load").key("checks").index(index);
+            problems.require_known(&place, "process", &check.process, &["server", "clients"]);
+        }
+    }
+
     pub(super) fn validate_matrix(&self, file: &Place, problems: &mut Problems) {
         let matrix = &self.matrix;
         require_version(matrix.version, file, problems);
@@ -272,26 +298,7 @@ impl Suite {
         }
         for (id, language) in &matrix.languages {
             let place = file.key("languages").key(id);
-            problems.require_plain(&place, id);
-            if id == RAW {
-                problems.add(&place, "this id is the raw driver's");
-            }
-            language
-                .dir
-                .split('/')
-                .for_each(|part| problems.require_plain(&place.key("dir"), part));
-            if !matches!(language.versions[..], [] | [1] | [1, 2]) {
-                problems.add(&place.key("versions"), "write [1] or [1, 2]");
-            }
-            self.require_peers(&language.peers, &place, problems);
-            let variables = self.variables(&language.peers);
-            for (key, value) in &language.env {
-                variables.validate(value, &place.key("env").key(key), problems);
-            }
-            for (index, check) in language.load.checks.iter().enumerate() {
-                let place = place.key("load").key("checks").index(index);
-                problems.require_known(&place, "process", &check.process, &["server", "clients"]);
-            }
+            self.validate_language(id, language, &place, problems);
         }
         let ids = matrix.language_ids();
         for (index, (client, agent)) in matrix.pairs.iter().flatten().enumerate() {

@@ -3,6 +3,7 @@
 mod expectations;
 mod matrix;
 mod own_programs;
+mod setup;
 mod smoke;
 mod stand_in;
 mod when;
@@ -22,6 +23,7 @@ use expectations::Expectations;
 use matrix::Matrix;
 pub use matrix::{Crowd, HttpVersion, Language};
 use own_programs::java_sdk_version;
+pub use setup::Setup;
 use smoke::Smoke;
 pub use smoke::{Framework, LoadGenerator};
 
@@ -84,7 +86,7 @@ impl Suite {
         suite.expectations.validate(&suite, rules, &mut problems);
         problems.finish()?;
         // Cells can be derived only from files that are otherwise sound.
-        suite.expectations.require_fit(&suite.cells(), &mut problems);
+        suite.expectations.require_fit(&suite.cells(), |_| true, &mut problems);
         problems.finish()?;
         Ok(suite)
     }
