@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::matrix::{Grid, Square};
+use crate::matrix::{Grid, Shares, Square};
 use crate::{Outcome, Report, Run, Status};
 
 const MAX_LABEL_CHARS: usize = 32;
@@ -59,7 +59,11 @@ fn square(at: usize, run: &Run, area: &str) -> Option<Square> {
     let rules = results.into_iter().map(|it| (it.rule.as_ref().unwrap_or(&it.id), it.is_breach()));
     let rules: IndexMap<_, _> = rules.collect();
     let passed = rules.values().filter(|is_breach| !**is_breach).count();
-    Some(Square { run: at, status, passed, steps: rules.len() })
+    Some(Square {
+        run: at,
+        status,
+        shares: Shares { passed, steps: rules.len(), ..Shares::default() },
+    })
 }
 
 /// The name that a program gives itself, or else its command, less any folders. It is a peer's text

@@ -110,7 +110,10 @@ fn change(matrix: &Matrix<'_>, change: &Change) -> String {
 fn grid(grid: &Grid<'_>) -> String {
     let row = |head: &str, cells: Vec<String>| format!("| {head} | {} |", cells.join(" | "));
     let square = |square: &Option<Square>| match square {
-        Some(it) => format!("{} {}/{}", it.status.sign(), it.passed, it.steps),
+        Some(Square { status, shares: it, .. }) => {
+            let missing = (it.missing > 0).then(|| format!(" ({} missing)", it.missing));
+            format!("{} {}/{}{}", status.sign(), it.passed, it.steps, missing.unwrap_or_default())
+        }
         None => String::new(),
     };
     let mut lines = vec![

@@ -6,12 +6,14 @@ use indexmap::IndexMap;
 use interop_transcript::{Side, Transport};
 use serde::Serialize;
 
-use crate::{Cell, Outcome, Peer, Report, Run, Status, Verdict};
+use crate::{Cell, FaultKind, Outcome, Peer, Report, Run, Status, Verdict};
 
 /// The name of the SDK that every other is compared with.
 const REFERENCE: &str = "reference";
 /// The language id of the driver in `conf-*` cells.
-const RAW: &str = "raw";
+pub(crate) const RAW: &str = "raw";
+/// What a page shows in place of `xfail`, for a feature that an SDK lacks.
+pub(crate) const MISSING: &str = "missing";
 
 /// A language in one role.
 pub(crate) type Party<'a> = (&'a str, Side);
@@ -54,8 +56,40 @@ pub(crate) struct Grid<'a> {
 pub(crate) struct Square {
     pub run: usize,
     pub status: Status,
-    pub passed: usize,
+    #[serde(flatten)]
+    pub shares: Shares,
+}
+
+/// How many steps came out in each way. The rest did not run, or cannot be passed by anyone.
+#[derive(Default, Serialize)]
+pub(crate) struct Shares {
     pub steps: usize,
+    pub passed: usize,
+    /// A known fault makes them fail.
+    pub wrong: usize,
+    /// The release lacks what they test.
+    pub missing: usize,
+    /// They fail, and were not expected to.
+    pub failed: usize,
+}
+
+impl Shares {
+    /// Takes one result for each step.
+    pub fn of<'a>(results: impl IntoIterator<Item = &'a Outcome>) -> Self {
+        let mut shares = Self::default();
+        for result in results {
+            shares.steps += 1;
+            match result.seen_status() {
+                Status::Pass => shares.passed += 1,
+                Status::Fail => shares.failed += 1,
+                _ if result.is_missing() => shares.missing += 1,
+                _ if result.fault.as_ref().is_some_and(|fault| fault.language == RAW) => {}
+                Status::Xfail | Status::Warn => shares.wrong += 1,
+                _ => {}
+            }
+        }
+        shares
+    }
 }
 
 impl<'a> Matrix<'a> {
@@ -184,15 +218,14 @@ impl<'a> Matrix<'a> {
     }
 
     fn square(&self, run: usize) -> Square {
-        let steps = &self.steps[run];
-        let passed = steps.values().filter(|result| result.weight() == Some(0)).count();
-        Square { run, status: self.runs[run].shown_status(), passed, steps: steps.len() }
+        let shares = Shares::of(self.steps[run].values().copied());
+        Square { run, status: self.runs[run].shown_status(), shares }
     }
 }
 
 fn worst_of_steps(run: &Run) -> HashMap<&str, &Outcome> {
     let mut steps: Vec<_> = run.results.iter().filter(|result| result.is_step()).collect();
-    steps.sort_by_key(|result| result.weight());
+    steps.sort_by_key(|result| result.severity());
     steps.into_iter().map(|result| (result.subject(), result)).collect()
 }
 
@@ -203,6 +236,22 @@ impl Cell {
 
     pub(crate) fn is_probing(&self) -> bool {
         self.client == RAW || self.agent == RAW
+    }
+}
+
+impl Outcome {
+    fn is_missing(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Missing)
+    }
+
+    /// As its weight, but to get something wrong is worse than to lack it.
+    pub(crate) fn severity(&self) -> (Option<usize>, bool) {
+        (self.weight(), !self.is_missing())
+    }
+
+    /// The name of its status on a page.
+    pub(crate) fn shown_status(&self) -> String {
+        if self.is_missing() { MISSING.to_owned() } else { self.seen_status().to_string() }
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`printable`] and HTML escaping on its way into the page.
 
 mod anchors;
+mod faults;
 mod overview;
 mod plots;
 mod run;
@@ -16,7 +17,7 @@ use minijinja::{Environment, Value, context, escape_formatter};
 
 use self::anchors::Anchors;
 use self::run::RunView;
-use crate::matrix::Matrix;
+use crate::matrix::{MISSING, Matrix};
 use crate::{Changes, Report, Status, printable};
 
 const MAX_BYTES: usize = 10_000_000;
@@ -85,11 +86,13 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
         Some(text) if !value.is_safe() => escape_formatter(out, state, &printable(text).into()),
         _ => escape_formatter(out, state, value),
     });
-    let by_status = |text: fn(Status) -> &'static str| {
-        Value::from(BTreeMap::from(Status::ALL.map(|status| (status.to_string(), text(status)))))
+    let by_status = |text: fn(Status) -> &'static str, of_missing: &'static str| {
+        let mut all = BTreeMap::from(Status::ALL.map(|status| (status.to_string(), text(status))));
+        all.insert(MISSING.to_owned(), of_missing);
+        Value::from(all)
     };
-    environment.add_global("signs", by_status(Status::sign));
-    environment.add_global("words", by_status(Status::word));
+    environment.add_global("signs", by_status(Status::sign, "○"));
+    environment.add_global("words", by_status(Status::word, "not in this release"));
     for (name, source) in TEMPLATES {
         environment.add_template(name, source)?;
     }

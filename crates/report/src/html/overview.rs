@@ -1,4 +1,4 @@
-//! The front of a page with many runs: the grids, each SDK's faults, and the steps by SDK.
+//! The front of a page with many runs: the grids, the failures, and the steps by SDK.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,9 @@ use interop_transcript::{Side, Transport};
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::Page;
 use super::run::is_finding;
-use crate::matrix::{Blame, Party};
+use super::{Page, faults};
+use crate::matrix::Party;
 use crate::{Cell, Change, Changes, Outcome, Run, Status, shortened};
 
 const DETAIL_CHARS: usize = 300;
@@ -26,29 +26,15 @@ struct Mention<'a> {
     detail: String,
 }
 
-/// One step or rule that one party breaks, in however many cells.
-#[derive(Serialize)]
-struct Fault<'a> {
-    id: &'a str,
-    side: Option<Side>,
-    status: Status,
-    why: &'a str,
-    anchor: String,
-    cells: BTreeSet<usize>,
-    /// How well the result that it leads to shows it.
-    #[serde(skip)]
-    merit: (Option<usize>, bool, bool),
-}
-
 /// How one party did in one step, over all transports.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Standing {
-    status: Status,
+    status: String,
     anchor: Option<String>,
     /// Where it went wrong, unless that was everywhere.
     only: Option<String>,
     #[serde(skip)]
-    weight: Option<usize>,
+    weight: (Option<usize>, bool),
     #[serde(skip)]
     played: BTreeSet<Transport>,
     #[serde(skip)]
@@ -74,20 +60,16 @@ pub(super) fn of(page: &Page<'_>) -> Value {
         run.first_failures().map(move |at| mention(page, index, Some(at), false))
     });
     let failures: Vec<_> = failures.collect();
-    let mut faults = faults(page);
-    let mut take = |owner| faults.swap_remove(&owner).unwrap_or_default();
-    let (pair, unknown) = (take(Owner::Pair), take(Owner::Unknown));
-    let sdks =
-        matrix.peers.iter().map(|peer| context!(peer, faults => take(Owner::Sdk(&peer.language))));
-    let sdks: Vec<_> = sdks.collect();
     let cells = matrix.runs.iter().filter_map(|run| run.cell.as_ref());
     let tables: BTreeSet<_> = cells.map(Table::of).collect();
     let tables: Vec<_> = tables.into_iter().map(|which| table(page, which)).collect();
-    context!(failures, grids => matrix.grids(), sdks, pair, unknown, tables)
+    context!(failures, grids => matrix.grids(), tables, ..faults::of(page))
 }
 
 /// Every result with its run, and the indexes of both.
-fn results<'a>(page: &Page<'a>) -> impl Iterator<Item = (usize, &'a Run, usize, &'a Outcome)> {
+pub(super) fn results<'a>(
+    page: &Page<'a>,
+) -> impl Iterator<Item = (usize, &'a Run, usize, &'a Outcome)> {
     let runs = page.matrix.runs.iter().enumerate();
     runs.flat_map(|(index, run)| {
         run.results.iter().enumerate().map(move |(at, it)| (index, run, at, it))
@@ -111,50 +93,6 @@ fn mention<'a>(page: &Page<'a>, index: usize, at: Option<usize>, as_seen: bool) 
         blame: blame.map(|blame| page.matrix.words(&blame)),
         detail: shortened(result.map_or("", |result| &result.detail), DETAIL_CHARS).into_owned(),
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Owner<'a> {
-    Sdk(&'a str),
-    Pair,
-    Unknown,
-}
-
-fn faults<'a>(page: &Page<'a>) -> IndexMap<Owner<'a>, Vec<Fault<'a>>> {
-    let mut faults: IndexMap<_, Fault<'a>> = IndexMap::new();
-    for (index, run, at, result) in results(page) {
-        let Some(cell) = &run.cell else { continue };
-        let owners: Vec<_> = match page.matrix.blame(cell, result) {
-            Some(Blame::On(all)) => {
-                all.iter().map(|&(id, side)| (Owner::Sdk(id), Some(side))).collect()
-            }
-            Some(Blame::Pair) => vec![(Owner::Pair, None)],
-            Some(Blame::Unknown) => vec![(Owner::Unknown, None)],
-            None => continue,
-        };
-        for &(owner, side) in &owners {
-            let fault = || Fault {
-                id: result.subject(),
-                side,
-                status: result.status,
-                why: result.reason.as_deref().unwrap_or(&result.detail),
-                anchor: page.anchors.result(index, at),
-                cells: BTreeSet::new(),
-                merit: (result.weight(), owners.len() == 1, !run.conversation.is_empty()),
-            };
-            let kept = faults.entry((owner, side, result.subject())).or_insert_with(fault);
-            if fault().merit > kept.merit {
-                *kept = Fault { cells: std::mem::take(&mut kept.cells), ..fault() };
-            }
-            kept.cells.insert(index);
-        }
-    }
-    faults.sort_by_cached_key(|&(_, side, id), _| (side, id));
-    let mut by_owner: IndexMap<_, Vec<_>> = IndexMap::new();
-    for ((owner, ..), fault) in faults {
-        by_owner.entry(owner).or_default().push(fault);
-    }
-    by_owner
 }
 
 /// The cells whose results share a table. Other profiles repeat the ids of the usual steps.
@@ -187,7 +125,8 @@ impl<'a> Table<'a> {
 fn table(page: &Page<'_>, which: Table<'_>) -> Value {
     let mut steps: IndexMap<&str, IndexMap<Party<'_>, Standing>> = IndexMap::new();
     for (index, run, at, result) in results(page).filter(|(.., result)| result.is_step()) {
-        let Some(cell) = run.cell.as_ref().filter(|it| Table::of(it) == which) else {
+        let is_shown = |cell: &&Cell| Table::of(cell) == which && cell.without.is_none();
+        let Some(cell) = run.cell.as_ref().filter(is_shown) else {
             continue;
         };
         for party in page.matrix.tested(cell) {
@@ -205,12 +144,19 @@ fn table(page: &Page<'_>, which: Table<'_>) -> Value {
     context!(title => which.title(), languages, rows => rows.collect::<Vec<_>>())
 }
 
+impl Default for Standing {
+    fn default() -> Self {
+        let (status, [played, broken]) = (Status::Unexercised.to_string(), Default::default());
+        Self { status, anchor: None, only: None, weight: (None, false), played, broken }
+    }
+}
+
 impl Standing {
     fn take(&mut self, cell: &Cell, result: &Outcome, anchor: impl FnOnce() -> String) {
         self.played.extend(result.weight().map(|_| cell.transport));
         self.broken.extend(result.is_breach().then_some(cell.transport));
-        if result.weight() > self.weight {
-            (self.weight, self.status) = (result.weight(), result.seen_status());
+        if result.weight().is_some() && result.severity() > self.weight {
+            (self.weight, self.status) = (result.severity(), result.shown_status());
             self.anchor = result.is_breach().then(anchor);
         }
         let names: Vec<_> = self.broken.iter().map(|transport| transport.name()).collect();

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use interop_report::{Line, Report, Run, markdown};
+use interop_report::{FaultKind, KnownFault, Line, Outcome, Report, Run, Status, markdown};
 
 use crate::{html, sample};
 
@@ -39,6 +39,53 @@ fn the_summary_has_the_grid_and_the_caveats() {
     for line in ["| go | △ 2/3 |  | ✗ 0/3 |", "- `go-sdk` `0.2`\n  - The host is the kit's."] {
         assert!(summary.contains(line), "{line} in {summary}");
     }
+}
+
+/// The sample with its cell of the reference and Java made of ten steps, with these faults.
+fn with_faults(kinds: &[FaultKind]) -> Report {
+    let mut report = sample();
+    let run = report.runs.iter_mut().find(|run| run.name == "x-rust-java-stdio").unwrap();
+    let step = |at: usize| {
+        let fault = kinds.get(at).map(|&kind| KnownFault {
+            language: "java".to_owned(),
+            kind,
+            text: format!("<{kind:?}> in words."),
+            see: String::new(),
+        });
+        let status = if fault.is_some() { Status::Xfail } else { Status::Pass };
+        Outcome { seconds: Some(0.0), fault, ..Outcome::new(format!("s{at}"), status, "") }
+    };
+    let played = Run::new(&run.name, 0.0, (0..10).map(step).collect());
+    *run = Run { cell: run.cell.take(), peers: run.peers.clone(), ..played };
+    report
+}
+
+#[test]
+fn a_square_shows_the_degree_and_tells_missing_from_wrong() {
+    let square = |kinds: &[FaultKind]| {
+        let page = html(&with_faults(kinds));
+        let before = page.split(r##" href="#x-rust-java-stdio" title"##).next().unwrap();
+        let tag = before.rsplit("<a ").next().unwrap();
+        let degree: u32 = values(tag, "--degree:")[0].trim_end_matches('%').parse().unwrap();
+        (values(tag, r#"class=""#)[0].to_owned(), degree)
+    };
+    let (few, many) = (square(&[FaultKind::Other]), square(&[FaultKind::BreaksSpec; 5]));
+    assert!(few.0 == "xfail" && many.0 == "xfail" && few.1 * 2 < many.1, "{few:?} {many:?}");
+    assert_eq!(square(&[FaultKind::Missing; 5]).0, "missing");
+    assert_eq!(square(&[FaultKind::Other, FaultKind::Missing, FaultKind::Missing]), few);
+    let summary = markdown(&with_faults(&[FaultKind::Missing, FaultKind::Other]), None);
+    assert!(summary.contains("△ 8/10 (1 missing)"), "{summary}");
+}
+
+#[test]
+fn the_page_leads_with_each_cause_once_in_words() {
+    let kinds = [FaultKind::Missing, FaultKind::BreaksSpec, FaultKind::BreaksSpec];
+    let page = html(&with_faults(&kinds));
+    let lead = page.split(r#"id="matrix""#).next().unwrap();
+    let card = lead.split("<section").find(|card| card.contains("<h3>java-sdk")).unwrap();
+    let (wrong, missing) = card.split_once("Not in this release: 1").unwrap();
+    assert_eq!(wrong.matches("&lt;BreaksSpec&gt; in words.").count(), 1, "{card}");
+    assert!(wrong.contains("breaks the spec") && missing.contains("&lt;Missing&gt;"), "{card}");
 }
 
 #[test]
