@@ -72,7 +72,7 @@ fn a_baseline_accepts_a_new_fault_only_as_it_was_seen() {
     fails("got error -32603 after 4 ms");
     run(&["--baseline", "b.json"]).exits(0).says("in the baseline: got error");
     fails("got error -32601 after 3 ms");
-    run(&["--baseline", "b.json"]).exits(1).says("--baseline=b.json x-b-a-stdio");
+    run(&["--baseline", "b.json"]).exits(1).says("--baseline b.json x-b-a-stdio");
     sdk.write("verdicts", KNOWN);
     run(&["--baseline", "b.json"]).exits(1).says("fixed since the baseline");
     suite.script("programs/b/launch/client.sh", "exit 3");
