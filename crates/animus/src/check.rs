@@ -1,6 +1,6 @@
 //! One check of a plugin: from the settings, through the cases, to the run.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use interop_engine::{CheckError, Options, Schedule, Selection, Stop, assert_passes};
@@ -82,9 +82,9 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
 /// Learns what the plugin is. Without a handshake there is nothing else to judge.
 async fn meet(launcher: Launcher, trigger: trigger::Setup) -> Result<Subject, Stop> {
     let (plugin, _) = launcher.start("handshake", Scripts::USUAL)?;
-    let greeting = plugin.end(plugin.initialize().await).await?;
-    let manifest = manifest::kind(&launcher).await;
-    Ok(Subject { launcher, manifest, greeting, trigger })
+    let greeting = plugin.end(cases::greet(&plugin).await).await?;
+    let manifest = manifest::kinds(&launcher).await;
+    Ok(Subject { launcher, manifest, greeting, trigger, flaw: OnceLock::new() })
 }
 
 async fn judge(
@@ -98,8 +98,8 @@ async fn judge(
         ("--stimulus", settings.stimulus.is_some(), Kind::Trigger),
         ("--trigger-config", settings.trigger_config.is_some(), Kind::Trigger),
     ] {
-        if is_given && subject.kind() != kind.on_wire() {
-            let (wanted, got) = (kind.on_wire(), subject.kind());
+        if is_given && !subject.known_kinds().contains(&kind) {
+            let (wanted, got) = (kind.on_wire(), subject.kinds().join(" and "));
             return Err(CheckError::Usage(format!("{flag} needs a {wanted} plugin, not {got:?}")));
         }
     }
@@ -116,9 +116,9 @@ async fn judge(
     let mut ended = Vec::new();
     let running = schedule.run(&cases, |_| Arc::clone(&subject), |it| ended.push(it.clone()));
     let mut results = options.interrupt.unless(running).await.unwrap_or(ended);
-    let is_mild = |result: &&mut Outcome| result.id == BEFORE_INITIALIZED && !options.strict;
+    let is_mild = |result: &&mut Outcome| result.id == BEFORE_INITIALIZED;
     for result in results.iter_mut().filter(is_mild).filter(|it| it.status == Status::Fail) {
-        result.status = Status::Warn;
+        result.status = Status::Note;
     }
     if options.interrupt.code().is_some() {
         baseline.apply(&mut results, |_| false);

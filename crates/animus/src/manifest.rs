@@ -7,20 +7,21 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::plugin::{Launcher, with_last_words};
+use crate::protocol::kinds_in;
 
 const MAX_BYTES: usize = 16 << 20;
 const REQUIRED: [&str; 5] = ["name", "version", "plugin_kind", "description", "protocol_version"];
 
-/// The `plugin_kind` of a sound manifest.
-pub(crate) async fn kind(launcher: &Launcher) -> Result<String, Stop> {
+/// The kinds in a sound manifest, the main one first.
+pub(crate) async fn kinds(launcher: &Launcher) -> Result<Vec<String>, Stop> {
     let (mut connection, _mocks) = launcher.spawn("manifest", Scripts::USUAL, &["--manifest"])?;
     let limit = launcher.startup_timeout;
     let printed = timeout(limit, printed(&mut connection)).await;
     let printed = printed.unwrap_or_else(|_| Err(Stop::timeout("--manifest to exit", limit)));
-    printed.and_then(|it| kind_in(&it)).map_err(|stop| with_last_words(stop, &connection.link))
+    printed.and_then(|it| read(&it)).map_err(|stop| with_last_words(stop, &connection.link))
 }
 
-fn kind_in(printed: &[u8]) -> Result<String, Stop> {
+fn read(printed: &[u8]) -> Result<Vec<String>, Stop> {
     if printed.is_empty() {
         return Err(Stop::wrong("--manifest printed nothing"));
     }
@@ -31,10 +32,12 @@ fn kind_in(printed: &[u8]) -> Result<String, Stop> {
         return Err(Stop::wrong(format!("the manifest has no string `{key}`")));
     }
     let is_list = |it: &Value| it.as_array().is_some_and(|it| it.iter().all(Value::is_string));
-    if !manifest.get("capabilities").is_none_or(is_list) {
-        return Err(Stop::wrong("the manifest's `capabilities` is no list of method names"));
+    for (key, items) in [("capabilities", "method names"), ("plugin_kinds", "kinds")] {
+        if !manifest.get(key).is_none_or(is_list) {
+            return Err(Stop::wrong(format!("the manifest's `{key}` is no list of {items}")));
+        }
     }
-    Ok(manifest["plugin_kind"].as_str().unwrap_or_default().to_owned())
+    Ok(kinds_in(&manifest))
 }
 
 async fn printed(connection: &mut Connection) -> Result<Vec<u8>, Stop> {

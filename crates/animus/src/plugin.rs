@@ -1,7 +1,7 @@
 //! One process of the plugin under test.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use interop_engine::{Message, Peer, PeerOptions, Stop, Watch};
 use interop_report::{Status, shortened};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::PluginCheck;
 use crate::mocks::Mocks;
-use crate::protocol::{self, OBJECT, TEXT, Type, require};
+use crate::protocol::{self, NO_PARAMS, OBJECT, TEXT, Type, require};
 
 /// How much of a line of stderr a failure quotes, in characters.
 const QUOTED: usize = 200;
@@ -44,10 +44,11 @@ impl Launcher {
     /// As [`spawn`](Self::spawn), for a conversation. The watch sees all that the plugin sends.
     pub fn start(&self, case: &str, script: &str) -> Result<(Plugin, Watch), Stop> {
         let (connection, mocks) = self.spawn(case, script, &[])?;
+        let started = Instant::now();
         let options = PeerOptions { timeout: self.timeout, ..PeerOptions::default() };
         let (peer, watch) = Peer::watched(connection, options);
         let (startup_timeout, greeting) = (self.startup_timeout, OnceLock::new());
-        Ok((Plugin { peer, mocks, startup_timeout, greeting }, watch))
+        Ok((Plugin { peer, mocks, startup_timeout, started, greeting }, watch))
     }
 }
 
@@ -56,6 +57,7 @@ pub(crate) struct Plugin {
     pub peer: Peer,
     pub mocks: Mocks,
     startup_timeout: Duration,
+    started: Instant,
     greeting: OnceLock<Arc<Message>>,
 }
 
@@ -67,7 +69,7 @@ impl Plugin {
         let params = json!({
             "protocol_version": protocol::VERSION,
             "host_info": {"name": "acp-run", "version": env!("CARGO_PKG_VERSION")},
-            "capabilities": {"streaming": true, "progress": false, "cancellation": true},
+            "capabilities": {"streaming": true, "progress": true, "cancellation": true},
             // The kinds of protocol 1.1 refuse to start without it, and the others ignore it.
             "init_extensions": {"project_binding": project},
         });
@@ -93,7 +95,13 @@ impl Plugin {
 
     /// The second half.
     pub async fn initialized(&self) -> Result<(), Stop> {
-        self.peer.notify("initialized", json!({})).await
+        self.peer.notify("initialized", NO_PARAMS).await
+    }
+
+    /// A short time limit, stretched by as much as this machine and plugin were slow to start.
+    pub fn stretched(&self, limit: Duration) -> Duration {
+        let greeted = self.greeting.get().map(|it| it.at.saturating_duration_since(self.started));
+        (limit + 2 * greeted.unwrap_or_default()).min(self.peer.timeout().max(limit))
     }
 
     /// The strings in a list among its capabilities.

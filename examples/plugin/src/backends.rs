@@ -6,8 +6,9 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::{Answer, NO_METHOD, has, notify, respond};
+use crate::{Answer, NO_METHOD, has, notify, respond, stores};
 
+const NOW: &str = "2026-01-01T00:00:00Z";
 const BROKEN: Answer = Err((-32603, "broken on purpose"));
 
 #[derive(Default)]
@@ -25,7 +26,7 @@ impl Backend {
             Some(("transport", verb)) => self.transport(verb, params),
             Some(("trigger", verb)) => trigger(verb, params),
             Some(("log_storage", verb)) => self.log_storage(verb, params),
-            _ => NO_METHOD,
+            _ => stores::serve(&mut self.items, method, params),
         };
         respond(call, answer);
         if method == "log_storage/tail" {
@@ -37,17 +38,31 @@ impl Backend {
     }
 
     fn subject(&mut self, verb: &str, params: &Value) -> Answer {
+        let task = |id: &str, title: &Value| {
+            let status = if has("odd-status") { "open" } else { "ready" };
+            json!({
+                "id": id, "kind": "task", "title": title, "status": status,
+                "created_at": NOW, "updated_at": NOW,
+            })
+        };
+        let first = task("task:first", &json!("Try the example"));
+        let all = [std::slice::from_ref(&first), &self.items].concat();
         match verb {
-            "schema" => Ok(json!({"kinds": ["task"]})),
-            "list" if has("subject-list") => BROKEN,
-            "list" => Ok(json!({"subjects": self.items})),
+            "schema" if has("subject-schema") => Ok(json!({"kinds": ["task"]})),
+            "schema" => Ok(json!({
+                "kinds": ["task"], "status_values": ["ready"],
+                "supports_watch": false, "supports_create": true, "supports_pagination": false,
+            })),
+            "list" if has("subject-list") => Ok(Value::Null),
+            "list" => Ok(json!({"subjects": all, "fetched_at": NOW})),
             "create" => {
-                let subject =
-                    json!({"id": format!("task:{}", self.items.len()), "title": params["title"]});
+                let subject = task(&format!("task:{}", self.items.len()), &params["title"]);
                 self.items.extend((!has("subject-crud-round-trip")).then(|| subject.clone()));
                 Ok(json!({"subject": subject}))
             }
-            "get" => Ok(json!({"subject": self.items.iter().find(|it| it["id"] == params["id"])})),
+            "get" if has("subject-get") && params["id"] == first["id"] => BROKEN,
+            "get" => Ok(json!({"subject": all.iter().find(|it| it["id"] == params["id"])})),
+            "update" if !has("advertised-methods") => Err((-32001, "subjects cannot be changed")),
             "watch" if has("subject-watch-stream") => BROKEN,
             "watch" => Err((-32001, "poll instead")),
             _ => NO_METHOD,
@@ -66,7 +81,7 @@ impl Backend {
                     self.listener =
                         Some(TcpListener::bind(address).map_err(|_| (-32603, "cannot bind"))?);
                 }
-                Ok(json!({"bound_addr": address, "started_at": "2026-01-01T00:00:00Z"}))
+                Ok(json!({"bound_addr": address, "started_at": NOW}))
             }
             "shutdown" if has("start-shutdown") => BROKEN,
             "shutdown" => {
@@ -103,7 +118,10 @@ impl Backend {
 /// Fires once a file is in the working folder: that of the trigger's `config`, or else `poke`.
 fn trigger(verb: &str, params: &Value) -> Answer {
     match verb {
-        "schema" => Ok(json!({"kinds": ["file"]})),
+        "schema" if has("trigger-schema") => Ok(json!({"kinds": ["file"]})),
+        "schema" => Ok(json!({
+            "kinds": ["file"], "supports_resume": false, "supports_dedup": false, "supports_ack": false,
+        })),
         "watch" if has("watch-fires-event") => BROKEN,
         "watch" => {
             let trigger = params["config"]["triggers"][0].clone();

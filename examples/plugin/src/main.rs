@@ -1,15 +1,18 @@
 //! An Animus plugin of any kind: `example-plugin [ROLE [FAULT]]`.
 //!
-//! ROLE is `subject`, `transport`, `trigger`, `log-storage`, `queue`, or a provider's model program:
-//! `claude` (the default), `codex`, `gemini`, `opencode` or `oai`. FAULT is the id of the scenario to
-//! fail, or one of `flood`, `chatter`, `linger`, `hold-back`, `misconfigured`, `nested` and `deaf`.
+//! ROLE is `subject`, `transport`, `trigger`, `log-storage`, `queue`, `memory`, `durable`, `notifier`,
+//! `multi`, or a provider's model program: `claude` (the default), `codex`, `gemini`, `opencode`,
+//! `acp` or `oai`. FAULT is the id of the scenario to fail, or another word that `has` is asked for.
 
+mod acp;
 mod backends;
 mod provider;
+mod stores;
 mod streams;
 
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 use std::{env, io, thread};
 
 use serde_json::{Value, json};
@@ -41,19 +44,34 @@ fn respond(request: &Value, answer: Answer) {
         Ok(result) => response["result"] = result,
         Err((code, message)) => response["error"] = json!({"code": code, "message": message}),
     }
+    if has("json-rpc") {
+        response["jsonrpc"].take();
+    }
     println!("{response}");
 }
 
 /// The plugin's kind and its methods.
 fn identity() -> (&'static str, &'static [&'static str]) {
     match role() {
-        "subject" => {
-            ("subject_backend", &["task/list", "task/create", "task/get", "subject/watch"])
-        }
+        "subject" => (
+            "subject_backend",
+            &[
+                "task/list",
+                "task/create",
+                "task/get",
+                "task/update",
+                "task/schema",
+                "subject/watch",
+            ],
+        ),
         "transport" => ("transport_backend", &["transport/start", "transport/shutdown"]),
-        "trigger" => ("trigger_backend", &["trigger/watch"]),
+        "trigger" => ("trigger_backend", &["trigger/watch", "trigger/schema"]),
         "log-storage" => ("log_storage_backend", &["log_storage/query", "log_storage/tail"]),
-        "queue" => ("queue", &[]),
+        "queue" => ("queue", &["queue/enqueue", "queue/list", "queue/drop"]),
+        "memory" => ("memory_store", &["memory/put", "memory/get"]),
+        "durable" => ("durable_store", &["durable/begin_workflow_run"]),
+        "notifier" => ("notifier", &["notifier/schema"]),
+        "multi" => ("config_source", &["log_storage/query", "log_storage/tail"]),
         "oai" => {
             ("provider", &["agent/resume", "$harness/cancellation-loop-v2", "$harness/oai-style"])
         }
@@ -61,11 +79,16 @@ fn identity() -> (&'static str, &'static [&'static str]) {
     }
 }
 
+fn other_kinds() -> &'static [&'static str] {
+    if role() == "multi" { &["transport_backend", "log_storage_backend"] } else { &[] }
+}
+
 fn manifest() -> Value {
     let (kind, methods) = identity();
     json!({
         "name": "example", "version": "1.0.0", "plugin_kind": kind, "protocol_version": "1.0.0",
         "description": (!has("manifest")).then_some("An example."), "capabilities": methods,
+        "plugin_kinds": other_kinds(),
     })
 }
 
@@ -75,7 +98,7 @@ fn greeting() -> Value {
     let subject_kinds = if has("advertise-kinds") { json!([]) } else { json!(["task"]) };
     json!({
         "protocol_version": "1.0.0",
-        "plugin_info": {"name": "example", "version": "1.0.0", "plugin_kind": kind},
+        "plugin_info": {"name": "example", "version": "1.0.0", "plugin_kind": kind, "plugin_kinds": other_kinds()},
         "capabilities": {"methods": methods, "subject_kinds": subject_kinds},
     })
 }
@@ -102,6 +125,10 @@ fn main() -> io::Result<()> {
             Err(error) if has("bad-line") => return Err(error.into()),
             Err(_) => continue,
         };
+        assert!(call.get("params").is_some() || !has("needs-params"), "no params");
+        if has("slow-health") && call["method"] == "health/check" {
+            thread::sleep(Duration::from_secs(5));
+        }
         match call["method"].as_str().unwrap_or_default() {
             "initialize" if role() == "queue" && !is_bound(&call["params"]) => {
                 respond(&call, Err((-32602, "no project")))

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::acp;
 use crate::streams::{Event, Parser};
 use crate::{Answer, has, notify, role};
 
@@ -20,6 +21,7 @@ static CANCELLED: AtomicBool = AtomicBool::new(false);
 pub fn cancel(params: &Value) -> Value {
     let is_ours = params["session_id"] == SESSION;
     CANCELLED.store(is_ours, Ordering::Relaxed);
+    acp::cancel();
     json!({"session_id": params["session_id"], "cancelled": is_ours})
 }
 
@@ -46,11 +48,15 @@ pub fn run(call: &Value) -> Answer {
 fn open(params: &Value) -> io::Result<(Box<dyn Read>, Option<Child>)> {
     let program = match role() {
         "oai" => return Ok((Box::new(post(params)?), None)),
+        "acp" => "opencode".to_owned(),
         "claude" | "codex" => env::var(role().to_uppercase() + "_BIN").map_err(io::Error::other)?,
         name => name.to_owned(),
     };
     // Outside a check, that could be a real program.
     env::var("ANIMUS_TESTKIT").map_err(io::Error::other)?;
+    if role() == "acp" {
+        return acp::prompt(&program, params).map(|(turn, child)| (turn, Some(child)));
+    }
     let mut child = Command::new(program).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
     let stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     Ok((Box::new(stdout), Some(child)))
@@ -72,7 +78,9 @@ fn post(params: &Value) -> io::Result<TcpStream> {
 fn relay(stream: impl Read, is_new: bool) -> String {
     let (mut parser, mut output) = (Parser::default(), String::new());
     for line in BufReader::new(stream).lines().map_while(Result::ok) {
-        if CANCELLED.load(Ordering::Relaxed) {
+        // An agent on ACP ends a cancelled turn by itself.
+        let is_cut = CANCELLED.load(Ordering::Relaxed) && role() != "acp" && !has("late-cancel");
+        if is_cut || acp::ends_turn(&line) {
             break;
         }
         let mut events = match serde_json::from_str(line.trim_start_matches("data: ")) {

@@ -26,6 +26,7 @@ impl Parser {
             "codex" => self.codex(&line["item"]).into_iter().collect(),
             "gemini" => gemini(line).into_iter().collect(),
             "opencode" => opencode(line).into_iter().collect(),
+            "acp" => acp(&line["params"]["update"]).into_iter().collect(),
             _ => self.oai(&line["choices"][0]),
         }
     }
@@ -68,6 +69,15 @@ fn claude(line: &Value) -> Vec<Event> {
     let blocks = line["message"]["content"].as_array().into_iter().flatten();
     let tools = blocks.filter_map(|block| tool(block["type"].as_str()?, block));
     text(&line["delta"]["text"]).into_iter().chain(tools).collect()
+}
+
+fn acp(update: &Value) -> Option<Event> {
+    match update["sessionUpdate"].as_str()? {
+        "agent_message_chunk" => text(&update["content"]["text"]),
+        "tool_call" => Some(Event::Call(update["title"].clone(), update["rawInput"].clone())),
+        "tool_call_update" => Some(Event::Outcome(update["rawOutput"].clone())),
+        _ => None,
+    }
 }
 
 fn gemini(line: &Value) -> Option<Event> {

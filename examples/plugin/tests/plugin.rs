@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use interop_animus::{
-    Options, PluginCheck, Provider, Run, Status, Verdict, assert_plugin, check_plugin, plugin_cases,
+    Kind, Options, PluginCheck, Provider, Run, Status, Verdict, assert_plugin, check_plugin,
+    plugin_cases,
 };
 use interop_measure::{BenchOptions, bench};
 use interop_process::block_on;
@@ -31,7 +32,7 @@ fn ids(run: &Run, status: Status) -> Vec<&str> {
 #[track_caller]
 fn each_fails_alone(role: &str, scenarios: &str) {
     for id in scenarios.split(' ') {
-        let run = check(&plugin(role, id), &Options { strict: true, ..Options::default() });
+        let run = check(&plugin(role, id), &Options::default());
         assert_eq!((run.status, ids(&run, Status::Fail)), (Verdict::Fail, vec![id]), "{run:#?}");
     }
 }
@@ -39,7 +40,7 @@ fn each_fails_alone(role: &str, scenarios: &str) {
 #[test]
 fn the_page_names_every_scenario() {
     let page = include_str!("../../../docs/animus.md");
-    assert_eq!(plugin_cases().len(), 29);
+    assert_eq!(plugin_cases().len(), 38);
     for (id, _) in plugin_cases() {
         assert!(page.contains(&format!("`{id}`")), "{id}");
     }
@@ -47,18 +48,27 @@ fn the_page_names_every_scenario() {
 
 #[test]
 fn a_provider_passes_with_each_mock() {
-    for role in ["claude", "codex", "gemini", "opencode", "oai"] {
+    for role in ["claude", "codex", "gemini", "opencode", "acp", "oai"] {
         let run = assert_plugin(&plugin(role, ""), &Options::default());
         let other = if role == "oai" { "" } else { "-oai" };
         let gated = ["single", "parallel"].map(|it| format!("tool-call-{it}{other}"));
         assert_eq!(ids(&run, Status::Skip), gated);
-        assert_eq!(run.count(Status::Pass), 15, "{run:#?}");
+        assert_eq!(run.count(Status::Pass), 17, "{run:#?}");
     }
 }
 
 #[test]
 fn each_backend_passes_all_its_scenarios() {
-    for (role, count) in [("subject", 11), ("transport", 10), ("trigger", 9), ("log-storage", 10)] {
+    for (role, count) in [
+        ("subject", 15),
+        ("transport", 12),
+        ("trigger", 12),
+        ("log-storage", 12),
+        ("queue", 10),
+        ("memory", 10),
+        ("durable", 10),
+        ("notifier", 10),
+    ] {
         let run = assert_plugin(&plugin(role, ""), &Options::default());
         assert_eq!((run.count(Status::Pass), run.results.len()), (count, count), "{run:#?}");
     }
@@ -68,7 +78,7 @@ fn each_backend_passes_all_its_scenarios() {
 fn each_lifecycle_fault_fails_its_scenario() {
     each_fails_alone(
         "log-storage",
-        "manifest handshake before-initialized ping health bad-line shutdown-exit",
+        "manifest handshake ping health bad-line shutdown-exit json-rpc",
     );
 }
 
@@ -85,8 +95,13 @@ fn each_backend_fault_fails_its_scenario() {
         "subject",
         "advertise-kinds subject-list subject-crud-round-trip subject-watch-stream",
     );
+    each_fails_alone("subject", "subject-get subject-schema advertised-methods");
+    each_fails_alone("queue", "queue-round-trip");
+    each_fails_alone("memory", "memory-round-trip");
+    each_fails_alone("durable", "step-runs-once");
+    each_fails_alone("notifier", "notifier-schema");
     each_fails_alone("transport", "start-shutdown schema-health serve-and-accept");
-    each_fails_alone("trigger", "watch-fires-event event-payload-shape");
+    each_fails_alone("trigger", "trigger-schema watch-fires-event event-payload-shape");
     each_fails_alone("log-storage", "schema-health store-query-round-trip tail-replay");
 }
 
@@ -102,7 +117,7 @@ fn a_transport_is_given_no_port_that_the_system_hands_out() {
 #[test]
 fn no_wording_turns_a_failure_into_a_skip() {
     let run = check(&plugin("subject", "misconfigured"), &only("subject-*"));
-    assert_eq!(run.count(Status::Fail), 3, "{run:#?}");
+    assert_eq!(run.count(Status::Fail), 4, "{run:#?}");
     let run = check(&plugin("trigger", "misconfigured"), &only("watch-fires-event"));
     assert_eq!(run.status, Verdict::Fail);
 }
@@ -125,14 +140,48 @@ fn an_early_call_may_be_held_back() {
 }
 
 #[test]
-fn an_early_answer_only_warns() {
-    let run = assert_plugin(&plugin("subject", "before-initialized"), &only("before-initialized"));
-    assert_eq!(ids(&run, Status::Warn), ["before-initialized"]);
+fn an_early_answer_is_a_note() {
+    let only = ["before-initialized", "ping"].map(str::to_owned).into();
+    let options = Options { strict: true, only, ..Options::default() };
+    let run = assert_plugin(&plugin("subject", "before-initialized"), &options);
+    assert_eq!(ids(&run, Status::Note), ["before-initialized"]);
+}
+
+#[track_caller]
+fn fails_with(role: &str, fault: &str, id: &str, words: &str) {
+    let run = check(&plugin(role, fault), &only(id));
+    assert_eq!(ids(&run, Status::Fail), [id], "{run:#?}");
+    assert!(run.results[0].detail.contains(words), "{run:#?}");
 }
 
 #[test]
-fn a_kind_that_needs_a_project_gets_one() {
-    assert_eq!(assert_plugin(&plugin("queue", ""), &Options::default()).count(Status::Pass), 6);
+fn a_plugin_that_needs_params_gets_one_failure() {
+    let run = check(&plugin("subject", "needs-params"), &Options::default());
+    assert_eq!((ids(&run, Status::Fail), run.results.len()), (vec!["handshake"], 1), "{run:#?}");
+}
+
+#[test]
+fn a_health_check_that_the_host_would_not_wait_for_fails() {
+    fails_with("subject", "slow-health", "health", "the host gives up after 2s");
+}
+
+#[test]
+fn a_run_that_goes_on_after_its_cancel_fails() {
+    fails_with("claude", "late-cancel", "cancellation", "after agent/cancel");
+}
+
+#[test]
+fn a_subject_that_the_host_cannot_read_fails() {
+    fails_with("subject", "odd-status", "subject-list", "`result.subjects.0.status` to be ready");
+}
+
+#[test]
+fn every_kind_of_a_plugin_is_checked_or_the_one_that_is_asked_for() {
+    let run = check(&plugin("multi", "schema-health"), &Options::default());
+    assert_eq!(ids(&run, Status::Fail), ["schema-health", "log_storage_backend/schema-health"]);
+    let mut second = plugin("multi", "start-shutdown");
+    second.kind = Some(Kind::LogStorage);
+    assert_eq!(assert_plugin(&second, &Options::default()).count(Status::Pass), 12);
 }
 
 #[test]

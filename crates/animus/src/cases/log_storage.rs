@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{Case, case};
 use crate::plugin::Plugin;
-use crate::protocol::{FLAG, INTEGER, LIST, TRUE, Type};
+use crate::protocol::{FLAG, INTEGER, LIST, NO_PARAMS, TRUE, Type};
 
 const PRESENT: Type = ("present", |it| !it.is_null());
 
@@ -37,7 +37,7 @@ async fn schema_health(plugin: Arc<Plugin>) -> CaseResult {
             return Err(Stop::wanted(wanted, &schema).at(&key));
         }
     }
-    plugin.ask("health/check", json!({}), &[("result.status", PRESENT)]).await?;
+    plugin.ask("health/check", NO_PARAMS, &[("result.status", PRESENT)]).await?;
     Ok("the schema agrees with the advertised methods".to_owned())
 }
 

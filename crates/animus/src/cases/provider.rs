@@ -7,7 +7,7 @@ use interop_engine::{CaseResult, Message, Pending, Seen, Stop, Watch, verify};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
-use super::{Case, Subject};
+use super::{Case, PATIENCE, Subject};
 use crate::mocks::known;
 use crate::plugin::Plugin;
 use crate::protocol::{CANCELLED, INTEGER, OBJECT, TEXT, require};
@@ -59,7 +59,15 @@ async fn run(plugin: &Plugin, scenario: &Scenario) -> CaseResult {
     sent.truncate(sent.iter().position(|it| Arc::ptr_eq(it, &answer)).unwrap_or(sent.len()));
 
     let detail = match cancel {
-        Some(since) => was_cancelled(&answer, &sent, since)?,
+        Some(since) => {
+            let detail = was_cancelled(&answer, &sent, since)?;
+            let took = answer.at.saturating_duration_since(since);
+            if took > plugin.stretched(PATIENCE) {
+                let detail = format!("the run went on for {took:.1?} after agent/cancel");
+                return Err(Stop::wrong(detail).showing(&answer));
+            }
+            detail
+        }
         None => has_result(&answer, &scenario.expected_response)?,
     };
     let expected = scenario.expectations();

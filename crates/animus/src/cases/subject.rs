@@ -2,20 +2,33 @@
 
 use std::sync::Arc;
 
-use interop_engine::{CaseResult, RpcError, Stop};
+use interop_engine::{CaseResult, Message, RpcError, Stop};
+use interop_report::counted;
 use serde_json::{Value, json};
 
 use super::{Case, case};
 use crate::plugin::Plugin;
-use crate::protocol::{Type, UNSUPPORTED};
+use crate::protocol::{FLAG, LIST, NAME, TEXT, TIME, Type, UNSUPPORTED, require};
 
-const LISTING: Type =
-    ("an object, a list or null", |it| it.is_object() || it.is_array() || it.is_null());
+const STATUS: Type = ("ready, in-progress, blocked, done or cancelled", |it| {
+    matches!(it.as_str(), Some("ready" | "in-progress" | "blocked" | "done" | "cancelled"))
+});
+/// What the host needs of every subject.
+const SUBJECT: [(&str, Type); 6] = [
+    ("id", NAME),
+    ("kind", TEXT),
+    ("title", TEXT),
+    ("status", STATUS),
+    ("created_at", TIME),
+    ("updated_at", TIME),
+];
 
 pub(super) fn cases() -> Vec<Case> {
     vec![
         case("advertise-kinds", kinds),
         case("subject-list", list),
+        case("subject-get", get),
+        case("subject-schema", schema),
         case("subject-crud-round-trip", round_trip),
         case("subject-watch-stream", watch),
     ]
@@ -36,9 +49,48 @@ async fn kinds(plugin: Arc<Plugin>) -> CaseResult {
 }
 
 async fn list(plugin: Arc<Plugin>) -> CaseResult {
-    let method = method(&plugin, "list")?;
-    plugin.ask(&method, json!({}), &[("result", LISTING)]).await?;
-    Ok(format!("{method} was answered"))
+    let members = [("result.subjects", LIST), ("result.fetched_at", TIME)];
+    let listing = plugin.ask(&method(&plugin, "list")?, json!({}), &members).await?;
+    let count = listing["result"]["subjects"].as_array().map_or(0, Vec::len);
+    (0..count)
+        .try_for_each(|index| require_subject(&listing, &format!("result.subjects.{index}")))?;
+    Ok(format!("the list is sound, and has {}", counted(count, "subject")))
+}
+
+fn require_subject(message: &Message, path: &str) -> Result<(), Stop> {
+    SUBJECT
+        .iter()
+        .try_for_each(|(key, kind)| require(message, &[(&format!("{path}.{key}"), *kind)]))
+}
+
+async fn get(plugin: Arc<Plugin>) -> CaseResult {
+    let get = method(&plugin, "get")?;
+    // What is wrong with the list is the finding of `subject-list`.
+    let listing = plugin.peer.call(&method(&plugin, "list")?, json!({})).await.ok();
+    let id = listing.as_ref().and_then(|it| it["result"]["subjects"][0]["id"].as_str());
+    let id = id.ok_or_else(|| Stop::unexercised("the list has no subject to get"))?;
+    fetch(&plugin, &get, id).await.map(|()| "a listed subject was fetched".to_owned())
+}
+
+/// The spec wraps the subject, and the protocol's own runtimes do not.
+async fn fetch(plugin: &Plugin, get: &str, id: &str) -> Result<(), Stop> {
+    let got = plugin.ask(get, json!({"id": id}), &[]).await?;
+    if id_of(&got["result"]) != Some(id) {
+        return Err(Stop::wanted(format_args!("the subject {id:?}"), &got).at("result"));
+    }
+    require_subject(&got, if got["result"]["id"] == id { "result" } else { "result.subject" })
+}
+
+async fn schema(plugin: Arc<Plugin>) -> CaseResult {
+    let members = [
+        ("result.kinds", LIST),
+        ("result.status_values", LIST),
+        ("result.supports_watch", FLAG),
+        ("result.supports_create", FLAG),
+        ("result.supports_pagination", FLAG),
+    ];
+    plugin.ask(&method(&plugin, "schema")?, json!({}), &members).await?;
+    Ok("the schema is sound".to_owned())
 }
 
 async fn round_trip(plugin: Arc<Plugin>) -> CaseResult {
@@ -61,10 +113,7 @@ async fn round_trip(plugin: Arc<Plugin>) -> CaseResult {
 
 async fn read_back(plugin: &Plugin, id: &str) -> CaseResult {
     let Ok(get) = method(plugin, "get") else { return Ok(format!("{id} was created")) };
-    let got = plugin.ask(&get, json!({"id": id}), &[]).await?;
-    if id_of(&got["result"]) != Some(id) {
-        return Err(Stop::wanted(format_args!("the subject {id:?}"), &got).at("result"));
-    }
+    fetch(plugin, &get, id).await?;
     Ok(format!("{id} was created and read back"))
 }
 

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Case, PATIENCE, case};
 use crate::plugin::Plugin;
-use crate::protocol::{FLAG, LIST, TEXT};
+use crate::protocol::{FLAG, LIST, NO_PARAMS, TEXT, TIME};
 
 const RETRY: Duration = Duration::from_millis(25);
 
@@ -32,13 +32,13 @@ async fn start(plugin: &Plugin) -> Result<SocketAddr, Stop> {
         "project_root": folder.to_string_lossy(),
         "bind_addr": address.to_string(),
     });
-    let members = [("result.bound_addr", TEXT), ("result.started_at", TEXT)];
+    let members = [("result.bound_addr", TEXT), ("result.started_at", TIME)];
     plugin.ask("transport/start", params, &members).await.map(|_| address)
 }
 
 async fn start_shutdown(plugin: Arc<Plugin>) -> CaseResult {
     start(&plugin).await?;
-    plugin.ask("transport/shutdown", json!({}), &[]).await?;
+    plugin.ask("transport/shutdown", NO_PARAMS, &[]).await?;
     Ok("the transport started and shut down".to_owned())
 }
 
@@ -49,7 +49,7 @@ async fn schema_health(plugin: Arc<Plugin>) -> CaseResult {
         ("result.supports_websocket", FLAG),
     ];
     plugin.ask("transport/schema", json!({}), &members).await?;
-    plugin.ask("health/check", json!({}), &[]).await?;
+    plugin.ask("health/check", NO_PARAMS, &[]).await?;
     Ok("the schema is sound".to_owned())
 }
 

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::{Case, PATIENCE, case};
 use crate::PluginCheck;
 use crate::plugin::Plugin;
-use crate::protocol::{NAME, Type, require};
+use crate::protocol::{FLAG, LIST, NAME, Type, require};
 
 const OPTIONAL_TEXT: Type = ("a string, if it is there", |it| it.is_string() || it.is_null());
 
@@ -48,13 +48,26 @@ fn learn_secrets(name: &str, value: &Value, recorder: &Recorder) {
     }
 }
 
-/// They run alone, as two watchers might want the same port or event.
+/// Those that watch run alone, as two watchers might want the same port or event.
 pub(super) fn cases(setup: &Setup) -> Vec<Case> {
     let (one, other) = (setup.clone(), setup.clone());
     vec![
+        case("trigger-schema", schema),
         case("watch-fires-event", move |plugin| fires(plugin, one.clone())).last(),
         case("event-payload-shape", move |plugin| shape(plugin, other.clone())).last(),
     ]
+}
+
+async fn schema(plugin: Arc<Plugin>) -> CaseResult {
+    plugin.needs("trigger/schema")?;
+    let members = [
+        ("result.kinds", LIST),
+        ("result.supports_resume", FLAG),
+        ("result.supports_dedup", FLAG),
+        ("result.supports_ack", FLAG),
+    ];
+    plugin.ask("trigger/schema", json!({}), &members).await?;
+    Ok("the schema is sound".to_owned())
 }
 
 async fn fires(plugin: Arc<Plugin>, setup: Setup) -> CaseResult {

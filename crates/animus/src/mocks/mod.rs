@@ -3,6 +3,7 @@
 //! A mock program is a shell script with its stream written into it. So it needs no binary of ours,
 //! which a library does not have, and no environment, which a plugin may clear.
 
+mod acp;
 mod streams;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -63,12 +64,19 @@ impl Mocks {
         let scripts = Scripts::default();
         let script = scripts.get(known(name)).map_err(Stop::blocked)?;
         let mark = self.mark().display().to_string();
+        let head =
+            format!("#!/bin/sh\nPATH=\"$PATH:/usr/bin:/bin\"\n: >{}\n", shell_words::quote(&mark));
+        let session = format!("mock-session-{name}");
+        let agent = self.root.path().join("acp.sh");
+        fs::write(&agent, acp::source(script, &session, self.root.path())).map_err(unwritable)?;
+        let serve = format!("exec sh {}", shell_words::quote(&agent.to_string_lossy()));
+        for name in acp::ADAPTERS {
+            self.install(name, &format!("{head}{serve}\n"))?;
+        }
         for program in Program::ALL {
-            let mut text = format!(
-                "#!/bin/sh\nPATH=\"$PATH:/usr/bin:/bin\"\n: >{}\n",
-                shell_words::quote(&mark)
-            );
-            for line in program.stream(script, &format!("mock-session-{name}")) {
+            let choice = format!("case $word in {}) {serve} ;; esac", acp::ARGUMENTS);
+            let mut text = format!("{head}for word; do {choice}; done\n");
+            for line in program.stream(script, &session) {
                 text += &match line {
                     Line::Print(line) => {
                         format!("printf '%s\\n' {} || exit\n", shell_words::quote(&line))

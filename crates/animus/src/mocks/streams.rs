@@ -6,8 +6,9 @@ use interop_mock_model::{Call, Script, Step};
 use serde_json::{Value, json};
 
 /// The tool that every call goes to, and what it returns.
-const TOOL: &str = "shell";
-const TOOL_OUTPUT: &str = "mock output\n";
+pub(super) const TOOL: &str = "shell";
+pub(super) const TOOL_OUTPUT: &str = "mock output\n";
+pub(super) const GARBLED: &str = "{this is no JSON";
 
 #[derive(Clone, Copy)]
 pub(super) enum Program {
@@ -52,7 +53,7 @@ impl Program {
                 Step::Call(calls) => lines.extend(self.tools(&calls).into_iter().map(print)),
                 Step::PauseMs(ms) => lines.push(Line::Pause(Duration::from_millis(ms.into()))),
                 Step::Hold => lines.push(Line::Pause(Duration::from_secs(86_400))),
-                Step::Garble => lines.push(Line::Print("{this is no JSON".to_owned())),
+                Step::Garble => lines.push(Line::Print(GARBLED.to_owned())),
                 // These are events of an HTTP API.
                 Step::Error(_) | Step::ErrorOnce(_) | Step::Break => {}
                 Step::Think(_) | Step::TokenLimit | Step::Refuse => {}
