@@ -22,20 +22,22 @@ BUILD=$ROOT/.cache/build/$1/$BUILD
 
 # build_when_changed FUNCTION PATH...
 # Calls FUNCTION in the package's folder, unless the last build that succeeded had the same SDK, the
-# same build script, the same steps.json and the same files under each PATH.
+# same build script, the same steps.json and the same files under each PATH. FUNCTION finds a
+# fingerprint of all that but the SDK in OWN_INPUTS.
 build_when_changed() {
-  local build=$1 inputs
+  local build=$1 inputs stamp=
   shift
   cd "$PACKAGE" || return
   set -- "$@" launch/build.sh "$ROOT/steps.json"
   # The runner writes a fingerprint of a checkout's contents to this file. Any other checkout may
   # have changed.
   if [[ -f $SDK/.harness-built ]]; then
-    set -- "$@" "$SDK/.harness-built"
+    stamp=$(<"$SDK/.harness-built")
   elif [[ $SDK == /* ]]; then
     rm -f "$BUILD/.built"
   fi
-  inputs="$SDK $(find "$@" -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)"
+  OWN_INPUTS=$(find "$@" -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)
+  inputs="$SDK $stamp $OWN_INPUTS"
   if [[ -f $BUILD/.built && $(<"$BUILD/.built") == "$inputs" ]]; then return; fi
   mkdir -p "$BUILD"
   rm -f "$BUILD/.built"

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What the Maven packages share. Sourced after common.sh.
 
+INSTALLED=$BUILD/repository/com/agentclientprotocol
+
 # The JVM's own warnings go to stdout by default, which on stdio is the wire.
 JAVA=(
   java -XX:+UseSerialGC -Xms32m -Xlog:disable -Xlog:all=warning:stderr -Dfile.encoding=UTF-8
@@ -26,26 +28,59 @@ install_java_sdk() {
   maven -Dmaven.test.skip -Dmaven.javadoc.skip -Dmaven.source.skip -pl acp-core -am "$@" install
 }
 
-# maven_against ARTIFACT INSTALL ARGUMENT...
-# Runs Maven on the package with the chosen SDK. For a checkout it first calls the function INSTALL
-# there, and takes the version of ARTIFACT that this installed.
-maven_against() {
-  local version=$SDK installed=$BUILD/repository/com/agentclientprotocol
-  if [[ $SDK == /* ]]; then
-    rm -rf "$installed"
-    (cd "$SDK" && "$2")
-    version=$(basename "$installed/$1"/*/)
-  fi
-  rm -rf "${BUILD:?}"/{classes,lib}
+# install_checkout_with INSTALL
+# If the SDK is a checkout, calls the function INSTALL there.
+install_checkout_with() {
+  [[ $SDK == /* ]] || return 0
+  rm -rf "$INSTALLED"
+  (cd "$SDK" && "$1")
+}
+
+# maven_on ARTIFACT ARGUMENT...
+# Runs Maven on the package with the chosen SDK: for a checkout, the installed version of ARTIFACT.
+maven_on() {
+  local version=$SDK
+  if [[ $SDK == /* ]]; then version=$(basename "$INSTALLED/$1"/*/); fi
+  rm -rf "${BUILD:?}"/{classes,lib,.compiled}
   # Another SDK may deprecate what we call.
-  maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version" -Dstrict=false} "${@:3}"
+  maven "-Doutput=$BUILD" ${version:+"-Dacp.version=$version" -Dstrict=false} "${@:2}"
+}
+
+# maven_against ARTIFACT INSTALL ARGUMENT...
+maven_against() {
+  install_checkout_with "$2"
+  maven_on "$1" "${@:3}"
+}
+
+# Prints what our classes depend on in an installed checkout: its poms, signatures and constants.
+installed_api() {
+  local jar
+  cat "$INSTALLED"/*/*/*.pom
+  for jar in "$INSTALLED"/*/*/*.jar; do
+    jar --list --file "$jar" | sed -n '/-info/d; s/\.class$//p' | sort |
+      xargs javap -J-XX:TieredStopAtLevel=1 -protected -constants -cp "$jar"
+  done
 }
 
 # compile_against ARTIFACT INSTALL ARGUMENT...
-# The same, and then puts the classes and their dependencies into $BUILD/lib.
+# As maven_against, and then puts the classes and their dependencies into $BUILD/lib. After an edit
+# of a checkout that leaves its API as it was, only the SDK's jars are replaced.
 compile_against() {
-  maven_against "$@" dependency:copy-dependencies
+  local inputs='' jar
+  install_checkout_with "$2"
+  # Kotlin copies the bodies of inline functions into their callers.
+  if [[ $SDK == /* && $PACKAGE != */kotlin ]]; then
+    inputs="$OWN_INPUTS $(installed_api | cksum)"
+  fi
+  if [[ $inputs && -f $BUILD/.compiled && $(<"$BUILD/.compiled") == "$inputs" ]]; then
+    for jar in "$INSTALLED"/*/*/*.jar; do
+      if [[ -f $BUILD/lib/${jar##*/} ]]; then cp "$jar" "$BUILD/lib/"; fi
+    done
+    return
+  fi
+  maven_on "$1" "${@:3}" dependency:copy-dependencies
   jar --create --file "$BUILD/lib/interop.jar" -C "$BUILD/classes" .
+  echo "$inputs" >"$BUILD/.compiled"
 }
 
 # share_classes MAIN

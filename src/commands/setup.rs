@@ -60,9 +60,8 @@ impl Args {
 
     pub fn rerun_flags(&self) -> Vec<String> {
         let files = [("--setup", self.setup.as_ref()), ("--baseline", self.named_baseline())];
-        let files = files
-            .into_iter()
-            .filter_map(|(flag, file)| Some(format!("{flag}={}", file?.display())));
+        let files = files.into_iter().filter_map(|(flag, file)| Some((flag, file?)));
+        let files = files.flat_map(|(flag, file)| [flag.to_owned(), file.display().to_string()]);
         files.chain(self.no_setup.then(|| "--no-setup".to_owned())).collect()
     }
 

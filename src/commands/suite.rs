@@ -158,6 +158,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         named.push(name);
     }
     let baseline = args.own.baseline(setup.as_ref())?;
+    baseline.iter().for_each(|baseline| suite.never_build(&baseline.path));
     match block_on(suite.use_own_programs(stage, &named)) {
         Err(Error::Interrupted(code)) => return Ok(code.into()),
         outcome => outcome?,

@@ -131,3 +131,21 @@ fn from_an_sdks_folder_a_run_of_the_pinned_release_says_so() {
     sdk.write("manifest", "name: other");
     run(&suite, &sdk, &["--no-setup", "--list"]).exits(0).never_says(warning);
 }
+
+#[test]
+fn only_an_edit_of_the_sources_builds_the_sdk_again() {
+    let (suite, sdk) = (host(), sdk(&json!({"baseline": "known.json"})));
+    let build = format!("echo >>'{}/sdk-builds'", suite.path().display());
+    edit(&suite, "peers.json", |peers| peers["b-sdk"]["build"] = json!(build));
+    let builds_after = |flags: &[&str]| {
+        run(&suite, &sdk, &[&["x-b-a-stdio"], flags].concat()).exits(0);
+        suite.read("sdk-builds").len()
+    };
+    assert_eq!(builds_after(&["--write-baseline"]), 1);
+    for file in ["README.md", "core/src/test/A.java"] {
+        sdk.write(file, "new");
+    }
+    assert_eq!(builds_after(&[]), 1);
+    sdk.write("core/src/main/A.java", "new");
+    assert_eq!(builds_after(&[]), 2);
+}

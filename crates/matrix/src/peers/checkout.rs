@@ -121,7 +121,15 @@ impl Peer {
             Source::Git { url, reference } => resolve(&repository, url, reference).await?,
             Source::Folder(folder) => {
                 let commit = repository.snapshot(folder).await;
-                (commit.map_err(|cause| format!("cannot copy it: {cause}"))?, None)
+                let commit = commit.map_err(|cause| format!("cannot copy it: {cause}"))?;
+                match stamp(&self.link()) {
+                    Some(built)
+                        if repository.builds_alike(&built, &commit, &self.unbuilt).await =>
+                    {
+                        (built, None)
+                    }
+                    _ => (commit, None),
+                }
             }
             Source::Release(_) => unreachable!("each package installs a release for itself"),
         };

@@ -37,6 +37,7 @@ impl Suite {
                 usual: unknown,
                 has_own_programs: false,
                 is_in_place: false,
+                unbuilt: Vec::new(),
                 checkout: OnceLock::new(),
                 prepared: OnceLock::new(),
                 cache: self.root.join(".cache/peers"),
@@ -45,6 +46,18 @@ impl Suite {
         let peer = Arc::make_mut(peer);
         (peer.source, peer.is_in_place) = (Source::Folder(folder.to_owned()), in_place);
         peer.entry.suite.take_if(|_| in_place);
+    }
+
+    /// Says that a change to this file is no reason to build the folder around it again.
+    pub fn never_build(&mut self, file: &Path) {
+        let Ok(file) = file.canonicalize() else { return };
+        for peer in self.peers.values_mut() {
+            if let Source::Folder(folder) = &peer.source
+                && let Ok(inner) = file.strip_prefix(folder)
+            {
+                Arc::make_mut(peer).unbuilt.push(inner.to_owned());
+            }
+        }
     }
 
     /// If `here` lies in a checkout of an SDK whose pinned release is tested: that peer's name, and

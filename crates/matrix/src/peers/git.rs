@@ -16,6 +16,9 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 /// Left out of a snapshot even where no `.gitignore` says so, unless they are committed.
 const NEVER_SOURCE: &str = ".cache/\n.gradle/\n.venv/\n__pycache__/\nnode_modules/\n/target/\n";
 
+/// No edit of these changes what our programs run on.
+const NEVER_BUILT: &str = "*.md .github docs tests */src/test/* *_test.go *.test.ts acp-run.json";
+
 /// No prompt can be answered, and the same files must always make the same commit.
 const ENVIRONMENT: [(&str, &str); 8] = [
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -98,6 +101,16 @@ impl Repository<'_> {
         }
         let tree = self.git(&["write-tree"]).await?;
         self.git(&["commit-tree", "--no-gpg-sign", "-m", "Snapshot", &tree]).await
+    }
+
+    /// Whether two commits differ only in documents, tests and the files in `unbuilt`.
+    pub async fn builds_alike(&self, old: &str, new: &str, unbuilt: &[PathBuf]) -> bool {
+        let patterns = NEVER_BUILT.split(' ').map(|pattern| format!(":(exclude){pattern}"));
+        let files = unbuilt.iter().map(|file| format!(":(exclude,literal){}", file.display()));
+        let others: Vec<_> = patterns.chain(files).collect();
+        let diff = ["--no-literal-pathspecs", "diff-tree", "-r", "--quiet", old, new, "--"];
+        let diff: Vec<_> = diff.into_iter().chain(others.iter().map(String::as_str)).collect();
+        self.git(&diff).await.is_ok()
     }
 
     /// Replaces whatever is at `folder`.

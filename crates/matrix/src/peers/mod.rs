@@ -63,6 +63,8 @@ pub struct Peer {
     pub has_own_programs: bool,
     /// Its folder is used where it lies.
     is_in_place: bool,
+    /// Files in its folder that a run itself reads or writes, and no build does.
+    unbuilt: Vec<PathBuf>,
     pub checkout: OnceLock<Checkout>,
     /// The outcome of fetching and building it, which a run does once.
     prepared: OnceLock<Result<(), Failure>>,
@@ -196,6 +198,7 @@ impl Suite {
                 entry,
                 has_own_programs: false,
                 is_in_place: false,
+                unbuilt: Vec::new(),
                 checkout: OnceLock::new(),
                 prepared: OnceLock::new(),
                 cache: self.root.join(".cache/peers"),

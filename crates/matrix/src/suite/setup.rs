@@ -76,6 +76,7 @@ impl Suite {
                 return Err(place.key("language").error(message).into());
             };
             self.use_folder(&name, folder, false);
+            file.expectations.iter().for_each(|path| self.never_build(&folder.join(path)));
             return Ok(name);
         };
         if self.reference() == Some(id) {

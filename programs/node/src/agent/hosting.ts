@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { createNodeWebSocketUpgradeHandler } from "@agentclientprotocol/sdk/experimental/node";
 import type { AcpServer } from "@agentclientprotocol/sdk/experimental/server";
 import { WebSocketServer } from "ws";
+import { worksAround } from "../workarounds.js";
 
 export const HOST = "127.0.0.1";
 export const ACP_PATH = "/acp";
@@ -32,7 +33,8 @@ export function acceptWebSockets(server: Server, acp: AcpServer): WebSocketServe
   const upgrade = createNodeWebSocketUpgradeHandler(acp, webSockets);
   server.on("upgrade", (request, socket, head) => {
     const { upgrade: protocol, origin } = request.headers;
-    if (protocol?.toLowerCase() === "websocket" && isAcpPath(request) && !isForeign(origin)) {
+    const isForSdk = protocol?.toLowerCase() === "websocket" || !worksAround("h2c-offer");
+    if (isForSdk && isAcpPath(request) && !isForeign(origin)) {
       upgrade(request, socket, head);
     } else {
       // Node sends every upgrade offer here, such as the h2c one of Java's HTTP client. Handing
