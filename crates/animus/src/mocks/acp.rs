@@ -36,9 +36,10 @@ pub(super) fn source(script: &Script, session: &str, folder: &Path) -> String {
             Step::Count(_) => unreachable!("counts are spelled out"),
         };
     }
-    let (session, folder) = (json!(session).to_string(), folder.to_string_lossy());
-    let (library, session, folder) = (include_str!("acp.sh"), quote(&session), quote(&folder));
-    format!("{library}\nplay() {{\n:\n{play}}}\nsession={session}\nserve {folder}/cancelled-$$\n")
+    // The name comes from a scenario file, and goes into JSON as it is.
+    let name = session.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let (library, folder) = (include_str!("acp.sh"), folder.to_string_lossy());
+    format!("{library}\nplay() {{\n:\n{play}}}\nserve {name} {}/closed-$$\n", quote(&folder))
 }
 
 /// All the calls, and then all their results.

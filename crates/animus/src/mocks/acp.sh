@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The part of a mock program that speaks ACP. The program defines `play` and `session`, and calls
+# The part of a mock program that speaks ACP. The program defines `play`, and calls
 # `serve`. A shell cannot parse JSON, so a member is read from its first place in a line.
 
 # member NAME: the JSON text of a string or number in $line.
@@ -19,7 +19,10 @@ answer() {
 }
 
 stop_if_cancelled() {
-  [ ! -e "$cancelled" ] || { answer '"result":{"stopReason":"cancelled"}' && exit; }
+  if [ -e "$cancelled" ] || [ -e "$closed" ]; then
+    answer '"result":{"stopReason":"cancelled"}'
+    exit
+  fi
 }
 
 update() {
@@ -37,21 +40,22 @@ pause() {
   done
 }
 
-# serve FILE: FILE exists while the running turn is cancelled.
+# serve NAME FILE: its sessions are NAME-1 and so on. FILE says that the input has ended, and one
+# beside it that a session's turn is cancelled.
 serve() {
-  cancelled=$1
+  closed=$2 sessions=0
   while IFS= read -r line; do
-    id=$(member id)
+    id=$(member id) session=$(member sessionId)
+    cancelled=$closed-$(echo "$session" | cksum | tr ' ' -)
     case $(member method | tr -d '\\"') in
       initialize)
         answer '"result":{"protocolVersion":1,"agentInfo":{"name":"mock","version":"1"},"authMethods":[],"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"resume":{}}}}'
         ;;
-      session/new) answer "\"result\":{\"sessionId\":$session}" ;;
+      session/new) answer "\"result\":{\"sessionId\":\"$1-$((sessions += 1))\"}" ;;
       session/set_config_option) answer '"result":{"configOptions":[]}' ;;
       authenticate | session/load | session/resume | session/set_*) answer '"result":{}' ;;
       session/prompt)
         rm -f "$cancelled"
-        session=$(member sessionId)
         (play && stop_if_cancelled && answer '"result":{"stopReason":"end_turn"}') &
         ;;
       session/cancel) : >"$cancelled" ;;
@@ -59,6 +63,6 @@ serve() {
       *) [ -z "$id" ] || answer '"error":{"code":-32601,"message":"the mock has no such method"}' ;;
     esac
   done
-  : >"$cancelled"
+  : >"$closed"
   wait
 }

@@ -152,7 +152,8 @@ impl Suite {
                 problems.add(&place, "write [1], [2] or [1, 2]");
             }
             for (role, only) in [("client", &step.only.client), ("agent", &step.only.agent)] {
-                for language in only.iter().flatten() {
+                // A suite with fewer languages may use our catalogue as it is.
+                for language in only.iter().flatten().filter(|_| !step.for_workaround) {
                     let place = file.key("steps").index(index).key("only").key(role);
                     problems.require_known(&place, "language", language, &languages);
                 }
