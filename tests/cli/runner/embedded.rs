@@ -39,5 +39,5 @@ fn every_language_has_its_cells() {
             listed.exits(0).stdout.lines().find(|line| line.starts_with(&format!("{name} ")));
         assert!(line.is_some_and(|line| line.contains(content)), "{name}: {line:?}");
     }
-    listed.never_says("x-java-rust-http").never_says("conf-java-client-http");
+    listed.never_says("x-kotlin-rust-http").never_says("conf-kotlin-client-http");
 }
