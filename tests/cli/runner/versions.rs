@@ -77,6 +77,6 @@ fn a_failure_in_v2_has_that_wording_and_the_page_names_the_versions() {
     let ran = suite.run(&["x-a-b-stdio", "x-a-b-stdio-v2", "--html", "page.html"]);
     ran.exits(1).says("two works").says("it works anew");
     let page = suite.read("page.html");
-    assert!(page.contains("b-sdk 1.2, ACP v1 and v2"), "{page}");
+    assert!(page.contains(r#"b-sdk <span class="soft">1.2, ACP v1 and v2"#), "{page}");
     assert!(page.contains(">Step</th>") && page.contains(">Step, v2</th>"), "{page}");
 }
