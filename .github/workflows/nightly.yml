@@ -115,3 +115,13 @@ jobs:
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with: {name: matrix-page, path: page}
+
+  drift:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/download-artifact@v4
+        with: {name: acp-run}
+      - run: chmod +x acp-run
+      - run: ./acp-run drift >>"$GITHUB_STEP_SUMMARY"
