@@ -44,6 +44,8 @@ fn an_expected_hang_is_cut_short_unless_the_step_is_asked_for() {
     expect(&suite, "b", &[json!({"step": "one", "contains": "TIMEOUT"})]);
     assert_eq!(limits(&suite, "x-a-b-http", |run| run), "one=2000");
     assert_eq!(limits(&suite, "x-a-b-http", |run| run.args(["--steps", "one"])), "");
+    expect(&suite, "b", &[json!({"step": "first", "contains": "TIMEOUT"})]);
+    assert_eq!(limits(&suite, "x-a-b-http", |run| run), "");
 }
 
 #[test]

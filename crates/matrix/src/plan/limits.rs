@@ -39,6 +39,8 @@ impl Cell<'_> {
         if !self.is_narrowed {
             let hangs = self.suite.expectations.of_steps(self).into_iter();
             let hangs = hangs.filter(|expected| self.is_certain_to_hang(*expected));
+            // The first step also connects. Cut short, it could time out before it met the fault.
+            let hangs = hangs.filter(|hang| hang.id() != self.suite.catalogue.conventions.first);
             limits.extend(hangs.map(|hang| (hang.id().to_owned(), EXPECTED_HANG.min(usual))));
         }
         limits
