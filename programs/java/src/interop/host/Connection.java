@@ -34,18 +34,24 @@ final class Connection implements AcpAgentTransport {
   private final AtomicLong queuedBytes = new AtomicLong();
   private final CompletableFuture<Void> closed = new CompletableFuture<>();
   private final boolean streamPerSession;
-  private final AcpAsyncAgent agent;
+  private final Function<AcpAgentTransport, AcpAsyncAgent> agents;
+  private AcpAsyncAgent agent;
   private Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler;
   private volatile long lastUsed = System.nanoTime();
 
   Connection(Function<AcpAgentTransport, AcpAsyncAgent> agents, boolean streamPerSession) {
     this.streamPerSession = streamPerSession;
-    agent = agents.apply(this);
+    this.agents = agents;
   }
 
   /** Gives the agent a message; the answer to a request goes to {@code answers}. */
   synchronized void receive(JSONRPCMessage message, Consumer<JSONRPCMessage> answers) {
     lastUsed = System.nanoTime();
+    // A WebSocket is accepted on an event loop, which making the agent would hold up.
+    if (agent == null) {
+      agent = agents.apply(this);
+      whenEnded(agent::close);
+    }
     handler
         .apply(Mono.just(message))
         .subscribe(answers, e -> LOG.warn("dropped a notification: {}", e.toString()));
@@ -90,7 +96,6 @@ final class Connection implements AcpAgentTransport {
   void end() {
     if (closed.complete(null)) {
       outboxes.values().forEach(Outbox::close);
-      agent.close();
     }
   }
 
