@@ -24,13 +24,14 @@ trap 'rm -rf "$stage"' EXIT
 
 # pack OUTPUT PROGRAM KEY=VALUE...
 pack() (
-  mkdir -p "$stage/$(basename "$1")/bin" "$(dirname "$1")"
-  cd "$stage/$(basename "$1")"
+  cd "$(mktemp -d "$stage/XXXXXX")"
+  mkdir -p bin "$(dirname "$1")"
   cp "$here/package.json" "$here"/../../{LICENSE,README.md} .
   cp "$2" bin
   chmod +x bin/*
   npm pkg set "version=$version" "${@:3}"
-  mv "$(npm pack --silent)" "$1"
+  npm pack --loglevel error >/dev/null
+  mv ./*.tgz "$1"
 )
 
 platform=("os[0]=$os" "cpu[0]=$cpu")
