@@ -91,7 +91,7 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
         all.insert(MISSING.to_owned(), of_missing);
         Value::from(all)
     };
-    environment.add_global("signs", by_status(Status::sign, "○"));
+    environment.add_global("signs", by_status(Status::sign, "◇"));
     environment.add_global("words", by_status(Status::word, "not in this release"));
     for (name, source) in TEMPLATES {
         environment.add_template(name, source)?;
