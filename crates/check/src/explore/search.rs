@@ -33,8 +33,7 @@ struct Search<'a, W> {
     trial: &'a Trial,
     walker: &'a W,
     settings: &'a Exploration,
-    /// When the walks end, and when the shrinking does.
-    deadlines: Option<(Instant, Instant)>,
+    began: Instant,
     /// How many prompts are kept for shrinking.
     reserve: usize,
     bar: ProgressBar,
@@ -54,6 +53,14 @@ struct State {
     /// How many prompts may still be sent.
     prompts: usize,
     blocked_in_a_row: usize,
+}
+
+/// Each with its end, in halves of `--time`.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Walking = 2,
+    Shrinking = 3,
+    Confirming = 4,
 }
 
 enum Job {
@@ -90,10 +97,10 @@ pub(super) async fn run(
     let bar = style.map_or_else(ProgressBar::hidden, |it| ProgressBar::no_length().with_style(it));
     bar.enable_steady_tick(Duration::from_secs(1));
     let began = Instant::now();
-    let deadlines = settings.time().map(|time| (began + time, began + time * 3 / 2));
+    
     let reserve = prompts.unwrap_or_default() / 4;
     let search =
-        Search { trial, walker, settings, deadlines, reserve, bar, state: Mutex::new(state) };
+        Search { trial, walker, settings, began, reserve, bar, state: Mutex::new(state) };
     let searching = async {
         join_all((0..trial.options().jobs.get()).map(|_| search.work())).await;
         search.confirm().await;
@@ -159,11 +166,14 @@ impl<W: Walker> Search<'_, W> {
     }
 
     fn is_over(&self, state: &State) -> bool {
-        self.deadlines.is_some_and(|(end, _)| end < Instant::now())
-            || self.settings.walks.is_some_and(|most| state.begun >= most.get())
+        is_past(self.end_of(Phase::Walking)) || self.settings.walks.is_some_and(|most| state.begun >= most.get())
             || self.settings.findings.is_some_and(|most| state.findings.count() >= most.get())
             || state.prompts <= self.reserve
             || state.blocked_in_a_row >= MAX_BLOCKED
+    }
+
+    fn end_of(&self, phase: Phase) -> Option<Instant> {
+        self.settings.time().map(|time| self.began + time * phase as u32 / 2)
     }
 
     fn limit(&self) -> Duration {
@@ -173,7 +183,7 @@ impl<W: Walker> Search<'_, W> {
     async fn walk(&self, walk: Vec<(Action, Pair)>) {
         let (actions, pairs): (Vec<_>, Vec<_>) = walk.into_iter().unzip();
         let play =
-            Play::of(self.trial, self.walker, actions, self.limit(), self.deadlines.map(|it| it.0))
+            Play::of(self.trial, self.walker, actions, self.limit(), self.end_of(Phase::Walking))
                 .await;
         let state = &mut *lock(&self.state);
         let played = &play.progress.played;
@@ -191,18 +201,23 @@ impl<W: Walker> Search<'_, W> {
     async fn replay(
         &self,
         index: usize,
-        walk: &[Action],
-        limit: Duration,
-    ) -> Result<Option<Vec<Action>>, OutOfTime> {
+        walk: &[Action], phase: Phase) -> Result<Option<Vec<Action>>, OutOfTime> {
+        let end = self.end_of(phase);
+        if is_past(end) {
+            return Err(OutOfTime);
+        }
         {
             let prompts = walk.iter().map(|it| self.walker.kinds()[it.kind].prompts).sum();
             let mut state = lock(&self.state);
             state.prompts = state.prompts.checked_sub(prompts).ok_or(OutOfTime)?;
         }
-        let play = Play::of(self.trial, self.walker, walk.to_vec(), limit, None).await;
+        let limit = if phase == Phase::Confirming { self.trial.options().timeout } else { self.limit() };
+        let play = Play::of(self.trial, self.walker, walk.to_vec(), limit, end).await;
+        let is_whole = play.actions.len() == walk.len() || !is_past(end);
         let mut state = lock(&self.state);
         state.slowest = state.slowest.max(play.progress.slowest);
-        Ok(state.findings.all[index].look_at(play))
+        let shown = state.findings.all[index].look_at(play);
+        if shown.is_some() || is_whole { Ok(shown) } else { Err(OutOfTime) }
     }
 
     /// Shrinks a finding's walk, and counts how often that shows it.
@@ -235,17 +250,19 @@ impl<W: Walker> Search<'_, W> {
                 "confirming {}",
                 lock(&self.state).findings.all[index].breach.outcome.id
             ));
-            let mut is_confirmed = false;
+            let mut shown = Ok(None);
             for _ in 0..PLAYS_ALONE {
-                is_confirmed = is_confirmed
-                    || matches!(
-                        self.replay(index, &walk, self.trial.options().timeout).await,
-                        Ok(Some(_))
-                    );
+                if matches!(shown, Ok(None)) {
+                    shown = self.replay(index, &walk, Phase::Confirming).await;
+                }
             }
-            lock(&self.state).findings.all[index].is_confirmed = Some(is_confirmed);
+            lock(&self.state).findings.all[index].is_confirmed = shown.ok().map(|it| it.is_some());
         }
     }
+}
+
+fn is_past(end: Option<Instant>) -> bool {
+    end.is_some_and(|it| it < Instant::now())
 }
 
 /// Further plays for one finding, for as long as there is time.
@@ -253,12 +270,8 @@ struct Again<'a, 'b, W>(&'a Search<'b, W>, usize);
 
 impl<W: Walker> Attempt for Again<'_, '_, W> {
     async fn shows(&mut self, walk: &[Action]) -> Result<Option<Vec<Action>>, OutOfTime> {
-        let Self(search, index) = *self;
-        if search.deadlines.is_some_and(|(_, end)| end < Instant::now()) {
-            return Err(OutOfTime);
-        }
-        search.replay(index, walk, search.limit()).await
-    }
+        self.0.replay(self.1, walk, Phase::Shrinking).await
+}
 }
 
 impl State {

@@ -18,7 +18,7 @@ pub struct Exploration {
     /// The same seed gives the same walks for the same peer [default: a new one]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Start no action after this long. Findings get half as long again to be shrunk [default: 60, unless --walks is given]
+    /// How long new walks go on. Findings may take as long again to be shrunk and confirmed [default: 60, unless --walks is given]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time: Option<Duration>,
     /// Stop after this many walks

@@ -73,6 +73,9 @@ def mend(history):
     for call in [call for it in history for call in it.get("tool_calls", [])]:
         if call["id"] not in answered and not has("leaves-call-unanswered"):
             history.append({"role": "tool", "tool_call_id": call["id"], "content": "Interrupted."})
+            if has("replays-interrupted-call-open"):
+                card = {"toolCallId": call["id"], "title": "A call", "status": "pending"}
+                history[-1]["_card"] = card
 
 
 async def converse(session, history, is_shown=True):

@@ -140,7 +140,9 @@ pub async fn error_after_thought(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
     chat.play(vec![Step::Think(format!("Perhaps {}.", token()))]).await?;
     chat.play(vec![Step::Error(400)]).await?;
-    chat.still_works(["prompt.7", "model.9"], "a turn that the model did not finish").await.map(drop)
+    chat.still_works(["prompt.7", "model.9"], "a turn that the model did not finish")
+        .await
+        .map(drop)
 }
 
 pub async fn plan(cx: Context) -> Result<(), Stop> {

@@ -71,7 +71,10 @@ pub async fn cancel_then_prompt(cx: Context) -> Result<(), Stop> {
         chat.client.fence().await?;
         let end = chat.play(Vec::new()).await?.end;
         if end.is("cancelled") {
-            return cx.give("cancel.4", Err(end.instead_of("a turn that began after a cancel to go on")));
+            return cx.give(
+                "cancel.4",
+                Err(end.instead_of("a turn that began after a cancel to go on")),
+            );
         }
     }
     cx.give("cancel.4", Ok("a cancel did not reach the next turn".to_owned()))

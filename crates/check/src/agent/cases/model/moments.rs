@@ -8,10 +8,12 @@ use tokio::time::timeout;
 
 use super::chat::{Chat, Place};
 use super::held::{Held, MOMENT, Moment};
+use super::reopening::is_replayed;
 use super::settings::Setting;
 use super::until_held;
 use crate::agent::cases::cancel::SOON;
 use crate::agent::context::Context;
+use crate::agent::subject::token;
 use crate::agent::turn_end::update_of;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +51,7 @@ pub const ACTIONS: [(Action, &str, &str, &str); 10] = [
     (Action::Reopen, "reopen", "taking the session up again", "moment.1 moment.2"),
     (Action::Neighbour, "neighbour", "the turns of another session", "moment.1 moment.3 model.9"),
     (Action::Restart, "restart", "a restart", "moment.1 load.9 model.8"),
-    (Action::Kill, "kill", "a killed process", "moment.1 load.9 model.8"),
+    (Action::Kill, "kill", "a killed process", "moment.1 load.9 model.8 reopen.2"),
     (
         Action::AllThenCancel,
         "all",
@@ -96,6 +98,9 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
     }
     if place != Place::Open {
         chat.reopen(chat.any_way()?, place, Value::Null).await?;
+        if action.0 == Action::Kill && cx.subject.offers(Capability::Replay) {
+            cx.give("reopen.2", is_replayed(&mut chat, &token()))?;
+        }
     }
     chat.still_works(["moment.1", place.memory_rule()], &what).await?;
     if is_stop && next_file.exists() {

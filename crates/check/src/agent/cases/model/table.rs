@@ -3,6 +3,7 @@
 use interop_protocol::Reopen;
 
 use super::chat::Place;
+use super::held::Moment;
 use super::{
     answers, consent, inputs, moments, reload, reopening, servers, settings, subagent,
     surroundings, work,
@@ -54,6 +55,8 @@ pub fn add(t: &mut Table) {
             t.add(&format!("reopen/{how}-{name}"), &rules, FREE, move |cx| reopening::reopened(cx, way, place));
         }
     }
+    let together = ((Moment::Sent, "right behind the first"), (moments::Action::Prompt, "a second prompt"));
+    t.add("moment/prompt-sent", "moment.1 moment.2", FREE, move |cx| moments::play(cx, together.0, together.1));
     for (moment, when, at) in moments::MOMENTS {
         for (action, name, what, rules) in moments::ACTIONS {
             t.add(&format!("moment/{name}-{when}"), rules, FREE, move |cx| moments::play(cx, (moment, at), (action, what)));
