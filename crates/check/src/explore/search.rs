@@ -97,10 +97,9 @@ pub(super) async fn run(
     let bar = style.map_or_else(ProgressBar::hidden, |it| ProgressBar::no_length().with_style(it));
     bar.enable_steady_tick(Duration::from_secs(1));
     let began = Instant::now();
-    
+
     let reserve = prompts.unwrap_or_default() / 4;
-    let search =
-        Search { trial, walker, settings, began, reserve, bar, state: Mutex::new(state) };
+    let search = Search { trial, walker, settings, began, reserve, bar, state: Mutex::new(state) };
     let searching = async {
         join_all((0..trial.options().jobs.get()).map(|_| search.work())).await;
         search.confirm().await;
@@ -166,7 +165,8 @@ impl<W: Walker> Search<'_, W> {
     }
 
     fn is_over(&self, state: &State) -> bool {
-        is_past(self.end_of(Phase::Walking)) || self.settings.walks.is_some_and(|most| state.begun >= most.get())
+        is_past(self.end_of(Phase::Walking))
+            || self.settings.walks.is_some_and(|most| state.begun >= most.get())
             || self.settings.findings.is_some_and(|most| state.findings.count() >= most.get())
             || state.prompts <= self.reserve
             || state.blocked_in_a_row >= MAX_BLOCKED
@@ -201,7 +201,9 @@ impl<W: Walker> Search<'_, W> {
     async fn replay(
         &self,
         index: usize,
-        walk: &[Action], phase: Phase) -> Result<Option<Vec<Action>>, OutOfTime> {
+        walk: &[Action],
+        phase: Phase,
+    ) -> Result<Option<Vec<Action>>, OutOfTime> {
         let end = self.end_of(phase);
         if is_past(end) {
             return Err(OutOfTime);
@@ -211,7 +213,8 @@ impl<W: Walker> Search<'_, W> {
             let mut state = lock(&self.state);
             state.prompts = state.prompts.checked_sub(prompts).ok_or(OutOfTime)?;
         }
-        let limit = if phase == Phase::Confirming { self.trial.options().timeout } else { self.limit() };
+        let limit =
+            if phase == Phase::Confirming { self.trial.options().timeout } else { self.limit() };
         let play = Play::of(self.trial, self.walker, walk.to_vec(), limit, end).await;
         let is_whole = play.actions.len() == walk.len() || !is_past(end);
         let mut state = lock(&self.state);
@@ -271,7 +274,7 @@ struct Again<'a, 'b, W>(&'a Search<'b, W>, usize);
 impl<W: Walker> Attempt for Again<'_, '_, W> {
     async fn shows(&mut self, walk: &[Action]) -> Result<Option<Vec<Action>>, OutOfTime> {
         self.0.replay(self.1, walk, Phase::Shrinking).await
-}
+    }
 }
 
 impl State {

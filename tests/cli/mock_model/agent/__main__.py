@@ -88,6 +88,8 @@ async def reopen(params, replays):
         if not has("reopens-without-servers"):
             session.servers = await servers.connect(params.get("mcpServers", []))
         sessions[new_id() if has("reopens-under-new-id") else session_id] = session
+    if has("load-drops-unused-session") and not session.history:
+        del sessions[session_id]
     if has("load-loses-running-turn"):
         session.lost, session.tasks = session.tasks, []
     if replays or has("resume-replays"):

@@ -67,6 +67,13 @@ pub async fn reopened(cx: Context, way: Reopen, place: Place) -> Result<(), Stop
     Ok(())
 }
 
+/// An editor takes up a session in which nothing was said. The agent may refuse that, or else has to go on with it.
+pub async fn unused(cx: Context) -> Result<(), Stop> {
+    let mut chat = Chat::open(&cx).await?;
+    chat.reopen(chat.any_way()?, Place::Open, Value::Null).await?;
+    chat.still_works(["moment.1", "model.9"], "it was taken up with no turn").await.map(drop)
+}
+
 /// A fork goes on from its parent's past, and the parent learns nothing of that.
 pub async fn forked(cx: Context) -> Result<(), Stop> {
     let mut parent = Chat::open(&cx).await?;

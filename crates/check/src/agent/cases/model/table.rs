@@ -47,6 +47,7 @@ pub fn add(t: &mut Table) {
     }
     t.add("odd/additions", "odd.4 model.1", FREE, surroundings::with_additions);
     t.add("odd/missing-folder", "odd.2", FREE, surroundings::in_missing_folder);
+    t.add("reopen/unused", "moment.1", FREE, reopening::unused);
     t.add("reopen/fork", "reopen.1 model.9", FREE, reopening::forked);
     t.add("odd/folders", "odd.2", FREE, surroundings::in_odd_folders);
     for (way, how) in [(Reopen::WithReplay, "load"), (Reopen::WithoutReplay, "resume")] {
