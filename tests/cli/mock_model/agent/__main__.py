@@ -90,6 +90,7 @@ async def reopen(params, replays):
         sessions[new_id() if has("reopens-under-new-id") else session_id] = session
     if has("load-drops-unused-session") and not session.history:
         del sessions[session_id]
+        raise RpcError(-32002, "No such session")
     if has("load-loses-running-turn"):
         session.lost, session.tasks = session.tasks, []
     if replays or has("resume-replays"):

@@ -67,11 +67,14 @@ pub async fn reopened(cx: Context, way: Reopen, place: Place) -> Result<(), Stop
     Ok(())
 }
 
-/// An editor takes up a session in which nothing was said. The agent may refuse that, or else has to go on with it.
+/// An editor takes up a session in which nothing was said. A refusal must leave it as it was.
 pub async fn unused(cx: Context) -> Result<(), Stop> {
     let mut chat = Chat::open(&cx).await?;
-    chat.reopen(chat.any_way()?, Place::Open, Value::Null).await?;
-    chat.still_works(["moment.1", "model.9"], "it was taken up with no turn").await.map(drop)
+    match chat.reopen(chat.any_way()?, Place::Open, Value::Null).await {
+        Err(stop) if stop.kind != StopKind::Unexercised => return Err(stop),
+        _ => {}
+    }
+    chat.still_works(["moment.1", "model.9"], "a request to take it up").await.map(drop)
 }
 
 /// A fork goes on from its parent's past, and the parent learns nothing of that.
