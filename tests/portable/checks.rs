@@ -3,7 +3,7 @@
 use crate::installed::{Installed, PATIENT, Running};
 use crate::support::eventually;
 
-const CLIENT: &str = "ACP_RUN client --step-timeout-ms 120000 \
+pub const CLIENT: &str = "ACP_RUN client --step-timeout-ms 120000 \
     --steps init.initialize,update.agent_message_chunk,conn.close";
 
 /// On Unix, other tests play every case.
@@ -70,22 +70,4 @@ fn a_check_that_is_killed_outright_takes_its_processes_along() {
     assert!(kit.has_processes());
     drop(check);
     kit.loses_its_processes();
-}
-
-/// npm installs each command as such a file, beside a shell script with no extension.
-#[cfg(windows)]
-#[test]
-fn a_cmd_launcher_is_found_by_its_name_and_gets_its_arguments_whole() {
-    let kit = Installed::new();
-    kit.scratch.write("my tools/my-agent", "#!/bin/sh\n");
-    kit.scratch.write("my tools/my-agent.cmd", "@\"%~dp0acp-run.exe\" %*\r\n");
-    let search =
-        format!("{};{}", kit.program.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let agent =
-        "my-agent tap --transcript 'a b & c.jsonl' -- my-agent agent --fault outlives-its-input";
-    let mut check =
-        kit.command(&format!("check agent {PATIENT} --protocol 2 --only init.5 -- {agent}"));
-    crate::support::Ran::of(check.env("PATH", search)).exits(0).says("PASS");
-    assert!(kit.scratch.read("a b & c.jsonl").contains("initialize"));
-    kit.has_left_nothing();
 }

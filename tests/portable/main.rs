@@ -10,3 +10,5 @@ mod servers;
 #[expect(dead_code, reason = "the rest is for the tests that need bash")]
 mod support;
 mod tap;
+#[cfg(windows)]
+mod windows;

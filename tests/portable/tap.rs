@@ -9,7 +9,7 @@ use crate::installed::{Installed, Running};
 use crate::support::eventually;
 
 /// Sends a request with a CRLF, as Python does on Windows, and gives its result.
-fn ask(tap: &mut Running, method: &str, params: Value) -> Value {
+pub fn ask(tap: &mut Running, method: &str, params: Value) -> Value {
     let request = json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params});
     write!(tap.0.stdin.as_mut().unwrap(), "{request}\r\n").unwrap();
     // With no buffer, nothing after the answer is lost.

@@ -21,6 +21,7 @@ use windows_sys::Wdk::Storage::FileSystem::{
     FILE_PIPE_LOCAL_INFORMATION, FilePipeLocalInformation, NtQueryInformationFile,
 };
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Console::{STD_OUTPUT_HANDLE, SetStdHandle};
 use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
@@ -110,8 +111,12 @@ fn state_of_output() -> Option<u32> {
 /// dropped and nothing waits in [`output_closed`]. Nothing may be printed afterwards.
 #[expect(unsafe_code, reason = "the standard library never closes this stream")]
 pub fn close_own_output() {
-    // SAFETY: nothing uses the handle any more.
-    drop(unsafe { File::from_raw_handle(io::stdout().as_raw_handle()) });
+    let handle = io::stdout().as_raw_handle();
+    // SAFETY: nothing uses the handle any more, or can find it once its number is given out again.
+    unsafe {
+        SetStdHandle(STD_OUTPUT_HANDLE, std::ptr::null_mut());
+        drop(File::from_raw_handle(handle));
+    }
 }
 
 /// This process's standard input and output, unbuffered. Dropping one closes it, and a write that

@@ -6,6 +6,7 @@ use std::time::Duration;
 use interop_engine::{Message, RpcError, Stop, StopKind};
 use interop_mock_model::{Call, Count, Step};
 use interop_protocol::{content, method, permission};
+use interop_transcript::path::to_uri;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -98,7 +99,7 @@ impl Tab {
         let blocks = match reply {
             Reply::Image => vec![content::image("image/png", IMAGE)],
             Reply::Link => vec![
-                json!({"type": "resource_link", "name": NOTES, "uri": format!("file://{}", chat.put(NOTES, token())?)}),
+                json!({"type": "resource_link", "name": NOTES, "uri": to_uri(&chat.put(NOTES, token())?)}),
             ],
             _ => Vec::new(),
         };
