@@ -138,7 +138,7 @@ async def result_of(method, params):
         case "session/fork":
             parent = find(params)
             fork = Session(new_id(), parent.cwd, parent.history, parent.settings)
-            if parent.cancels and has("fork-after-cancel-shares-history"):
+            if parent.errors > 1 and has("fork-after-errors-shares-history"):
                 fork.history = parent.history
             sessions[fork.id], fork.is_dead = fork, has("fork-never-answers")
             return {"sessionId": fork.id} | fork.setup()

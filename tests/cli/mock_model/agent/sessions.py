@@ -28,7 +28,7 @@ class Session:
         self.lock = shared["lock"] if has("one-turn-at-a-time") else asyncio.Lock()
         self.first_settings, self.tasks, self.unsent, self.used = dict(self.settings), [], [], 0
         self.is_cancelled = self.is_wedged = self.is_dead = self.is_trusted = False
-        self.call_ids, self.cancels = set(), 0
+        self.call_ids, self.cancels, self.errors = set(), 0, 0
         self.is_restored = self.has_rejection = False
         turns.mend(self.history)
 
@@ -193,6 +193,7 @@ class Session:
         except RpcError as refusal:
             return {"error": refusal.error}
         except Exception as error:
+            self.errors += 1
             if self.is_restored and has("error-rolls-back-restored-history"):
                 history.clear()
             if isinstance(error, ModelError) and has("hides-model-error"):
