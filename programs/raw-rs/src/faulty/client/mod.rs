@@ -80,8 +80,7 @@ struct State {
     /// The result of the last read of each file, and the files that were then written.
     read: HashMap<String, Value>,
     refreshed: HashSet<String>,
-    running_tool_calls: HashSet<Value>,
-    had_failure: bool,
+
     killed: HashSet<String>,
 }
 

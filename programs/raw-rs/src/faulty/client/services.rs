@@ -128,11 +128,6 @@ impl Client {
         let is_new =
             update["toolCallId"].is_string() && !state.tool_calls.contains(&update["toolCallId"]);
         state.tool_calls.extend(is_new.then(|| update["toolCallId"].clone()));
-        if !is_new && update["toolCallId"].is_string() && update["status"] == "in_progress" {
-            state.running_tool_calls.insert(update["toolCallId"].clone());
-        }
-        state.had_failure |= update["status"] == "failed"
-            && state.running_tool_calls.contains(&update["toolCallId"]);
         if update["rawInput"].is_object() && (is_new || !self.fault.is("keeps-first-raw-input")) {
             print(&format!("{}\n", update["rawInput"]));
         }
@@ -192,9 +187,8 @@ impl Client {
     async fn permission(&self, params: &Value) -> Served {
         params["options"].as_array().ok_or_else(invalid)?;
         let call = self.version.tool_call_in(params);
-        let is_known = self.state().tool_calls.contains(&call["toolCallId"]);
-        if self.fault.is("needs-announced-tool-call") && !is_known
-            || self.fault.is("failed-tool-breaks-dialogs") && is_known && self.state().had_failure
+        if self.fault.is("needs-announced-tool-call")
+            && !self.state().tool_calls.contains(&call["toolCallId"])
         {
             return Err(invalid());
         }
