@@ -1,6 +1,7 @@
 //! One test for each fault of the faulty agent and client: a check finds it, and nothing else.
 //!
-//! `cargo test --test faults NAME` runs one, as does `FAULT=NAME,...`.
+//! `cargo test --test faults NAME` runs one, as does `FAULT=NAME,...`. With `FAULT_QUARTER=N`, each
+//! fault still has to be found, but only the quarter that N picks has to meet every case.
 
 mod agent;
 mod client;
@@ -50,14 +51,21 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
+    let quarter: Option<usize> = std::env::var("FAULT_QUARTER").ok().map(|it| it.parse().unwrap());
     let (mut silent, mut others) = (Vec::new(), model::trials(&chosen));
     for (side, faults, mismatch, general) in sides {
-        for fault in faults.all().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name))
+        let numbered = faults
+            .by_name()
+            .enumerate()
+            .flat_map(|(index, all)| all.iter().map(move |it| (index, it)));
+        for (index, fault) in
+            numbered.filter(|(_, it)| chosen.is_empty() || chosen.contains(&it.name))
         {
             // A fault meets every case in its first version. In a later one a few may show it.
             let is_repeat =
                 faults.all().iter().any(|it| it.name == fault.name && it.version < fault.version);
-            let test = move || match is_repeat && !fault.silent && mismatch(fault, true).is_none() {
+            let is_spared = is_repeat || quarter.is_some_and(|own| index % 4 != own % 4);
+            let test = move || match is_spared && !fault.silent && mismatch(fault, true).is_none() {
                 true => Ok(()),
                 false => mismatch(fault, false).map_or(Ok(()), |page| Err(page.into())),
             };
