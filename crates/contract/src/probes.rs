@@ -140,7 +140,8 @@ mod tests {
     fn scenarios_have_the_sizes_of_the_java_suite() {
         let probes = Probes::builtin();
         let sizes = |side| Transport::ALL.map(|transport| probes.of(side, transport).count());
-        assert_eq!(sizes(Side::Agent), [33, 37, 30]);
+        // Three on HTTP are our own.
+        assert_eq!(sizes(Side::Agent), [33, 37 + 3, 30]);
         assert_eq!(sizes(Side::Client), [23, 23, 23]);
         let steps = Transport::ALL.map(|transport| {
             let steps = probes.client_catalogue.iter().map(|id| Catalogue::builtin().step(id));

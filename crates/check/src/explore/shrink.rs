@@ -42,9 +42,11 @@ pub(super) async fn shrink(walk: Vec<Action>, attempt: impl Attempt) -> Result<b
     }
     it.delete().await?;
     // A race that has shown by luck may hide in shorter walks that were played only once.
-    if it.tries == 1 && it.best.len() > SHALLOW && it.attempt.shows(&it.best).await?.is_none() {
-        (it.tries, it.failed) = (TRIES, Vec::new());
-        it.delete().await?;
+    for _ in 0..2 {
+        if it.tries == 1 && it.best.len() > 1 && it.attempt.shows(&it.best).await?.is_none() {
+            (it.tries, it.failed) = (TRIES, Vec::new());
+            it.delete().await?;
+        }
     }
     Ok(true)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use interop_engine::{Message, RpcError, Stop};
 use interop_mock_model::{Call, Step};
+use interop_protocol::method;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -92,7 +93,7 @@ impl Held {
             Moment::Over => Vec::new(),
         };
         let mut reads =
-            chat.intercept(move |it| moment == Moment::Reading && it.starts_with("fs/"));
+            chat.intercept(move |it| moment == Moment::Reading && it != method::REQUEST_PERMISSION);
         let mut running = chat.start(steps).await?;
         let (Running { turn, cue, .. }, mut request) = (&mut running, None);
         let missed = |why: &str| missing_tool(cue).unwrap_or_else(|| Stop::unexercised(why));
