@@ -278,7 +278,9 @@ impl Masker {
 /// That text is published, so it keeps nothing secret under any name.
 fn occurs_in_its_own_right(value: &[u8], key_like: bool) -> bool {
     let is_folder = || str::from_utf8(value).is_ok_and(|path| Path::new(path).is_dir());
-    let is_absolute = crate::path::is_absolute(&String::from_utf8_lossy(value));
+    // In JSON, any secret with two escapes that begins with a backslash looks like a UNC path.
+    let is_absolute =
+        !value.starts_with(b"\\") && crate::path::is_absolute(&String::from_utf8_lossy(value));
     let is_path = is_absolute && (!key_like || value.contains(&b'.') || is_folder());
     let is_word = value.iter().all(|b| matches!(b, b'a'..=b'z' | b'_' | b'/'));
     is_path || is_word && !key_like || memmem::find(PROTOCOL_SCHEMA, value).is_some()
