@@ -67,10 +67,12 @@ impl Connection {
             } else {
                 session.work.items = Recent::default();
             }
-            session.work.has_mixed_replay = session.turns.is_running();
+            // In version 2 a prompt that has no answer yet is still to be echoed.
+            let is_working = session.turns.is_running() || session.work.open_prompts > 0;
+            session.work.has_mixed_replay = is_working;
             session.tools = Recent::default();
             session.is_fresh = false;
-            session.replay.begin(call, session.turns.is_running());
+            session.replay.begin(call, is_working);
         }
         match open.get_mut(id) {
             Some(session) if call.method != method::CLOSE => session.turns.expect_output(),
