@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::sync::Mutex;
 
-use interop_transcript::{Masker, printable};
+use interop_report::notice;
+use interop_transcript::Masker;
 use tracing::Level;
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::fmt::time::uptime;
@@ -45,8 +46,7 @@ impl MaskedStderr {
 impl Write for MaskedStderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let line = self.0.address(String::from_utf8_lossy(bytes).trim_end());
-        // A closed standard error must not end the run.
-        let _ = io::stderr().write_all(format!("{}\n", printable(&self.0.text(&line))).as_bytes());
+        notice(&self.0.text(&line));
         Ok(bytes.len())
     }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use interop_replay::Source;
-use interop_report::print_text;
+use interop_report::{Progress, print_text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -32,11 +32,13 @@ enum Format {
 }
 
 pub fn run(Args { file, to, source }: Args) -> anyhow::Result<ExitCode> {
+    let line = Progress::new(format_args!("reading {}", file.display()));
     let conversation = source.read_one(&file).map_err(|error| anyhow!(error))?;
     let text = match to {
         Format::Script => interop_replay::script(&conversation, source.trust),
         Format::Scenario => interop_replay::scenario(&conversation, source.trust),
     };
+    drop(line);
     print_text(text.map_err(|error| anyhow!("{}: {error}", file.display()))?)?;
     Ok(ExitCode::SUCCESS)
 }

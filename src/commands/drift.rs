@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use interop_matrix::{Drift, Upstream};
 use interop_process::{block_on, until_interrupted};
+use interop_report::Progress;
 use interop_report::{print_lines, printable};
 
 use super::suite::Root;
@@ -27,7 +28,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let suite = args.root.load()?;
-    let drifts = match block_on(until_interrupted(suite.drift())) {
+    let asking = async {
+        let _line = Progress::new("asking each SDK's repository for its releases");
+        suite.drift().await
+    };
+    let drifts = match block_on(until_interrupted(asking)) {
         Ok(drifts) => drifts,
         Err(code) => return Ok(code.into()),
     };

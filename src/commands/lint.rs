@@ -10,7 +10,7 @@ use interop_check::Tap;
 use interop_judge::{Judgement, Monitor, Schema, View};
 use interop_logs::Recording;
 use interop_report::{
-    Excerpt, Outcome, Outputs, Report, Run, Status, Verdict, print_findings, shell_line,
+    Excerpt, Outcome, Outputs, Progress, Report, Run, Status, Verdict, print_findings, shell_line,
 };
 use interop_transcript::Side;
 
@@ -115,10 +115,12 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
     tracing::debug!("reading {name}");
     let mut monitor = Monitor::new(schema.clone(), []);
     let mut excerpt = Excerpt::default();
+    let opening = Progress::new(format_args!("reading {name}"));
     let notes = Recording::open(file).and_then(|mut recording| {
+        drop(opening);
         monitor = recording.monitor(schema.clone());
         recording.unheard.inspect(|&side| excerpt.timeline.lacks_responses_of(side));
-        for event in &mut recording {
+        for event in Progress::counting(format!("judging {name}"), "events", &mut recording) {
             let event = event?;
             monitor.observe(&event);
             excerpt.note(&event);

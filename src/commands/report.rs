@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use interop_input::{Document, InputError};
-use interop_report::{Changes, FORMAT, Outputs, Report, markdown, print_text};
+use interop_report::{Changes, FORMAT, Outputs, Progress, Report, counted, markdown, print_text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -34,12 +34,14 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let outputs = Outputs { markdown: args.markdown, ..args.outputs };
     let inputs: Vec<_> = args.reports.iter().chain(&args.against).cloned().collect();
+    let line = Progress::new(format_args!("reading {}", counted(inputs.len(), "report")));
     let reports = args.reports.iter().map(|file| read(file)).collect::<Result<_, _>>()?;
     let old = args.against.as_deref().map(read).transpose()?;
     outputs.check_against(&inputs)?;
 
     let report = Report::merged(reports);
     let changes = old.map(|old| Changes::between(&old, &report));
+    drop(line);
     outputs.write_compared(&report, changes.as_ref())?;
     let summary = markdown(&report, changes.as_ref());
     if outputs.markdown.is_none() {

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use interop_engine::{CheckError, Options, Schedule, Selection, Stop, assert_passes};
 use interop_mock_model::Scripts;
-use interop_report::{Excerpt, Outcome, Peer, Run, Status, Verdict};
+use interop_process::Jobs;
+use interop_report::{Excerpt, Outcome, Peer, Progress, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
 use crate::cases::{self, BEFORE_INITIALIZED, Subject, trigger};
@@ -43,11 +44,12 @@ pub async fn check_plugin(plugin: &PluginCheck, options: &Options) -> Result<Run
         startup_timeout: options.startup_timeout,
         timeout: options.timeout,
     };
+    let progress = options.progress_line("starting the plugin");
     let met = options.interrupt.unless(meet(launcher, trigger)).await;
     let (mut results, peers) = match met.unwrap_or_else(|| Err(Stop::interrupted())) {
         Ok(subject) => {
             let peer = subject.peer();
-            (judge(Arc::new(subject), own, options).await?, vec![peer])
+            (judge(Arc::new(subject), own, options, &progress).await?, vec![peer])
         }
         Err(stop) => (vec![stop.into_outcome("handshake")], Vec::new()),
     };
@@ -91,6 +93,7 @@ async fn judge(
     subject: Arc<Subject>,
     own: Vec<Scenario>,
     options: &Options,
+    progress: &Progress,
 ) -> Result<Vec<Outcome>, CheckError> {
     let settings = &subject.launcher.settings;
     for (flag, is_given, kind) in [
@@ -112,9 +115,16 @@ async fn judge(
     let selection = Selection { only: options.only.clone(), exclude: options.exclude.clone() };
     let cases = selection.apply(cases, |case| vec![case.id.clone()])?;
     // Every wait of a case has its own limit.
-    let schedule = Schedule { jobs: options.jobs.get(), timeout: Duration::MAX };
+    let schedule = Schedule { jobs: Jobs::new(options.jobs.get(), 0), timeout: Duration::MAX };
     let mut ended = Vec::new();
-    let running = schedule.run(&cases, |_| Arc::clone(&subject), |it| ended.push(it.clone()));
+    let running = schedule.run(
+        &cases,
+        |_| Arc::clone(&subject),
+        |it| {
+            ended.push(it.clone());
+            progress.set(format_args!("{} of {} cases", ended.len(), cases.len()));
+        },
+    );
     let mut results = options.interrupt.unless(running).await.unwrap_or(ended);
     let is_mild = |result: &&mut Outcome| result.id == BEFORE_INITIALIZED;
     for result in results.iter_mut().filter(is_mild).filter(|it| it.status == Status::Fail) {

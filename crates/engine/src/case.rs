@@ -1,12 +1,14 @@
 //! Cases, and how many of them run at once.
 
+use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt, stream};
-use interop_report::{Outcome, Status};
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use interop_process::Jobs;
+use interop_report::{Outcome, Status, Wait};
 use tracing::{Instrument, debug, debug_span};
 
 use crate::Stop;
@@ -14,12 +16,30 @@ use crate::Stop;
 /// What a case saw if it passed, or why it stopped.
 pub type CaseResult = Result<String, Stop>;
 
+tokio::task_local! {
+    static RUNNING: String;
+}
+
+/// Tells the line of progress what the running case, if there is one, waits for.
+pub fn waiting_for(what: impl Display) -> Wait {
+    RUNNING
+        .try_with(|case| Wait::begin(format_args!("{what}, in {case}")))
+        .unwrap_or_else(|_| Wait::begin(&what))
+}
+
 /// A named test, which gets a context `C` of its own: whatever it needs to reach a peer.
 pub struct Case<C> {
     /// What selects it and names its result.
     pub id: String,
-    last: bool,
+    order: Order,
     body: Arc<dyn Fn(C) -> BoxFuture<'static, CaseResult> + Send + Sync>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Any,
+    Series,
+    Last,
 }
 
 impl<C> Case<C> {
@@ -28,19 +48,30 @@ impl<C> Case<C> {
     where
         F: Future<Output = CaseResult> + Send + 'static,
     {
-        Self { id: id.into(), last: false, body: Arc::new(move |context| body(context).boxed()) }
+        Self {
+            id: id.into(),
+            order: Order::Any,
+            body: Arc::new(move |context| body(context).boxed()),
+        }
     }
 
     /// Makes it run alone, after the others, because it would disturb them.
     #[must_use]
     pub fn last(self) -> Self {
-        Self { last: true, ..self }
+        Self { order: Order::Last, ..self }
+    }
+
+    /// Makes it one of the cases that run one after another, beside the rest and as one job.
+    #[must_use]
+    pub fn in_series(self) -> Self {
+        Self { order: Order::Series, ..self }
     }
 
     /// Runs it once. A panic is our own fault, so it blocks the case and accuses no peer.
     pub async fn run(&self, context: C, limit: Duration) -> Outcome {
         let began = Instant::now();
-        let body = AssertUnwindSafe((self.body)(context)).catch_unwind();
+        let body =
+            RUNNING.scope(self.id.clone(), AssertUnwindSafe((self.body)(context)).catch_unwind());
         let span = debug_span!("case", id = %self.id);
         debug!(parent: &span, "started");
         let result = match tokio::time::timeout(limit, body).instrument(span.clone()).await {
@@ -59,15 +90,15 @@ impl<C> Case<C> {
 
 impl<C> Clone for Case<C> {
     fn clone(&self) -> Self {
-        Self { id: self.id.clone(), last: self.last, body: Arc::clone(&self.body) }
+        Self { id: self.id.clone(), order: self.order, body: Arc::clone(&self.body) }
     }
 }
 
 /// How a list of cases is run.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct Schedule {
     /// How many run at once. They start in list order.
-    pub jobs: usize,
+    pub jobs: Jobs,
     /// The limit on one whole case.
     pub timeout: Duration,
 }
@@ -78,22 +109,26 @@ impl Schedule {
     pub async fn run<C>(
         self,
         cases: &[Case<C>],
-        mut context: impl FnMut(&Case<C>) -> C,
-        mut on_end: impl FnMut(&Outcome),
+        context: impl FnMut(&Case<C>) -> C,
+        on_end: impl FnMut(&Outcome),
     ) -> Vec<Outcome> {
-        let mut outcomes = vec![Outcome::default(); cases.len()];
-        for (last, jobs) in [(false, self.jobs.max(1)), (true, 1)] {
-            let phase: Vec<usize> = (0..cases.len()).filter(|&i| cases[i].last == last).collect();
-            let mut running = stream::iter(phase)
-                .map(|i| {
-                    cases[i].run(context(&cases[i]), self.timeout).map(move |outcome| (i, outcome))
-                })
-                .buffer_unordered(jobs);
-            while let Some((i, outcome)) = running.next().await {
+        let shared = Mutex::new((context, on_end, vec![Outcome::default(); cases.len()]));
+        let shared_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let jobs = &self.jobs;
+        let in_turn = |indexes: Vec<usize>| async move {
+            let _job = jobs.admit(1).await;
+            for index in indexes {
+                let context = shared_now().0(&cases[index]);
+                let outcome = cases[index].run(context, self.timeout).await;
+                let (_, on_end, outcomes) = &mut *shared_now();
                 on_end(&outcome);
-                outcomes[i] = outcome;
+                outcomes[index] = outcome;
             }
-        }
-        outcomes
+        };
+        let of = |order| (0..cases.len()).filter(move |&index| cases[index].order == order);
+        let singles = of(Order::Any).map(|index| vec![index]);
+        join_all([of(Order::Series).collect()].into_iter().chain(singles).map(in_turn)).await;
+        in_turn(of(Order::Last).collect()).await;
+        std::mem::take(&mut shared_now().2)
     }
 }

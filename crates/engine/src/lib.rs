@@ -26,7 +26,7 @@ pub use action::{
     Absence, Action, Awaited, Binding, Bindings, Departure, Director, Player, Step, Wanted,
 };
 pub use baseline::Baseline;
-pub use case::{Case, CaseResult, Schedule};
+pub use case::{Case, CaseResult, Schedule, waiting_for};
 pub use check::{
     CheckError, HIDDEN, Invocation, Options, assert_passes, defaults, env_flag, limit_flag,
     versions_in,

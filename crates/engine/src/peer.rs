@@ -376,6 +376,7 @@ impl Pending {
     pub async fn response_within(&mut self, limit: Duration) -> Result<Arc<Message>, Stop> {
         if self.arrived.is_none() {
             tracing::debug!("waiting up to {limit:?} for {} (id {})", self.wanted, self.id);
+            let _wait = crate::waiting_for(&self.wanted);
             let answer = timeout(limit, &mut self.answer).await;
             self.arrived = Some(answer.map_err(|_| Stop::timeout(&self.wanted, limit))?.ok());
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::{Message, Peer, Stop};
+use crate::{Message, Peer, Stop, waiting_for};
 
 /// What one watch may hold. A peer that floods it fails the case and does not exhaust the machine.
 const MAX_HELD_BYTES: usize = 256 * 1024 * 1024;
@@ -85,9 +85,10 @@ impl Watch {
         if let Some((message, _)) = earlier.and_then(|index| self.passed_over.remove(index)) {
             return Ok(message);
         }
-        if self.arriving.is_empty() {
+        let _wait = self.arriving.is_empty().then(|| {
             tracing::trace!("waiting for {wanted}");
-        }
+            waiting_for(&wanted)
+        });
         let waiting = async {
             while let Some(held) = self.arriving.recv().await {
                 if fits(&held.0) {
@@ -114,7 +115,7 @@ impl Watch {
         wait: Duration,
         fits: impl FnMut(&Message) -> bool,
     ) -> Option<Arc<Message>> {
-        self.expect_within(wait, "", fits).await.ok()
+        self.expect_within(wait, "a message that may not come", fits).await.ok()
     }
 
     /// Removes and returns all that has arrived and was not expected, in order.

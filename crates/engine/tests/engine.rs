@@ -108,7 +108,8 @@ async fn cases_run_side_by_side_and_a_hang_or_a_crash_costs_one() {
     ];
     let barrier = Arc::new(Barrier::new(2));
     let mut ended = Vec::new();
-    let schedule = Schedule { jobs: 4, timeout: Duration::from_millis(50) };
+    let schedule =
+        Schedule { jobs: interop_process::Jobs::new(4, 0), timeout: Duration::from_millis(50) };
     let outcomes =
         schedule.run(&cases, |_| Arc::clone(&barrier), |o| ended.push(o.id.clone())).await;
     let statuses: Vec<Status> = outcomes.iter().map(|outcome| outcome.status).collect();

@@ -6,7 +6,7 @@ use std::path::Path;
 use console::Style;
 use interop_judge::{Monitor, Schema};
 use interop_logs::Recording;
-use interop_report::{Outcome, Status, printable, shortened, write_happened};
+use interop_report::{Outcome, Progress, Status, printable, shortened, write_happened};
 use interop_timeline::{Entry, Kind, Timeline, duration, text_of};
 use interop_transcript::{Event, Side, What};
 
@@ -82,7 +82,8 @@ impl Reading {
 fn whole(file: &Path, show: &Show, printer: &mut Printer) -> Result<(), ShowError> {
     let mut recording = Recording::open(file)?;
     let (mut reading, mut entries) = (Reading::of(&recording), Vec::new());
-    let read = recording.try_for_each(|event| {
+    let doing = format!("reading {}", file.display());
+    let read = Progress::counting(doing, "events", &mut recording).try_for_each(|event| {
         let event = event?;
         entries.extend(reading.take(&event).map(|entry| (event, entry)));
         Ok::<_, ShowError>(())

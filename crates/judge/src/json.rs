@@ -6,10 +6,11 @@ use std::fmt;
 use std::ops::Range;
 
 use interop_report::shortened;
+use interop_transcript::{closing_quote, without_bulk};
 use jsonschema::json::{
     Array as _, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object as _,
 };
-use memchr::memchr2;
+
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
@@ -22,11 +23,22 @@ pub fn parse<'a>(
     text: &'a str,
     spare: &'a mut Vec<u8>,
 ) -> Result<JsonTextDocument<'a>, serde_json::Error> {
+    if let Cow::Owned(shorter) = without_bulk(text.as_bytes(), is_free_form)? {
+        *spare = shorter;
+        return JsonText::parse(spare);
+    }
     JsonText::parse(text.as_bytes()).or_else(|error| {
         let Some(flatter) = without_last_level(text) else { return Err(error) };
         *spare = flatter;
         JsonText::parse(spare)
     })
+}
+
+/// Whether the schema allows any data behind this key.
+fn is_free_form(_depth: usize, lead: &[u8]) -> bool {
+    [r#""rawInput""#, r#""rawOutput""#, r#""_meta""#, r#""data""#]
+        .iter()
+        .any(|key| lead.starts_with(key.as_bytes()))
 }
 
 /// The parser stops one level short of [`MAX_DEPTH`]. Only free-form data lies that deep, so each
@@ -52,16 +64,6 @@ fn without_last_level(text: &str) -> Option<Vec<u8>> {
         at += 1;
     }
     Some(bytes)
-}
-
-fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += 1 + memchr2(b'"', b'\\', bytes.get(at + 1..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 1;
-    }
 }
 
 /// A place in a frame, which may hold no value. Rules can then read a malformed message without

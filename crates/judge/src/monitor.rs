@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use interop_protocol::{Version, method};
 use interop_transcript::{Declaration, Event, Frame, Side, Sink, Transport, What};
 
+use crate::json::member_text;
 use crate::ledger::{Ledger, Scope};
 use crate::state::Connection;
 use crate::{BlindSpots, Finding, Judgement, Schema};
@@ -129,8 +130,9 @@ impl Monitor {
 
 /// A new process has no session to prompt in, so a recording that begins with a prompt starts late.
 fn is_prompt(frame: &Frame) -> bool {
-    let message = serde_json::from_slice::<serde_json::Value>(&frame.text);
-    frame.from == Side::Client && message.is_ok_and(|message| message["method"] == method::PROMPT)
+    let text = frame.text.lossy();
+    let name = member_text(&text, "method").and_then(|it| serde_json::from_str::<String>(it).ok());
+    frame.from == Side::Client && name.is_some_and(|it| it == method::PROMPT)
 }
 
 /// A monitor as the sink of a recorder. Give the recorder a clone, and keep one to finish.

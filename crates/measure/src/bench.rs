@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, RangedI64ValueParser, TypedValueParser};
 use clap::value_parser;
 use interop_input::seconds;
+use interop_report::notice;
 use interop_report::{Measurement, Outcome, Run, Status};
 
-use crate::progress::{notice, showing};
+use crate::progress::showing;
 use crate::{Faults, Tally, Timings};
 
 /// A program that can be timed.

@@ -13,5 +13,5 @@ pub use bench::{
     BenchOptions, Limit, Running, Subject, Workload, announce_prompts, bench, clients,
 };
 pub use faults::{Fault, FaultKind, Faults};
-pub use progress::{notice, showing};
+pub use progress::showing;
 pub use tally::{Tally, Timings};

@@ -1,30 +1,23 @@
-//! A line of progress on standard error, if that is a terminal.
+//! A line of progress for work that keeps its own counts.
 
-use std::io::Write;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish};
+use interop_report::Progress;
 
 const REFRESH: Duration = Duration::from_millis(200);
 
 /// Shows what `status` says until `work` ends.
 pub async fn showing<T>(status: impl Fn() -> String, work: impl Future<Output = T>) -> T {
-    let line = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let line = Progress::new(status());
     let refreshing = async {
         loop {
             tokio::time::sleep(REFRESH).await;
-            line.set_message(status());
-            line.tick();
+            line.set(status());
         }
     };
     tokio::select! {
         biased;
         outcome = work => outcome,
-        never = refreshing, if !line.is_hidden() => never,
+        never = refreshing => never,
     }
-}
-
-/// Tells the user something on standard error, if anybody reads it.
-pub fn notice(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", interop_report::printable(line));
 }

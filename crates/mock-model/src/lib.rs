@@ -27,7 +27,7 @@ pub use call::Call;
 pub use cue::{Cue, Heard};
 pub use preset::{Credentials, Preset, PresetError};
 pub use reply::TOKENS;
-pub use sandbox::{NeverCalled, Sandbox, StartError};
+pub use sandbox::{Home, NeverCalled, Sandbox, StartError};
 pub use script::{Count, Script, Scripts, Step, last_marker, marker};
 pub use server::{Server, Settings};
 pub use tools::{Tool, Tools};

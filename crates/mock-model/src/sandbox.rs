@@ -29,9 +29,16 @@ const PRECAUTIONS: [(&str, &str); 5] = [
 pub struct Sandbox {
     /// The mock.
     pub model: Server,
-    preset: String,
+    /// The agent's home.
+    pub home: Home,
+    preset: Preset,
+}
+
+/// A temporary home folder with a preset's files, and the environment that goes with it.
+#[derive(Debug)]
+pub struct Home {
     env: Vec<(String, OsString)>,
-    _home: TempDir,
+    _folder: TempDir,
 }
 
 /// The system refuses a port or a file.
@@ -54,11 +61,35 @@ pub struct NeverCalled {
 impl Sandbox {
     /// Starts a mock on a free port, and writes the preset's files.
     pub fn start(preset: &Preset) -> Result<Self, StartError> {
-        Self::set_up(preset).map_err(StartError)
+        let model = Server::bind(0, preset.settings()).map_err(StartError)?;
+        let home = Home::new(preset, &model).map_err(StartError)?;
+        Ok(Self { model, home, preset: preset.clone() })
     }
 
-    fn set_up(preset: &Preset) -> io::Result<Self> {
-        let model = Server::bind(0, preset.settings())?;
+    /// Another home with the same mock, for processes that must share no stored setting with the rest.
+    pub fn second_home(&self) -> Result<Home, StartError> {
+        Home::new(&self.preset, &self.model).map_err(StartError)
+    }
+
+    /// The name or path of its preset.
+    pub fn preset(&self) -> &str {
+        &self.preset.name
+    }
+
+    /// For after the first prompt. An agent that has not asked the mock may be asking a real model.
+    pub fn require_call(&self) -> Result<(), NeverCalled> {
+        match self.model.has_played() {
+            true => Ok(()),
+            false => {
+                let last_request = self.model.last_request();
+                Err(NeverCalled { preset: self.preset.name.clone(), last_request })
+            }
+        }
+    }
+}
+
+impl Home {
+    fn new(preset: &Preset, model: &Server) -> io::Result<Self> {
         let home = TempDir::with_prefix("acp-home-")?;
         let (url, home_path) = (model.url(), with_slashes(home.path()));
         let variables: Value = VARIABLES.into_iter().zip([&*url, KEY, &*home_path]).collect();
@@ -83,28 +114,12 @@ impl Sandbox {
             .chain(own)
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
-        Ok(Self { model, preset: preset.name.clone(), env, _home: home })
-    }
-
-    /// The name or path of its preset.
-    pub fn preset(&self) -> &str {
-        &self.preset
+        Ok(Self { env, _folder: home })
     }
 
     /// Replaces a command's whole environment. What is set on it afterwards is added.
     pub fn confine(&self, command: &mut Command) {
         command.env_clear().envs(self.env.iter().cloned());
-    }
-
-    /// For after the first prompt. An agent that has not asked the mock may be asking a real model.
-    pub fn require_call(&self) -> Result<(), NeverCalled> {
-        match self.model.has_played() {
-            true => Ok(()),
-            false => {
-                let last_request = self.model.last_request();
-                Err(NeverCalled { preset: self.preset.clone(), last_request })
-            }
-        }
     }
 }
 

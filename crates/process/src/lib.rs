@@ -6,6 +6,7 @@
 
 pub mod files;
 mod interrupt;
+mod jobs;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
@@ -21,6 +22,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Builder;
 
 pub use interrupt::Interrupt;
+pub use jobs::{Job, Jobs};
 pub use platform::commands::{SYSTEM_VARIABLES, command, home_variables, shell, split_line};
 pub use platform::fifo::Fifo;
 pub use platform::files::write_executable;

@@ -16,6 +16,7 @@ mod measurement;
 mod merge;
 mod model;
 mod outputs;
+mod progress;
 mod shard;
 mod stdout;
 mod tables;
@@ -33,6 +34,7 @@ pub use model::{
     Verdict,
 };
 pub use outputs::{OutputError, Outputs, resolved};
+pub use progress::{Progress, Wait, above_progress, notice};
 pub use shard::Shard;
 pub use stdout::{print_lines, print_text};
 pub use tables::{comparison, measurement_text};

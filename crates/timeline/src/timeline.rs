@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use interop_protocol::method;
-use interop_transcript::{Event, Frame, Side, What};
+use interop_transcript::{Event, Frame, Side, What, without_bulk};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -98,7 +98,9 @@ impl Timeline {
         if let Some(entry) = self.text_chunk(&frame.text) {
             return entry;
         }
-        let message: Value = serde_json::from_slice(&frame.text).unwrap_or_default();
+        // A gist needs each member of the message, its parameters and its update, and the start of the rest.
+        let text = without_bulk(&frame.text, |depth, _| depth > 2);
+        let message: Value = text.and_then(|it| serde_json::from_slice(&it)).unwrap_or_default();
         let id = message.get("id").map(|id| cut(&id.to_string(), DETAIL_CHARS));
         let is_response = message.get("result").or(message.get("error")).is_some();
         let entry = if let Some(name) = message["method"].as_str() {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{ModelReply, ModelRequest, Payload};
 
 /// One thing that happened on one connection.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Event {
     /// Position in the transcript, from 1. Findings point at frames by this number.
     pub seq: u64,

@@ -4,6 +4,7 @@
 //! credentials in it, and hands it to its [`Sink`]s: a file, a judge, or both. [`Reader`] brings a
 //! file back as the same events, so a live verdict and one on the recording agree.
 
+mod bulk;
 mod event;
 mod file;
 mod mask;
@@ -12,8 +13,10 @@ mod output;
 pub mod path;
 mod payload;
 mod recorder;
+mod stored;
 mod text;
 
+pub use bulk::{closing_quote, without_bulk};
 pub use event::{
     Declaration, Event, Frame, Headers, HttpRequest, HttpResponse, Side, Stream, Transport,
     Vantage, What,

@@ -28,9 +28,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use futures::future::join_all;
-use interop_process::{GRACE, raise_file_limit, stop_all, until_interrupted};
+use interop_process::{GRACE, Jobs, raise_file_limit, stop_all, until_interrupted};
 use interop_report::{Report, Run, Verdict, shell_line};
-use tokio::sync::Semaphore;
+
 use tokio::time::Instant;
 use tracing::{debug, info};
 
@@ -57,6 +57,8 @@ const CLOSED_PIPE: u8 = 141;
 pub struct Settings {
     /// How many light scenarios run at once.
     pub jobs: u32,
+    /// How many more may run while the processors are idle.
+    pub spare_jobs: u32,
     /// How many times each scenario is run.
     pub rounds: u8,
     /// Whether to build, to run, or both.
@@ -210,17 +212,17 @@ impl<'a> Runner<'a> {
     }
 
     async fn run_round(&self, entries: &[RunEntry<'_>]) {
-        let jobs = &self.settings.jobs;
         let waiting = entries.iter().filter(|entry| entry.finished.get().is_none());
         let (alone, together): (Vec<_>, Vec<_>) =
             waiting.partition(|entry| entry.scenario.runs_alone);
-        let free = &Semaphore::new(*jobs as usize);
+        let jobs = &Jobs::new(self.settings.jobs as usize, self.settings.spare_jobs as usize);
         join_all(together.into_iter().map(|entry| async move {
-            let weight = entry.scenario.weight.min(*jobs);
-            if free.available_permits() < weight as usize {
-                debug!("{}: waiting for {weight} of the {jobs} jobs", entry.scenario.name);
-            }
-            let _jobs = free.acquire_many(weight).await;
+            let weight = entry.scenario.weight;
+            debug!(
+                "{}: waiting for {weight} of the {} jobs",
+                entry.scenario.name, self.settings.jobs
+            );
+            let _job = jobs.admit(weight as usize).await;
             self.run_scenario(entry).await;
         }))
         .await;

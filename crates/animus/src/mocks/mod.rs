@@ -93,7 +93,7 @@ impl Mocks {
     pub fn command(&self, words: &[String], variables: &[(String, String)]) -> Command {
         let mut words = words.iter().enumerate().map(|(index, word)| anchored(word, index == 0));
         let mut command = Command::new(words.next().unwrap_or_default());
-        self.sandbox.confine(&mut command);
+        self.sandbox.home.confine(&mut command);
         command.args(words).current_dir(self.folder()).env("MOCK_SCENARIO", &self.script);
         for name in Program::ALL.map(Program::name) {
             command.env(name.to_uppercase() + "_BIN", self.programs().join(name));

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use interop_engine::{CaseResult, Stop, StopKind, Watch};
 use interop_judge::{Level, Requirement};
+use interop_mock_model::Home;
 use interop_wire::ClientOptions;
 use serde_json::Value;
 
@@ -19,7 +20,23 @@ use crate::lock;
 use crate::trial::Verdicts;
 
 /// Connections that have completed the handshake with every capability, and that no case is using.
-pub(super) type Pool = Arc<Mutex<Vec<Client>>>;
+#[derive(Clone, Default)]
+pub(super) struct Pool {
+    idle: Arc<Mutex<Vec<Client>>>,
+    /// Set if its processes have a home of their own.
+    home: Option<Arc<Home>>,
+}
+
+impl Pool {
+    pub fn with_home(home: Option<Home>) -> Self {
+        Self { home: home.map(Arc::new), ..Self::default() }
+    }
+
+    pub async fn hang_up(&self) {
+        let idle = std::mem::take(&mut *lock(&self.idle));
+        futures::future::join_all(idle.iter().map(Client::hang_up)).await;
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Context {
@@ -31,7 +48,7 @@ pub(super) struct Context {
 
 impl Context {
     pub fn new(subject: &Arc<Subject>, pool: &Pool, verdicts: Verdicts) -> Self {
-        let (subject, pool) = (Arc::clone(subject), Arc::clone(pool));
+        let (subject, pool) = (Arc::clone(subject), pool.clone());
         Self { subject, verdicts, pool, in_use: Arc::default() }
     }
 
@@ -74,7 +91,8 @@ impl Context {
 
     /// A connection that is ready for sessions.
     pub async fn client(&self) -> Result<Client, Stop> {
-        let idle = std::iter::from_fn(|| lock(&self.pool).pop()).find(|it| !it.peer.has_ended());
+        let idle =
+            std::iter::from_fn(|| lock(&self.pool.idle).pop()).find(|it| !it.peer.has_ended());
         match idle {
             Some(client) => Ok(self.using(client)),
             None => self.new_client().await,
@@ -158,7 +176,7 @@ impl Context {
         let clients = std::mem::take(&mut *lock(&self.in_use));
         for client in clients {
             if client.tidy().await && !has_hung {
-                lock(&self.pool).push(client);
+                lock(&self.pool.idle).push(client);
             } else {
                 client.hang_up().await;
             }
@@ -171,7 +189,7 @@ impl Context {
         http: Option<ClientOptions>,
     ) -> Result<Client, Stop> {
         // This keeps the number of processes within --jobs.
-        let surplus = lock(&self.pool).pop();
+        let surplus = lock(&self.pool.idle).pop();
         if let Some(surplus) = surplus {
             surplus.hang_up().await;
         }
@@ -184,7 +202,8 @@ impl Context {
         capabilities: Value,
         http: Option<ClientOptions>,
     ) -> Result<(Client, Watch), Stop> {
-        let connection = self.subject.connect(http, self.verdicts.recorder()).await?;
+        let connection =
+            self.subject.connect(http, self.pool.home.as_deref(), self.verdicts.recorder()).await?;
         Ok(Client::over(connection, &self.subject, capabilities))
     }
 

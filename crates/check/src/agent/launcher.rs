@@ -32,7 +32,7 @@ impl Launcher {
 
     /// A new connection, which on stdio is a new process.
     pub async fn connect(&self) -> Result<Connection, Stop> {
-        self.0.connect(None, &self.0.recorder).await
+        self.0.connect(None, None, &self.0.recorder).await
     }
 
     /// A new, empty folder for a session.

@@ -32,7 +32,7 @@ use interop_process::GRACE;
 use interop_protocol::{Version, Versions};
 use interop_report::Run;
 use interop_transcript::Side;
-use interop_transcript::printable;
+
 use tracing::debug;
 
 pub use self::cases::{CaseSummary, agent_cases};
@@ -46,9 +46,9 @@ use self::scenario::Scenario;
 pub use self::scenario::scenario_schema;
 pub use self::settings::AgentCheck;
 use self::subject::{KnownVersions, Subject};
-use crate::trial::{OwnResults, RuleCase, Trial};
+use crate::trial::{OwnResults, RuleCase, Trial, Verdicts};
 use crate::versions;
-use crate::{CheckError, Options, lock};
+use crate::{CheckError, Options};
 
 /// An extension request that no agent knows.
 const PING: &str = "_acp-run/ping";
@@ -93,7 +93,7 @@ async fn runs(
         })
         .await
     };
-    versions::each(options, adds_unasked, attempt).await
+    versions::each(&agent.limited(options), adds_unasked, attempt).await
 }
 
 async fn run(
@@ -105,15 +105,21 @@ async fn run(
 ) -> Result<Run, CheckError> {
     let own = OwnResults::new(scenarios.iter().map(|it| it.id.clone()).collect(), agent.files());
     let mut trial = Trial::begin(options, Side::Agent, version, agent.invocation(), own)?;
-    let mut table = Table::new();
+    // With one job, the agent may not be able to run twice.
+    let mut table = Table::new(agent.mock_model.is_some() && options.jobs.get() > 1);
     scenarios.iter().for_each(|scenario| scenario.add_to(&mut table));
-    let Table { cases, prompts } = table;
+    let Table { cases, prompts, apart, .. } = table;
     let mut cases = trial.select(cases)?;
     let mut subject = Subject::new(version, agent, options, &trial.recorder)?;
     subject.versions = Arc::clone(known);
     let subject = Arc::new(subject);
     let pool = Pool::default();
-    let context = |verdicts| Context::new(&subject, &pool, verdicts);
+    let pool_apart =
+        Pool::with_home(subject.sandbox.as_ref().map(Sandbox::second_home).transpose()?);
+    let context = |verdicts: Verdicts| {
+        let pool = if apart.contains(verdicts.case()) { &pool_apart } else { &pool };
+        Context::new(&subject, pool, verdicts)
+    };
 
     let cx = context(trial.verdicts(CONTACT));
     match trial.unless_interrupted(contact::open(&cx, &trial)).await {
@@ -175,7 +181,7 @@ async fn run(
             };
             let ending = cx.release(ending).await;
             if let Some(Err(never)) = subject.sandbox.as_ref().map(Sandbox::require_call) {
-                hang_up(&pool).await;
+                pool.hang_up().await;
                 let turn = ending.err().map(|stop| stop.detail);
                 let why = [never.to_string()].into_iter().chain(turn).collect::<Vec<_>>();
                 return Ok(trial.abandon("prompt.1", Stop::blocked(why.join("; ")), &[]));
@@ -193,7 +199,7 @@ async fn run(
         }
     }
     if let Some(found) = subject.model().and_then(Server::tools_found) {
-        trial.say(&printable(&found));
+        trial.say(&found);
     }
 
     let longest_wait = agent.turn_timeout.max(options.timeout).max(options.startup_timeout);
@@ -201,11 +207,12 @@ async fn run(
     trial.run(&cases, limits.fold(longest_wait * MAX_WAITS, Ord::max), context).await;
     cases::note_ignored_cancels(&subject, &trial);
     let play_alone = async |case| {
-        hang_up(&pool).await;
+        tokio::join!(pool.hang_up(), pool_apart.hang_up());
         trial.run_one(case, context).await;
     };
     trial.confirm(&cases, play_alone).await;
-    conclude(trial, &subject, &pool).await
+    tokio::join!(pool_apart.hang_up(), leave(&trial, &subject, &pool));
+    trial.finish()
 }
 
 /// Leaves the agent as it was found, and gives the results.
@@ -215,16 +222,12 @@ async fn conclude(trial: Trial, subject: &Arc<Subject>, pool: &Pool) -> Result<R
 }
 
 async fn leave(trial: &Trial, subject: &Arc<Subject>, pool: &Pool) {
+    trial.progress.set("cleaning up");
     let cx = Context::new(subject, pool, trial.verdicts(CLEAN_UP));
     if let Err(left) = clean_up::run(&cx).await {
         trial.note(&left);
     }
     let _ = cx.release(Ok(())).await;
-    hang_up(pool).await;
+    pool.hang_up().await;
     subject.daemons.stop(GRACE).await;
-}
-
-async fn hang_up(pool: &Pool) {
-    let idle = std::mem::take(&mut *lock(pool));
-    futures::future::join_all(idle.iter().map(client::Client::hang_up)).await;
 }

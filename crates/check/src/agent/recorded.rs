@@ -56,6 +56,7 @@ pub async fn replay_to_agent(
     let purpose = "The agent answers the recorded client as the recorded agent did.".to_owned();
     let case =
         RuleCase::with_own_result(RESULT, Some(purpose), async |play: Arc<Play>| play.all().await);
+    trial.progress.set("replaying");
     for case in trial.select(vec![case])? {
         trial.run_one(&case, |_| Arc::clone(&play)).await;
     }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
+use crate::Options;
 use interop_engine::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_input::{seconds, variable};
-use interop_mock_model::{Preset, Sandbox};
+use interop_mock_model::{Home, Preset};
 use interop_transcript::path::is_absolute;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
@@ -107,11 +108,17 @@ impl AgentCheck {
     }
 
     /// It starts in our own folder, so relative paths work and no session's `cwd` is the same.
-    pub(super) fn process(&self, sandbox: Option<&Sandbox>) -> Command {
+    pub(super) fn process(&self, home: Option<&Home>) -> Command {
         let mut command = interop_process::command(self.command.first().map_or("", String::as_str));
-        sandbox.inspect(|sandbox| sandbox.confine(&mut command));
+        home.inspect(|home| home.confine(&mut command));
         command.args(self.command.iter().skip(1)).envs(self.env.iter().cloned());
         command
+    }
+
+    /// The options as they hold for this agent. A real model, or a server, may limit the rate.
+    pub(super) fn limited(&self, options: &Options) -> Options {
+        let spare_jobs = if self.mock_model.is_some() { options.spare_jobs } else { 0 };
+        Options { spare_jobs, ..options.clone() }
     }
 
     pub(super) fn invocation(&self) -> Invocation {

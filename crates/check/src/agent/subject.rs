@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use interop_engine::{Message, Stop};
 use interop_judge::{Need, Requirement};
-use interop_mock_model::{Cue, Sandbox, Script, Scripts, Server, marker};
+use interop_mock_model::{Cue, Home, Sandbox, Script, Scripts, Server, marker};
 use interop_process::Daemons;
 use interop_process::files::real_path;
 use interop_protocol::{Capability, Offer, Version};
@@ -175,10 +175,12 @@ impl Subject {
         new.map(|new| *route = Some(new)).is_some()
     }
 
-    /// Starts the agent or connects to it. `http` is for a client that behaves unusually.
+    /// Starts the agent or connects to it. `http` is for a client that behaves unusually, and
+    /// `home` for another home than the usual one.
     pub async fn connect(
         &self,
         http: Option<ClientOptions>,
+        home: Option<&Home>,
         recorder: &Recorder,
     ) -> Result<Connection, Stop> {
         let endpoint = lock(&self.route).as_ref().map(|route| match http {
@@ -196,7 +198,8 @@ impl Subject {
                 let count = move |line: &[u8]| {
                     total.fetch_add(line.len() as u64 + 1, Ordering::Relaxed);
                 };
-                let process = self.settings.process(self.sandbox.as_ref());
+                let process =
+                    self.settings.process(home.or(self.sandbox.as_ref().map(|it| &it.home)));
                 interop_wire::spawn_among(&self.daemons, process, recorder, Some(Box::new(count)))
             }
         };

@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use interop_engine::{Stop, StopKind};
+use interop_engine::{Stop, StopKind, waiting_for};
 use interop_transcript::{Recorder, Transport};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
@@ -102,6 +102,7 @@ impl Launch {
     ) -> Result<T, Stop> {
         let mut received = self.agent.received.subscribe();
         tracing::debug!("waiting up to {limit:?} for the client to send {wanted}");
+        let _wait = waiting_for(format!("the client to send {wanted}"));
         let found = async { drop(received.wait_for(|received| find(received).is_some()).await) };
         let gone = async {
             let status = self.exited().await;
@@ -126,6 +127,7 @@ impl Launch {
     }
 
     pub async fn exit_within(&self, limit: Duration) -> Option<ExitStatus> {
+        let _wait = waiting_for("the client to exit");
         timeout(limit, self.process.as_ref()?.exited_unless_stopped()).await.ok()?
     }
 

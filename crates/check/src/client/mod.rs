@@ -28,10 +28,11 @@ mod turn;
 
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
+use futures::future::join_all;
 use interop_engine::{Stop, StopKind};
+use interop_process::Jobs;
 use interop_protocol::Version;
-use interop_report::Run;
+use interop_report::{Progress, Run};
 use interop_transcript::Side;
 
 pub use self::explore::explore_client;
@@ -107,6 +108,7 @@ async fn run(
     let mut lanes = select(&mut trial, client, exploration.is_some())?;
     let mut titles = Vec::new();
     if let Some(person) = &subject.person {
+        trial.progress = Progress::hidden();
         let cases = lanes.into_iter().flatten().collect();
         (titles, lanes) =
             manual::steps(&mut trial, cases, !options.only.is_empty()).into_iter().unzip();
@@ -137,7 +139,7 @@ async fn run(
             .unless_interrupted(Box::pin(by_hand(&trial, subject, person, &titles, &lanes)))
             .await
             .unwrap_or_default(),
-        None => side_by_side(&trial, subject, &lanes, options.jobs.get()).await,
+        None => side_by_side(&trial, subject, &lanes, &options.job_limit()).await,
     }
     if *lock(&subject.has_served) == Some(false)
         && !subject.shows_text()
@@ -165,28 +167,29 @@ async fn side_by_side(
     trial: &Trial,
     subject: &Arc<ClientUnderTest>,
     lanes: &[Vec<ClientCase>],
-    jobs: usize,
+    jobs: &Jobs,
 ) {
     let Some(mut first_turn) =
         trial.unless_interrupted(Box::pin(start::learn_fence(subject))).await
     else {
         return;
     };
-    let bar = trial.progress(lanes.iter().flatten().count());
+    let count = trial.counter(lanes.iter().flatten().count());
     let each: Vec<_> =
         lanes.iter().map(|cases| (Lane::new(subject, first_turn.take()), cases)).collect();
-    let running = stream::iter(each).for_each_concurrent(jobs, |(lane, cases)| {
-        let bar = &bar;
+    let running = join_all(each.into_iter().map(|(lane, cases)| {
+        let count = &count;
         async move {
+            let _job = jobs.admit(1).await;
             for case in cases {
                 play(trial, &lane, case).await;
-                bar.inc(1);
+                count();
             }
             lane.close().await;
         }
-    });
+    }));
     trial.unless_interrupted(running).await;
-    bar.finish_and_clear();
+
     let play_alone = async |case| {
         // A method that got no answer in company gets another chance.
         lock(&subject.unanswered).clear();

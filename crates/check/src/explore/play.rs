@@ -53,7 +53,24 @@ pub(super) struct Play {
     pub events: Vec<Event>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(verdicts: Verdicts, limit: Duration, actions: &'a [Action], kinds: &'a [Kind]) -> Self {
+        Self {
+            verdicts,
+            limit,
+            actions,
+            kinds,
+            aside: None,
+            deadline: None,
+            progress: Mutex::default(),
+        }
+    }
+
+    async fn played_by(self, walker: &impl Walker) -> Progress {
+        Box::pin(walker.play(&self)).await;
+        std::mem::take(&mut *lock(&self.progress))
+    }
+
     /// The next action, unless time is up.
     pub fn next(&self) -> Option<Action> {
         self.has_more().then_some(())?;
@@ -151,17 +168,8 @@ impl Play {
         let events = Arc::<Mutex<Vec<Event>>>::default();
         let kept = Arc::clone(&events);
         let aside = trial.aside(CASE, move |event: &Event| lock(&kept).push(event.clone()));
-        let walk = Walk {
-            verdicts: aside.verdicts.clone(),
-            limit,
-            actions: &actions,
-            kinds: walker.kinds(),
-            aside: Some(&aside),
-            deadline,
-            progress: Mutex::default(),
-        };
-        Box::pin(walker.play(&walk)).await;
-        let progress = std::mem::take(&mut *lock(&walk.progress));
+        let walk = Walk::new(aside.verdicts.clone(), limit, &actions, walker.kinds());
+        let progress = Walk { aside: Some(&aside), deadline, ..walk }.played_by(walker).await;
         actions.truncate(progress.marks.len());
         let (breaches, held) = trial.judge(&aside);
         let placed = |breach: Breach| {
@@ -178,19 +186,13 @@ impl Play {
 pub(super) async fn again(trial: &Trial, walker: &impl Walker, actions: &[Action]) {
     let known = trial.findings_so_far().len();
     for plays in 1..=REPLAYS {
-        let walk = Walk {
-            verdicts: trial.verdicts(CASE),
-            limit: trial.options().timeout,
-            actions,
-            kinds: walker.kinds(),
-            aside: None,
-            deadline: None,
-            progress: Mutex::default(),
-        };
-        Box::pin(walker.play(&walk)).await;
-        let Progress { played, blocked, .. } = std::mem::take(&mut *lock(&walk.progress));
-        if let Some(stop) = blocked {
-            return drop(walk.verdicts.give("rpc.4", Err(stop)));
+        trial.progress.set(format_args!("play {plays} of at most {REPLAYS}"));
+        let walk =
+            Walk::new(trial.verdicts(CASE), trial.options().timeout, actions, walker.kinds());
+        let Progress { played, blocked, .. } = walk.played_by(walker).await;
+        let unplayed = || Stop::blocked("none of the walk's actions could be played to this peer");
+        if let Some(stop) = blocked.or(played.is_empty().then(unplayed)) {
+            return drop(trial.verdicts(CASE).give("rpc.4", Err(stop)));
         } else if plays == REPLAYS || trial.findings_so_far().len() > known {
             let (played, all) = (played.len(), actions.len());
             return trial.note(&format!("play {plays} of at most {REPLAYS} was the last, and had {played} of the walk's {all} actions"));

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use indicatif::{ProgressBar, ProgressStyle};
+
+use interop_process::Jobs;
 use interop_report::counted;
 
 use super::found::{Findings, Stage};
@@ -36,7 +37,7 @@ struct Search<'a, W> {
     began: Instant,
     /// How many prompts are kept for shrinking.
     reserve: usize,
-    bar: ProgressBar,
+
     state: Mutex<State>,
 }
 
@@ -91,21 +92,17 @@ pub(super) async fn run(
         blocked_in_a_row: 0,
     };
     trial.say(&format!("Exploring with --seed {seed}. Ctrl-C gives the report so far."));
-    let style = ProgressStyle::with_template("{elapsed} {wide_msg}")
-        .ok()
-        .filter(|_| trial.options().progress);
-    let bar = style.map_or_else(ProgressBar::hidden, |it| ProgressBar::no_length().with_style(it));
-    bar.enable_steady_tick(Duration::from_secs(1));
     let began = Instant::now();
 
     let reserve = prompts.unwrap_or_default() / 4;
-    let search = Search { trial, walker, settings, began, reserve, bar, state: Mutex::new(state) };
+    let search = Search { trial, walker, settings, began, reserve, state: Mutex::new(state) };
     let searching = async {
-        join_all((0..trial.options().jobs.get()).map(|_| search.work())).await;
+        let jobs = trial.options().job_limit();
+        join_all((0..jobs.most()).map(|_| search.work(&jobs))).await;
         search.confirm().await;
     };
     trial.unless_interrupted(searching).await;
-    search.bar.finish_and_clear();
+
     let mut state = lock(&search.state);
     trial.note(&format!(
         "--seed {seed}: {}, in {:.1} s",
@@ -129,8 +126,8 @@ pub(super) async fn run(
 }
 
 impl<W: Walker> Search<'_, W> {
-    async fn work(&self) {
-        while let Some(job) = self.next_job() {
+    async fn work(&self, jobs: &Jobs) {
+        while let (_admitted, Some(job)) = (jobs.admit(1).await, self.next_job()) {
             match job {
                 Job::Walk(walk) => self.walk(walk).await,
                 Job::Shrink(index) => self.examine(index).await,
@@ -141,7 +138,7 @@ impl<W: Walker> Search<'_, W> {
 
     fn next_job(&self) -> Option<Job> {
         let state = &mut *lock(&self.state);
-        self.bar.set_message(state.tally());
+        self.trial.progress.set(state.tally());
         let has_ended = self.is_over(state);
         // A peer with many shallow faults must still get its long walks.
         if (has_ended || state.shrinking < self.trial.options().jobs.get().div_ceil(2))
@@ -249,7 +246,7 @@ impl<W: Walker> Search<'_, W> {
     async fn confirm(&self) {
         let doubtful = lock(&self.state).findings.doubtful();
         for (index, walk) in doubtful {
-            self.bar.set_message(format!(
+            self.trial.progress.set(format!(
                 "confirming {}",
                 lock(&self.state).findings.all[index].breach.outcome.id
             ));

@@ -70,6 +70,11 @@ impl<C: Send + 'static> RuleCase<C> {
         Self { case: self.case.last(), ..self }
     }
 
+    /// Makes it one of those that run one after another, beside the rest.
+    pub fn in_series(self) -> Self {
+        Self { case: self.case.in_series(), ..self }
+    }
+
     pub fn id(&self) -> &str {
         &self.case.id
     }

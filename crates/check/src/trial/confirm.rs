@@ -43,6 +43,7 @@ impl Trial {
                 continue;
             }
             self.say(&format!("Playing {} again, alone, to confirm its failure.", case.id()));
+            self.progress.set("confirming a failure");
             tracing::debug!(
                 "{} is repeated, since other cases may have caused {:?}",
                 case.id(),

@@ -13,17 +13,17 @@ mod scope;
 mod so_far;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
+
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use interop_engine::{Baseline, Invocation, Schedule, Stop, StopKind};
 use interop_input::InputError;
 use interop_judge::{LiveMonitor, Monitor, Requirement, Schema};
 use interop_protocol::Version;
-use interop_report::{Excerpt, Outcome, Run, Status, Verdict};
+use interop_report::{Excerpt, Outcome, Progress, Run, Status, Verdict, notice};
 use interop_transcript::{Event, Recorder, Side};
 
 use self::aside::Explored;
@@ -65,6 +65,7 @@ const REVISED: &[&str] = &[
 pub(crate) struct Trial {
     /// Every connection to the peer records here, which is how the monitor sees it.
     pub recorder: Recorder,
+    pub progress: Progress,
     options: Options,
     side: Side,
     version: Version,
@@ -111,6 +112,7 @@ impl Trial {
         invocation.flags.extend(options.rerun_flags());
         Ok(Self {
             recorder,
+            progress: options.progress_line(&format!("starting the {side} in v{version}")),
             options,
             side,
             version,
@@ -169,8 +171,7 @@ impl Trial {
     /// Tells the user something while the check runs.
     pub fn say(&self, line: &str) {
         if self.options.progress {
-            // Nothing is lost if nobody reads it.
-            let _ = writeln!(std::io::stderr(), "{line}");
+            notice(line);
         }
     }
 
@@ -204,20 +205,19 @@ impl Trial {
         limit: Duration,
         mut context: impl FnMut(Verdicts) -> C,
     ) {
-        let bar = self.progress(cases.len());
+        let count = self.counter(cases.len());
         let plain: Vec<_> = cases.iter().map(|case| case.case.clone()).collect();
-        let schedule = Schedule { jobs: self.options.jobs.get(), timeout: limit };
+        let schedule = Schedule { jobs: self.options.job_limit(), timeout: limit };
         let running = schedule.run(
             &plain,
             |case| (context(self.verdicts(&case.id)), self.verdicts(&case.id)),
             |outcome| {
-                bar.inc(1);
+                count();
                 let ended = cases.iter().filter(|case| case.id() == outcome.id);
                 ended.for_each(|case| self.account_for(case, outcome));
             },
         );
         self.unless_interrupted(running).await;
-        bar.finish_and_clear();
     }
 
     /// Runs one case, for a check that has a schedule of its own.
@@ -233,14 +233,13 @@ impl Trial {
         }
     }
 
-    /// A bar for this many cases, hidden if there are none or nobody is to see it.
-    pub fn progress(&self, cases: usize) -> ProgressBar {
-        match ProgressStyle::with_template("{bar:30} {pos}/{len} cases, {elapsed}") {
-            Ok(style) if self.options.progress && cases > 0 => {
-                ProgressBar::new(cases as u64).with_style(style)
-            }
-            _ => ProgressBar::hidden(),
-        }
+    /// Shows how many of `all` cases have ended. Call what it returns at the end of each.
+    pub fn counter(&self, all: usize) -> impl Fn() {
+        let (ended, version) = (AtomicUsize::new(0), self.version);
+        let show =
+            move |ended| self.progress.set(format_args!("{ended} of {all} cases in v{version}"));
+        show(0);
+        move || show(ended.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
     /// A case that crashed or overran blocks the rules that it has not judged.

@@ -1,6 +1,5 @@
 //! The baseline and the transcript that the options name.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::Baseline;
@@ -54,7 +53,7 @@ impl Options {
         let sink = FileSink::create(file).map_err(CheckError::writing(file))?;
         if self.progress && sink.path() != file {
             let (busy, own) = (file.display(), sink.path().display());
-            let _ = writeln!(io::stderr(), "{busy} is in use, so this check records in {own}");
+            interop_report::notice(&format!("{busy} is in use, so this check records in {own}"));
         }
         self.transcript = Some(sink.path().to_owned());
         Ok(recorder.and(sink))

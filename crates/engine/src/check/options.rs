@@ -4,10 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Command, FromArgMatches};
 use interop_input::{InputError, Place, ShortOr, seconds};
 use interop_process::Interrupt;
+use interop_process::Jobs;
 use interop_protocol::{Version, Versions};
+use interop_report::Progress;
 
 /// How a check is run and judged. The default is that of the command line.
 #[derive(Debug, Clone, Args)]
@@ -23,6 +26,17 @@ pub struct Options {
     /// The version of ACP to judge: 1, 2 or all [default: each that the peer speaks, but a dual peer's v2 does not count]
     #[arg(long, value_name = "VERSION", help_heading = "Selection")]
     pub protocol: Option<Versions>,
+    /// How many more cases may run while the processors are idle, unless prompts cost money [default: 8, or 0 with --jobs]
+    // It stands before `jobs`, whose default would count as given.
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "8",
+        hide_default_value = true,
+        help_heading = "Limits"
+    )]
+    #[arg(default_value_if("jobs", ArgPredicate::IsPresent, "0"))]
+    pub spare_jobs: u8,
     /// How many cases run at once
     #[arg(long, short, value_name = "N", default_value = "4", help_heading = "Limits")]
     pub jobs: NonZeroUsize,
@@ -61,11 +75,21 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        defaults()
+        Self { spare_jobs: 0, ..defaults() }
     }
 }
 
 impl Options {
+    /// What admits the cases.
+    pub fn job_limit(&self) -> Jobs {
+        Jobs::new(self.jobs.get(), self.spare_jobs.into())
+    }
+
+    /// The line of progress, which shows only if that is wanted.
+    pub fn progress_line(&self, doing: &str) -> Progress {
+        if self.progress { Progress::new(doing) } else { Progress::hidden() }
+    }
+
     /// The files that a check with these options reads or writes.
     pub fn files(&self) -> Vec<PathBuf> {
         let files = [&self.baseline, &self.write_baseline, &self.schema, &self.transcript];

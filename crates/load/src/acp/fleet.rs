@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use interop_measure::notice;
 use interop_mock_model::Sandbox;
 use interop_report::counted;
+use interop_report::notice;
 use interop_wire::Recorder;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;

@@ -174,7 +174,7 @@ impl Target {
             Place::Command(words) => {
                 let mut command =
                     interop_process::command(words.first().map_or("", String::as_str));
-                access.sandbox.as_ref().inspect(|sandbox| sandbox.confine(&mut command));
+                access.sandbox.as_ref().inspect(|sandbox| sandbox.home.confine(&mut command));
                 command.args(words.iter().skip(1)).envs(access.env.iter().cloned());
                 return Ok(Route::Process(command));
             }

@@ -25,7 +25,7 @@ fn every_built_in_preset_leads_to_the_mock() {
     for name in OTHERS.into_iter().chain(["auto"]) {
         let sandbox = Sandbox::start(&Preset::find(name).unwrap()).unwrap();
         let mut command = Command::new("sh");
-        sandbox.confine(command.args(["-c", r#"env; find "$HOME" -type f -exec cat {} +"#]));
+        sandbox.home.confine(command.args(["-c", r#"env; find "$HOME" -type f -exec cat {} +"#]));
         let seen = String::from_utf8(command.output().unwrap().stdout).unwrap();
         assert!(seen.contains(&sandbox.model.url()) && seen.contains("mock-key"), "{name}: {seen}");
         assert!(!seen.contains("${") && !seen.contains("CARGO"), "{name}: {seen}");

@@ -26,7 +26,7 @@ mod v1;
 mod v2;
 mod websocket;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use interop_engine::{CaseResult, Stop, StopKind};
 
@@ -56,13 +56,16 @@ impl Prompts {
 pub(super) struct Table {
     pub cases: Vec<RuleCase<Context>>,
     pub prompts: HashMap<String, Prompts>,
+    /// The cases whose processes have a home of their own.
+    pub apart: HashSet<String>,
+    has_second_home: bool,
 }
 
 impl Table {
     /// The cases that start a process of their own come first, while there are few to spare.
     #[rustfmt::skip]
-    pub fn new() -> Self {
-        let mut t = Self::default();
+    pub fn new(has_second_home: bool) -> Self {
+        let mut t = Self { has_second_home, ..Self::default() };
         t.add("init/newer-version", "init.7", NONE, handshake::newer_version);
         t.add("init/too-early", "init.9 ws.3", NONE, handshake::too_early);
         t.add("init/unknown-capability", "init.12", NONE, handshake::unknown_capability);
@@ -173,6 +176,24 @@ impl Table {
         }));
     }
 
+    /// A case of the mock model whose changes the agent may store. Such cases take turns, in the second home if there is one.
+    fn add_apart<F>(
+        &mut self,
+        id: &str,
+        rules: &str,
+        body: impl Fn(Context) -> F + Copy + Send + Sync + 'static,
+    ) where
+        F: Future<Output = Result<(), Stop>> + Send + 'static,
+    {
+        if !self.has_second_home {
+            return self.add_last(id, rules, NONE, body);
+        }
+        self.add(id, rules, NONE, body);
+        self.apart.insert(id.to_owned());
+        let case = self.cases.pop().map(RuleCase::in_series);
+        self.cases.extend(case);
+    }
+
     fn add_last<F>(
         &mut self,
         id: &str,
@@ -202,7 +223,7 @@ pub struct CaseSummary {
 
 /// The cases of the agent check, in the order in which they start.
 pub fn agent_cases() -> Vec<CaseSummary> {
-    let Table { cases, prompts } = Table::new();
+    let Table { cases, prompts, .. } = Table::new(false);
     let summary = |case: &RuleCase<Context>| CaseSummary {
         id: case.id().to_owned(),
         rules: case.rules.iter().map(|rule| rule.id).collect(),

@@ -16,7 +16,7 @@ use interop_transcript::Side;
 use self::actions::AgentWalker;
 use super::context::{Context, Pool};
 use super::subject::{KnownVersions, Subject};
-use super::{AgentCheck, CONTACT, contact, hang_up, leave};
+use super::{AgentCheck, CONTACT, contact, leave};
 use crate::explore::{self, CASE, Exploration};
 use crate::trial::{OwnResults, RuleCase, Trial};
 use crate::{CheckError, Options, versions};
@@ -45,7 +45,7 @@ pub async fn explore_agent(
         let usage = "a search sends prompts for as long as it runs; pass --mock-model auto, which costs nothing, or else --max-prompts N";
         return Err(CheckError::Usage(usage.to_owned()));
     }
-    let (exploration, options) = exploration.settled(options)?;
+    let (exploration, options) = exploration.settled(&agent.limited(options))?;
     let is_only_run = options.protocol != Some(Versions::All);
     let attempt = async |version, options: &Options, _| {
         let run = async |known: &_| {
@@ -79,7 +79,7 @@ async fn run(
         None => None,
     };
     let first_turn = cx.release(first_turn.unwrap_or_else(|| Err(Stop::interrupted()))).await;
-    hang_up(&pool).await;
+    pool.hang_up().await;
     let is_unheard = subject.sandbox.as_ref().map(Sandbox::require_call).and_then(Result::err);
     let searched = match first_turn.err().or(is_unheard.map(Stop::blocked)) {
         Some(stop) => {

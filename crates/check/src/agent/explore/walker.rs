@@ -13,7 +13,6 @@ use crate::agent::cases::model::chat::Chat;
 use crate::agent::cases::model::held::Held;
 use crate::agent::client::Client;
 use crate::agent::context::{Context, Pool};
-use crate::agent::hang_up;
 use crate::explore::{Action, SLOTS, Walk};
 
 /// No action has more waits than this, one after the other.
@@ -45,7 +44,7 @@ impl<'a> Conversation<'a> {
         if let Err(outage) = cx.release(Ok(())).await {
             walk.end(&Err(outage));
         }
-        hang_up(&pool).await;
+        pool.hang_up().await;
     }
 
     async fn all(mut self) {

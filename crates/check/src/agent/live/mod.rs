@@ -15,6 +15,7 @@ use interop_engine::{CaseResult, Stop, Watch};
 use interop_input::seconds;
 use interop_mock_model::Preset;
 use interop_protocol::{Version, code, method};
+use interop_report::{Progress, above_progress};
 use interop_transcript::{Masker, Recorder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -91,6 +92,7 @@ impl LiveRun {
         auth.restrict(&mut command, &self.preset.credentials, home.path());
 
         let console = Console::new();
+        let _line = Progress::new("talking to the agent");
         console.say(&format!("credentials: {}", auth.name()));
         let relay = console.clone();
         let relay =
@@ -225,6 +227,6 @@ impl Console {
 
     fn say(&self, line: &str) {
         // With nobody to read it, the exit code still tells.
-        let _ = writeln!(io::stdout(), "{}", self.masked(line));
+        let _ = above_progress(|| writeln!(io::stdout(), "{}", self.masked(line)));
     }
 }

@@ -32,6 +32,10 @@ pub(super) const SLOW: &str = "turn/long";
 pub(super) fn lanes() -> Vec<Vec<ClientCase>> {
     vec![
         requests(),
+        vec![
+            hang_breaks_rule("terminal/shapes", "term.3", v1::shapes::commands),
+            hang_breaks_rule("terminal/odd-commands", "shape.4", v1::shapes::odd_commands),
+        ],
         vec![standalone(SLOW, "flow.2", flows::long_turn)],
         vec![
             hang_breaks_rule("screen/tool-call", "tool.3", text::tool_call),
@@ -174,8 +178,6 @@ fn requests() -> Vec<ClientCase> {
         hang_is_unanswered("terminal/kill", "term.7", terminals::kill),
         hang_is_unanswered("terminal/release", "term.8", terminals::release),
         hang_is_unanswered("terminal/unknown", "term.9", terminals::unknown),
-        hang_breaks_rule("terminal/shapes", "term.3", v1::shapes::commands),
-        hang_breaks_rule("terminal/odd-commands", "shape.4", v1::shapes::odd_commands),
         hang_breaks_rule("cancel/unknown-request", "cancel.7", rpc::withdraw_unknown),
         hang_breaks_rule("cancel/request", "cancel.8", terminals::withdraw),
         hang_breaks_rule("elicitation/form", "elicit.5 elicit.6", consent::form),

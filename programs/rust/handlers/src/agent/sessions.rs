@@ -48,7 +48,7 @@ impl Router {
         let mut store = self.agent.store();
         let session = reopen(&mut store, &request.session_id, request.cwd)?;
         for prompt in &session.history {
-            replay(cx, &session.id, serde_json::from_str(&prompt.blocks)?)?;
+            replay(cx, &session.id, serde_json::from_str(&prompt.blocks)?, prompt.said.as_deref())?;
         }
         let response = LoadSessionResponse::new()
             .modes(session.settings.modes())
@@ -81,7 +81,7 @@ impl Router {
         let (settings, history) = (parent.settings.clone(), parent.history.clone());
         let id = store.create(checked(request.cwd)?, settings).id.clone();
         for prompt in history {
-            store.remember(&id, prompt.blocks, None);
+            store.remember_with(&id, prompt.blocks, None, prompt.said);
         }
         let session = store.any(&id)?;
         let response = ForkSessionResponse::new(id)

@@ -50,6 +50,8 @@ pub(super) struct Remembered {
     pub blocks: Arc<str>,
     /// Its `idempotencyKey`.
     pub key: Option<Arc<str>>,
+    /// The text of a v1 directive's answer. An echo follows from the prompt.
+    pub said: Option<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -139,8 +141,20 @@ impl Store {
     /// Adds a prompt to a session's history, and returns its number. Of one that is too large,
     /// only the key stays.
     pub fn remember(&mut self, id: &SessionId, blocks: Arc<str>, key: Option<Arc<str>>) -> u64 {
+        self.remember_with(id, blocks, key, None)
+    }
+
+    /// Likewise with what the agent said in its turn.
+    pub fn remember_with(
+        &mut self,
+        id: &SessionId,
+        blocks: Arc<str>,
+        key: Option<Arc<str>>,
+        said: Option<Arc<str>>,
+    ) -> u64 {
         self.clock += 1;
-        let overhead = key.as_deref().map_or(0, str::len) + PROMPT_OVERHEAD_BYTES;
+        let overhead =
+            key.iter().chain(&said).map(|it| it.len()).sum::<usize>() + PROMPT_OVERHEAD_BYTES;
         let fits = blocks.len() + overhead <= MAX_HISTORY_BYTES;
         let Some(number) = self.number(&id.0) else { return self.clock };
         let Some(session) = self.sessions.get_mut(&number) else { return self.clock };
@@ -148,7 +162,7 @@ impl Store {
         if fits || key.is_some() {
             let blocks = if fits { blocks } else { "[]".into() };
             let cost = blocks.len() + overhead;
-            session.history.push_back(Remembered { number: self.clock, blocks, key });
+            session.history.push_back(Remembered { number: self.clock, blocks, key, said });
             self.charge(number, cost);
         }
         self.clock

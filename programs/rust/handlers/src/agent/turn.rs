@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::future::pending;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use agent_client_protocol::v1::schema::{
@@ -24,6 +24,9 @@ use crate::message::parse;
 
 /// How long the client has for an answer that the catalogue expects promptly.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How much of a directive's answer is replayed.
+const REMEMBERED_BYTES: usize = 64 * 1024;
 
 /// Why a turn should end early.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,6 +98,7 @@ impl Router {
             meta: request.meta,
             audience,
             cx: cx.clone(),
+            said: Mutex::default(),
         };
         let input_ended = self.tasks.input_ended();
         self.tasks.spawn(&cx, responder, async move {
@@ -105,6 +109,9 @@ impl Router {
                 ending = turn.policy_deadline() => ending,
                 () = input_ended => Err(Error::request_cancelled()),
             };
+            if !matches!(Directive::parse(first_text(&request.prompt)), Ok(Directive::Echo(_))) {
+                turn.remember(&request.prompt)?;
+            }
             // Whatever the directive made of it, a cancelled turn must say so.
             if turn.is_cancelled() { stop(StopReason::Cancelled) } else { ending }
         })
@@ -142,6 +149,8 @@ pub(super) struct DirectiveContext {
     pub audience: Value,
     pub last_extension_notification: Option<Arc<str>>,
     began: Instant,
+    /// The start of its answer, for a replay.
+    said: Mutex<String>,
     interrupt: watch::Receiver<Option<Interrupt>>,
     withdrawal: RequestCancellation,
 }
@@ -152,6 +161,15 @@ impl DirectiveContext {
     }
 
     pub fn update(&self, update: SessionUpdate) -> Result<()> {
+        if let SessionUpdate::AgentMessageChunk(ContentChunk {
+            content: ContentBlock::Text(block),
+            ..
+        }) = &update
+        {
+            let mut said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
+            let room = block.text.floor_char_boundary(REMEMBERED_BYTES - said.len());
+            said.push_str(&block.text[..room]);
+        }
         self.cx.send_notification(SessionNotification::new(self.session.clone(), update))
     }
 
@@ -199,6 +217,18 @@ impl DirectiveContext {
     /// Prints the agent's verdict on a step.
     pub fn assert(&self, step: &str, holds: bool, wanted: &str, got: &str) {
         assert_step(step, self.began, holds, wanted, got);
+    }
+
+    /// Adds the turn to its session's history, unless the prompt is there to test a size limit.
+    fn remember(&self, prompt: &[ContentBlock]) -> Result<()> {
+        if first_text(prompt).len() <= REMEMBERED_BYTES {
+            let said =
+                std::mem::take(&mut *self.said.lock().unwrap_or_else(PoisonError::into_inner));
+            let (blocks, said) =
+                (serde_json::to_string(prompt)?.into(), (!said.is_empty()).then(|| said.into()));
+            self.agent.store().remember_with(&self.session, blocks, None, said);
+        }
+        Ok(())
     }
 
     async fn session_interrupt(&self) -> Interrupt {

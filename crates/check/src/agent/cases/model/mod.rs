@@ -69,12 +69,15 @@ pub async fn cancel_then_prompt(cx: Context) -> Result<(), Stop> {
     for _ in 0..ATTEMPTS / 2 {
         chat.client.peer.notify(method::CANCEL, chat.session.params(json!(null))).await?;
         chat.client.fence().await?;
-        let end = chat.play(Vec::new()).await?.end;
-        if end.is("cancelled") {
+        let played = chat.play(Vec::new()).await?;
+        if played.end.is("cancelled") {
             return cx.give(
                 "cancel.4",
-                Err(end.instead_of("a turn that began after a cancel to go on")),
+                Err(played.end.instead_of("a turn that began after a cancel to go on")),
             );
+        }
+        if let Err(stop) = played.is_answered("the prompt after a cancel with no turn") {
+            return cx.give("cancel.4", Err(stop));
         }
     }
     cx.give("cancel.4", Ok("a cancel did not reach the next turn".to_owned()))

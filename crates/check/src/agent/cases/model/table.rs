@@ -65,15 +65,15 @@ pub fn add(t: &mut Table) {
     }
 }
 
-/// What these change may outlast a session, or other sessions would disturb them, so they run alone.
+/// What these change may outlast a session, or other sessions would disturb them.
 #[rustfmt::skip]
 pub fn add_last(t: &mut Table) {
     let rules = "setting.1 setting.2 setting.3 reopen.1";
-    t.add_last("setting/mode", rules, FREE, |cx| settings::read_back(cx, Some("mode")));
-    t.add_last("setting/model", &format!("{rules} setting.4"), FREE, |cx| settings::read_back(cx, Some("model")));
-    t.add_last("setting/commands", "setting.2", FREE, settings::by_command);
-    t.add_last("setting/others", "setting.1 reopen.1", FREE, |cx| settings::read_back(cx, None));
-    t.add_last("work/consent", "consent.6 consent.7", FREE, consent::once_and_always);
+    t.add_apart("setting/mode", rules, |cx| settings::read_back(cx, Some("mode")));
+    t.add_apart("setting/model", &format!("{rules} setting.4"), |cx| settings::read_back(cx, Some("model")));
+    t.add_apart("setting/commands", "setting.2", settings::by_command);
+    t.add_apart("setting/others", "setting.1 reopen.1", |cx| settings::read_back(cx, None));
+    t.add_apart("work/consent", "consent.6 consent.7", consent::once_and_always);
     t.add_last("reopen/pages", "reopen.3", FREE, reopening::pages);
-    t.add_last("model/expired-login", "model.16", FREE, answers::expired_login);
+    t.add_apart("model/expired-login", "model.16", answers::expired_login);
 }

@@ -48,6 +48,7 @@ pub fn replay(
     cx: &ConnectionTo<Client>,
     session: &SessionId,
     prompt: Vec<ContentBlock>,
+    said: Option<&str>,
 ) -> Result<()> {
     for block in &prompt {
         let update = SessionUpdate::UserMessageChunk(ContentChunk::new(block.clone()));
@@ -55,8 +56,9 @@ pub fn replay(
     }
     match Directive::parse(first_text(&prompt)) {
         Ok(Directive::Echo(text)) => echo(cx, session, text),
-        // It came in v2, which remembers directives too.
-        _ => Ok(()),
+        _ => said.map_or(Ok(()), |text| {
+            cx.send_notification(SessionNotification::new(session.clone(), chunk(text)))
+        }),
     }
 }
 
