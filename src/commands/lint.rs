@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::Context;
 use interop_check::Tap;
 use interop_judge::{Judgement, Monitor, Schema, View};
-use interop_logs::Recording;
+use interop_logs::{Recording, in_two_stages};
 use interop_report::{
     Excerpt, Outcome, Outputs, Progress, Report, Run, Status, Verdict, print_findings, shell_line,
 };
@@ -120,11 +120,8 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
         drop(opening);
         monitor = recording.monitor(schema.clone());
         recording.unheard.inspect(|&side| excerpt.timeline.lacks_responses_of(side));
-        for event in Progress::counting(format!("judging {name}"), "events", &mut recording) {
-            let event = event?;
-            monitor.observe(&event);
-            excerpt.note(&event);
-        }
+        let events = Progress::counting(format!("judging {name}"), "events", &mut recording);
+        in_two_stages(events, |event| excerpt.note(event), |event, ()| monitor.observe(&event))?;
         Ok(recording.notes())
     });
     let mut judgement = monitor.finish();

@@ -1,4 +1,6 @@
-//! `-v` and `RUST_LOG`.
+//! `-v`, `RUST_LOG` and the line of progress.
+
+use std::process::{Command, Stdio};
 
 use crate::support::{ACP_RUN, REPO, Ran, Scratch};
 
@@ -43,5 +45,37 @@ fn credentials_are_masked() {
             let args = [command, &["-vv", "--", "true"], words].concat();
             scratch.run(&args).says("started process").never_says(SECRET);
         }
+    }
+}
+
+/// Runs a command on a terminal, and makes the file `seen` once that has shown a text.
+const ON_TERMINAL: &str = r#"
+import os, pty, sys
+shown = b""
+def read(terminal):
+    global shown
+    shown += (more := os.read(terminal, 4096))
+    if sys.argv[1].encode() in shown:
+        open("seen", "w").close()
+    return more
+sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[2:], read)))
+"#;
+
+#[test]
+fn a_terminal_shows_what_is_being_waited_for() {
+    let agent = format!("until [ -e seen ]; do sleep 0.1; done; exec {ACP_RUN} agent");
+    for (command, shown) in [
+        (
+            "check agent --only rpc/ids",
+            "starting the agent in v1; waiting for the answer to initialize",
+        ),
+        ("load --clients 1 --prompts 1", "0 of 1"),
+    ] {
+        let scratch = Scratch::new();
+        let mut python = Command::new("python3");
+        python.args(["-c", ON_TERMINAL, shown, ACP_RUN]).args(command.split(' '));
+        python.args(["--", "sh", "-c", &agent]).current_dir(scratch.path()).env("TERM", "xterm");
+        python.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ran::of(&mut python).exits(0).says(shown);
     }
 }

@@ -112,6 +112,17 @@ fn a_finding_is_shrunk_saved_and_replayed_and_a_baseline_spares_the_work() {
     replay(FAULTY).exits(1).says(found["id"].as_str().unwrap());
     replay("--fault none").exits(0).says("play 5 of at most 5");
     scratch.run(&["lint", "--strict", &file]).exits(1);
+    // A walk that only withdraws has no turn for that.
+    let lines = scratch
+        .read(&file)
+        .lines()
+        .map(|line| match line.split_once("explore: ") {
+            Some((head, _)) => format!("{head}explore: withdraw\"}}\n"),
+            None => format!("{line}\n"),
+        })
+        .collect::<String>();
+    scratch.write(&file, lines);
+    replay("--fault none").exits(2).says("none of the walk's actions could be played");
 
     explore(&scratch, &format!("{LISTING} --write-baseline b.json --save second"), FAULTY).exits(0);
     explore(&scratch, &format!("{LISTING} --baseline b.json --save third"), FAULTY)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use console::Style;
 use interop_judge::{Monitor, Schema};
-use interop_logs::Recording;
+use interop_logs::{Recording, in_two_stages};
 use interop_report::{Outcome, Progress, Status, printable, shortened, write_happened};
 use interop_timeline::{Entry, Kind, Timeline, duration, text_of};
 use interop_transcript::{Event, Side, What};
@@ -69,26 +69,30 @@ impl Reading {
     }
 
     fn take(&mut self, event: &Event) -> Option<Entry> {
-        self.monitor.observe(event);
-        self.findings.update(
-            self.monitor.findings(),
-            self.monitor.latest().iter().copied(),
-            event.seq,
-        );
+        judge(&mut self.monitor, &mut self.findings, event);
         self.timeline.describe(event)
     }
 }
 
+fn judge(monitor: &mut Monitor, findings: &mut Findings, event: &Event) {
+    monitor.observe(event);
+    findings.update(monitor.findings(), monitor.latest().iter().copied(), event.seq);
+}
+
 fn whole(file: &Path, show: &Show, printer: &mut Printer) -> Result<(), ShowError> {
     let mut recording = Recording::open(file)?;
-    let (mut reading, mut entries) = (Reading::of(&recording), Vec::new());
-    let doing = format!("reading {}", file.display());
-    let read = Progress::counting(doing, "events", &mut recording).try_for_each(|event| {
-        let event = event?;
-        entries.extend(reading.take(&event).map(|entry| (event, entry)));
-        Ok::<_, ShowError>(())
-    });
-    let Reading { timeline, monitor, mut findings } = reading;
+    let Reading { mut timeline, mut monitor, mut findings } = Reading::of(&recording);
+    let mut entries = Vec::new();
+    let events =
+        Progress::counting(format!("reading {}", file.display()), "events", &mut recording);
+    let read = in_two_stages(
+        events,
+        |event| timeline.describe(event),
+        |event, entry| {
+            judge(&mut monitor, &mut findings, &event);
+            entries.extend(entry.map(|entry| (event, entry)));
+        },
+    );
     findings.complete(&monitor.finish().findings);
     printer.happened(&timeline)?;
     let was_empty = entries.is_empty();

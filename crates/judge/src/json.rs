@@ -84,8 +84,22 @@ impl<'a> Json<'a> {
         self.exists.then_some(self.nearest)
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Self {
         self.members().find(|(name, _)| name == key).map_or(self.absent(), |(_, value)| value)
+    }
+
+    /// Several members in one pass, and whether there are others.
+    #[inline]
+    pub fn pick<const N: usize>(self, keys: [&str; N]) -> ([Self; N], bool) {
+        let (mut values, mut has_others) = ([self.absent(); N], false);
+        for (name, value) in self.members() {
+            match keys.iter().position(|key| *key == name) {
+                Some(index) => values[index] = value,
+                None => has_others = true,
+            }
+        }
+        (values, has_others)
     }
 
     /// Follows one step of a path: a key, or the index of an item.

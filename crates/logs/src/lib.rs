@@ -10,10 +10,12 @@ mod recording;
 mod scan;
 mod shape;
 mod sides;
+mod stages;
 mod tail;
 
 pub use recording::{Error, Recording};
 pub use shape::Shape;
+pub use stages::in_two_stages;
 
 /// The key in `_meta` that marks a request which the log lacks, and which its answer implies.
 pub const INFERRED: &str = "acp-run/inferred";

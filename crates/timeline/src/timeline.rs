@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use interop_protocol::method;
 use interop_transcript::{Event, Frame, Side, What, without_bulk};
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,7 +23,7 @@ const LAST_LINES: usize = 3;
 /// Describes the events of one transcript, as they come.
 #[derive(Debug, Default)]
 pub struct Timeline {
-    connections: BTreeMap<u64, Connection>,
+    connections: BTreeMap<u64, Box<Connection>>,
     tally: Tally,
     /// The last session and method, to be shared by the entries that repeat them.
     names: [Arc<str>; 2],
@@ -91,7 +92,7 @@ impl Timeline {
     /// What has happened so far. `now_us` is the time on the recording's clock, if it is still
     /// being made.
     pub fn happened(&self, now_us: Option<u64>) -> Happened {
-        self.tally.happened(self.connections.values(), now_us)
+        self.tally.happened(self.connections.values().map(Box::as_ref), now_us)
     }
 
     fn frame(&mut self, connection: &mut Connection, event: &Event, frame: &Frame) -> Entry {
@@ -122,7 +123,8 @@ impl Timeline {
 
     /// Most frames are chunks of text, and are read without building their JSON.
     fn text_chunk(&mut self, frame: &[u8]) -> Option<Entry> {
-        memchr::memmem::find(frame, b"_chunk\"")?;
+        static SIGN: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("_chunk\""));
+        SIGN.find(frame)?;
         let TextChunk { method: name, params, id: None } = serde_json::from_slice(frame).ok()?
         else {
             return None;

@@ -21,7 +21,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// At most the first `limit` characters of `text`, and an ellipsis if there were more.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
+    match (text.len() > limit).then(|| text.char_indices().nth(limit)).flatten() {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
         None => Cow::Borrowed(text),
     }

@@ -139,3 +139,19 @@ pub fn versions_in(
         .filter(|it| !it.is_empty())
         .ok_or_else(|| root.key("protocol").error("expected 1, 2, or a list of those"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_given_number_of_jobs_is_a_fixed_limit() {
+        let most = |flags: &str| {
+            let matches =
+                Options::augment_args(Command::new("check")).get_matches_from(flags.split(' '));
+            Options::from_arg_matches(&matches).unwrap().job_limit().most()
+        };
+        assert_eq!(["check", "check -j 4", "check -j 1 --spare-jobs 2"].map(most), [12, 4, 3]);
+        assert_eq!(Options::default().job_limit().most(), 4);
+    }
+}

@@ -12,6 +12,7 @@ use crate::message::{Call, Reply};
 use crate::review::{Quote, Review};
 use crate::state::{Connection, Id, Pending, Rpc};
 
+const OWN_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 /// A side with more requests open than this has the oldest ids forgotten.
 const MAX_PENDING: usize = 16 * 1024;
 /// How many pending ids are compared with one that matches none.
@@ -76,10 +77,9 @@ impl Rpc {
 
 impl Connection {
     pub(super) fn message(&mut self, r: &mut Review, frame: &Frame, root: Json) {
-        let [version, id, method, params] =
-            ["jsonrpc", "id", "method", "params"].map(|key| root.get(key));
+        let ([version, id, method, params, result, error], has_others) = root.pick(OWN_KEYS);
         let id_value = Id::of(id, r.text, "id");
-        let is_reply = root.get("result").exists() || root.get("error").exists();
+        let is_reply = result.exists() || error.exists();
         // A peer that was sent an id of the wrong type may well repeat it.
         if id_value.is_none() && is_reply && self.rpc.take_excuse(r.from) {
             return;
@@ -101,15 +101,20 @@ impl Connection {
             Some((at, detail)) => r.reject("rpc.1", at, || detail.to_owned()),
             None => r.held("rpc.1"),
         }
-        let own_keys = ["jsonrpc", "id", "method", "params", "result", "error"];
-        check_keys(r, "rpc.22", root, &own_keys);
+        if has_others {
+            check_keys(r, "rpc.22", root, &OWN_KEYS)
+        } else {
+            r.held("rpc.22")
+        }
         if r.muted {
             self.rpc.excuse(r.from, 1);
             let is_lost = id_value.is_none() || method.exists() && method.str().is_none();
             self.has_gaps |= is_lost && !r.on_purpose;
         }
         match (method.exists(), id_value) {
-            (true, id_value) => self.call(r, frame, root, id_value.filter(|_| id.exists())),
+            (true, id_value) => {
+                self.call(r, frame, [root, method, params], id_value.filter(|_| id.exists()))
+            }
             (false, id_value) => self.response(r, frame, root, id_value.unwrap_or(Id::Null)),
         }
     }
@@ -122,9 +127,14 @@ impl Connection {
         }
     }
 
-    fn call(&mut self, r: &mut Review, frame: &Frame, root: Json, id: Option<Id>) {
-        let params = root.get("params");
-        let (method, session) = (root.get("method").text(), params.get("sessionId").str());
+    fn call(
+        &mut self,
+        r: &mut Review,
+        frame: &Frame,
+        [root, method, params]: [Json; 3],
+        id: Option<Id>,
+    ) {
+        let (method, session) = (method.text(), params.get("sessionId").str());
         let (seq, stream) = (r.event.seq, frame.stream.as_ref());
         let call = Call { method: &method, root, params, session: session.as_deref(), seq, stream };
         // Of a version that we do not know, only framing and JSON-RPC are judged.
@@ -280,8 +290,8 @@ impl Connection {
         let (text, mut spare) = (pending.quote.text.lossy(), Vec::new());
         let Ok(document) = parse(&text, &mut spare) else { return };
         let root = Json::new(document.root());
-        let params = root.get("params");
-        let (method, session) = (root.get("method").text(), params.get("sessionId").str());
+        let ([method, params], _) = root.pick(["method", "params"]);
+        let (method, session) = (method.text(), params.get("sessionId").str());
         let (seq, session) = (pending.quote.seq, session.as_deref());
         let call =
             Call { method: &method, root, params, session, seq, stream: pending.stream.as_ref() };

@@ -44,6 +44,20 @@ fn a_huge_frame_is_quoted_around_its_fault() {
 }
 
 #[test]
+fn a_fault_behind_a_mass_of_free_form_data_is_found() {
+    let numbers = "0,".repeat(600_000);
+    let update = format!(
+        r#"{{"sessionUpdate":"tool_call","toolCallId":"t","title":"T","rawOutput":[{numbers}0],"locations":[{{"path":"b"}}]}}"#
+    );
+    let frame = format!(
+        r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{update}}}}}"#
+    );
+    let findings = judge(&events(&format!("@bare\n@prompt 2\na raw {frame}"))).findings;
+    let paths: Vec<_> = findings.iter().map(|it| it.path.as_deref()).collect();
+    assert_eq!(paths, [Some("$.params.update.locations[0].path")]);
+}
+
+#[test]
 fn deep_nesting_is_noted_and_not_blamed() {
     let nested = |depth: usize| format!("a - _a {}{}", "[".repeat(depth), "]".repeat(depth));
     // The message itself is one level.
