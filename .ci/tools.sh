@@ -27,6 +27,11 @@ has npm || missing+=(nodejs=20)
 has python3 || missing+=(python=3.11)
 if ((${#missing[@]})); then conda_install "$tools" "${missing[@]}"; fi
 
+# A version manager's shim costs more than Python's own start, and the tests start it thousands of times.
+if [[ $(command -v python3) == */shims/* ]]; then
+  PATH=$(python3 -c 'import os, sys; print(os.path.dirname(sys.executable))'):$PATH
+fi
+
 # A linter's next release finds more, so each is pinned, whichever the machine has.
 missing=()
 for pin in actionlint=1.7.12 shellcheck=0.11.0; do

@@ -20,7 +20,7 @@ use libtest_mimic::{Arguments, Trial};
 
 const ACP_RUN: &str = env!("CARGO_BIN_EXE_acp-run");
 /// A check mostly waits, so more run at once than there are processors.
-const AT_ONCE: usize = 12;
+const AT_ONCE: usize = 16;
 
 /// What is wrong with the findings for a fault, in every case or only in a few.
 type Mismatch = fn(&Fault, bool) -> Option<String>;

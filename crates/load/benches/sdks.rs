@@ -1,6 +1,6 @@
 //! Every SDK's agent on every transport, side by side: the first tables of docs/results.md.
 //!
-//! `cargo bench -p interop-load --bench sdks [-- [--prepared] LANGUAGE...]`
+//! `cargo bench -p interop-load --bench sdks [-- [--prepared] [--v2] LANGUAGE...]`
 
 mod support;
 
@@ -11,7 +11,7 @@ use interop_load::{Fleet, Limit};
 use interop_report::Measurement;
 use serde_json::Value;
 
-use self::support::{Agent, Way, build, in_suite, measure, mib};
+use self::support::{Agent, Way, build, in_suite, is_v2, measure, mib};
 
 const WAYS: [Way; 4] = [Way::Stdio, Way::Http1, Way::Http2, Way::WebSocket];
 const CLIENTS: u32 = 50;
@@ -82,6 +82,7 @@ async fn open_rows() -> anyhow::Result<Vec<Row>> {
     for (id, language) in matrix["languages"].as_object().context("no languages")? {
         let dir = language["dir"].as_str().context("no dir")?;
         if !chosen.is_empty() && !chosen.contains(id)
+            || is_v2() && language["versions"].get(1).is_none()
             || build(dir).inspect_err(|error| eprintln!("left out: {error}")).is_err()
         {
             continue;
@@ -132,8 +133,9 @@ fn print_ratios(rows: &[Row]) {
     line("CPU, reference agent to `typescript`", "0.33", &|ours| {
         Some(ours.cpu() / find("typescript", ours.way)?.cpu())
     });
-    line("CPU, reference agent to `rustsdk`", "0.25 on stdio, else 0.8", &|ours| {
-        Some(ours.cpu() / find("rustsdk", ours.way)?.cpu())
+    line("CPU, reference agent to the next best", "0.6 on HTTP, else 0.5", &|ours| {
+        let others = rows.iter().filter(|row| row.way == ours.way && row.language != ours.language);
+        Some(ours.cpu() / others.map(Row::cpu).min_by(f64::total_cmp)?)
     });
     line("RSS at 1,000, reference agent to `rustsdk`", "0.25 on WebSocket", &|ours| {
         Some(ours.crowd_mib / find("rustsdk", ours.way)?.crowd_mib)

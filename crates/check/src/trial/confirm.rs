@@ -101,9 +101,25 @@ impl Trial {
         let own = self.own.failure(case.id()).map(|cause| (case.id().to_owned(), cause));
         (entries.iter())
             .filter(|it| *it.case == *case.id() && self.scope.reports(it.rule) && is_doubtful(it))
+            .filter(|it| !self.is_known(it))
             .filter_map(|it| Some((it.rule.id.to_owned(), it.breach()?.cause())))
             .chain(own)
             .collect()
+    }
+
+    /// What the baseline expects has been confirmed before.
+    fn is_known(&self, entry: &Entry) -> bool {
+        entry.breach().is_some_and(|stop| {
+            self.is_in_baseline(&Outcome {
+                cause: Some(self.recorder.masked(&stop.cause())),
+                cases: [entry.case.to_string()].into(),
+                ..entry.rule.broken(
+                    self.side,
+                    self.options.strict,
+                    self.recorder.masked(&stop.detail),
+                )
+            })
+        })
     }
 
     fn take_results<C: Send + 'static>(&self, case: &RuleCase<C>) -> (Vec<Entry>, Option<Outcome>) {

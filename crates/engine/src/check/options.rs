@@ -75,7 +75,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { spare_jobs: 0, ..defaults() }
+        let flags: Self = defaults();
+Self { spare_jobs: 0, ..flags }
     }
 }
 

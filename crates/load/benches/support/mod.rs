@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, anyhow, ensure};
 use interop_load::{Access, Fleet, Limit, Place, Plan, Prompt, Target};
 use interop_process::{Tree, block_on, until_interrupted};
+use interop_protocol::Version;
 use interop_report::Measurement;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -22,6 +23,10 @@ pub fn main(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()
 
 fn has_flag(flag: &str) -> bool {
     std::env::args().any(|word| word == flag)
+}
+
+pub fn is_v2() -> bool {
+    has_flag("--v2")
 }
 
 pub fn in_suite(path: &str) -> PathBuf {
@@ -62,9 +67,10 @@ pub struct Agent {
 impl Agent {
     pub async fn start(dir: &str, way: Way) -> anyhow::Result<Self> {
         let script = in_suite(dir).join("launch/agent.sh").display().to_string();
-        let words = [&script, "--transport", way.transport()].map(String::from);
+        let mut words = Vec::from([&script, "--transport", way.transport()].map(String::from));
+        words.extend(["--protocol", "2"].map(String::from).into_iter().filter(|_| is_v2()));
         let (place, server) = if way == Way::Stdio {
-            (Place::Command(words.into()), None)
+            (Place::Command(words), None)
         } else {
             let mut command = Command::new(script);
             command.args(&words[1..]).args(["--port", "0"]);
@@ -79,10 +85,12 @@ impl Agent {
         };
         let access = Access {
             http2: way == Way::Http2,
+            
             pid: server.as_ref().map(Tree::pid),
             ..Access::default()
         };
-        Ok(Self { target: Target::new(None, place, access), _server: server })
+        let version = is_v2().then_some(Version::V2);
+Ok(Self { target: Target { version, ..Target::new(None, place, access) }, _server: server })
     }
 
     pub async fn fleet(&self, clients: u32) -> anyhow::Result<Fleet> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -30,18 +30,7 @@ impl Suite {
     pub(crate) fn use_folder(&mut self, name: &str, folder: &Path, in_place: bool) {
         let peer = self.peers.entry(name.to_owned()).or_insert_with(|| {
             let unknown = Source::Release("no release".to_owned());
-            Arc::new(Peer {
-                name: name.to_owned(),
-                entry: Entry::default(),
-                source: unknown.clone(),
-                usual: unknown,
-                has_own_programs: false,
-                is_in_place: false,
-                unbuilt: Vec::new(),
-                checkout: OnceLock::new(),
-                prepared: OnceLock::new(),
-                cache: self.root.join(".cache/peers"),
-            })
+            Arc::new(Peer::new(name, Entry::default(), [unknown.clone(), unknown], &self.root))
         });
         let peer = Arc::make_mut(peer);
         (peer.source, peer.is_in_place) = (Source::Folder(folder.to_owned()), in_place);

@@ -87,6 +87,21 @@ impl Checkout {
 }
 
 impl Peer {
+    fn new(name: &str, entry: Entry, [source, usual]: [Source; 2], root: &Path) -> Self {
+        Self {
+            name: name.to_owned(),
+            entry,
+            source,
+            usual,
+            has_own_programs: false,
+            is_in_place: false,
+            unbuilt: Vec::new(),
+            checkout: OnceLock::new(),
+            prepared: OnceLock::new(),
+            cache: root.join(".cache/peers"),
+        }
+    }
+
     pub fn is_release(&self) -> bool {
         matches!(self.source, Source::Release(_))
     }
@@ -191,18 +206,8 @@ impl Suite {
                     continue;
                 }
             };
-            let peer = Peer {
-                name: name.clone(),
-                usual: pin.map_or(source.clone(), |version| Source::Release(version.to_owned())),
-                source,
-                entry,
-                has_own_programs: false,
-                is_in_place: false,
-                unbuilt: Vec::new(),
-                checkout: OnceLock::new(),
-                prepared: OnceLock::new(),
-                cache: self.root.join(".cache/peers"),
-            };
+            let usual = pin.map_or(source.clone(), |version| Source::Release(version.to_owned()));
+            let peer = Peer::new(&name, entry, [source, usual], &self.root);
             self.peers.insert(name.clone(), Arc::new(peer));
             if let Some(OwnSuite { dir, env, .. }) = &self.peers[&name].entry.suite {
                 let (place, variables) =

@@ -141,6 +141,7 @@ async def result_of(method, params):
             if parent.errors > 1 and has("fork-after-errors-shares-history"):
                 fork.history = parent.history
             sessions[fork.id], fork.is_dead = fork, has("fork-never-answers")
+            fork.save()
             return {"sessionId": fork.id} | fork.setup()
         case "session/list":
             return listed(params)

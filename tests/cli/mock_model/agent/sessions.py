@@ -183,7 +183,7 @@ class Session:
             return {"stopReason": await turns.converse(self, history)}
         except asyncio.CancelledError:
             self.cancels += 1
-            if has("cancel-restores-first-model"):
+            if len(history[:before]) > 1 and has("cancel-restores-first-model"):
                 self.settings["model"] = self.first_settings["model"]
             if has("drops-cancelled"):
                 del history[before:]

@@ -24,7 +24,7 @@ pub(super) struct Tab {
     pub may_have_ended: bool,
     /// We have chosen another model, which need not be the mock.
     pub has_other_model: bool,
-    /// The model and the tools of its last plain turn, unless they may have changed since.
+    /// The model and the tools of its last turns, unless they may have changed since.
     pub model: Option<String>,
     pub tools: Vec<String>,
     changes: usize,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interop_engine::{Message, RpcError, Stop, StopKind};
-use interop_mock_model::{Call, Count, Step};
+use interop_mock_model::{Call, Count, Cue, Step};
 use interop_protocol::{content, method, permission};
 use interop_transcript::path::to_uri;
 use serde_json::{Value, json};
@@ -50,14 +50,7 @@ impl Tab {
     /// The model and the tools stay as they are until the client or the agent changes a setting.
     fn is_unchanged(&mut self, played: &Played) -> Result<(), Stop> {
         let (request, cx) = (&played.heard.request, self.chat.cx.clone());
-        let is_change = |it: &Arc<Message>| {
-            it["params"]["update"]["sessionUpdate"]
-                .as_str()
-                .is_some_and(|kind| kind.starts_with("config") || kind.contains("mode"))
-        };
-        if self.chat.since_setup.drain().iter().any(is_change) {
-            self.expect_changes();
-        }
+        self.heed_announcements();
         let wrong = |seen: String, cause: &str| {
             Err(Stop::wrong(seen).because(cause).showing(&played.end.frame))
         };
@@ -88,6 +81,23 @@ impl Tab {
             ),
             None => Ok(()),
         }
+    }
+
+    fn heed_announcements(&mut self) {
+        let is_change = |it: &Arc<Message>| {
+            it["params"]["update"]["sessionUpdate"]
+                .as_str()
+                .is_some_and(|kind| kind.starts_with("config") || kind.contains("mode"))
+        };
+        if self.chat.since_setup.drain().iter().any(is_change) {
+            self.expect_changes();
+        }
+    }
+
+    /// Takes the model of a turn with nothing odd in it for the one that is in force, unless that is known.
+    fn learn_model(&mut self, cue: &Cue) {
+        self.heed_announcements();
+        self.model = self.model.take().or_else(|| Some(cue.heard()?.request.model.clone()));
     }
 
     /// A whole turn. The monitor judges it.
@@ -126,9 +136,13 @@ impl Tab {
             Reply::Ending(index) => ENDINGS[index].2(one(echo())),
         };
         let (running, before) = (chat.start_with(blocks, steps).await?, chat.past.len());
-        chat.finish(running).await?;
+        let played = chat.finish(running).await?;
         // An agent may drop a turn that went wrong.
         chat.past.truncate(if matches!(reply, Reply::Ending(_)) { before } else { usize::MAX });
+        // An image or a failure may call for another model.
+        if matches!(reply, Reply::Command | Reply::Commands | Reply::Read | Reply::Write) {
+            self.learn_model(&played.cue);
+        }
         Ok(())
     }
 
@@ -137,7 +151,7 @@ impl Tab {
         self.may_have_ended = false;
         match Held::reach(&mut self.chat, moment).await {
             Err(stop) if stop.kind == StopKind::Unexercised => Ok(None),
-            held => held.map(Some),
+            held => held.inspect(|it| self.learn_model(&it.running.cue)).map(Some),
         }
     }
 
