@@ -71,7 +71,7 @@ pub struct Args {
     /// Inside a checkout of the Java SDK, do not install it first
     #[arg(long, help_heading = "Peers")]
     skip_sdk_install: bool,
-    /// How many scenarios run at once; a JVM counts as one more [default: twice the CPUs, at most 16, and as many again while those are idle]
+    /// How many scenarios run at once; a JVM counts as one more [default: twice the CPUs, at most 16, and more while those are idle]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     jobs: Option<u32>,
     /// Play each scenario N times, and report the steps that both passed and failed
@@ -222,7 +222,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let env = [("SMOKE_AUTH_MODE", auth.map(str::to_owned)), ("STEP_TIMEOUT_MS", step_timeout)];
     let settings = Settings {
         jobs: args.jobs.unwrap_or_else(default_jobs),
-        spare_jobs: args.jobs.map_or_else(default_jobs, |_| 0),
+        spare_jobs: args.jobs.map_or_else(|| 3 * default_jobs(), |_| 0),
         rounds: args.repeat.unwrap_or(1),
         stage,
         strict: args.strict,

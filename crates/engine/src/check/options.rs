@@ -76,7 +76,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let flags: Self = defaults();
-Self { spare_jobs: 0, ..flags }
+        Self { spare_jobs: 0, ..flags }
     }
 }
 

@@ -85,12 +85,12 @@ impl Agent {
         };
         let access = Access {
             http2: way == Way::Http2,
-            
+
             pid: server.as_ref().map(Tree::pid),
             ..Access::default()
         };
         let version = is_v2().then_some(Version::V2);
-Ok(Self { target: Target { version, ..Target::new(None, place, access) }, _server: server })
+        Ok(Self { target: Target { version, ..Target::new(None, place, access) }, _server: server })
     }
 
     pub async fn fleet(&self, clients: u32) -> anyhow::Result<Fleet> {
