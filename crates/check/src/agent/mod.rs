@@ -48,7 +48,7 @@ pub use self::settings::AgentCheck;
 use self::subject::{KnownVersions, Subject};
 use crate::trial::{OwnResults, RuleCase, Trial, Verdicts};
 use crate::versions;
-use crate::{CheckError, Options};
+use crate::{CheckError, Options, lock};
 
 /// An extension request that no agent knows.
 const PING: &str = "_acp-run/ping";
@@ -206,6 +206,9 @@ async fn run(
     let limits = scenarios.iter().map(|scenario| scenario.longest(longest_wait));
     trial.run(&cases, limits.fold(longest_wait * MAX_WAITS, Ord::max), context).await;
     cases::note_ignored_cancels(&subject, &trial);
+    // How many cases waited this out before one had seen it depends on the machine.
+    let first = trial.keep_first(&cases, cases::model::STALLED);
+    lock(&subject.stalled_cancels).retain(|case| Some(&**case) == first);
     let play_alone = async |case| {
         tokio::join!(pool.hang_up(), pool_apart.hang_up());
         trial.run_one(case, context).await;

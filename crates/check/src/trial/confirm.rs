@@ -77,6 +77,22 @@ impl Trial {
         }
     }
 
+    /// Drops the breaches with this detail, except those of the first case that has one, which it returns.
+    pub fn keep_first<'a, C: Send + 'static>(
+        &self,
+        cases: &'a [RuleCase<C>],
+        detail: &str,
+    ) -> Option<&'a str> {
+        let mut entries = lock(&self.entries);
+        let has_it = |entry: &Entry| entry.breach().is_some_and(|stop| stop.detail == detail);
+        let first = cases
+            .iter()
+            .map(RuleCase::id)
+            .find(|id| entries.iter().any(|it| *it.case == **id && has_it(it)))?;
+        entries.retain(|it| !has_it(it) || *it.case == *first);
+        Some(first)
+    }
+
     /// A note for each failure that did not recur, unless the monitor has proved it.
     pub(super) fn notes_on_unconfirmed(&self, record: &Record<'_>) -> Vec<Outcome> {
         let mut all = std::mem::take(&mut *lock(&self.unconfirmed));

@@ -41,6 +41,9 @@ const ATTEMPTS: usize = 10;
 /// Some agents show an answer only when it is whole.
 const FIRST_WORDS: Duration = Duration::from_secs(2);
 
+pub(in crate::agent) const STALLED: &str =
+    "the cancel did not end the turn; it ran on until the model's stalled stream ended";
+
 fn model(cx: &Context) -> Result<&Server, Stop> {
     let model = cx.subject.model().ok_or_else(|| Stop::unexercised("it takes --mock-model"))?;
     cx.may_prompt().then_some(model).ok_or_else(|| Stop::unexercised("no prompts were sent"))
@@ -178,9 +181,7 @@ fn ends_cancelled(cx: &Context, end: Result<TurnEnd, Stop>, was_stuck: bool) -> 
     let end = end?;
     if was_stuck {
         cx.note_stalled_cancel();
-        let detail =
-            "the cancel did not end the turn; it ran on until the model's stalled stream ended";
-        return Err(Stop { detail: detail.to_owned(), ..wrong_ending("an end", &end) }.timed());
+        return Err(Stop { detail: STALLED.to_owned(), ..wrong_ending("an end", &end) }.timed());
     }
     match end.is("cancelled") {
         true => Ok("the turn ended as `cancelled`".to_owned()),
