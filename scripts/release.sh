@@ -14,8 +14,8 @@ cd "$(dirname "$0")/.."
 
 host=$(rustc --print host-tuple)
 target=${1:-${host/%linux-gnu/linux-musl}}
-build=(build --release --target "$target" --target-dir "$output" --out "$dist")
-binary=$output/$target/release/acp-run
+build=(build --profile shipped --target "$target" --target-dir "$output" --out "$dist")
+binary=$output/$target/shipped/acp-run
 case $target in
   *-musl)
     [[ $host == *-musl ]] || has musl-gcc || apt_install musl-tools >&2
