@@ -53,10 +53,10 @@ jobs:
       - run: scripts/try-packages.sh
       - if: github.ref_type == 'tag'
         name: The tag is the version
-        run: test "$("target/$TARGET/release/acp-run" --version)" = "acp-run ${GITHUB_REF_NAME#v}"
+        run: test "$("target/$TARGET/shipped/acp-run" --version)" = "acp-run ${GITHUB_REF_NAME#v}"
       - if: runner.os != 'Windows'
         name: Run the suite away from the source
-        run: cd "$(mktemp -d)" && "$GITHUB_WORKSPACE/target/$TARGET/release/acp-run" 'self-rust-*'
+        run: cd "$(mktemp -d)" && "$GITHUB_WORKSPACE/target/$TARGET/shipped/acp-run" 'self-rust-*'
       # Every job writes this package, and one copy is enough.
       - if: matrix.target != 'x86_64-unknown-linux-musl'
         run: rm target/dist/npm/acp-run-[0-9]*.tgz
