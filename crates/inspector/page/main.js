@@ -50,9 +50,12 @@ function applyFilters() {
 async function select(seq) {
   history.replaceState(null, "", seq === null ? location.pathname : `#${seq}`);
   list.selected = seq;
+  const { query } = list;
   await detail.show(seq, list.findings);
   if (seq !== list.selected) return;
-  if (seq !== null && detail.shown && (await list.reveal(seq)) === false) {
+  const isHidden = seq !== null && detail.shown && (await list.reveal(seq)) === false;
+  // A filter that was typed meanwhile stays.
+  if (isHidden && query === list.query) {
     filters.reset();
     applyFilters();
     if (!(await list.reveal(seq))) {
