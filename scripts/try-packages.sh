@@ -16,10 +16,6 @@ archive=$(ls "$dist/acp-run-$version"-*.tar.gz)
 uv=$(pip_tool uv 0.13.8)
 pipx=$(pip_tool pipx 1.18.4)
 
-size=$(($(wc -c <"$wheel")))
-echo "the wheel has $size bytes"
-((size <= 15000000)) || { echo "that is over 15 MB" >&2 && exit 1; }
-
 without_rust=
 IFS=: read -ra folders <<<"$PATH"
 for folder in "${folders[@]}"; do
@@ -72,3 +68,7 @@ for way in by_archive by_pip by_pipx by_uvx by_npx by_npm_as_from_a_registry; do
   fi
   echo "$way: PASS after $((SECONDS - began)) s"
 done
+
+size=$(($(wc -c <"$wheel")))
+echo "the wheel has $size bytes"
+((size <= 15000000)) || { echo "that is over 15 MB" >&2 && exit 1; }
