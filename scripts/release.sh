@@ -14,7 +14,7 @@ cd "$(dirname "$0")/.."
 
 host=$(rustc --print host-tuple)
 target=${1:-${host/%linux-gnu/linux-musl}}
-build=(build --profile shipped --target "$target" --target-dir "$output" --out "$dist")
+build=(build --profile shipped --compression-level 9 --target "$target" --target-dir "$output" --out "$dist")
 binary=$output/$target/shipped/acp-run
 case $target in
   *-musl)

@@ -237,7 +237,9 @@ impl Cell<'_> {
             HttpVersion::Http1 => (!may_differ).then_some(r"1\.1"),
             HttpVersion::Http2 => Some(r"2(\.0)?"),
         });
-        let pattern = |version| format!(r"\[http\] POST /acp HTTP/{version} .*-> 202");
+        // The chosen steps may send nothing after `initialize`, which gets 200.
+        let status = if self.is_narrowed { "20[02]" } else { "202" };
+        let pattern = |version| format!(r"\[http\] POST /acp HTTP/{version} .*-> {status}");
         versions.map(|it| Pattern::try_from(pattern(it)).expect("well formed")).collect()
     }
 
