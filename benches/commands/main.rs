@@ -8,7 +8,8 @@ mod inputs;
 mod rows;
 
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -17,7 +18,9 @@ use wait4::Wait4;
 
 /// A command is repeated until it has run so often, or for so long.
 const ROUNDS: usize = 5;
-const ENOUGH: Duration = Duration::from_secs(3);
+const ENOUGH: Duration = Duration::from_secs(2);
+
+const WRITE_FRAMES: &str = "--write-frames";
 
 struct Cost {
     wall: Duration,
@@ -51,8 +54,10 @@ fn run(line: &str, [binary, root]: [&str; 2], folder: &Path) -> Result<Cost, Str
     let began = Instant::now();
     let used = shell.spawn().unwrap().wait4().unwrap();
     let wall = began.elapsed();
-    let printed = fs::read(log).unwrap();
-    let end = String::from_utf8_lossy(&printed[printed.len().saturating_sub(4096)..]).into_owned();
+    let (mut log, mut printed) = (File::open(log).unwrap(), Vec::new());
+    log.seek(SeekFrom::Start(log.metadata().unwrap().len().saturating_sub(4096))).unwrap();
+    log.read_to_end(&mut printed).unwrap();
+    let end = String::from_utf8_lossy(&printed);
     // A verdict of FAIL is a verdict too.
     if !matches!(used.status.code(), Some(0 | 1)) {
         return Err(format!("{}: {}", used.status, end.lines().last().unwrap_or_default()));
@@ -84,6 +89,9 @@ fn median(line: &str, programs: [&str; 2], folder: &Path) -> String {
 }
 
 fn main() {
+    if std::env::args().any(|word| word == WRITE_FRAMES) {
+        return inputs::write_huge_frames(Path::new("."));
+    }
     let variable = |name| std::env::var(name).ok();
     let binary = variable("ACP_RUN").unwrap_or(env!("CARGO_BIN_EXE_acp-run").to_owned());
     let new = [&*binary, env!("CARGO_MANIFEST_DIR")];
@@ -95,7 +103,9 @@ fn main() {
     for line in inputs::RECORDED {
         run(line, new, folder).unwrap();
     }
-    inputs::write_huge_frames(folder);
+    // A child's peak memory starts at that of its parent, so this process has to stay small.
+    let itself = std::env::current_exe().unwrap();
+    assert!(Command::new(itself).arg(WRITE_FRAMES).current_dir(folder).status().unwrap().success());
 
     println!("| Command | Now | The older release |\n|---|---|---|");
     for row in rows::all() {
