@@ -32,6 +32,11 @@ maturin=$(pip_tool maturin 1.16.0)
 
 version=$("$binary" --version)
 version=${version##* }
+if [[ $target == *-linux-* ]]; then
+  # This deflate is 3% tighter than maturin's, and the wheel has a limit.
+  has advzip || apt_install advancecomp >&2
+  advzip --recompress --shrink-extra --quiet "$dist"/acp_run-"$version"-*linux*"${target%%-*}".whl
+fi
 packaging/npm/pack.sh "$binary" "$version" "$target" "$dist" >&2
 
 name=acp-run-$version-$target

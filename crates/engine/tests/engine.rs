@@ -95,7 +95,8 @@ async fn dropping_the_peer_ends_the_connection_even_while_a_handler_waits() {
     assert_eq!(remote.receiver.recv().await, None);
 }
 
-#[tokio::test]
+/// The clock is paused, so the limit ends only a case that has nothing left to do.
+#[tokio::test(start_paused = true)]
 async fn cases_run_side_by_side_and_a_hang_or_a_crash_costs_one() {
     let meet =
         |barrier: Arc<Barrier>| async move { Ok(barrier.wait().await.is_leader().to_string()) };
