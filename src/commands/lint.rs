@@ -120,7 +120,7 @@ pub fn lint(file: &Path, schema: &Schema, judging: &Judging) -> Run {
         drop(opening);
         monitor = recording.monitor(schema.clone());
         recording.unheard.inspect(|&side| excerpt.timeline.lacks_responses_of(side));
-        let events = Progress::counting(format!("judging {name}"), "events", &mut recording);
+        let events = Progress::counting(format!("judging {name}"), &mut recording);
         in_two_stages(events, |event| excerpt.note(event), |event, ()| monitor.observe(&event))?;
         Ok(recording.notes())
     });

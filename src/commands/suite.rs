@@ -1,6 +1,6 @@
 //! Run scenarios.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, thread};
@@ -12,7 +12,7 @@ use interop_input::nearest;
 use interop_judge::{Monitor, Requirement, Schema, View};
 use interop_matrix::{Selection, Suite};
 use interop_process::{block_on, until_interrupted};
-use interop_report::{Outcome, Outputs, Report, Shard, print_lines, printable};
+use interop_report::{Outcome, Outputs, Report, Shard, notice, print_lines};
 use interop_runner::{Blocked, Error, Scenario, Settings, Stage, last_failures, save_last_run};
 use interop_transcript::{Declaration, read_as_one};
 
@@ -192,7 +192,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let overlooked = overlooked.filter(|(name, _)| plan.scenarios.iter().any(|it| it.uses(name)));
     let overlooked = overlooked.map(|(_, warning)| warning);
     for warning in plan.warnings.iter().chain(&unused).chain(&overlooked) {
-        remark(&format!("warning: {warning}"));
+        notice(&format!("warning: {warning}"));
     }
     let is_empty = plan.scenarios.is_empty();
     ensure!(
@@ -239,7 +239,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         && let Some(earlier) =
             run.rerun.as_ref().filter(|it| **it != settings.rerun(&run.name, None))
     {
-        remark(&format!("warning: the last run had other flags: {earlier}"));
+        notice(&format!("warning: the last run had other flags: {earlier}"));
     }
     if args.list {
         return list(&suite, &plan.scenarios, &settings);
@@ -248,7 +248,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.outputs.check()?;
     let shards = args.shard.into_iter().collect();
     if plan.scenarios.is_empty() {
-        remark("nothing to run");
+        notice("nothing to run");
         args.outputs.write(&Report { shards, ..Report::new(Vec::new()) })?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -257,14 +257,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.outputs.write(&result.report)?;
     if let Some((file, used)) = baseline.zip(settings.baseline).filter(|(_, used)| used.updates) {
         used.baseline.borrow().write(&file.path)?;
-        remark(&format!("wrote the baseline {}", file.path.display()));
+        notice(&format!("wrote the baseline {}", file.path.display()));
     }
     // Again, since the first one has scrolled away by now.
-    overlooked.iter().for_each(|warning| remark(&format!("warning: {warning}")));
+    overlooked.iter().for_each(|warning| notice(&format!("warning: {warning}")));
     if stage != Stage::Prepare
         && let Err(error) = save_last_run(suite.root(), result.report, failed)
     {
-        remark(&format!("warning: {error}"));
+        notice(&format!("warning: {error}"));
     }
     Ok(if args.prepare && result.code == 1 { 2 } else { result.code }.into())
 }
@@ -282,7 +282,7 @@ fn list(suite: &Suite, scenarios: &[Scenario], settings: &Settings) -> anyhow::R
         print_lines(names.filter(|name| blocked.reasons(name).is_none()).chain(listing.lines()))?;
     } else {
         print_lines(names)?;
-        listing.lines().for_each(remark);
+        listing.lines().for_each(notice);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -303,10 +303,6 @@ fn or_command(error: Error, names: &[String]) -> Error {
         }
         None => error,
     }
-}
-
-fn remark(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
 fn name_and_ref(text: &str) -> Result<(String, String), &'static str> {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use interop_engine::{CheckError, Options, Schedule, Selection, Stop, assert_passes};
 use interop_mock_model::Scripts;
-use interop_process::Jobs;
 use interop_report::{Excerpt, Outcome, Peer, Progress, Run, Status, Verdict};
 use interop_transcript::{Event, Recorder, Side};
 
@@ -115,7 +114,7 @@ async fn judge(
     let selection = Selection { only: options.only.clone(), exclude: options.exclude.clone() };
     let cases = selection.apply(cases, |case| vec![case.id.clone()])?;
     // Every wait of a case has its own limit.
-    let schedule = Schedule { jobs: Jobs::new(options.jobs.get(), 0), timeout: Duration::MAX };
+    let schedule = Schedule { jobs: options.job_limit(), timeout: Duration::MAX };
     let mut ended = Vec::new();
     let running = schedule.run(
         &cases,

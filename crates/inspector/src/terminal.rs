@@ -83,8 +83,7 @@ fn whole(file: &Path, show: &Show, printer: &mut Printer) -> Result<(), ShowErro
     let mut recording = Recording::open(file)?;
     let Reading { mut timeline, mut monitor, mut findings } = Reading::of(&recording);
     let mut entries = Vec::new();
-    let events =
-        Progress::counting(format!("reading {}", file.display()), "events", &mut recording);
+    let events = Progress::counting(format!("reading {}", file.display()), &mut recording);
     let read = in_two_stages(
         events,
         |event| timeline.describe(event),

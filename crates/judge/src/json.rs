@@ -10,7 +10,6 @@ use interop_transcript::{closing_quote, without_bulk};
 use jsonschema::json::{
     Array as _, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object as _,
 };
-
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
@@ -24,11 +23,11 @@ pub fn parse<'a>(
     spare: &'a mut Vec<u8>,
 ) -> Result<JsonTextDocument<'a>, serde_json::Error> {
     if let Cow::Owned(shorter) = without_bulk(text.as_bytes(), is_free_form)? {
-        *spare = shorter;
+        *spare = without_last_level(&shorter).unwrap_or(shorter);
         return JsonText::parse(spare);
     }
     JsonText::parse(text.as_bytes()).or_else(|error| {
-        let Some(flatter) = without_last_level(text) else { return Err(error) };
+        let Some(flatter) = without_last_level(text.as_bytes()) else { return Err(error) };
         *spare = flatter;
         JsonText::parse(spare)
     })
@@ -43,9 +42,9 @@ fn is_free_form(_depth: usize, lead: &[u8]) -> bool {
 
 /// The parser stops one level short of [`MAX_DEPTH`]. Only free-form data lies that deep, so each
 /// container of that level becomes a `0` of the same length. `None` if the text is deeper or invalid.
-fn without_last_level(text: &str) -> Option<Vec<u8>> {
-    serde_json::from_str::<IgnoredAny>(text).ok()?;
-    let mut bytes = text.as_bytes().to_vec();
+fn without_last_level(text: &[u8]) -> Option<Vec<u8>> {
+    serde_json::from_slice::<IgnoredAny>(text).ok()?;
+    let mut bytes = text.to_vec();
     let (mut depth, mut opening, mut at) = (0, 0, 0);
     while let Some(&byte) = bytes.get(at) {
         match byte {

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use interop_input::fill;
 use interop_process::files::with_slashes;
-use interop_process::{SYSTEM_VARIABLES, home_variables};
+use interop_process::{SYSTEM_VARIABLES, home_environment};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -102,15 +102,13 @@ impl Home {
             };
             fs::write(file, content)?;
         }
-        let homes = home_variables(home.path());
-        homes.iter().try_for_each(|(_, folder)| fs::create_dir_all(folder))?;
         // All that an agent gets of the caller's environment.
         let inherited =
             SYSTEM_VARIABLES.iter().filter_map(|name| Some((*name, env::var_os(name)?)));
         let own = preset.env.iter().map(|(name, it)| (&**name, text(&fill(it, &variables)).into()));
         let env = inherited
             .chain(PRECAUTIONS.map(|(name, value)| (name, value.into())))
-            .chain(homes.into_iter().map(|(name, folder)| (name, folder.into())))
+            .chain(home_environment(home.path(), None)?)
             .chain(own)
             .map(|(name, value)| (name.to_owned(), value))
             .collect();

@@ -2,8 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
 use sysinfo::System;
 use tokio::sync::{Mutex, watch};
+
+use crate::platform::processors::Processors;
 
 /// How long the processors are watched before each spare job.
 const SAMPLE: Duration = Duration::from_millis(250);
@@ -31,6 +34,7 @@ pub struct Job<'a> {
 
 #[derive(Debug)]
 struct Load {
+    processors: Processors,
     system: System,
     sampled: Instant,
 }
@@ -63,6 +67,19 @@ impl Jobs {
             let _ = tokio::time::timeout(SAMPLE / 5, running.changed()).await;
         }
     }
+
+    /// For a caller that has a job: runs the tasks in that one, and in others as they come free.
+    pub async fn spread<F: Future>(&self, tasks: Vec<F>) -> Vec<F::Output> {
+        let own = &Mutex::new(());
+        join_all(tasks.into_iter().map(|task| async move {
+            tokio::select! {
+                biased;
+                _own = own.lock() => task.await,
+                _other = self.admit(1) => task.await,
+            }
+        }))
+        .await
+    }
 }
 
 impl Drop for Job<'_> {
@@ -74,10 +91,9 @@ impl Drop for Job<'_> {
 impl Load {
     /// `None` in a container that may use only some of the processors that it sees.
     fn watch() -> Option<Self> {
-        let mut system = System::new().ok()?;
-        system.refresh_cpu_usage();
+        let (processors, system) = (Processors::watch()?, System::new().ok()?);
         let ours = std::thread::available_parallelism().ok()?.get();
-        (ours >= system.cpus().len()).then(|| Self { system, sampled: Instant::now() })
+        (ours >= processors.count()).then(|| Self { processors, system, sampled: Instant::now() })
     }
 
     /// Each sample answers once, and only for the moments just before.
@@ -86,10 +102,9 @@ impl Load {
         if age < SAMPLE {
             return false;
         }
-        self.system.refresh_cpu_usage();
         self.system.refresh_memory();
         self.sampled = Instant::now();
-        let idle = (1.0 - self.system.global_cpu_usage() / 100.0) * self.system.cpus().len() as f32;
+        let idle = self.processors.idle_share() * self.processors.count() as f32;
         let free = self
             .system
             .cgroup_limits()
@@ -102,6 +117,7 @@ impl Load {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
     use std::pin::pin;
 
     use tokio::time::timeout;
@@ -117,6 +133,21 @@ mod tests {
         drop(heavy);
         let _next = next.await;
         assert_eq!(*jobs.running.borrow(), 2);
+    }
+
+    #[tokio::test]
+    async fn spread_tasks_take_the_jobs_that_are_free_and_no_more() {
+        for limit in [1, 3] {
+            let (jobs, running) = (Jobs::new(limit, 0), &Cell::new(0));
+            let _own = jobs.admit(1).await;
+            let task = |_| async move {
+                running.set(running.get() + 1);
+                tokio::task::yield_now().await;
+                running.replace(running.get() - 1)
+            };
+            let at_once = jobs.spread((0..5).map(task).collect()).await;
+            assert_eq!((at_once.len(), at_once.iter().max()), (5, Some(&limit)));
+        }
     }
 
     #[tokio::test]

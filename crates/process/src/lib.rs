@@ -5,6 +5,7 @@
 //! the program is killed outright, so are its trees.
 
 pub mod files;
+mod home;
 mod interrupt;
 mod jobs;
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -21,9 +22,10 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Builder;
 
+pub use home::{JVM_OPTIONS, home_environment};
 pub use interrupt::Interrupt;
 pub use jobs::{Job, Jobs};
-pub use platform::commands::{SYSTEM_VARIABLES, command, home_variables, shell, split_line};
+pub use platform::commands::{SYSTEM_VARIABLES, command, shell, split_line};
 pub use platform::fifo::Fifo;
 pub use platform::files::write_executable;
 pub use platform::{

@@ -68,16 +68,12 @@ impl Progress {
         }
     }
 
-    /// Shows how many of `items` have been taken, as in `reading a.jsonl: 4096 events`.
-    pub fn counting<I: Iterator>(
-        doing: impl Display,
-        noun: &'static str,
-        items: I,
-    ) -> impl Iterator<Item = I::Item> {
+    /// Shows how many `events` have been taken, as in `reading a.jsonl: 4096 events`.
+    pub fn counting<I: Iterator>(doing: impl Display, events: I) -> impl Iterator<Item = I::Item> {
         let line = Self::new(&doing);
-        items.zip(1_u64..).map(move |(item, count)| {
+        events.zip(1_u64..).map(move |(item, count)| {
             if count.is_multiple_of(4096) {
-                line.set(format_args!("{doing}: {count} {noun}"));
+                line.set(format_args!("{doing}: {count} events"));
             }
             item
         })

@@ -218,11 +218,8 @@ impl<'a> Runner<'a> {
         let jobs = &Jobs::new(self.settings.jobs as usize, self.settings.spare_jobs as usize);
         join_all(together.into_iter().map(|entry| async move {
             let weight = entry.scenario.weight;
-            debug!(
-                "{}: waiting for {weight} of the {} jobs",
-                entry.scenario.name, self.settings.jobs
-            );
             let _job = jobs.admit(weight as usize).await;
+            debug!("{}: takes {weight} of the {} jobs", entry.scenario.name, self.settings.jobs);
             self.run_scenario(entry).await;
         }))
         .await;

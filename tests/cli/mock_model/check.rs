@@ -162,11 +162,14 @@ fn a_bad_preset_is_refused_with_its_place() {
 fn a_stalled_cancel_is_laid_to_the_first_case_however_many_meet_it_at_once() {
     let scratch = Scratch::new();
     let args = "check agent --mock-model openai --protocol 1 --timeout 4 --report-json r.json \
-        --only model/cancel-held,moment/cancel-waiting,moment/cancel-streaming";
+        --only model/cancel-held,moment/cancel-waiting,moment/cancel-streaming,moment/close-waiting";
     run(&scratch, &args.split_whitespace().collect::<Vec<_>>(), "cancels-between-events", &[])
         .exits(1);
     let report = scratch.json("r.json");
     let results = report["runs"][0]["results"].as_array().unwrap();
-    let failure = results.iter().find(|it| it["id"] == "cancel.1").unwrap();
-    assert_eq!(failure["cases"], serde_json::json!(["model/cancel-held"]));
+    for (rule, case) in [("cancel.1", "model/cancel-held"), ("close.2", "moment/close-waiting")] {
+        let failure = results.iter().find(|it| it["id"] == rule).unwrap();
+        assert_eq!(failure["cases"], serde_json::json!([case]), "{failure}");
+        assert_eq!(failure["status"], "fail", "{failure}");
+    }
 }

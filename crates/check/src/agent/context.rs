@@ -75,13 +75,14 @@ impl Context {
 
     /// Whether only other cases have seen that a cancel waits for the model. This one then need not
     /// wait that out. One that has seen it may be played again, and has to see it again.
-    pub fn knows_that_cancels_stall(&self) -> bool {
-        let cases = lock(&self.subject.stalled_cancels);
-        !cases.is_empty() && !cases.contains(self.verdicts.case())
+    pub fn knows_that_cancels_stall(&self, rule: &str) -> bool {
+        let by_rule = lock(&self.subject.stalled_cancels);
+        by_rule.get(rule).is_some_and(|cases| !cases.contains(self.verdicts.case()))
     }
 
-    pub fn note_stalled_cancel(&self) {
-        lock(&self.subject.stalled_cancels).insert(self.verdicts.case().to_owned());
+    pub fn note_stalled_cancel(&self, rule: &'static str) {
+        let mut by_rule = lock(&self.subject.stalled_cancels);
+        by_rule.entry(rule).or_default().insert(self.verdicts.case().to_owned());
     }
 
     /// Whether prompts may be sent, and are known to work.

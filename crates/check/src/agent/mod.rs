@@ -32,7 +32,6 @@ use interop_process::GRACE;
 use interop_protocol::{Version, Versions};
 use interop_report::Run;
 use interop_transcript::Side;
-
 use tracing::debug;
 
 pub use self::cases::{CaseSummary, agent_cases};
@@ -48,7 +47,7 @@ pub use self::settings::AgentCheck;
 use self::subject::{KnownVersions, Subject};
 use crate::trial::{OwnResults, RuleCase, Trial, Verdicts};
 use crate::versions;
-use crate::{CheckError, Options, lock};
+use crate::{CheckError, Options};
 
 /// An extension request that no agent knows.
 const PING: &str = "_acp-run/ping";
@@ -114,8 +113,9 @@ async fn run(
     subject.versions = Arc::clone(known);
     let subject = Arc::new(subject);
     let pool = Pool::default();
-    let pool_apart =
-        Pool::with_home(subject.sandbox.as_ref().map(Sandbox::second_home).transpose()?);
+    let needs_home = cases.iter().any(|case| apart.contains(case.id()));
+    let sandbox = subject.sandbox.as_ref().filter(|_| needs_home);
+    let pool_apart = Pool::with_home(sandbox.map(Sandbox::second_home).transpose()?);
     let context = |verdicts: Verdicts| {
         let pool = if apart.contains(verdicts.case()) { &pool_apart } else { &pool };
         Context::new(&subject, pool, verdicts)
@@ -206,9 +206,7 @@ async fn run(
     let limits = scenarios.iter().map(|scenario| scenario.longest(longest_wait));
     trial.run(&cases, limits.fold(longest_wait * MAX_WAITS, Ord::max), context).await;
     cases::note_ignored_cancels(&subject, &trial);
-    // How many cases waited this out before one had seen it depends on the machine.
-    let first = trial.keep_first(&cases, cases::model::STALLED);
-    lock(&subject.stalled_cancels).retain(|case| Some(&**case) == first);
+    cases::model::keep_first_stalls(&subject, &trial, &cases);
     let play_alone = async |case| {
         tokio::join!(pool.hang_up(), pool_apart.hang_up());
         trial.run_one(case, context).await;

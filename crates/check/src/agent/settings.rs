@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::Options;
 use interop_engine::{HIDDEN, Invocation, defaults, env_flag, limit_flag};
 use interop_input::{seconds, variable};
 use interop_mock_model::{Home, Preset};
 use interop_transcript::path::is_absolute;
 use interop_wire::http::{HeaderName, HeaderValue};
 use interop_wire::parse_header;
+
+use crate::Options;
 
 /// An agent, and how to talk to it. Give it a `command` or a `url`.
 #[derive(Debug, Clone, clap::Args)]

@@ -1,6 +1,6 @@
 //! The agent under test: how to reach it, and what the first contact taught us.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
@@ -49,8 +49,9 @@ pub(super) struct Subject {
     pub does_errands: AtomicBool,
     /// How many cancels the agent has read in good time, and yet finished its turn.
     pub ignored_cancels: AtomicUsize,
-    /// The cases in which a cancel did not end a turn while the model was silent.
-    pub stalled_cancels: Mutex<BTreeSet<String>>,
+    /// The cases in which a cancel or a close did not end a turn while the model was silent, by the
+    /// rule that this breaks.
+    pub stalled_cancels: Mutex<BTreeMap<&'static str, BTreeSet<String>>>,
     pub changes: Changes,
     /// What the agent's processes have left running, which later ones may share.
     pub daemons: Daemons,

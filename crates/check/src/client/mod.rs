@@ -30,7 +30,6 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use interop_engine::{Stop, StopKind};
-use interop_process::Jobs;
 use interop_protocol::Version;
 use interop_report::{Progress, Run};
 use interop_transcript::Side;
@@ -139,7 +138,7 @@ async fn run(
             .unless_interrupted(Box::pin(by_hand(&trial, subject, person, &titles, &lanes)))
             .await
             .unwrap_or_default(),
-        None => side_by_side(&trial, subject, &lanes, &options.job_limit()).await,
+        None => side_by_side(&trial, subject, &lanes).await,
     }
     if *lock(&subject.has_served) == Some(false)
         && !subject.shows_text()
@@ -163,12 +162,7 @@ async fn run(
 }
 
 /// Plays the lanes at the same time, and then each doubtful failure again.
-async fn side_by_side(
-    trial: &Trial,
-    subject: &Arc<ClientUnderTest>,
-    lanes: &[Vec<ClientCase>],
-    jobs: &Jobs,
-) {
+async fn side_by_side(trial: &Trial, subject: &Arc<ClientUnderTest>, lanes: &[Vec<ClientCase>]) {
     let Some(mut first_turn) =
         trial.unless_interrupted(Box::pin(start::learn_fence(subject))).await
     else {
@@ -180,7 +174,7 @@ async fn side_by_side(
     let running = join_all(each.into_iter().map(|(lane, cases)| {
         let count = &count;
         async move {
-            let _job = jobs.admit(1).await;
+            let _job = subject.jobs.admit(1).await;
             for case in cases {
                 play(trial, &lane, case).await;
                 count();

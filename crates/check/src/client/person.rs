@@ -1,13 +1,13 @@
 //! The person who operates the client under `--manual`: what they are told, and what they type.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use interop_engine::Stop;
-use interop_transcript::{printable, shortened};
+use interop_report::{notice, shortened};
 use tokio::sync::broadcast;
 
 use crate::lock;
@@ -41,8 +41,7 @@ impl Person {
     }
 
     pub fn say(&self, line: &str) {
-        // Nothing is lost if nobody reads it.
-        let _ = writeln!(io::stderr(), "{}", printable(line));
+        notice(line);
     }
 
     pub fn begin_step(&self, number: usize, count: usize, title: &str) {

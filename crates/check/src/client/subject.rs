@@ -8,6 +8,7 @@ use std::time::Duration;
 use interop_engine::Stop;
 use interop_judge::shapes::Choice;
 use interop_judge::{Need, Requirement};
+use interop_process::Jobs;
 use interop_protocol::{Capability, Version};
 use interop_transcript::{Recorder, Side, Transport};
 
@@ -19,7 +20,6 @@ use super::person::{PATIENCE, Person};
 use super::settings::ClientCheck;
 use super::sweep::Probe;
 use super::target::Target;
-
 use crate::{Options, lock};
 
 /// A client that has not exited this long after a plain turn counts as one that stays.
@@ -32,6 +32,8 @@ pub(super) struct ClientUnderTest {
     pub version: Version,
     pub target: Target,
     pub recorder: Recorder,
+    /// What admits a launch beside the others.
+    pub jobs: Jobs,
     /// The limit on the wait for `initialize`, and again on that for the prompt.
     pub startup: Duration,
     /// The limit on every other wait.
@@ -61,6 +63,8 @@ pub(super) struct ClientUnderTest {
     /// The agent of the first, plain launch, and how that ended.
     pub plain: OnceLock<(Arc<Agent>, Ending)>,
     pub fence: OnceLock<Result<Fence, Stop>>,
+    /// Whether it prints only the start of a long answer.
+    pub cuts_long_answers: OnceLock<bool>,
 }
 
 impl ClientUnderTest {
@@ -85,6 +89,7 @@ impl ClientUnderTest {
             failed: Mutex::default(),
             taken: Mutex::default(),
             recorder,
+            jobs: options.job_limit(),
             startup: options.startup_timeout.max(least),
             timeout: options.timeout,
             patience: options.timeout.max(least),
@@ -93,6 +98,7 @@ impl ClientUnderTest {
             asked: OnceLock::new(),
             plain: OnceLock::new(),
             fence: OnceLock::new(),
+            cuts_long_answers: OnceLock::new(),
         }
     }
 

@@ -77,20 +77,12 @@ impl Trial {
         }
     }
 
-    /// Drops the breaches with this detail, except those of the first case that has one, which it returns.
-    pub fn keep_first<'a, C: Send + 'static>(
-        &self,
-        cases: &'a [RuleCase<C>],
-        detail: &str,
-    ) -> Option<&'a str> {
-        let mut entries = lock(&self.entries);
-        let has_it = |entry: &Entry| entry.breach().is_some_and(|stop| stop.detail == detail);
-        let first = cases
-            .iter()
-            .map(RuleCase::id)
-            .find(|id| entries.iter().any(|it| *it.case == **id && has_it(it)))?;
-        entries.retain(|it| !has_it(it) || *it.case == *first);
-        Some(first)
+    /// Takes back a case's breaches that have this detail.
+    pub fn drop_breach(&self, case: &str, detail: &str) {
+        lock(&self.entries).retain(|it| {
+            let has_detail = it.breach().is_some_and(|stop| stop.detail == detail);
+            !(has_detail && *it.case == *case)
+        });
     }
 
     /// A note for each failure that did not recur, unless the monitor has proved it.

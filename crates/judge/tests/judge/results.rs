@@ -71,10 +71,14 @@ fn deep_nesting_is_noted_and_not_blamed() {
 #[test]
 fn a_frame_at_the_limit_of_nesting_is_judged_and_so_is_its_answer() {
     let deep = format!("{}'[',{{}}{}", "[".repeat(124), "]".repeat(124));
-    let prompt = format!("c 2 session/prompt {{sessionId:'s',_meta:{{a:{deep}}},prompt:[],x:1}}");
-    let findings = judge(&events(&format!("@bare\n{prompt}\n@end 2 done"))).findings;
-    let paths: Vec<_> = findings.iter().map(|it| it.path.as_deref()).collect();
-    assert_eq!(paths, [Some("$.params.x"), Some("$.result.stopReason")]);
+    // A frame of over 1 MiB is abridged first.
+    for bulk in [String::new(), "1234567,".repeat(140_000)] {
+        let meta = format!("{{a:{deep},b:[{bulk}0]}}");
+        let prompt = format!("c 2 session/prompt {{sessionId:'s',_meta:{meta},prompt:[],x:1}}");
+        let findings = judge(&events(&format!("@bare\n{prompt}\n@end 2 done"))).findings;
+        let paths: Vec<_> = findings.iter().map(|it| it.path.as_deref()).collect();
+        assert_eq!(paths, [Some("$.params.x"), Some("$.result.stopReason")]);
+    }
 }
 
 #[test]

@@ -116,7 +116,8 @@ impl Load<'_> {
         let mut generator = self.generator();
         let mut assertions = self.assertions();
         let processes = if *transport == Transport::Stdio {
-            let agent = cell.process(Side::Agent, "");
+            let mut agent = cell.process(Side::Agent, "");
+            agent.env.extend(language.load.env.clone());
             generator.run += &format!(" -- {}", agent.run);
             vec![Process { env: agent.env, ..generator }]
         } else if *source == LoadSource::Own {

@@ -33,6 +33,16 @@ fn every_built_in_preset_leads_to_the_mock() {
 }
 
 #[test]
+#[ignore = "needs java"]
+fn a_jvm_takes_the_temporary_home_for_its_own() {
+    let sandbox = Sandbox::start(&Preset::find("auto").unwrap()).unwrap();
+    let mut command = Command::new("sh");
+    let script = r#"java -XshowSettings:properties -version 2>&1 | grep -F "user.home = $HOME""#;
+    sandbox.home.confine(command.args(["-c", script]));
+    assert!(command.output().unwrap().status.success());
+}
+
+#[test]
 fn a_side_call_does_not_count_as_a_call_but_is_named() {
     let sandbox = Sandbox::start(&Preset::find("qwen").unwrap()).unwrap();
     post(&sandbox.model, "/v1/chat/completions", &json!({}));

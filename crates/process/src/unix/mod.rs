@@ -5,6 +5,7 @@ pub(crate) mod fifo;
 pub(crate) mod files;
 pub mod launcher;
 pub(crate) mod members;
+pub(crate) mod processors;
 pub mod socket;
 mod watcher;
 

@@ -6,6 +6,7 @@ pub(crate) mod files;
 mod job;
 pub mod launcher;
 pub(crate) mod members;
+pub(crate) mod processors;
 pub mod socket;
 
 use std::env;

@@ -227,10 +227,10 @@ impl Tab {
             true => Some(client.peer.request(method::CLOSE, session).await?),
             false => client.peer.notify(method::CANCEL, session).await.map(|()| None)?,
         };
-        let has_stopped = held.stops(&self.chat).await?;
+        let rule = if closes { "close.2" } else { "cancel.1" };
+        let has_stopped = held.stops(&self.chat, rule).await?;
         if is_judged {
-            held.judge_stop(&self.chat, if closes { "close.2" } else { "cancel.1" }, has_stopped)
-                .await?;
+            held.judge_stop(&self.chat, rule, has_stopped).await?;
         }
         let (limit, turn) = (client.peer.timeout(), &mut held.running.turn);
         let end = timeout(limit, turn.end())

@@ -1,10 +1,11 @@
 //! Which of the user's credentials a live run lets the agent have.
 
-use std::env;
 use std::path::Path;
 use std::process::Command;
+use std::{env, io};
 
 use interop_mock_model::Credentials;
+use interop_process::{JVM_OPTIONS, home_environment};
 use interop_transcript::is_key_like;
 
 use crate::CheckError;
@@ -67,7 +68,12 @@ impl Auth {
     }
 
     /// Takes all other credentials out of the command's reach.
-    pub(super) fn restrict(self, command: &mut Command, known: &Credentials, empty_home: &Path) {
+    pub(super) fn restrict(
+        self,
+        command: &mut Command,
+        known: &Credentials,
+        empty_home: &Path,
+    ) -> io::Result<()> {
         for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
             let is_own = known.keys.contains(&name);
             if if is_own { self != Self::Key } else { is_key_like(&name) } {
@@ -75,10 +81,11 @@ impl Auth {
             }
         }
         if self != Self::Login {
-            command.envs(interop_process::home_variables(empty_home));
+            command.envs(home_environment(empty_home, env::var_os(JVM_OPTIONS))?);
             for name in OTHER_HOMES {
                 command.env_remove(name);
             }
         }
+        Ok(())
     }
 }

@@ -89,7 +89,8 @@ impl LiveRun {
         let subject = Arc::new(Subject::new(Version::V1, &agent, &options, &Recorder::default())?);
         let mut command = interop_process::command(&self.command[0]);
         command.args(&self.command[1..]);
-        auth.restrict(&mut command, &self.preset.credentials, home.path());
+        auth.restrict(&mut command, &self.preset.credentials, home.path())
+            .map_err(CheckError::writing(home.path()))?;
 
         let console = Console::new();
         let _line = Progress::new("talking to the agent");

@@ -35,10 +35,19 @@ type Change = (&'static str, Shape);
 pub async fn results(cx: Context) -> Result<(), Stop> {
     let subject = &cx.lane.subject;
     let mut groups = grouped(changes(subject));
+    let (mut taken, mut faults, mut failed) = (0, 0, HashSet::new());
+    let mut take = |group: Vec<Change>| {
+        taken += group.len();
+        lock(&subject.sent).extend(group.into_iter().flat_map(|(_, shape)| shape.choices));
+    };
     if subject.person.is_some() {
         groups = groups.into_iter().max_by_key(Vec::len).into_iter().collect();
+    } else {
+        // A sound client takes them all, so they are first tried side by side.
+        let tries = groups.iter().map(|group| Box::pin(failure(&cx, group, Some(QUICK)))).collect();
+        let mut outcomes = subject.jobs.spread(tries).await.into_iter();
+        groups.extract_if(.., |_| matches!(outcomes.next(), Some(Ok(None)))).for_each(&mut take);
     }
-    let (mut taken, mut faults, mut failed) = (0, 0, HashSet::new());
     while let Some(mut group) = groups.pop().filter(|_| faults < MAX_FAULTS) {
         group.retain(|(_, shape)| {
             !shape.choices.iter().any(|it| failed.contains(&samples::cause(it)))
@@ -52,8 +61,7 @@ pub async fn results(cx: Context) -> Result<(), Stop> {
             None => None,
         };
         let Some((index, stop)) = fault else {
-            taken += group.len();
-            lock(&subject.sent).extend(group.into_iter().flat_map(|(_, shape)| shape.choices));
+            take(group);
             continue;
         };
         // To insist on a login that is offered is the client's right.

@@ -155,8 +155,10 @@ impl<'a> Sweep<'a> {
         if !self.ends_turn {
             return Ok((end, None));
         }
+        let is_known_to_cut = turn.subject.cuts_long_answers.get() == Some(&true);
         match fault_of(&turn, turn.ends_as_usual().await).await? {
             Some(stop) if is_manual => Ok((end, Some((None, stop)))),
+            Some(stop) if stop.detail == PRINTED_NO_MORE && is_known_to_cut => Ok((end, None)),
             Some(_) => self.search(probes).await,
             None => Ok((end, None)),
         }
@@ -172,10 +174,7 @@ impl<'a> Sweep<'a> {
                 "even in a turn with none of these messages, {stop}"
             )));
         }
-        // A client that prints only the start of a long answer has lost nothing.
-        if together.detail == PRINTED_NO_MORE
-            && self.fails(&[long_answer(self.cx.lane.subject.version)], true).await?.is_some()
-        {
+        if together.detail == PRINTED_NO_MORE && self.cuts_long_answers().await? {
             return Ok((probes.len(), None));
         }
         let fails = |part: Range<usize>| async {
@@ -186,6 +185,16 @@ impl<'a> Sweep<'a> {
             Some(stop) => (index + 1, Some((Some(probes[index].clone()), stop))),
             None => (probes.len(), Some((None, together))),
         })
+    }
+
+    /// A client that prints only the start of a long answer has lost nothing.
+    async fn cuts_long_answers(&self) -> Result<bool, Stop> {
+        let subject = &self.cx.lane.subject;
+        if subject.cuts_long_answers.get().is_none() {
+            let fault = self.fails(&[long_answer(subject.version)], true).await?;
+            subject.cuts_long_answers.get_or_init(|| fault.is_some());
+        }
+        Ok(subject.cuts_long_answers.get() == Some(&true))
     }
 
     async fn fails(&self, probes: &[Probe], ends_turn: bool) -> Result<Option<Stop>, Stop> {

@@ -81,7 +81,7 @@ impl Router {
         let (settings, history) = (parent.settings.clone(), parent.history.clone());
         let id = store.create(checked(request.cwd)?, settings).id.clone();
         for prompt in history {
-            store.remember_with(&id, prompt.blocks, None, prompt.said);
+            store.remember(&id, prompt.blocks, None, prompt.said);
         }
         let session = store.any(&id)?;
         let response = ForkSessionResponse::new(id)

@@ -139,13 +139,8 @@ impl Store {
     }
 
     /// Adds a prompt to a session's history, and returns its number. Of one that is too large,
-    /// only the key stays.
-    pub fn remember(&mut self, id: &SessionId, blocks: Arc<str>, key: Option<Arc<str>>) -> u64 {
-        self.remember_with(id, blocks, key, None)
-    }
-
-    /// Likewise with what the agent said in its turn.
-    pub fn remember_with(
+    /// only the key stays. `said` is the agent's answer, unless that is an echo.
+    pub fn remember(
         &mut self,
         id: &SessionId,
         blocks: Arc<str>,
@@ -213,10 +208,10 @@ mod tests {
         let mut store = Store::new();
         let (old, new) = (create(&mut store), create(&mut store));
         let half: Arc<str> = "x".repeat(MAX_HISTORY_BYTES / 2).into();
-        store.remember(&old, half.clone(), None);
-        store.remember(&old, "kept".into(), None);
-        store.remember(&new, half, None);
-        store.remember(&new, "x".repeat(MAX_HISTORY_BYTES).into(), None);
+        store.remember(&old, half.clone(), None, None);
+        store.remember(&old, "kept".into(), None, None);
+        store.remember(&new, half, None, None);
+        store.remember(&new, "x".repeat(MAX_HISTORY_BYTES).into(), None, None);
         let kept = store.any(&old).unwrap().history.iter().map(|prompt| &*prompt.blocks);
         assert_eq!(kept.collect::<Vec<_>>(), ["kept"]);
         assert_eq!(store.any(&new).unwrap().history.len(), 1);

@@ -80,7 +80,7 @@ impl Router {
         // Plain text is what load tests send, and needs no task.
         if let Ok(Directive::Echo(text)) = Directive::parse(first_text(&request.prompt)) {
             let blocks = serde_json::to_string(&request.prompt)?.into();
-            store.remember(&request.session_id, blocks, None);
+            store.remember(&request.session_id, blocks, None, None);
             if self.agent.think_time.is_zero() {
                 directives::echo(&cx, &request.session_id, text)?;
                 return responder.respond_with_result(stop(StopReason::EndTurn));
@@ -103,13 +103,14 @@ impl Router {
         let input_ended = self.tasks.input_ended();
         self.tasks.spawn(&cx, responder, async move {
             let directive = Directive::parse(first_text(&request.prompt)).map_err(refusal)?;
+            let is_echo = matches!(directive, Directive::Echo(_));
             let ending = tokio::select! {
                 biased;
                 ending = directives::obey(&turn, directive) => ending,
                 ending = turn.policy_deadline() => ending,
                 () = input_ended => Err(Error::request_cancelled()),
             };
-            if !matches!(Directive::parse(first_text(&request.prompt)), Ok(Directive::Echo(_))) {
+            if !is_echo {
                 turn.remember(&request.prompt)?;
             }
             // Whatever the directive made of it, a cancelled turn must say so.
@@ -226,7 +227,7 @@ impl DirectiveContext {
                 std::mem::take(&mut *self.said.lock().unwrap_or_else(PoisonError::into_inner));
             let (blocks, said) =
                 (serde_json::to_string(prompt)?.into(), (!said.is_empty()).then(|| said.into()));
-            self.agent.store().remember_with(&self.session, blocks, None, said);
+            self.agent.store().remember(&self.session, blocks, None, said);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use super::chat::{Chat, making};
-use super::{cancel_while_held, ends_cancelled, until_held};
+use super::{cancel_while_held, judge_cancelled, until_held};
 use crate::agent::cases::mcp_server::McpServer;
 use crate::agent::cases::settings::items;
 use crate::agent::host::Consent;
@@ -38,13 +38,12 @@ impl Abilities {
         if let Some(stop) = chat.client.host.progress(&errand).refusal() {
             return Err(stop);
         }
-        let is_held = !chat.cx.knows_that_cancels_stall();
+        let is_held = !chat.cx.knows_that_cancels_stall("cancel.1");
         let mut second = chat.start(is_held.then_some(Step::Hold).into_iter().collect()).await?;
         if is_held {
             until_held(&mut second.turn, &second.cue).await?;
             let was_stuck = cancel_while_held(&chat.client, &mut second.turn, &second.cue).await?;
-            chat.cx
-                .give("cancel.1", ends_cancelled(&chat.cx, second.turn.end().await, was_stuck))?;
+            judge_cancelled(&chat.cx, "cancel.1", second.turn.end().await, was_stuck)?;
         }
         let last = chat.finish(second).await?;
         // A cancel names no turn, so the agent may still be acting on it.

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::chat::{Chat, Running, making};
 use super::gate::Gate;
-use super::{ends_cancelled, until_held};
+use super::{judge_cancelled, until_held};
 use crate::agent::cases::cancel::SOON;
 use crate::agent::client::Client;
 use crate::agent::errand::NOTES;
@@ -143,10 +143,10 @@ impl Held {
         self.answer(None).await
     }
 
-    /// Waits for a turn that was told to stop. False if it went on until it was released.
-    pub async fn stops(&mut self, chat: &Chat) -> Result<bool, Stop> {
+    /// Waits for a turn that was told to stop, as `rule` says. False if it went on until it was released.
+    pub async fn stops(&mut self, chat: &Chat, rule: &str) -> Result<bool, Stop> {
         self.answer(None).await?;
-        self.is_hurried = self.waits_for_model() && chat.cx.knows_that_cancels_stall();
+        self.is_hurried = self.waits_for_model() && chat.cx.knows_that_cancels_stall(rule);
         let limit = if self.is_hurried { MOMENT } else { SOON.min(chat.client.peer.timeout()) };
         let has_stopped = timeout(limit, self.running.turn.end()).await.is_ok();
         if !has_stopped {
@@ -159,7 +159,7 @@ impl Held {
     pub async fn judge_stop(
         &mut self,
         chat: &Chat,
-        rule: &str,
+        rule: &'static str,
         has_stopped: bool,
     ) -> Result<(), Stop> {
         let (cx, end) = (&chat.cx, self.running.turn.end().await);
@@ -168,7 +168,7 @@ impl Held {
         }
         let was_stuck = !has_stopped && self.waits_for_model();
         if !(was_stuck && self.is_hurried) {
-            cx.give(rule, ends_cancelled(cx, end.clone(), was_stuck))?;
+            judge_cancelled(cx, rule, end.clone(), was_stuck)?;
         }
         let end = end?;
         // In version 2 a command may go on as background work.

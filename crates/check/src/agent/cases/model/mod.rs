@@ -20,7 +20,7 @@ mod work;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use interop_engine::{CaseResult, Stop};
+use interop_engine::Stop;
 use interop_mock_model::{Call, Cue, Script, Server, Step};
 use interop_protocol::method;
 use serde_json::json;
@@ -32,16 +32,18 @@ use super::stopping::wrong_ending;
 use crate::agent::client::{Client, Session};
 use crate::agent::context::Context;
 use crate::agent::host::Consent;
-use crate::agent::subject::token;
+use crate::agent::subject::{Subject, token};
 use crate::agent::turn::Turn;
 use crate::agent::turn_end::TurnEnd;
+use crate::lock;
+use crate::trial::{RuleCase, Trial};
 
 /// Ten tries nearly always meet a race that goes wrong half the time.
 const ATTEMPTS: usize = 10;
 /// Some agents show an answer only when it is whole.
 const FIRST_WORDS: Duration = Duration::from_secs(2);
 
-pub(in crate::agent) const STALLED: &str =
+const STALLED: &str =
     "the cancel did not end the turn; it ran on until the model's stalled stream ended";
 
 fn model(cx: &Context) -> Result<&Server, Stop> {
@@ -97,7 +99,7 @@ pub async fn cancel_held(cx: Context) -> Result<(), Stop> {
     let began = Instant::now();
     let was_stuck = cancel_while_held(&client, &mut turn, &cue).await?;
     let answer = turn.end().await;
-    cx.give("cancel.1", ends_cancelled(&cx, answer.clone(), was_stuck))?;
+    judge_cancelled(&cx, "cancel.1", answer.clone(), was_stuck)?;
     if was_stuck {
         return Err(Stop::unexercised("the cancel did not end the turn"));
     }
@@ -176,15 +178,37 @@ async fn until_held(turn: &mut Turn, cue: &Cue) -> Result<(), Stop> {
     }
 }
 
-/// Holds if a stopped turn ended as `cancelled`, and not only when its model was let go.
-fn ends_cancelled(cx: &Context, end: Result<TurnEnd, Stop>, was_stuck: bool) -> CaseResult {
-    let end = end?;
-    if was_stuck {
-        cx.note_stalled_cancel();
-        return Err(Stop { detail: STALLED.to_owned(), ..wrong_ending("an end", &end) }.timed());
-    }
-    match end.is("cancelled") {
-        true => Ok("the turn ended as `cancelled`".to_owned()),
-        false => Err(wrong_ending("the stop reason `cancelled`", &end)),
+/// `rule` holds if a stopped turn ended as `cancelled`, and not only when its model was let go.
+fn judge_cancelled(
+    cx: &Context,
+    rule: &'static str,
+    end: Result<TurnEnd, Stop>,
+    was_stuck: bool,
+) -> Result<(), Stop> {
+    let verdict = end.and_then(|end| {
+        if was_stuck {
+            cx.note_stalled_cancel(rule);
+            Err(Stop { detail: STALLED.to_owned(), ..wrong_ending("an end", &end) }.timed())
+        } else if end.is("cancelled") {
+            Ok("the turn ended as `cancelled`".to_owned())
+        } else {
+            Err(wrong_ending("the stop reason `cancelled`", &end))
+        }
+    });
+    cx.give(rule, verdict)
+}
+
+/// Lays a stalled cancel or close to the first case that met it. How many others waited it out before
+/// one had seen it depends on the machine.
+pub(in crate::agent) fn keep_first_stalls(
+    subject: &Subject,
+    trial: &Trial,
+    cases: &[RuleCase<Context>],
+) {
+    for stalled in lock(&subject.stalled_cancels).values_mut() {
+        let first = cases.iter().map(RuleCase::id).find(|id| stalled.contains(*id));
+        for case in stalled.extract_if(.., |case| Some(&**case) != first) {
+            trial.drop_breach(&case, STALLED);
+        }
     }
 }

@@ -111,7 +111,7 @@ pub async fn play(cx: Context, moment: (Moment, &str), action: (Action, &str)) -
 
 async fn cancel(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     held.running.turn.cancel().await?;
-    let has_stopped = held.stops(chat).await?;
+    let has_stopped = held.stops(chat, "cancel.1").await?;
     held.judge_stop(chat, "cancel.1", has_stopped).await?;
     // A cancel names no turn, so the agent may still be acting on it.
     chat.client.settle().await
@@ -121,7 +121,7 @@ async fn close(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     held.running.turn.stopping();
     let patient = chat.client.within(chat.client.peer.timeout() + SOON);
     let (closed, has_stopped) =
-        tokio::join!(patient.close_session(&chat.session.id), held.stops(chat));
+        tokio::join!(patient.close_session(&chat.session.id), held.stops(chat, "close.2"));
     closed?;
     held.judge_stop(chat, "close.2", has_stopped?).await
 }
@@ -168,7 +168,7 @@ async fn all_then_cancel(chat: &mut Chat, mut held: Held) -> Result<(), Stop> {
     }
     let is_running = !held.running.turn.is_over();
     held.running.turn.cancel().await?;
-    let has_stopped = held.stops(chat).await?;
+    let has_stopped = held.stops(chat, "cancel.1").await?;
     if is_running {
         held.judge_stop(chat, "cancel.1", has_stopped).await?;
     }

@@ -162,7 +162,7 @@ fn insert(
 ) -> Result<()> {
     let (peer, session) = (&prompt.peer, &prompt.session);
     let blocks = serde_json::to_string(&prompt.blocks)?.into();
-    let number = store.remember(session, blocks, prompt.key.clone());
+    let number = store.remember(session, blocks, prompt.key.clone(), None);
     let directive = prompt.directive()?;
     peer.update(session, message("user", number, prompt.blocks.clone()));
     peer.update(session, state("running"));
