@@ -189,8 +189,9 @@ impl Context {
         capabilities: Value,
         http: Option<ClientOptions>,
     ) -> Result<Client, Stop> {
-        // This keeps the number of processes within --jobs.
-        let surplus = lock(&self.pool.idle).pop();
+        // This keeps the number of processes within --jobs. A restart adds none.
+        let is_restart = lock(&self.in_use).last().is_some_and(|it| it.peer.has_ended());
+        let surplus = if is_restart { None } else { lock(&self.pool.idle).pop() };
         if let Some(surplus) = surplus {
             surplus.hang_up().await;
         }
