@@ -31,7 +31,8 @@ pub fn all() -> Vec<Row> {
     let mut rows = vec![
         Row::new("`check agent`, the reference", "$A check agent --protocol 1 -- $A agent")
             .old_too(),
-        Row::new("acplint, the reference", "acplint --agent $A --agent-args agent")
+        // It has a verdict with the exit code 2.
+        Row::new("acplint, the reference", "acplint --agent $A --agent-args agent || (($? <= 2))")
             .needing("command -v acplint"),
         Row::new(
             "`check client`, the reference",

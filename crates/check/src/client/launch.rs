@@ -101,8 +101,9 @@ impl Launch {
         find: impl Fn(&Received) -> Option<T>,
     ) -> Result<T, Stop> {
         let mut received = self.agent.received.subscribe();
-        tracing::debug!("waiting up to {limit:?} for the client to send {wanted}");
-        let _wait = waiting_for(format!("the client to send {wanted}"));
+        let awaited = wanted.replacen("its ", "the client's ", 1);
+        tracing::debug!("waiting up to {limit:?} for {awaited}");
+        let _wait = waiting_for(awaited);
         let found = async { drop(received.wait_for(|received| find(received).is_some()).await) };
         let gone = async {
             let status = self.exited().await;

@@ -197,7 +197,13 @@ impl Verdicts {
     fn record(&self, rule: &'static Requirement, verdict: CaseResult) {
         let Some(rule) = Requirement::find_in(self.version, rule.id) else { return };
         if let Err(stop) = &verdict {
-            tracing::debug!("{}: {:?}: {}", rule.id, stop.kind, self.recorder.masked(&stop.detail));
+            // After `auth.1:`, a word would be masked as a credential.
+            tracing::debug!(
+                "{} is {:?}: {}",
+                rule.id,
+                stop.kind,
+                self.recorder.masked(&stop.detail)
+            );
         }
         lock(&self.entries).push(Entry { case: Arc::clone(&self.case), rule, verdict });
     }
