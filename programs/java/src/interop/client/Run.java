@@ -70,15 +70,18 @@ final class Run implements AutoCloseable {
 
   /** The SDK shows a lost connection only as silence, which would fail every later step too. */
   void reconnectIfDead() {
-    if (initialized == null || client == null) {
+    if (client == null) {
       return;
     }
     var answered =
         create(dir).thenReturn(true).onErrorReturn(AcpClientSession.AcpError.class, true);
     if (!answered.timeout(SIGN_OF_LIFE).onErrorReturn(false).block()) {
-      System.out.println("the agent no longer answers; opening a new connection");
-      disconnect().onErrorComplete().block();
-      connect().timeout(Fixtures.convention("stepTimeoutMs")).onErrorComplete().block();
+      disconnect().timeout(SIGN_OF_LIFE).onErrorComplete().block();
+      // After an agent that never answered, the later steps fail at once.
+      if (initialized != null) {
+        System.out.println("the agent no longer answers; opening a new connection");
+        connect().timeout(Fixtures.convention("stepTimeoutMs")).onErrorComplete().block();
+      }
     }
   }
 
