@@ -63,9 +63,9 @@ pub async fn withdraw(cx: Context) -> Result<(), Stop> {
     cx.give(
         "insert.1",
         match timeout(limit, turn.response()).await {
-            Ok(answer) => {
-                answer.map(|_| "the prompt was answered while its work waited".to_owned())
-            }
+            Ok(Ok(_)) => Ok("the prompt was answered while its work waited".to_owned()),
+            // The turn has been given up, so its state shows nothing.
+            Ok(Err(stop)) => return cx.give("insert.1", Err(stop)),
             Err(_) => {
                 Err(Stop::wrong("the prompt has no answer while its work waits for a permission")
                     .showing(&request))
