@@ -64,7 +64,7 @@ pub async fn withdraw(cx: Context) -> Result<(), Stop> {
         "insert.1",
         match timeout(limit, turn.response()).await {
             Ok(Ok(_)) => Ok("the prompt was answered while its work waited".to_owned()),
-            // The turn has been given up, so its state shows nothing.
+            // The connection or the time limit has ended, so no state can be waited for.
             Ok(Err(stop)) => return cx.give("insert.1", Err(stop)),
             Err(_) => {
                 Err(Stop::wrong("the prompt has no answer while its work waits for a permission")
@@ -74,10 +74,11 @@ pub async fn withdraw(cx: Context) -> Result<(), Stop> {
     )?;
 
     let waiting = async {
-        while turn.state != "requires_action" && matches!(turn.until(|_| true).await, Ok(Some(_))) {
-        }
+        // An overdue turn is cancelled here, and is then rightly idle.
+        while turn.state != "requires_action" && turn.until(|_| true).await?.is_some() {}
+        Ok::<_, Stop>(())
     };
-    let _ = timeout(LAG, waiting).await;
+    timeout(LAG, waiting).await.unwrap_or(Ok(()))?;
     cx.give(
         "state.3",
         match turn.state == "requires_action" {
